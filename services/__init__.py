@@ -1,0 +1,1 @@
+"""The services, and the command that wires them."""

@@ -1,0 +1,1 @@
+"""What the services have in common. See docs/architecture.md for the layers."""

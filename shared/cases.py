@@ -1,0 +1,61 @@
+"""A case of a golden set, and the call that puts it to a target."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from calibrant.shared.hashing import digest
+
+
+class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """One question with its ground truth.
+
+    `input` is text, an object of fields for the suite's prompt, or a list of chat messages.
+    `checks` are the case's own, as written; `calibrant.shared.checks` reads them.
+    """
+
+    id: str
+    input: str | dict[str, Any] | list[dict[str, Any]]
+    expected: Any = None
+    claims: dict[str, bool] = {}
+    checks: tuple[dict[str, Any], ...] = ()
+    tags: tuple[str, ...] = ()
+    locale: str | None = None
+    cluster: str | None = None
+
+    def content_hash(self) -> str:
+        """Changes when anything in the case does, so a baseline can tell an edited case."""
+        return digest(self)[:16]
+
+
+class ChatMessage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A function offered to the model. `parameters` is a JSON Schema."""
+
+    name: str
+    description: str | None = None
+    parameters: dict[str, Any] | None = None
+
+
+class Call(msgspec.Struct, frozen=True, kw_only=True):
+    """Everything a target is told. It never holds a case's ground truth, unless for a judge."""
+
+    id: str
+    input: Any
+    messages: tuple[ChatMessage, ...]
+    tools: tuple[Tool, ...] = ()
+    reply_schema: dict[str, Any] | None = None
+
+    @property
+    def prompt(self) -> str:
+        """The last user message."""
+        return next((m.content for m in reversed(self.messages) if m.role == "user"), "")
+
+    @property
+    def system(self) -> str | None:
+        """The system messages as one text."""
+        return "\n\n".join(m.content for m in self.messages if m.role == "system") or None

@@ -1,0 +1,5 @@
+"""Deterministic checks."""
+
+from calibrant.shared.checks.base import Check
+
+AnyCheck = Check

@@ -1,0 +1,73 @@
+"""What every deterministic check is."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import msgspec
+
+from calibrant.shared.cases import Case
+from calibrant.shared.rows import Answer, CheckResult
+
+Span = tuple[int, int]
+
+
+class Check(
+    msgspec.Struct,
+    frozen=True,
+    kw_only=True,
+    tag_field="kind",
+    forbid_unknown_fields=True,
+    omit_defaults=True,
+):
+    """A check as written in suite.yaml. A subclass adds its options and its grading."""
+
+    guard: ClassVar[bool] = False
+    """A guard only looks for something bad, so it passes harmless nonsense by design."""
+
+    name: str | None = None
+    tags: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def label(self) -> str:
+        return self.name or self.kind
+
+    def applies_to(self, case: Case) -> bool:
+        return not self.tags or any(tag in case.tags for tag in self.tags)
+
+    def problems(self, case: Case) -> Iterator[str]:
+        """Why this check cannot grade the case, each with its remedy. Asked before any call."""
+        return iter(())
+
+    def result_names(self, case: Case) -> tuple[str, ...]:
+        """The keys that `results` gives for the case."""
+        return (self.label,)
+
+    def results(self, case: Case, answer: Answer) -> dict[str, CheckResult]:
+        """Override this and `result_names` for a check that gives several results."""
+        return {self.label: self.grade(case, answer)}
+
+    def grade(self, case: Case, answer: Answer) -> CheckResult:
+        """Grade an answer that arrived and is not empty."""
+        raise NotImplementedError
+
+
+def passed(reason: str, *spans: Span) -> CheckResult:
+    return CheckResult("pass", reason, spans)
+
+
+def failed(reason: str, *spans: Span) -> CheckResult:
+    return CheckResult("fail", reason, spans)
+
+
+def erred(reason: str) -> CheckResult:
+    return CheckResult("error", reason)
+
+
+def quote(text: str, limit: int = 120) -> str:
+    """Evidence for a reason: on one line, shortened, in quotation marks."""
+    line = " ".join(text[: limit * 4].split())
+    return f"“{line[: limit - 1]}…”" if len(line) > limit else f"“{line}”"

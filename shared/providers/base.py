@@ -1,0 +1,46 @@
+"""The interface that every kind of target is called through."""
+
+from typing import Literal, Protocol
+
+from calibrant.shared.cases import Call
+from calibrant.shared.errors import CalibrantError
+from calibrant.shared.rows import Answer, Usage
+
+FailureKind = Literal[
+    "transient",  # worth another attempt
+    "throttled",  # worth another attempt, and the whole target should slow down
+    "permanent",  # this call cannot succeed; others may
+    "fatal",  # no call can succeed: a bad key, an exhausted quota
+]
+
+
+class CallFailed(CalibrantError):
+    """One attempt failed. The message holds no secret.
+
+    `wait_s` is the provider's own hint. `usage` is what the failed attempt still used.
+    """
+
+    def __init__(
+        self,
+        kind: FailureKind,
+        message: str,
+        *,
+        wait_s: float | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.wait_s = wait_s
+        self.usage = usage
+
+
+class Provider(Protocol):
+    """Makes single attempts. Time limits, retries, pacing and pricing belong to the caller."""
+
+    async def attempt(self, call: Call) -> Answer:
+        """Give the reply's status, output, tool calls, model and usage, or raise `CallFailed`.
+
+        The caller enforces its time limit by cancelling, which must leave nothing running.
+        """
+
+    async def close(self) -> None: ...

@@ -1,0 +1,117 @@
+"""A row: one (case, target, repeat) of a run. It gains fields as it moves down the pipeline."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+Status = Literal["ok", "truncated", "empty", "blocked", "timeout", "error", "cancelled"]
+Outcome = Literal["pass", "fail", "error"]
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+ANSWERED: frozenset[Status] = frozenset({"ok", "truncated"})
+"""Graded and judged as they stand."""
+UNANSWERED: frozenset[Status] = frozenset({"empty", "blocked"})
+"""The target's own failure: every check fails, and the judge is not asked."""
+UNCOVERED: frozenset[Status] = frozenset({"timeout", "error", "cancelled"})
+"""Neither pass nor fail: every check errs, and coverage drops."""
+
+
+class Usage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Billable tokens. The counts are disjoint, and `output` includes reasoning."""
+
+    input: Count = 0
+    cached_input: Count = 0
+    cache_write: Count = 0
+    output: Count = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.cached_input + self.cache_write + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.cached_input + other.cached_input,
+            self.cache_write + other.cache_write,
+            self.output + other.output,
+        )
+
+
+class ToolCall(msgspec.Struct, frozen=True):
+    """`arguments` is an object, or the raw text when the model wrote invalid JSON."""
+
+    name: str
+    arguments: Any = None
+
+
+class Answer(msgspec.Struct, frozen=True, kw_only=True):
+    """What came of asking a target once, retries included. `None` means unknown, never zero."""
+
+    status: Status = "ok"
+    output: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    error: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    cost_usd: Decimal | None = None
+    latency_ms: int | None = None
+    attempts: int = 1
+    replayed: bool = False
+    """It came from the cache or a recording: `cost_usd` is what it cost then, not new spend."""
+
+
+class Recorded(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A stored answer to a case. Without `repeat` it serves every repeat."""
+
+    case: str
+    answer: Answer
+    repeat: int | None = None
+
+
+class CheckResult(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`spans` are the [start, end) offsets in the output of the words that decided it."""
+
+    outcome: Outcome
+    reason: str
+    spans: tuple[tuple[int, int], ...] = ()
+
+
+class Score(msgspec.Struct, frozen=True):
+    """A judge's score on one dimension. `None` is unscored, and `reason` then says why."""
+
+    score: int | None
+    reason: str
+
+
+class JudgedBy(msgspec.Struct, frozen=True, kw_only=True):
+    """Which member of the chain scored a row, and what all the judge's calls for it cost."""
+
+    member: int | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    cost_usd: Decimal | None = None
+    error: str | None = None
+    """Why no member could be reached. Resuming the run asks the judge again."""
+
+
+class Row(Answer, frozen=True):
+    """One line of rows.jsonl."""
+
+    case: str
+    target: str
+    repeat: int = 0
+    checks: dict[str, CheckResult] = {}
+    judge: dict[str, Score] = {}
+    judged_by: JudgedBy | None = None
+    tags: tuple[str, ...] = ()
+    locale: str | None = None
+    cluster: str | None = None
+    case_hash: str = ""
+
+
+def status_of(output: str, tool_calls: tuple[ToolCall, ...] = (), *, cut: bool = False) -> Status:
+    """The status of a reply that arrived. A reply cut off before its first word is empty."""
+    if not tool_calls and not any(c.isprintable() and not c.isspace() for c in output):
+        return "empty"
+    return "truncated" if cut else "ok"

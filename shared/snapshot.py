@@ -1,0 +1,25 @@
+"""A suite as a run pins it. Editing the suite's files cannot change a run under way."""
+
+from typing import Literal
+
+import msgspec
+
+from calibrant.shared.calibration.standing import Standing
+from calibrant.shared.suite.approval import Approval
+from calibrant.shared.suite.spec import Suite
+
+
+class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
+    """Cases and recordings are stored beside it, under the hashes that it names."""
+
+    format_version: Literal[1] = 1
+    suite: Suite
+    folder: str
+    """Where the suite's commands and Python functions are run."""
+    cases: str
+    case_count: int
+    recordings: dict[str, str] = {}
+    approval: Approval | None = None
+    """The sign-off, if there is one and it still holds."""
+    standing: Standing | None = None
+    """What is known of the judge, if the suite has a `judge:` section."""

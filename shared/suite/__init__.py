@@ -1,0 +1,1 @@
+"""Suites: their types, and reading them from the files that users write."""

@@ -1,0 +1,37 @@
+"""suite.yaml, as a type."""
+
+from decimal import Decimal
+from typing import Annotated, Literal
+
+import msgspec
+
+from calibrant.shared.cases import Tool
+from calibrant.shared.checks import AnyCheck
+from calibrant.shared.suite.gate import Gate
+from calibrant.shared.suite.judge import Judge
+from calibrant.shared.suite.section import Section
+from calibrant.shared.suite.targets import AnyTarget
+
+Repeats = Annotated[int, msgspec.Meta(ge=1, le=1000)]
+
+
+class Suite(Section, frozen=True, kw_only=True):
+    """A golden set with its targets, checks, rubric and gate policy."""
+
+    format_version: Literal[1] = 1
+    name: str
+    description: str | None = None
+    provenance: str | None = None
+    """Who wrote the cases and where their truth comes from. Scorecards repeat it."""
+    cases: str
+    system: str | None = None
+    prompt: str | None = None
+    tools: tuple[Tool, ...] = ()
+    repeats: Repeats = 1
+    targets: dict[str, AnyTarget] = {}
+    prices: str | None = None
+    budget_usd: Decimal | None = None
+    cache: bool = False
+    checks: tuple[AnyCheck, ...] = ()
+    judge: Judge | None = None
+    gate: Gate | None = None
