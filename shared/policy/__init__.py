@@ -1,0 +1,1 @@
+"""The release gate: figures in, a verdict out."""

@@ -1,0 +1,1 @@
+"""Scorecards: rows in, figures out."""

@@ -1,0 +1,267 @@
+"""scorecard.json, as a type. Rates run from 0 to 1, and `None` means unknown, never zero."""
+
+import datetime
+from decimal import Decimal
+from typing import Literal
+
+import msgspec
+
+from calibrant.shared.calibration.standing import Standing
+from calibrant.shared.rows import Status, Usage
+from calibrant.shared.suite.approval import Approval
+from calibrant.shared.suite.targets import Price
+
+Interval = tuple[float, float]
+Trust = Literal["calibrated", "failed", "stale", "unmeasured"]
+"""What is known of a judge on one dimension. `failed`: measured, and not shown to agree."""
+CaveatCode = Literal[
+    "provisional",
+    "empty_answers",
+    "identical_answers",
+    "coverage",
+    "limited",
+    "unmeasured_judge",
+    "stopped",
+]
+
+
+class Figures(msgspec.Struct, frozen=True, kw_only=True):
+    """The base of every part of a scorecard."""
+
+
+class Trials(Figures, frozen=True, kw_only=True):
+    """What repeats show, by k: the chance that any of k tries passes, and that all of them do."""
+
+    pass_at_k: dict[int, float]
+    pass_hat_k: dict[int, float]
+    flaky: int
+    """How many cases both passed and failed."""
+    flaky_cases: tuple[str, ...]
+    """The first of them."""
+
+
+class Rate(Figures, frozen=True, kw_only=True):
+    """The counts are of rows. Errors are outside the rate and lower its coverage."""
+
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    rate: float | None = None
+    """With repeats, the mean of each case's own rate."""
+    interval: Interval | None = None
+    """At 95%."""
+    trials: Trials | None = None
+
+    @property
+    def scored(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def rows(self) -> int:
+        return self.scored + self.errors
+
+    @property
+    def coverage(self) -> float:
+        return self.scored / self.rows if self.rows else 0.0
+
+
+class Corrected(Figures, frozen=True, kw_only=True):
+    """A judge's pass rate, corrected for the errors that its calibration found."""
+
+    rate: float
+    interval: Interval
+
+
+class JudgeRate(Rate, frozen=True, kw_only=True):
+    """The share scoring `Scorecard.pass_score` or more. `errors` are the unscored rows.
+
+    An empty or blocked answer fails, and has no part in `mean` or `scores`.
+    """
+
+    mean: float | None = None
+    scores: dict[int, int] = {}
+    """How many rows got each score."""
+    calibration: Trust = "unmeasured"
+    corrected: Corrected | None = None
+
+
+class Slice(Figures, frozen=True, kw_only=True):
+    """The cases of one tag or locale."""
+
+    overall: Rate
+    checks: dict[str, Rate] = {}
+    dimensions: dict[str, Rate] = {}
+
+
+class Latency(Figures, frozen=True, kw_only=True):
+    """Over the `rows` that brought an answer and its time."""
+
+    p50_ms: int
+    p95_ms: int
+    rows: int
+
+
+class Cost(Figures, frozen=True, kw_only=True):
+    """While `unpriced` is above zero, `usd` is only a lower bound."""
+
+    usd: Decimal | None = None
+    """What the priced rows cost, replayed ones included."""
+    new_usd: Decimal | None = None
+    """The part of it that this run spent."""
+    unpriced: int = 0
+    """Answers of unknown cost."""
+    replayed: int = 0
+    usage: Usage | None = None
+
+
+class TargetCard(Figures, frozen=True, kw_only=True):
+    rows: int
+    models: tuple[str, ...] = ()
+    """As the answers named them."""
+    statuses: dict[Status, int] = {}
+    """Every status, those that no row had included."""
+    overall: Rate = Rate()
+    """Rows that passed every check. The judge has no part in it."""
+    checks: dict[str, Rate] = {}
+    dimensions: dict[str, JudgeRate] = {}
+    tags: dict[str, Slice] = {}
+    locales: dict[str, Slice] = {}
+    latency: Latency | None = None
+    attempts: int = 0
+    cost: Cost = Cost()
+    cost_per_pass_usd: Decimal | None = None
+    """`cost.usd` over the rows that passed every check, if every answer is priced."""
+    price: Price | None = None
+    judge_cost: Cost | None = None
+
+
+class Place(Figures, frozen=True, kw_only=True):
+    """A line of the leaderboard, which is ordered by `TargetCard.overall`."""
+
+    target: str
+    rank: int
+    """One more than the number of targets that are measurably better."""
+    rate: float
+    interval: Interval | None
+    tied_with: tuple[str, ...] = ()
+    """The targets that a paired test cannot tell from this one."""
+
+
+class Failure(Figures, frozen=True, kw_only=True):
+    """A row with checks that failed or erred, each with its reason."""
+
+    case: str
+    target: str
+    repeat: int
+    status: Status
+    failed: dict[str, str] = {}
+    errors: dict[str, str] = {}
+
+
+class Caveat(Figures, frozen=True, kw_only=True):
+    """Something that undermines the numbers."""
+
+    code: CaveatCode
+    detail: str
+    target: str | None = None
+
+
+class Cases(Figures, frozen=True, kw_only=True):
+    """A count of cases, and the ids of the first of them."""
+
+    count: int = 0
+    ids: tuple[str, ...] = ()
+
+
+class Paired(Figures, frozen=True, kw_only=True):
+    """One measure, before and after, on the `cases` that both sides scored."""
+
+    cases: int
+    before: float
+    after: float
+    difference: float
+    """After minus before."""
+    interval: Interval | None
+    """At 95%. Unknown when all the cases are one cluster."""
+    standard_error: float | None
+    p_value: float | None
+    gained: Cases
+    lost: Cases
+    """Cases that pass less often than before: the new failures."""
+    unpaired: int = 0
+    """Cases in both runs that only one side scored."""
+    discordance: float
+    """The mean size of a case's change, up or down."""
+    effective_cases: float | None
+    """How many independent cases the evidence is worth."""
+
+
+class TargetComparison(Figures, frozen=True, kw_only=True):
+    """A measure that no case has on both sides is left out."""
+
+    against: str
+    """The baseline's target."""
+    overall: Paired | None = None
+    checks: dict[str, Paired] = {}
+    dimensions: dict[str, Paired] = {}
+
+
+class Comparison(Figures, frozen=True, kw_only=True):
+    """A run against a baseline. Added, removed and changed cases cannot be paired."""
+
+    format_version: Literal[1] = 1
+    baseline: str
+    candidate: str
+    targets: dict[str, TargetComparison] = {}
+    unmatched: tuple[str, ...] = ()
+    """Targets that the baseline has no counterpart for."""
+    added: Cases = Cases()
+    removed: Cases = Cases()
+    changed: Cases = Cases()
+    judge_changed: bool = False
+    """The two sides had different judges, so no dimension is compared."""
+
+
+class FleetFigures(Figures, frozen=True, kw_only=True):
+    p50_ms: float | None = None
+    p95_ms: float | None = None
+    cost_per_call_usd: float | None = None
+    timeout_rate: float | None = None
+
+
+class Fleet(Figures, frozen=True, kw_only=True):
+    """Each target's recent calls across all runs, or in `error` why they could not be read."""
+
+    window: str
+    """As Prometheus writes a duration: `1h`."""
+    targets: dict[str, FleetFigures] = {}
+    error: str | None = None
+
+
+class Scorecard(Figures, frozen=True, kw_only=True):
+    format_version: Literal[1] = 1
+    run: str
+    revision: int = 1
+    created_at: datetime.datetime
+    suite: str
+    subject: str | None = None
+    provenance: str | None = None
+    provisional: bool
+    """No person's approval covers this golden set."""
+    approval: Approval | None = None
+    cases: int
+    suite_cases: int
+    """More than `cases` after `--limit`."""
+    repeats: int = 1
+    warnings: tuple[Caveat, ...] = ()
+    targets: dict[str, TargetCard]
+    leaderboard: tuple[Place, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    failures_omitted: int = 0
+    pass_score: int | None = None
+    """The lowest score that passes. `None` when the run was not judged."""
+    standing: Standing | None = None
+    comparison: Comparison | None = None
+    fleet: Fleet | None = None
+    hashes: dict[str, str] = {}
+    """What the rows came from: snapshot, cases, checks and, if used, judge and baseline."""
