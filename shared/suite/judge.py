@@ -1,9 +1,13 @@
 """The `judge:` of a suite: its models, its rubric, and how agreement is measured."""
 
+from bisect import bisect_right
+from itertools import pairwise
 from typing import Literal
 
 from calibrant.shared.suite.section import Positive, Section, Share
 from calibrant.shared.suite.targets import AnyTarget
+
+_WIDEST_SCALE = 100
 
 
 class Dimension(Section, frozen=True, kw_only=True):
@@ -24,6 +28,30 @@ class Design(Section, frozen=True, kw_only=True, omit_defaults=False):
     threshold: Share = 0.6
     min_per_class: Positive = 10
 
+    def __post_init__(self) -> None:
+        low, high = self.scale
+        if not 0 < high - low <= _WIDEST_SCALE:
+            raise ValueError(
+                f"`scale` must go from a lower score to a higher one, at most {_WIDEST_SCALE} "
+                f"apart, such as [1, 5], not [{low}, {high}]"
+            )
+        if not self.bins or not all(a < b for a, b in pairwise((low, *self.bins, high + 1))):
+            raise ValueError(
+                f"`bins` must be ascending cut points above {low} and up to {high}, "
+                f"not {list(self.bins)}"
+            )
+
+    @property
+    def pass_mark(self) -> int:
+        """The lowest score that passes: the first cut from mid-scale up, or else the last cut."""
+        return next((cut for cut in self.bins if 2 * cut >= sum(self.scale)), self.bins[-1])
+
+    def on_scale(self, score: float) -> bool:
+        return self.scale[0] <= score <= self.scale[1]
+
+    def bin_of(self, score: float) -> int:
+        return bisect_right(self.bins, score)
+
 
 class Judge(Section, frozen=True, kw_only=True):
     """With an empty `chain` the rubric waits for a model, and nothing is judged."""
@@ -34,3 +62,14 @@ class Judge(Section, frozen=True, kw_only=True):
     labels: str | None = None
     locales: tuple[str, ...] = ()
     agreement: Design = Design()
+
+    def __post_init__(self) -> None:
+        if not self.dimensions:
+            raise ValueError("a judge needs at least one entry under `dimensions`")
+        for name, dimension in self.dimensions.items():
+            for score in dimension.anchors:
+                if not self.agreement.on_scale(score):
+                    raise ValueError(
+                        f"`{name}` has an anchor for {score}, "
+                        f"which is off the scale {list(self.agreement.scale)}"
+                    )

@@ -1,0 +1,1 @@
+"""Measuring a judge against its reference, and keeping what was measured."""

@@ -1,0 +1,66 @@
+"""What one measurement of a judge found, on one dimension."""
+
+from typing import Literal
+
+import msgspec
+
+
+class Passes(msgspec.Struct, frozen=True):
+    """The scored items, split at the design's pass mark: what a corrected pass rate needs.
+
+    Sensitivity is `right_passed / right`, and specificity is `1 - wrong_passed / wrong`.
+    """
+
+    right: int
+    right_passed: int
+    wrong: int
+    wrong_passed: int
+
+
+class Spread(msgspec.Struct, frozen=True):
+    """How the judge's score of one item varies when it is asked again."""
+
+    repeats: int
+    mean_range: float
+    """The highest score less the lowest, averaged over items."""
+    changed_bin: float
+    """The share of items that did not land in the same bin every time."""
+
+
+class Figures(msgspec.Struct, frozen=True, kw_only=True):
+    """Agreement with the reference. Classes are the design's bins, lowest first."""
+
+    n: int
+    """The items that were scored. `confusion`, `kappa` and `interval` are over these."""
+    unscored: int
+    clusters: int
+    class_counts: tuple[int, ...]
+    """The items in each class of the reference, scored or not."""
+    confusion: tuple[tuple[int, ...], ...]
+    """A row for each class of the reference, a column for each class of the judge."""
+    collapsed: Literal["reference", "judge"] | None
+    """The side that has fewer than two classes, which leaves kappa without meaning."""
+    agreement: float | None
+    recall: tuple[float | None, ...]
+    """Per class of the reference. An unscored item is a miss."""
+    kappa: float | None
+    standard_error: float | None
+    """The textbook one, for comparison with other tools. Nothing is decided on it."""
+    interval: tuple[float, float] | None
+    worst_kappa: float | None
+    """Kappa if every unscored item got the score that hurts most. The gate reads this."""
+    lower_bound: float | None
+    """The one-sided 95% bound on `worst_kappa`."""
+    more_labels: int | None
+    """About how many more would lift that bound to the threshold, if the estimate is above it."""
+    passes: Passes
+    pass_rate_when_right: float | None
+    pass_rate_when_wrong: float | None
+    locales: dict[str, "Figures"] = {}
+
+
+class Measurement(Figures, frozen=True, kw_only=True):
+    """The figures of one member of the chain."""
+
+    model: str
+    spread: Spread | None = None
