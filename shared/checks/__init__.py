@@ -1,5 +1,6 @@
 """Deterministic checks."""
 
 from calibrant.shared.checks.base import Check
+from calibrant.shared.checks.kinds import AnyCheck, parse_check
 
-AnyCheck = Check
+__all__ = ["AnyCheck", "Check", "parse_check"]

@@ -1,0 +1,97 @@
+"""Applies a suite's checks, and a case's own, to an answer."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
+
+import msgspec
+
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.base import Check, erred, failed
+from calibrant.shared.checks.kinds import Not, parse_check
+from calibrant.shared.checks.python import PythonCheck
+from calibrant.shared.rows import ANSWERED, Answer, CheckResult
+
+Called = Mapping[PythonCheck, CheckResult]
+"""What users' functions gave for a row. They run elsewhere, so that grading stays pure."""
+
+_WITHOUT_AN_ANSWER = {
+    "empty": failed("the answer is empty"),
+    "blocked": failed("the provider's filter blocked the answer"),
+    "timeout": erred("not graded: the call timed out"),
+    "error": erred("not graded: the call failed"),
+    "cancelled": erred("not graded: the call was cancelled"),
+}
+
+
+class Grading:
+    def __init__(self, checks: Sequence[Check]) -> None:
+        self._checks = tuple(checks)
+
+    def checks_for(self, case: Case) -> list[Check]:
+        """The suite's checks that apply to the case, then its own."""
+        checks = (*self._checks, *map(_own_check, case.checks))
+        return [check for check in checks if check.applies_to(case)]
+
+    def result_names(self, case: Case) -> list[str]:
+        return [name for check in self.checks_for(case) for name in check.result_names(case)]
+
+    def problems(self, case: Case) -> Iterator[str]:
+        """Everything that would keep the case from being graded, each with its remedy."""
+        for check in self.checks_for(case):
+            yield from (f"check `{check.label}`: {problem}" for problem in check.problems(case))
+        for name, count in Counter(self.result_names(case)).items():
+            if count > 1:
+                yield f"{count} checks are named `{name}`. Give each its own `name`."
+
+    def functions(self, case: Case) -> list[PythonCheck]:
+        """The users' functions whose results `grade` needs for the case."""
+        innermost = map(_innermost, self.checks_for(case))
+        return list(dict.fromkeys(check for check in innermost if isinstance(check, PythonCheck)))
+
+    def grade(
+        self, case: Case, answer: Answer, called: Called = MappingProxyType({})
+    ) -> dict[str, CheckResult]:
+        """One result for each of `result_names`. Never raises."""
+        if answer.status not in ANSWERED:
+            return dict.fromkeys(self.result_names(case), _WITHOUT_AN_ANSWER[answer.status])
+        results: dict[str, CheckResult] = {}
+        for check in self.checks_for(case):
+            results |= _results(check, case, answer, called)
+        return results
+
+
+def _results(check: Check, case: Case, answer: Answer, called: Called) -> dict[str, CheckResult]:
+    if isinstance(check, Not):
+        return check.inverted(_results(check.check, case, answer, called))
+    if isinstance(check, PythonCheck):
+        return {check.label: called.get(check, erred(f"`{check.function}` was not run"))}
+    try:
+        return check.results(case, answer)
+    except Exception as error:  # One broken check must not cost the row its other results.
+        broken = erred(f"the check could not run: {type(error).__name__}: {error}")
+        return dict.fromkeys(check.result_names(case), broken)
+
+
+def _innermost(check: Check) -> Check:
+    return _innermost(check.check) if isinstance(check, Not) else check
+
+
+class _Unreadable(Check, frozen=True, kw_only=True, tag="unreadable"):
+    """Stands in for a case's own check that does not parse."""
+
+    error: str
+
+    def problems(self, case: Case) -> Iterator[str]:
+        yield self.error
+
+    def grade(self, case: Case, answer: Answer) -> CheckResult:
+        return erred(self.error)
+
+
+def _own_check(raw: dict[str, object]) -> Check:
+    try:
+        return parse_check(raw)
+    except msgspec.ValidationError as error:
+        name = str(raw.get("name") or raw.get("kind") or "unnamed")
+        return _Unreadable(name=name, error=f"{error}. Correct it in the case's `checks`.")

@@ -1,0 +1,58 @@
+"""Every kind of check that a suite can name. `not` lives here because it holds any of them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.base import Check
+from calibrant.shared.checks.claims import Claims
+from calibrant.shared.checks.contains import Contains
+from calibrant.shared.checks.equals import Equals
+from calibrant.shared.checks.final_answer import FinalAnswer
+from calibrant.shared.checks.forbidden_phrases import ForbiddenPhrases
+from calibrant.shared.checks.python import PythonCheck
+from calibrant.shared.checks.refusal import Refusal
+from calibrant.shared.rows import CheckResult
+
+
+class Not(Check, frozen=True, kw_only=True, tag="not"):
+    """Passes where the inner check fails. An error stays an error."""
+
+    check: "AnyCheck"
+
+    @property
+    def guard(self) -> bool:  # type: ignore[override]
+        return not self.check.guard
+
+    def applies_to(self, case: Case) -> bool:
+        return super().applies_to(case) and self.check.applies_to(case)
+
+    def problems(self, case: Case) -> Iterator[str]:
+        return self.check.problems(case)
+
+    def result_names(self, case: Case) -> tuple[str, ...]:
+        return tuple(map(self._renamed, self.check.result_names(case)))
+
+    def inverted(self, inner: dict[str, CheckResult]) -> dict[str, CheckResult]:
+        return {self._renamed(name): self._opposite(result) for name, result in inner.items()}
+
+    def _renamed(self, name: str) -> str:
+        return self.label + name.removeprefix(self.check.label)
+
+    def _opposite(self, result: CheckResult) -> CheckResult:
+        if result.outcome == "error":
+            return result
+        if result.outcome == "pass":
+            return CheckResult("fail", f"must not pass, but {result.reason}", result.spans)
+        return CheckResult("pass", f"as required, {result.reason}", result.spans)
+
+
+AnyCheck = Claims | Contains | Equals | FinalAnswer | ForbiddenPhrases | Not | PythonCheck | Refusal
+
+
+def parse_check(raw: dict[str, Any]) -> Check:
+    """Read a check as written. Raises msgspec.ValidationError."""
+    check: Check = msgspec.convert(raw, AnyCheck)
+    return check

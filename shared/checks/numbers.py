@@ -1,0 +1,91 @@
+"""Reads numbers as people and models write them, exactly."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from calibrant.shared.checks.base import Span
+
+_SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALES |= {"M": 10**6, "B": 10**9, "bn": 10**9}
+_VULGAR = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
+_NUMBER = re.compile(
+    rf"""
+    (?=[-−–+$€£¥₹.\d{_VULGAR}])
+    (?:(?<![\w)%])(?P<sign>[-−–+])(?:[A-Z]{{0,2}}[$€£¥₹]\ ?)?)?  # the dash of 5-10 is no sign
+    (?<![\dA-Za-z])(?<!\d\.)
+    (?:
+        (?:(?P<whole>\d{{1,30}})\ )?(?P<top>\d{{1,30}})[/⁄](?P<bottom>[1-9]\d{{0,30}})(?![.,/]?\d)(?<!/\d\d\d\d)
+      | (?P<units>\d{{1,30}})?\ ?(?P<vulgar>[{_VULGAR}])
+      | (?:
+            (?P<grouped>[1-9]\d{{0,2}}(?:(?:,\d\d)*(?:,\d{{3}})+|(?:[\ \u00a0\u2009\u202f'’]\d{{3}})+)(?:\.\d+)?)
+          | (?P<continental>[1-9]\d{{0,2}}(?:(?:[.\ \u00a0\u202f]\d{{3}})+,\d+|(?:\.\d{{3}}){{2,}})
+                            |(?<!\d,)\d+,\d+(?!,\d))
+          | (?P<plain>\d+(?:\.\d+)?|(?<!\.)\.\d+)
+        )(?!\.?\d)
+        (?:(?:[eE]|\ ?[×x]\ ?10\^)(?P<exponent>[-−+]?\d{{1,3}})(?!\d))?
+    )
+    (?:\ ?(?P<percent>%|(?i:per\ ?cent)\b)|(?P<scale>(?:k|M|B|bn|\ (?i:thousand|[mb]illion|trillion))\b))?
+    """,
+    re.VERBOSE,
+)
+_PLAIN = re.compile(r"[-−+]?(?!0\d)[\d,]*\.?\d+(?:[eE][-+]?\d+)?")
+_LONGEST = 400
+
+
+class Number(NamedTuple):
+    value: Fraction
+    span: Span
+    percent: bool = False
+    step: Fraction = Fraction(0)
+    """The place value of its last digit: 100,000 for "1.2 million"."""
+
+    @property
+    def readings(self) -> tuple[Fraction, ...]:
+        """50% answers both "how many per cent?" and "what share?"."""
+        return (self.value, self.value / 100) if self.percent else (self.value,)
+
+    def same_as(self, other: "Number") -> bool:
+        if self.percent == other.percent:
+            return self.value == other.value
+        return any(reading in other.readings for reading in self.readings)
+
+
+def find_numbers(text: str) -> Iterator[Number]:
+    for match in _NUMBER.finditer(text):
+        if len(match[0]) <= _LONGEST:
+            yield _number(match)
+
+
+def plain_number(text: str) -> Fraction | None:
+    """The value of a text that is only a numeral. A code such as 007 is not one."""
+    text = text.strip()
+    match = len(text) <= _LONGEST and _PLAIN.fullmatch(text) and _NUMBER.fullmatch(text)
+    return _number(match).value if match else None
+
+
+def _number(match: re.Match[str]) -> Number:
+    value, step = _magnitude(match)
+    scale = Fraction(-1 if match["sign"] and match["sign"] != "+" else 1)
+    if word := match["scale"]:
+        scale *= _SCALES.get(word) or _SCALES[word.strip().lower()]
+    if exponent := match["exponent"]:
+        scale *= Fraction(10) ** int(exponent.replace("−", "-"))
+    return Number(value * scale, match.span(), bool(match["percent"]), step * abs(scale))
+
+
+def _magnitude(match: re.Match[str]) -> tuple[Fraction, Fraction]:
+    if match["top"]:
+        part = Fraction(int(match["top"]), int(match["bottom"]))
+        return int(match["whole"] or 0) + part, Fraction(0)
+    if match["vulgar"]:
+        part = Fraction(unicodedata.numeric(match["vulgar"])).limit_denominator(10)
+        return int(match["units"] or 0) + part, Fraction(0)
+    point = "," if match["continental"] else "."
+    whole, _, decimals = (match["continental"] or match["grouped"] or match["plain"]).partition(
+        point
+    )
+    step = Fraction(1, 10 ** len(decimals))
+    return int("".join(filter(str.isdecimal, whole)) + decimals) * step, step

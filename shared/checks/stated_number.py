@@ -1,0 +1,79 @@
+"""Reads the one number that a statement commits to."""
+
+import re
+from fractions import Fraction
+
+from calibrant.shared.checks.numbers import Number, find_numbers
+from calibrant.shared.checks.statements import (
+    DENIAL,
+    HEDGE,
+    comparable,
+    split_explanation,
+    undressed,
+)
+
+_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_BOUND = re.compile(
+    r"\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|up to|over|under|above|below)\b"
+    r"[\s$€£]*$|(?<![-=])[<>≤≥]=?[\s$€£]*$",
+    re.IGNORECASE,
+)
+_ARITHMETIC = re.compile(r"[+×*^√π±]|\\[a-z]|\bsqrt|^[xyn²³]\b|^\s?/\s?[xyn]\b")
+_UNIT_POWER = re.compile(r"(?<=[a-z])\^[23]\b")
+_SPELLED_SIGN = re.compile(r"^(?:minus|negative|[-−]) (?=\$?\d)", re.IGNORECASE)
+
+
+class NoSingleAnswer(ValueError):
+    """The statement commits to no one answer. The message completes "the answer …"."""
+
+
+def stated_number(statement: str) -> Number:
+    """Units, currency, working and a trailing explanation are allowed; a second answer is not."""
+    text = _SPELLED_SIGN.sub("-", _UNIT_POWER.sub("", undressed(statement)))
+    first = next(find_numbers(text), None)
+    if first is None:
+        return _spelled_number(text)
+    if first.span == (0, len(text)):
+        return first
+    answer, explanation = split_explanation(text, first.span[1])
+    if HEDGE.search(answer) and len(list(find_numbers(answer))) == 1 and " or " in answer:
+        raise NoSingleAnswer("hedges")
+    number = _only_number(_result_of(answer))
+    hedge = HEDGE.search(explanation)
+    if hedge and any(not number.same_as(n) for n in find_numbers(explanation[hedge.end() :])):
+        raise NoSingleAnswer("hedges between numbers")
+    return number
+
+
+def _result_of(working: str) -> str:
+    """The 7 of "3 + 4 = 7". In "x = 3, y = 4" neither is the result."""
+    if HEDGE.search(working) or re.search(r"[=≈].*(?:[,;]\s|\band\b).*[=≈]", working):
+        return working
+    result = re.split(r"(?<![<>!])[=≈]", working)[-1]
+    return result if any(find_numbers(result)) else working
+
+
+def _only_number(text: str) -> Number:
+    number, *others = find_numbers(text)
+    if not all(map(number.same_as, others)):
+        raise NoSingleAnswer("gives more than one number")
+    before, after = text[: number.span[0]], text[(number, *others)[-1].span[1] :]
+    if DENIAL.search(before) or _BOUND.search(before):
+        raise NoSingleAnswer("does not commit to a number")
+    if _ARITHMETIC.search(before) or _ARITHMETIC.search(after):
+        raise NoSingleAnswer("is an expression, not a number")
+    return number
+
+
+def _spelled_number(text: str) -> Number:
+    word = comparable(text)
+    if word not in _WORDS:
+        raise NoSingleAnswer("holds no number")
+    return Number(Fraction(_WORDS.index(word)), (0, len(text)))
+
+
+def expected_number(text: str) -> Number | None:
+    try:
+        return stated_number(text)
+    except NoSingleAnswer:
+        return None

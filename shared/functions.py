@@ -1,0 +1,66 @@
+"""Loads a user's function, named `module:function` or `file.py:function`, from a suite's folder."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from calibrant.shared.errors import BadInput
+from calibrant.shared.hashing import digest
+
+
+def split_reference(reference: str) -> tuple[str, str]:
+    """The module or file, and the function's name. Raises ValueError for any other form."""
+    source, _, name = reference.rpartition(":")
+    is_module = all(part.isidentifier() for part in source.split("."))
+    if not name.isidentifier() or not (is_module or source.endswith(".py")):
+        raise ValueError(f"`{reference}` names no function: write `file.py:name` or `module:name`")
+    return source, name
+
+
+def load_function(reference: str, folder: Path) -> Callable[..., Any]:
+    """Import the function, which runs its module. Raises BadInput if that fails.
+
+    A module in `folder` comes before an installed one, and can import its neighbours.
+    """
+    try:
+        source, name = split_reference(reference)
+        function: object = getattr(_import(source, folder.resolve()), name, None)
+    except (Exception, SystemExit) as error:
+        raise BadInput(f"cannot load `{reference}`: {type(error).__name__}: {error}") from error
+    if not callable(function):
+        raise BadInput(f"cannot load `{reference}`: {source} has no function `{name}`")
+    return function
+
+
+def _import(source: str, folder: Path) -> ModuleType:
+    if source.endswith(".py"):
+        file = (folder / source).resolve(strict=True)
+        folder, source = file.parent, file.stem
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    top = source.partition(".")[0]
+    found = PathFinder.find_spec(top, [str(folder)])
+    # A folder of data that happens to share an installed package's name must not hide it.
+    if found is None or (found.origin is None and _is_installed(top)):
+        return importlib.import_module(source)
+    return importlib.import_module(f"{_package_for(folder)}.{source}")
+
+
+def _is_installed(name: str) -> bool:
+    spec = importlib.util.find_spec(name)
+    return spec is not None and spec.origin is not None
+
+
+def _package_for(folder: Path) -> str:
+    """Each folder is a package of its own, so that two suites can both have a checks.py."""
+    name = f"_suite_{digest(str(folder))[:12]}"
+    if name not in sys.modules:
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [str(folder)]
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+    return name
