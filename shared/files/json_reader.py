@@ -1,0 +1,151 @@
+"""JSON and JSON Lines, as values with the lines that they start on."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.problems import Problems, excerpt
+from calibrant.shared.files.text import (
+    MAX_DEPTH,
+    MB,
+    TOO_DEEP,
+    mend_surrogates,
+    read_lines,
+    read_text,
+)
+
+MAX_JSON = 256 * MB
+
+_SPACE = re.compile(r"\s*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_OPENS_A_DOCUMENT = re.compile(r'\s*(\[|\{\s*$|\{\s*"cases"\s*:\s*\[)')
+_OPENS_A_LIST = re.compile(r'\[|(\{)\s*"cases"\s*:\s*\[')
+_MEND_IT = "JSON has double quotes, no comments, no trailing commas, and \\n for a line break."
+
+
+def read_jsonl(path: Path, problems: Problems) -> Iterator[tuple[int, Any]]:
+    """Stream a value a line. A bad line is added to `problems`, and reading goes on."""
+    first = True
+    for number, line in enumerate(read_lines(path), 1):
+        if not (text := line.strip()):
+            continue
+        if first and _OPENS_A_DOCUMENT.match(text):
+            yield from read_json(path, problems)
+            return
+        first = False
+        try:
+            value = parse_json(text)
+        except ValueError as error:
+            problems.add(_problem(error, path, number))
+        else:
+            yield number, value
+
+
+def read_json(path: Path, _problems: Problems) -> Iterator[tuple[int, Any]]:
+    """The items of `[…]` or of `{"cases": […]}`, or values that simply follow one another."""
+    cursor = _Cursor(read_text(path, MAX_JSON))
+    try:
+        yield from cursor.values()
+    except ValueError as error:
+        line = error.lineno if isinstance(error, json.JSONDecodeError) else cursor.line
+        raise BadInput(_problem(error, path, line)) from None
+
+
+def parse_json(text: str) -> Any:
+    """One value, from text with no space around it. Raises `ValueError`."""
+    value, end = _decode(text, 0)
+    if end < len(text):
+        raise json.JSONDecodeError("Extra data", text, end)
+    return value
+
+
+class _Cursor:
+    """Steps through the outermost list by hand, since the decoder reports no positions."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._at = 0
+        self.line = 1
+
+    def values(self) -> Iterator[tuple[int, Any]]:
+        self._move(0)
+        if opening := _OPENS_A_LIST.match(self._text, self._at):
+            self._move(opening.end())
+            yield from self._items()
+            if opening[1] and not self._take("}"):
+                raise ValueError("`cases` must be the only key of the outer object")
+        while self._at < len(self._text):
+            yield self._value()
+
+    def _items(self) -> Iterator[tuple[int, Any]]:
+        while not self._take("]"):
+            yield self._value()
+            if not self._take(",") and not self._text.startswith("]", self._at):
+                raise json.JSONDecodeError("Expecting ',' or ']'", self._text, self._at)
+
+    def _value(self) -> tuple[int, Any]:
+        line = self.line
+        value, end = _decode(self._text, self._at)
+        self._move(end)
+        return line, value
+
+    def _take(self, mark: str) -> bool:
+        if found := self._text.startswith(mark, self._at):
+            self._move(self._at + 1)
+        return found
+
+    def _move(self, to: int) -> None:
+        space = _SPACE.match(self._text, to)
+        assert space
+        self.line += self._text.count("\n", self._at, space.end())
+        self._at = space.end()
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {excerpt(key)} is written twice")
+    return value
+
+
+def _constant(name: str) -> str | None:
+    """Python writes these into JSON. NaN is how a data frame says that a value is missing."""
+    return None if name == "NaN" else name
+
+
+_decoder = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_constant)
+
+
+def _decode(text: str, start: int) -> tuple[Any, int]:
+    try:
+        value, end = _decoder.raw_decode(text, start)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    brackets = text.count("{", start, end) + text.count("[", start, end)
+    if brackets > MAX_DEPTH or _SURROGATE.search(text, start, end):
+        value = _sound(value, MAX_DEPTH)
+    return value, end
+
+
+def _sound(value: Any, room: int) -> Any:
+    """The value with its text mended, provided that it is not nested too deep."""
+    if room < 0:
+        raise ValueError(TOO_DEEP)
+    if isinstance(value, dict):
+        return {mend_surrogates(key): _sound(item, room - 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_sound(item, room - 1) for item in value]
+    return mend_surrogates(value) if isinstance(value, str) else value
+
+
+def _problem(error: ValueError, path: Path, line: int) -> Problem:
+    if not isinstance(error, json.JSONDecodeError):
+        return Problem(str(error), str(path), line)
+    message = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+    remedy = "Save it as UTF-8." if "\0" in error.doc[:4] else _MEND_IT
+    return Problem(message, str(path), line, remedy=remedy)

@@ -1,0 +1,46 @@
+"""A person's sign-off of a golden set, which holds for as long as its content is the same."""
+
+import datetime
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from calibrant.shared.cases import Case
+from calibrant.shared.files.fitting import scalar_text
+from calibrant.shared.suite.spec import Suite
+
+APPROVAL_FILE = "approval.json"
+
+
+class Approval(msgspec.Struct, frozen=True, kw_only=True):
+    """`content` is the `content_hash` of what was signed off."""
+
+    format_version: Literal[1] = 1
+    by: str
+    at: datetime.datetime
+    content: str
+
+
+def content_hash(spec: Suite, cases: Iterable[Case]) -> str:
+    """A hash of the cases and of what gives them their meaning. Targets and gate are no part."""
+    encode = msgspec.json.Encoder(order="sorted").encode
+    content = hashlib.sha256(encode([spec.system, spec.prompt, spec.tools, spec.checks]))
+    for case in cases:
+        content.update(encode(_as_in_a_table(case)))
+    return content.hexdigest()
+
+
+def write_approval(folder: Path, approval: Approval) -> None:
+    text = msgspec.json.format(msgspec.json.encode(approval))
+    (folder / APPROVAL_FILE).write_bytes(text + b"\n")
+
+
+def _as_in_a_table(case: Case) -> Case:
+    """A table cannot tell 42 from "42", and saving cases as CSV is no change of content."""
+    fields = case.input
+    if isinstance(fields, dict):
+        fields = {name: scalar_text(value) for name, value in fields.items()}
+    return msgspec.structs.replace(case, input=fields, expected=scalar_text(case.expected))

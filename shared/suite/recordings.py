@@ -1,0 +1,179 @@
+"""Answers made earlier, which a `recorded` target replays."""
+
+from array import array
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from calibrant.shared.cases import Case
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.fitting import Misfit, dotted, fit
+from calibrant.shared.files.json_reader import parse_json
+from calibrant.shared.files.problems import Problems, excerpt, suggest
+from calibrant.shared.files.records import Record, is_table, scan_records
+from calibrant.shared.rows import (
+    ANSWERED,
+    Answer,
+    Count,
+    Recorded,
+    Row,
+    Status,
+    ToolCall,
+    Usage,
+    status_of,
+)
+from calibrant.shared.spool import Spool
+from calibrant.shared.suite.ids import IdSet, duplicates
+
+_YEAR_MS = 365 * 24 * 3600 * 1000
+
+
+class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One line of a recording. Other keys are passed over, so a line of rows.jsonl reads too."""
+
+    case: str
+    output: str | None
+    repeat: Count | None = None
+    status: Status | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    error: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    cost_usd: Decimal | None = None
+    latency_ms: Annotated[float, msgspec.Meta(ge=0, le=_YEAR_MS)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.cost_usd is not None and not (self.cost_usd.is_finite() and self.cost_usd >= 0):
+            raise ValueError(f"`cost_usd` must be zero or more, not {self.cost_usd}")
+
+    def recorded(self) -> Recorded:
+        output = self.output or ""
+        status = self.status or ("error" if self.error else "ok")
+        if status in ANSWERED:
+            status = status_of(output, self.tool_calls, cut=status == "truncated")
+        answer = Answer(
+            status=status,
+            output=output,
+            tool_calls=self.tool_calls,
+            error=self.error,
+            model=self.model,
+            usage=self.usage,
+            cost_usd=self.cost_usd,
+            latency_ms=None if self.latency_ms is None else round(self.latency_ms),
+            replayed=True,
+        )
+        return Recorded(self.case.strip(), answer, self.repeat)
+
+
+_FIELDS = frozenset({*RecordedLine.__struct_fields__, *Row.__struct_fields__})
+
+
+def read_recording(path: Path, target: str, problems: Problems) -> Spool[Recorded]:
+    """The answers in a file. Of one that holds several targets' rows, those of `target`."""
+    lines, seen, suspects = array("Q"), IdSet(), set[tuple[str, int | None]]()
+
+    def answers() -> Iterator[Recorded]:
+        for line, record in _records_of(path, target, problems):
+            misfits: list[Misfit] = []
+            if (recorded := _recorded(record, misfits)) is None:
+                problems.extend(Problem(m, str(path), line, dotted(k), r) for k, m, r in misfits)
+                continue
+            if not seen.add(key := (recorded.case, recorded.repeat)):
+                suspects.add(key)
+            lines.append(line)
+            yield recorded
+
+    recording = Spool(Recorded, answers())
+    keys = ((recorded.case, recorded.repeat) for recorded in recording)
+    for (case, _), first, line in duplicates(keys, lines, suspects):
+        message = f"case {excerpt(case)} is already answered on line {first}"
+        remedy = "Keep one line, or number them with `repeat` from 0."
+        problems.add(Problem(message, str(path), line, "case", remedy))
+    return recording
+
+
+def recording_warnings(
+    path: Path, recording: Spool[Recorded], cases: Spool[Case], ids: IdSet, repeats: int
+) -> Iterator[Problem]:
+    """Answers to cases that the suite lacks, and cases that lack an answer."""
+    answered, unknown, example, covered = IdSet(), 0, "", 0
+    for recorded in recording:
+        answered.add((recorded.case, recorded.repeat))
+        if recorded.case in ids:
+            covered += recorded.repeat is None
+        else:
+            unknown, example = unknown + 1, example or recorded.case
+    if unknown:
+        message = f"answers to no case of the suite: {unknown:,}, such as {excerpt(example)}"
+        yield Problem(message, str(path), remedy="They are not used.")
+    if covered == len(cases):
+        return
+    missing = (
+        case.id
+        for case in cases
+        if (case.id, None) not in answered
+        and not all((case.id, repeat) in answered for repeat in range(repeats))
+    )
+    if first := next(missing, None):
+        message = f"cases that lack an answer: {1 + sum(1 for _ in missing):,}"
+        remedy = "Their rows will be errors."
+        yield Problem(f"{message}, such as {excerpt(first)}", str(path), remedy=remedy)
+
+
+def _records_of(path: Path, target: str, problems: Problems) -> Iterator[tuple[int, Record]]:
+    table = is_table(path)
+    wanted: str | None = None
+    for line, record in scan_records(path, _FIELDS, problems):
+        if "target" in record:
+            wanted = wanted or _pick_target(path, target)
+            if str(record["target"]) != wanted:
+                continue
+        yield line, _from_cells(record) if table else record
+
+
+def _pick_target(path: Path, target: str) -> str:
+    records = scan_records(path, _FIELDS, Problems())
+    names = sorted({str(record["target"]) for _, record in records if "target" in record})
+    if len(names) > 1 and target not in names:
+        message = f"holds the rows of several targets, and none is named `{target}`"
+        remedy = f"Name the target after the one to replay. {suggest(target, names)}"
+        raise BadInput(Problem(message, str(path), field="target", remedy=remedy))
+    return target if target in names else names[0]
+
+
+def _from_cells(row: Record) -> Record:
+    """A blank cell is an unknown value, except that a blank output is an empty answer."""
+    record: Record = {}
+    for name, text in row.items():
+        if name == "output":
+            record[name] = text
+        elif not (text := text.strip()):
+            continue
+        elif name.startswith("usage.") and isinstance(record.setdefault("usage", {}), dict):
+            record["usage"][name.removeprefix("usage.")] = text
+        else:
+            record[name] = _data_or_text(text) if name in ("usage", "tool_calls") else text
+    return record
+
+
+def _data_or_text(text: str) -> Any:
+    try:
+        return parse_json(text)
+    except ValueError:
+        return text
+
+
+def _recorded(record: Record, misfits: list[Misfit]) -> Recorded | None:
+    if "output" not in record and record.keys() & {"tool_calls", "error"}:
+        record["output"] = ""
+    try:
+        recorded = msgspec.convert(record, RecordedLine).recorded()
+        if not recorded.answer.tool_calls:  # Their arguments could hide a `Spelled`.
+            return recorded
+    except msgspec.ValidationError:
+        pass
+    record = fit(record, RecordedLine, misfits)
+    return None if misfits else msgspec.convert(record, RecordedLine).recorded()
