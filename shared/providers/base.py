@@ -13,9 +13,12 @@ FailureKind = Literal[
     "fatal",  # no call can succeed: a bad key, an exhausted quota
 ]
 
+LARGEST_REPLY = 16 * 2**20
+"""Bytes. A target that sends more has run away, and is cut off."""
+
 
 class CallFailed(CalibrantError):
-    """One attempt failed. The message holds no secret.
+    """One attempt failed. Once it leaves `open_provider`'s provider, it holds no secret.
 
     `wait_s` is the provider's own hint. `usage` is what the failed attempt still used.
     """
@@ -29,7 +32,7 @@ class CallFailed(CalibrantError):
         usage: Usage | None = None,
     ) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.kind: FailureKind = kind
         self.wait_s = wait_s
         self.usage = usage
 
@@ -44,3 +47,8 @@ class Provider(Protocol):
         """
 
     async def close(self) -> None: ...
+
+
+def describe(error: BaseException) -> str:
+    """An exception as the last line of its traceback."""
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

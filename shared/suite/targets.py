@@ -1,8 +1,11 @@
 """The `targets:` of a suite: models, agents and recordings."""
 
 import datetime
+import re
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
@@ -58,6 +61,7 @@ _OPERATIONAL = frozenset(
         "tokens_per_minute",
         "api_key_env",
         "headers_env",
+        "secrets_env",
     }
 )
 
@@ -68,6 +72,18 @@ class WebTarget(Target, frozen=True, kw_only=True):
     api_key_env: str | None = None
     headers: dict[str, str] = {}
     headers_env: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        _check_variables("api_key_env", filter(None, [self.api_key_env]))
+        _check_variables("headers_env", self.headers_env.values())
+        for name in (*self.headers, *self.headers_env):
+            if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+                raise ValueError("a header's name takes only letters, digits and `-_.`")
+        for name, value in self.headers.items():
+            if _CREDENTIAL.search(name):
+                raise ValueError(f"the header {name} would be stored with every run. {_NAME_IT}")
+            if not value.isprintable():
+                raise ValueError(f"the header {name} must be one line of text")
 
 
 class ChatTarget(WebTarget, frozen=True, kw_only=True):
@@ -82,28 +98,65 @@ class ChatTarget(WebTarget, frozen=True, kw_only=True):
     stop: tuple[str, ...] = ()
     params: dict[str, Any] = {}
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.base_url is not None:
+            _check_url("base_url", self.base_url)
+        if self.params.get("stream"):
+            raise ValueError("replies are read whole: remove `stream` from `params`")
+
 
 class OpenAITarget(ChatTarget, frozen=True, kw_only=True, tag="openai"):
     pass
 
 
 class AnthropicTarget(ChatTarget, frozen=True, kw_only=True, tag="anthropic"):
-    pass
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.seed is not None:
+            raise ValueError("Anthropic's API takes no `seed`: remove it")
 
 
 class GeminiTarget(ChatTarget, frozen=True, kw_only=True, tag="gemini"):
     pass
 
 
+class ReplyPaths(Section, frozen=True, kw_only=True):
+    """Where each part is in an agent's reply, as in `choices.0.text`. `$` is the whole reply."""
+
+    output: str = "output"
+    usage: str = "usage"
+    model: str = "model"
+    error: str = "error"
+    tool_calls: str = "tool_calls"
+
+
 class HttpTarget(WebTarget, frozen=True, kw_only=True, tag="http"):
+    """An agent behind a URL. Without `body` it is sent what a command reads on stdin."""
+
     url: str
+    body: dict[str, Any] | list[Any] | str | None = None
+    paths: ReplyPaths = ReplyPaths()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_url("url", self.url)
 
 
-class CommandTarget(Target, frozen=True, kw_only=True, tag="command"):
+class LocalTarget(Target, frozen=True, kw_only=True):
+    """An agent on this machine. `secrets_env` must be set, and is kept out of what it says."""
+
+    secrets_env: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check_variables("secrets_env", self.secrets_env)
+
+
+class CommandTarget(LocalTarget, frozen=True, kw_only=True, tag="command"):
     argv: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 
 
-class PythonTarget(Target, frozen=True, kw_only=True, tag="python"):
+class PythonTarget(LocalTarget, frozen=True, kw_only=True, tag="python"):
     function: str
 
 
@@ -120,3 +173,26 @@ AnyTarget = (
     | PythonTarget
     | RecordedTarget
 )
+
+# The messages below never quote a value: it may be the very secret they are about.
+_CREDENTIAL = re.compile(
+    r"(?:^|[-_]|api|access)(?:authorization|auth|key|token|secret|password|cookie)$", re.IGNORECASE
+)
+_NAME_IT = "Put the secret in an environment variable, and name it in api_key_env or headers_env"
+
+
+def _check_variables(field: str, names: Iterable[str]) -> None:
+    if not all(name.isascii() and name.isidentifier() for name in names):
+        raise ValueError(f"{field} takes the name of an environment variable, not its value")
+
+
+def _check_url(field: str, url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError(f"{field} must be a URL such as http://127.0.0.1:8000/v1")
+    if "@" in parts.netloc or any(_CREDENTIAL.search(name) for name, _ in parse_qsl(parts.query)):
+        raise ValueError(f"{field} holds a credential, which would be stored. {_NAME_IT}")

@@ -1,0 +1,60 @@
+"""Calls to models and agents. Adapters are imported on use, since aiohttp is slow to load."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from calibrant.shared.providers.base import CallFailed, Provider
+from calibrant.shared.providers.credentials import secrets_of, variable_problems
+from calibrant.shared.providers.redaction import Redacted
+from calibrant.shared.providers.templates import template_problems
+from calibrant.shared.suite import targets
+
+
+def open_provider(target: targets.Target, folder: Path) -> Provider:
+    """The provider of any target but a recording. Raises a fatal `CallFailed` if it cannot work."""
+    if problems := list(target_problems(target, folder)):
+        raise CallFailed("fatal", "; ".join(problems))
+    adapter = _adapter(target, folder)
+    secrets = secrets_of(target)
+    return Redacted(adapter, secrets) if secrets else adapter
+
+
+def target_problems(target: targets.Target, folder: Path) -> Iterator[str]:
+    """What would stop every call, as far as that can be known without making one."""
+    yield from variable_problems(target)
+    if isinstance(target, targets.HttpTarget):
+        yield from template_problems(target.body)
+    if isinstance(target, targets.CommandTarget):
+        program = target.argv[0]
+        if not shutil.which(folder.absolute() / program if "/" in program else program):
+            yield f"the program {program!r} was not found, or is not executable"
+
+
+def _adapter(target: targets.Target, folder: Path) -> Provider:
+    match target:
+        case targets.OpenAITarget():
+            from calibrant.shared.providers.openai import OpenAI
+
+            return OpenAI(target)
+        case targets.AnthropicTarget():
+            from calibrant.shared.providers.anthropic import Anthropic
+
+            return Anthropic(target)
+        case targets.GeminiTarget():
+            from calibrant.shared.providers.gemini import Gemini
+
+            return Gemini(target)
+        case targets.HttpTarget():
+            from calibrant.shared.providers.http import HttpAgent
+
+            return HttpAgent(target)
+        case targets.CommandTarget():
+            from calibrant.shared.providers.command import CommandAgent
+
+            return CommandAgent(target, folder)
+        case targets.PythonTarget():
+            from calibrant.shared.providers.python import PythonAgent
+
+            return PythonAgent(target, folder)
+    raise CallFailed("fatal", f"a {target.kind} target cannot be called")

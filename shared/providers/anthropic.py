@@ -1,0 +1,108 @@
+"""Anthropic's Messages API."""
+
+import re
+from typing import Any
+
+import msgspec
+from yarl import URL
+
+from calibrant.shared.cases import Call
+from calibrant.shared.providers.base import CallFailed
+from calibrant.shared.providers.chat import ChatProvider, given, merged
+from calibrant.shared.providers.credentials import base_url, is_hosted
+from calibrant.shared.providers.endpoint import Endpoint, Response
+from calibrant.shared.providers.failures import NO_QUOTA, NO_SUCH_MODEL, failure_of
+from calibrant.shared.providers.replies import answer_of, blocked, tool_call
+from calibrant.shared.providers.usage import AnthropicUsage
+from calibrant.shared.rows import Answer
+from calibrant.shared.suite.targets import AnthropicTarget
+
+VERSION = "2026-10-21"
+LAST_VERSION_WITH_SAMPLING = "2023-06-01"
+DEFAULT_MAX_TOKENS = 4096
+"""The API requires a cap."""
+
+_CUT = ("max_tokens", "model_context_window_exceeded", "pause_turn")
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_NO_QUOTA = re.compile(r"credit balance|spend[ _]limit|usage limits", re.IGNORECASE)
+
+
+class _Block(msgspec.Struct):
+    type: str
+    text: str = ""
+    name: str = ""
+    input: Any = None
+
+
+class _Message(msgspec.Struct):
+    content: list[_Block]
+    model: str | None = None
+    stop_reason: str | None = None
+    usage: AnthropicUsage | None = None
+
+
+_decode = msgspec.json.Decoder(_Message).decode
+
+
+class Anthropic(ChatProvider):
+    def __init__(self, target: AnthropicTarget) -> None:
+        self._hosted = is_hosted(target)
+        self._params = target.params
+        self._settings = given(
+            model=target.model,
+            max_tokens=target.max_tokens or DEFAULT_MAX_TOKENS,
+            temperature=target.temperature,
+            top_p=target.top_p,
+            stop_sequences=target.stop,
+        )
+        samples = {"temperature", "top_p", "top_k"} & {*self._settings, *self._params}
+        headers = {"anthropic-version": LAST_VERSION_WITH_SAMPLING if samples else VERSION}
+        url = URL(base_url(target))
+        path = url.path.rstrip("/").removesuffix("/v1") + "/v1/messages"
+        url = url.with_path(path, keep_query=True)
+        super().__init__(Endpoint(url, target, "x-api-key", headers))
+
+    def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
+        body = self._settings | given(
+            system=call.system,
+            messages=[message for message in call.messages if message.role != "system"],
+            tools=[
+                given(name=tool.name, description=tool.description)
+                | {"input_schema": tool.parameters or {"type": "object"}}
+                for tool in call.tools
+            ],
+        )
+        if schema:
+            body["output_config"] = {"format": {"type": "json_schema", "schema": _unbound(schema)}}
+        return merged(body, self._params)
+
+    def read(self, response: Response) -> Answer:
+        message = _decode(response.body)
+        usage = message.usage.disjoint() if message.usage else None
+        text = "".join(block.text for block in message.content if block.type == "text")
+        if message.stop_reason == "refusal":
+            return blocked("refusal", text, message.model, usage)
+        if message.stop_reason == "schema_enforcement_failed":
+            raise CallFailed("transient", "the reply did not keep to its schema", usage=usage)
+        calls = tuple(tool_call(b.name, b.input) for b in message.content if b.type == "tool_use")
+        return answer_of(text, calls, message.model, usage, cut=message.stop_reason in _CUT)
+
+    def read_error(self, response: Response) -> Answer:
+        # The monthly cap is a 429 with no time to come back, but a gateway may drop that header.
+        capped = self._hosted and response.status == 429 and "retry-after" not in response.headers
+        if capped or (response.status in (400, 429) and _NO_QUOTA.search(response.text)):
+            raise failure_of(response, fatal=NO_QUOTA)
+        raise failure_of(response, fatal=NO_SUCH_MODEL if response.status == 404 else None)
+
+
+def _unbound(schema: Any) -> Any:
+    """The schema without numeric bounds, which structured output refuses."""
+    if isinstance(schema, list):
+        return [_unbound(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _unbound(value)
+        for key, value in schema.items()
+        if not (key in _BOUNDS and isinstance(value, int | float))
+    }

@@ -1,0 +1,79 @@
+"""What an HTTP error means for the next attempt."""
+
+import re
+import time
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+
+import msgspec
+
+from calibrant.shared.providers.base import CallFailed, FailureKind
+from calibrant.shared.providers.endpoint import Response
+from calibrant.shared.providers.templates import find
+from calibrant.shared.rows import Usage
+
+LONGEST_WAIT_S = 120.0
+
+BAD_KEY = "the key is missing or was refused"
+NO_QUOTA = "the account's quota or credit is used up"
+NO_SUCH_MODEL = "the model or the base_url is wrong"
+_FATAL = {401: BAD_KEY, 402: NO_QUOTA, 403: "access was denied"}
+_MESSAGE_PATHS = ("error.message", "0.error.message", "error", "message", "detail")
+
+
+def failure_of(
+    response: Response,
+    *,
+    fatal: str | None = None,
+    wait_s: float | None = None,
+    usage: Usage | None = None,
+) -> CallFailed:
+    """The failure by status and headers. `fatal` and `wait_s` are what the body adds to that."""
+    detail = f"HTTP {response.status}: {_message(response)}".removesuffix(": ")
+    if 300 <= response.status < 400:
+        fatal = f"redirects are not followed: use {response.headers.get('location', 'the new URL')}"
+    if fatal := fatal or _FATAL.get(response.status):
+        return CallFailed("fatal", f"{fatal} ({detail})", usage=usage)
+    if (hint := _header_hint(response)) is not None:
+        wait_s = hint
+    wait_s = min(wait_s, LONGEST_WAIT_S) if wait_s is not None and wait_s >= 0 else None
+    return CallFailed(_kind(response), detail, wait_s=wait_s, usage=usage)
+
+
+def unreadable(response: Response, why: object, usage: Usage | None = None) -> CallFailed:
+    """A success that is not the reply it should be, as when a gateway sends its own page."""
+    return CallFailed("transient", f"unreadable reply ({why}): {_message(response)}", usage=usage)
+
+
+def _kind(response: Response) -> FailureKind:
+    advice = response.headers.get("x-should-retry")
+    if advice == "false":
+        return "permanent"
+    if response.status in (429, 529):
+        return "throttled"
+    if advice == "true" or response.status in (408, 409) or response.status >= 500:
+        return "transient"
+    return "permanent"
+
+
+def _header_hint(response: Response) -> float | None:
+    with suppress(ValueError):
+        return float(response.headers.get("retry-after-ms", "")) / 1000
+    after = response.headers.get("retry-after", "")
+    with suppress(ValueError):
+        return float(after)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(after):
+            return mktime_tz(date) - time.time()
+    return None
+
+
+def _message(response: Response) -> str:
+    """The server's own words, whole: they are shortened only after secrets have been removed."""
+    with suppress(msgspec.DecodeError):
+        body = msgspec.json.decode(response.text)
+        for path in _MESSAGE_PATHS:
+            with suppress(LookupError):
+                if isinstance(message := find(body, path), str):
+                    return message
+    return re.sub(r"\s*\n\s*", " ", response.text).strip()

@@ -1,0 +1,136 @@
+"""Google's Gemini API."""
+
+import re
+from typing import Any
+
+import msgspec
+from yarl import URL
+
+from calibrant.shared.cases import Call
+from calibrant.shared.providers.base import CallFailed
+from calibrant.shared.providers.chat import ChatProvider, given, merged
+from calibrant.shared.providers.credentials import base_url
+from calibrant.shared.providers.endpoint import Endpoint, Response
+from calibrant.shared.providers.failures import (
+    BAD_KEY,
+    NO_QUOTA,
+    NO_SUCH_MODEL,
+    failure_of,
+    unreadable,
+)
+from calibrant.shared.providers.replies import answer_of, blocked, tool_call
+from calibrant.shared.providers.usage import GeminiUsage
+from calibrant.shared.rows import Answer
+from calibrant.shared.suite.targets import GeminiTarget
+
+_CUT = ("MAX_TOKENS", "CONTINUATION")
+_FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE")
+
+
+class _FunctionCall(msgspec.Struct):
+    name: str
+    args: Any = None
+
+
+class _Part(msgspec.Struct, rename="camel"):
+    text: str = ""
+    thought: bool = False
+    function_call: _FunctionCall | None = None
+
+
+class _Content(msgspec.Struct):
+    parts: list[_Part] = []
+
+
+class _Candidate(msgspec.Struct, rename="camel"):
+    content: _Content | None = None
+    finish_reason: str = "STOP"
+
+
+class _Feedback(msgspec.Struct, rename="camel"):
+    block_reason: str | None = None
+
+
+class _Reply(msgspec.Struct, rename="camel"):
+    candidates: list[_Candidate] = []
+    prompt_feedback: _Feedback | None = None
+    usage_metadata: GeminiUsage | None = None
+    model_version: str | None = None
+
+
+_decode = msgspec.json.Decoder(_Reply).decode
+
+
+class Gemini(ChatProvider):
+    def __init__(self, target: GeminiTarget) -> None:
+        url = URL(base_url(target))
+        root = url.path.rstrip("/")
+        if not re.search(r"/v\d\w*$", root):
+            root += "/v1beta"
+        path = f"{root}/models/{target.model.removeprefix('models/')}:generateContent"
+        super().__init__(Endpoint(url.with_path(path, keep_query=True), target, "x-goog-api-key"))
+        self._params = target.params
+        self._settings = given(
+            temperature=target.temperature,
+            topP=target.top_p,
+            maxOutputTokens=target.max_tokens,
+            seed=target.seed,
+            stopSequences=target.stop,
+        )
+
+    def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
+        contents = [
+            {"role": "user" if turn.role == "user" else "model", "parts": [{"text": turn.content}]}
+            for turn in call.messages
+            if turn.role != "system"
+        ]
+        functions = [
+            given(name=t.name, description=t.description, parametersJsonSchema=t.parameters)
+            for t in call.tools
+        ]
+        config = self._settings
+        if schema:
+            config = config | {"responseMimeType": "application/json", "responseJsonSchema": schema}
+        body = given(
+            contents=contents,
+            systemInstruction=call.system and {"parts": [{"text": call.system}]},
+            tools=functions and [{"functionDeclarations": functions}],
+            generationConfig=config,
+        )
+        return merged(body, self._params)
+
+    def read(self, response: Response) -> Answer:
+        reply = _decode(response.body)
+        usage = reply.usage_metadata.disjoint() if reply.usage_metadata else None
+        if reply.prompt_feedback and reply.prompt_feedback.block_reason:
+            return blocked(reply.prompt_feedback.block_reason, "", reply.model_version, usage)
+        if not reply.candidates:
+            raise unreadable(response, "it has no candidates", usage)
+
+        content, finish = reply.candidates[0].content, reply.candidates[0].finish_reason
+        parts = [part for part in content.parts if not part.thought] if content else []
+        text = "".join(part.text for part in parts)
+        if finish.endswith(_FILTERS):
+            return blocked(finish, text, reply.model_version, usage)
+        if finish == "OTHER":
+            raise CallFailed("transient", "the model stopped for an unknown reason", usage=usage)
+        functions = (part.function_call for part in parts if part.function_call)
+        calls = tuple(tool_call(function.name, function.args) for function in functions)
+        return answer_of(text, calls, reply.model_version, usage, cut=finish in _CUT)
+
+    def read_error(self, response: Response) -> Answer:
+        raise failure_of(response, fatal=fatal_reason(response), wait_s=retry_delay(response))
+
+
+def fatal_reason(response: Response) -> str | None:
+    """A bad key is a 400 here, and a spent daily quota is a 429 that invites a retry."""
+    if response.status == 400 and b"API_KEY_INVALID" in response.body:
+        return BAD_KEY
+    if response.status == 429 and re.search(rb'"quotaId":\s*"[^"]*PerDay', response.body):
+        return NO_QUOTA
+    return NO_SUCH_MODEL if response.status == 404 else None
+
+
+def retry_delay(response: Response) -> float | None:
+    delay = re.search(rb'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', response.body)
+    return float(delay[1]) if delay else None

@@ -1,0 +1,133 @@
+"""OpenAI's chat completions, and the servers that imitate them."""
+
+import re
+from typing import Any
+
+import msgspec
+from yarl import URL
+
+from calibrant.shared.cases import Call
+from calibrant.shared.providers import gemini
+from calibrant.shared.providers.base import CallFailed
+from calibrant.shared.providers.chat import ChatProvider, given, merged
+from calibrant.shared.providers.credentials import base_url, is_hosted
+from calibrant.shared.providers.endpoint import Endpoint, Response
+from calibrant.shared.providers.failures import NO_QUOTA, failure_of, unreadable
+from calibrant.shared.providers.replies import answer_of, blocked, tool_call
+from calibrant.shared.providers.usage import OpenAIUsage
+from calibrant.shared.rows import Answer, Usage
+from calibrant.shared.suite.targets import OpenAITarget
+
+_NO_QUOTA = re.compile(
+    r'"(insufficient_quota|credit_balance_exhausted|billing_not_active|\w*spend_limit_exceeded)"'
+)
+# OpenAI's and Azure's error codes, and the field that OpenRouter's moderation adds.
+_FILTERED = re.compile(r'"(content_filter|content_policy_violation|invalid_prompt|flagged_input)"')
+
+
+class _Function(msgspec.Struct):
+    name: str
+    arguments: Any = None
+
+
+class _ToolCall(msgspec.Struct):
+    function: _Function | None = None
+
+
+class _Part(msgspec.Struct):
+    type: str = "text"
+    text: str = ""
+
+
+class _Message(msgspec.Struct):
+    """Reasoning comes in fields and parts of its own, which are never read."""
+
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
+
+
+class _Choice(msgspec.Struct):
+    message: _Message | None = None
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class _Completion(msgspec.Struct):
+    choices: list[_Choice] | None = None
+    model: str | None = None
+    usage: OpenAIUsage | None = None
+    error: Any = None
+
+
+_decode = msgspec.json.Decoder(_Completion, strict=False).decode
+
+
+class OpenAI(ChatProvider):
+    def __init__(self, target: OpenAITarget) -> None:
+        url = URL(base_url(target))
+        path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        super().__init__(Endpoint(url.with_path(path, keep_query=True), target))
+        # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
+        cap = "max_completion_tokens" if is_hosted(target) else "max_tokens"
+        self._params = target.params
+        self._settings = given(
+            model=target.model,
+            temperature=target.temperature,
+            top_p=target.top_p,
+            seed=target.seed,
+            stop=target.stop,
+            **{cap: target.max_tokens},
+        )
+
+    def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
+        body = {**self._settings, "messages": call.messages}
+        if call.tools:
+            body["tools"] = [{"type": "function", "function": tool} for tool in call.tools]
+        if schema:
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "schema": schema, "strict": True},
+            }
+        return merged(body, self._params)
+
+    def read(self, response: Response) -> Answer:
+        completion = _decode(response.body)
+        usage = completion.usage.disjoint() if completion.usage else None
+        choice = completion.choices[0] if completion.choices else _Choice()
+        if error := completion.error or choice.error:
+            # OpenRouter sends its status line early, and the real status in the body.
+            code = error.get("code") if isinstance(error, dict) else None
+            status = code if isinstance(code, int) and 400 <= code < 600 else 502
+            body = msgspec.json.encode({"error": error})
+            return self.read_error(Response(status, response.headers, body), usage)
+        if choice.finish_reason == "error":
+            raise CallFailed("transient", "the model failed partway through", usage=usage)
+
+        message = choice.message or _Message()
+        if choice.finish_reason == "content_filter" or message.refusal:
+            reason = "refusal" if message.refusal else "content_filter"
+            return blocked(reason, message.refusal or message.text, completion.model, usage)
+        if choice.message is None:
+            raise unreadable(response, "it has no message", usage)
+        functions = (call.function for call in message.tool_calls or () if call.function)
+        calls = tuple(tool_call(function.name, function.arguments) for function in functions)
+        cut = choice.finish_reason in ("length", "model_length")
+        return answer_of(message.text, calls, completion.model, usage, cut=cut)
+
+    def read_error(self, response: Response, usage: Usage | None = None) -> Answer:
+        text = response.text
+        if response.status in (400, 403) and (filtered := _FILTERED.search(text)):
+            return blocked(filtered[1], usage=usage)
+        if "exceed_context_size_error" in text:
+            # llama.cpp sometimes calls this a 500, though no retry can shorten the prompt.
+            response = response._replace(status=400)
+        # Gemini's compatible endpoint answers with Gemini's own errors.
+        fatal = NO_QUOTA if _NO_QUOTA.search(text) else gemini.fatal_reason(response)
+        raise failure_of(response, fatal=fatal, wait_s=gemini.retry_delay(response), usage=usage)

@@ -1,0 +1,82 @@
+"""The one place where secrets are removed from what a target says."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from calibrant.shared.cases import Call
+from calibrant.shared.providers.base import CallFailed, Provider, describe
+from calibrant.shared.rows import Answer, ToolCall
+
+MASK = "[redacted]"
+SHORTEST_SECRET = 8
+"""Local servers take placeholder keys like `none`. Masking those in answers would alter grades."""
+
+
+class Redacted:
+    """A provider whose answers and failures hold none of the given secrets."""
+
+    def __init__(self, provider: Provider, secrets: Collection[str]) -> None:
+        self._provider = provider
+        self._secrets = _spellings(s for s in secrets if len(s) >= SHORTEST_SECRET)
+        self._placeholders = _spellings(s for s in secrets if len(s) < SHORTEST_SECRET)
+
+    async def attempt(self, call: Call) -> Answer:
+        try:
+            answer = await self._provider.attempt(call)
+        except CallFailed as error:
+            failure = error
+        except Exception as error:
+            failure = CallFailed("permanent", describe(error))
+        else:
+            return self._answer(answer)
+        # Raised out here, the new failure has no chained exception that still holds the secret.
+        message = self._error(str(failure))
+        raise CallFailed(failure.kind, message, wait_s=failure.wait_s, usage=failure.usage)
+
+    async def close(self) -> None:
+        await self._provider.close()
+
+    def _answer(self, answer: Answer) -> Answer:
+        return replace(
+            answer,
+            output=self._text(answer.output),
+            model=answer.model and self._text(answer.model),
+            error=answer.error and self._error(answer.error),
+            tool_calls=tuple(
+                ToolCall(self._text(call.name), self._data(call.arguments))
+                for call in answer.tool_calls
+            ),
+        )
+
+    def _text(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return text
+
+    def _error(self, message: str) -> str:
+        message = self._text(message)
+        for word in self._placeholders:
+            message = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", MASK, message)
+        return message
+
+    def _data(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._text(key): self._data(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._data(item) for item in value]
+        return self._text(value) if isinstance(value, str) else value
+
+
+def _spellings(secrets: Iterable[str]) -> list[str]:
+    """Each secret as text, JSON and URLs spell it. Longest first, since one may hold another."""
+    spellings = set()
+    for secret in secrets:
+        in_json = json.dumps(secret)[1:-1]
+        spellings |= {secret, in_json, in_json.replace("/", r"\/")}
+        spellings |= {quote(secret, safe, errors="replace") for safe in ("", "/")}
+    return sorted(spellings, key=len, reverse=True)
