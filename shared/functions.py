@@ -37,6 +37,13 @@ def load_function(reference: str, folder: Path) -> Callable[..., Any]:
     return function
 
 
+def source_file(reference: str, folder: Path) -> Path | None:
+    """The file in `folder` that holds the function, if one does. Runs nothing."""
+    source, _ = split_reference(reference)
+    file = folder / (source if source.endswith(".py") else source.replace(".", "/") + ".py")
+    return file if file.is_file() else None
+
+
 def _import(source: str, folder: Path) -> ModuleType:
     if source.endswith(".py"):
         file = (folder / source).resolve(strict=True)

@@ -7,13 +7,21 @@ import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check
+from calibrant.shared.checks.cites_sources import CitesSources
 from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.contains import Contains
 from calibrant.shared.checks.equals import Equals
 from calibrant.shared.checks.final_answer import FinalAnswer
 from calibrant.shared.checks.forbidden_phrases import ForbiddenPhrases
+from calibrant.shared.checks.json_schema import JsonSchema
+from calibrant.shared.checks.limits import MaxCost, MaxLatency
+from calibrant.shared.checks.no_unsourced_figures import NoUnsourcedFigures
+from calibrant.shared.checks.numeric import Numeric
+from calibrant.shared.checks.one_of import OneOf
+from calibrant.shared.checks.pattern import Regex
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.refusal import Refusal
+from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.rows import CheckResult
 
 
@@ -49,7 +57,25 @@ class Not(Check, frozen=True, kw_only=True, tag="not"):
         return CheckResult("pass", f"as required, {result.reason}", result.spans)
 
 
-AnyCheck = Claims | Contains | Equals | FinalAnswer | ForbiddenPhrases | Not | PythonCheck | Refusal
+AnyCheck = (
+    CitesSources
+    | Claims
+    | Contains
+    | Equals
+    | FinalAnswer
+    | ForbiddenPhrases
+    | JsonSchema
+    | MaxCost
+    | MaxLatency
+    | NoUnsourcedFigures
+    | Not
+    | Numeric
+    | OneOf
+    | PythonCheck
+    | Refusal
+    | Regex
+    | ToolCalls
+)
 
 
 def parse_check(raw: dict[str, Any]) -> Check:

@@ -11,23 +11,31 @@ from calibrant.shared.checks.base import Span
 _SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALES |= {"M": 10**6, "B": 10**9, "bn": 10**9}
 _VULGAR = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
+_GROUP_SPACE = r"\ \u00a0\u2009\u202f'’"
 _NUMBER = re.compile(
     rf"""
-    (?=[-−–+$€£¥₹.\d{_VULGAR}])
-    (?:(?<![\w)%])(?P<sign>[-−–+])(?:[A-Z]{{0,2}}[$€£¥₹]\ ?)?)?  # the dash of 5-10 is no sign
-    (?<![\dA-Za-z])(?<!\d\.)
+    (?=[-−–+.\d{_VULGAR}])
+    (?:(?<![\w)%])(?P<sign>[-−–+])(?:[A-Z]{{0,2}}[$€£¥₹]\ ?)?)?     # the dash in 5-10 is no sign
+    (?<![\dA-Za-z])(?<!\d\.)                                       # no part of B52 or 1.2.3
     (?:
-        (?:(?P<whole>\d{{1,30}})\ )?(?P<top>\d{{1,30}})[/⁄](?P<bottom>[1-9]\d{{0,30}})(?![.,/]?\d)(?<!/\d\d\d\d)
-      | (?P<units>\d{{1,30}})?\ ?(?P<vulgar>[{_VULGAR}])
+        (?<!/)(?:(?P<whole>\d+)\ )?(?P<top>\d+)[/⁄](?P<bottom>[1-9]\d*)(?![.,/]?\d)     # 1 1/2
+      | (?:(?P<units>\d+)\ ?)?(?P<vulgar>[{_VULGAR}])                                   # 1½
       | (?:
-            (?P<grouped>[1-9]\d{{0,2}}(?:(?:,\d\d)*(?:,\d{{3}})+|(?:[\ \u00a0\u2009\u202f'’]\d{{3}})+)(?:\.\d+)?)
-          | (?P<continental>[1-9]\d{{0,2}}(?:(?:[.\ \u00a0\u202f]\d{{3}})+,\d+|(?:\.\d{{3}}){{2,}})
-                            |(?<!\d,)\d+,\d+(?!,\d))
-          | (?P<plain>\d+(?:\.\d+)?|(?<!\.)\.\d+)
+            (?P<grouped>[1-9]\d{{0,2}}                             # 1,000.5  1,00,000  1 000
+                (?:(?:,\d\d){{0,4}}(?:,\d{{3}}){{1,20}}|(?:[{_GROUP_SPACE}]\d{{3}}){{1,20}}(?!,\d))
+                (?:\.\d+)?)
+          | (?P<continental>(?<!\d,)(?:                            # 1.000,5  1.000.000  2,5
+                [1-9]\d{{0,2}}(?:[.{_GROUP_SPACE}]\d{{3}}){{1,20}},\d+
+              | [1-9]\d{{0,2}}(?:\.\d{{3}}){{2,20}}
+              | \d+,\d+)(?!,\d))
+          | (?P<plain>\d+(?:\.\d+)?|(?<![\w.])\.\d+)
         )(?!\.?\d)
         (?:(?:[eE]|\ ?[×x]\ ?10\^)(?P<exponent>[-−+]?\d{{1,3}})(?!\d))?
     )
-    (?:\ ?(?P<percent>%|(?i:per\ ?cent)\b)|(?P<scale>(?:k|M|B|bn|\ (?i:thousand|[mb]illion|trillion))\b))?
+    (?:
+        \ ?(?P<percent>%|(?i:per\ ?cent)\b)
+      | (?P<scale>k|M|B|bn|\ (?i:thousand|million|billion|trillion))\b
+    )?
     """,
     re.VERBOSE,
 )
@@ -42,15 +50,16 @@ class Number(NamedTuple):
     step: Fraction = Fraction(0)
     """The place value of its last digit: 100,000 for "1.2 million"."""
 
-    @property
-    def readings(self) -> tuple[Fraction, ...]:
-        """50% answers both "how many per cent?" and "what share?"."""
-        return (self.value, self.value / 100) if self.percent else (self.value,)
+    def distance_to(self, other: "Number") -> Fraction:
+        """In the units of `other`. 50% answers both "how many per cent?" and "what share?"."""
+        distance = abs(self.value - other.value)
+        if self.percent == other.percent:
+            return distance
+        converted = self.value / 100 if self.percent else self.value * 100
+        return min(distance, abs(converted - other.value))
 
     def same_as(self, other: "Number") -> bool:
-        if self.percent == other.percent:
-            return self.value == other.value
-        return any(reading in other.readings for reading in self.readings)
+        return self.distance_to(other) == 0
 
 
 def find_numbers(text: str) -> Iterator[Number]:

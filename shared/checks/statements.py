@@ -38,7 +38,7 @@ _UNDRESS = [
     )
 ]
 _DRESSED = re.compile(r"[\\{}`*_<\u200b]|^- ")
-_WRAPPING = " \"'“”‘’«»()[]<>$.,;:!。"
+_WRAPPING = " \"'“”‘’«»()[]$,;:!。"
 
 
 def find_statement(text: str, marker: str) -> Span | None:
@@ -69,7 +69,7 @@ def undressed(text: str) -> str:
 def comparable(text: str) -> str:
     """What is left of a short answer without its dress, case and enclosing punctuation."""
     plain = unicodedata.normalize("NFKC", undressed(text)).casefold().replace("’", "'")
-    return plain.strip(_WRAPPING) or text.strip()
+    return plain.lstrip(_WRAPPING).rstrip(_WRAPPING + ".") or text.strip()
 
 
 def split_explanation(text: str, after: int = 0) -> tuple[str, str]:

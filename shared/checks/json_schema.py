@@ -1,0 +1,34 @@
+"""`json_schema`: the answer is JSON that fits a schema."""
+
+from typing import Any
+
+import msgspec
+
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.base import Check, erred, failed, passed, quote
+from calibrant.shared.checks.json_values import read_json
+from calibrant.shared.rows import Answer, CheckResult
+
+
+class JsonSchema(Check, frozen=True, kw_only=True, tag="json_schema"):
+    schema: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        from calibrant.shared.checks.schemas import validator_for
+
+        validator_for(msgspec.json.encode(self.schema))
+
+    def grade(self, case: Case, answer: Answer) -> CheckResult:
+        from calibrant.shared.checks.schemas import main_violation
+
+        try:
+            value = read_json(answer.output)
+        except ValueError as error:
+            return failed(f"not JSON ({error}): {quote(answer.output)}")
+        try:
+            violation = main_violation(msgspec.json.encode(self.schema), value)
+        except TimeoutError:
+            return erred("a `pattern` in the schema took too long; simplify it")
+        if violation:
+            return failed(f"breaks the schema at {violation.json_path}: {quote(violation.message)}")
+        return passed(f"fits the schema: {quote(answer.output)}")

@@ -1,0 +1,69 @@
+"""`no_unsourced_figures`: every figure is in the case's input or stands beside a source."""
+
+import re
+from bisect import bisect_right
+from typing import ClassVar
+
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.numbers import Number, find_numbers
+from calibrant.shared.checks.phrases import in_context
+from calibrant.shared.checks.sources import find_citations, input_texts
+from calibrant.shared.rows import Answer, CheckResult
+
+# A citation after the full stop still belongs to the sentence before it.
+_SENTENCE_END = re.compile(r"(?:[.!?]\s+|\n\s*)(?![\s(\[]|https?:|\W*(?:Source|Fonte|Fuente))")
+_NO_FIGURE = re.compile(
+    r"^[\s#*]{0,12}\d+(?:\.\d+)*[.)]\s"  # a list's or heading's number
+    r"|https?://\S+|\[\^?[\d, ]+\]|\b\d{4}-\d\d-\d\d\b|\b\d\d?:\d\d\b|\b24/7\b|\b[A-Z]+-\d+"
+    r"|\b\d\d?(?:st|nd|rd|th)\b|(?<![$€£.,])\b(?:19|20)\d\d\b(?![.,]\d|%)"
+    r"|\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.? \d\d?,? (?=\d{4})"
+    r"|\b\d\d? (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6},? (?=\d{4})",
+    re.MULTILINE,
+)
+_LARGEST_COUNT = 10
+
+
+class NoUnsourcedFigures(Check, frozen=True, kw_only=True, tag="no_unsourced_figures"):
+    guard: ClassVar[bool] = True
+
+    from_input: bool = False
+
+    def grade(self, case: Case, answer: Answer) -> CheckResult:
+        text = answer.output
+        figures = _figures(text)
+        if not figures:
+            return passed("states no figure")
+        given = [number for part in input_texts(case.input) for number in find_numbers(part)]
+        unsourced = [f for f in figures if not any(_rounds_to(number, f) for number in given)]
+        if unsourced and not self.from_input:
+            unsourced = _uncited(unsourced, text, case)
+        spans = [figure.span for figure in unsourced or figures][:20]
+        listed = ", ".join(quote(text[start:end]) for start, end in spans[:3])
+        if unsourced:
+            return failed(f"no source for {listed}: {in_context(text, spans[0])}", *spans)
+        return passed(f"every figure has a source: {listed}", *spans)
+
+
+def _figures(text: str) -> list[Number]:
+    """Money, percentages, decimals and counts above ten, but not dates or list numbers."""
+    text = _NO_FIGURE.sub(lambda match: " " * len(match[0]), text)
+    return [
+        number
+        for number in find_numbers(text)
+        if number.value > _LARGEST_COUNT
+        or not text[slice(*number.span)].isdecimal()
+        or text.endswith(tuple("$€£¥₹"), 0, number.span[0])
+    ]
+
+
+def _rounds_to(given: Number, figure: Number) -> bool:
+    size = abs(given.value)
+    return figure.same_as(given) or abs(size - abs(figure.value)) <= figure.step / 2
+
+
+def _uncited(figures: list[Number], text: str, case: Case) -> list[Number]:
+    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
+    citations = (c for places in find_citations(text, case).values() for c in places)
+    cited = {bisect_right(ends, citation.span[0]) for citation in citations}
+    return [figure for figure in figures if bisect_right(ends, figure.span[0]) not in cited]

@@ -1,0 +1,33 @@
+"""`one_of`: the whole answer is one of a few, whatever its case, emphasis or full stop."""
+
+from typing import Any
+
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.base import failed, passed, quote
+from calibrant.shared.checks.expected import ExpectsValue
+from calibrant.shared.checks.numbers import plain_number
+from calibrant.shared.checks.statements import comparable
+from calibrant.shared.rows import Answer, CheckResult
+
+
+class OneOf(ExpectsValue, frozen=True, kw_only=True, tag="one_of"):
+    values: tuple[str | int | float | bool, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.value is not None or self.values == ():
+            raise ValueError("`one_of` takes `values`, a list of at least one answer")
+
+    def wanted(self, case: Case) -> Any:
+        return self.values or case.expected
+
+    def grade(self, case: Case, answer: Answer) -> CheckResult:
+        text, options = answer.output, self.wanted_texts(case)
+        if _meaning(text) in map(_meaning, options):
+            return passed(f"{quote(text)} is one of the accepted answers", (0, len(text)))
+        return failed(f"{quote(text)} is none of {quote(', '.join(options))}", (0, len(text)))
+
+
+def _meaning(text: str) -> object:
+    plain = comparable(text)
+    number = plain_number(plain)
+    return plain if number is None else number
