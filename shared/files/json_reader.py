@@ -38,7 +38,7 @@ def read_jsonl(path: Path, problems: Problems) -> Iterator[tuple[int, Any]]:
             return
         first = False
         try:
-            value = parse_json(text)
+            value = _parse(text)
         except ValueError as error:
             problems.add(_problem(error, path, number))
         else:
@@ -55,8 +55,15 @@ def read_json(path: Path, _problems: Problems) -> Iterator[tuple[int, Any]]:
         raise BadInput(_problem(error, path, line)) from None
 
 
-def parse_json(text: str) -> Any:
-    """One value, from text with no space around it. Raises `ValueError`."""
+def data_or_text(cell: str) -> Any:
+    """The JSON that a table's cell holds, or else its text."""
+    try:
+        return _parse(cell)
+    except ValueError:
+        return cell
+
+
+def _parse(text: str) -> Any:
     value, end = _decode(text, 0)
     if end < len(text):
         raise json.JSONDecodeError("Extra data", text, end)

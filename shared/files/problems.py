@@ -60,7 +60,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     names = {choice.lower(): choice for choice in known}
     if nearest := difflib.get_close_matches(name[:100].lower(), names, n=1):
         return f"Did you mean `{names[nearest[0]]}`?"
-    return f"Use one of: {', '.join(names.values())}." if names else "None is defined."
+    if not names:
+        return "None is defined."
+    return f"Use one of: {', '.join([*names.values()][:30])}{', …' if len(names) > 30 else '.'}"
 
 
 def excerpt(value: object) -> str:

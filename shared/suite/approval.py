@@ -9,6 +9,8 @@ from typing import Literal
 import msgspec
 
 from calibrant.shared.cases import Case
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.documents import read_yaml
 from calibrant.shared.files.fitting import scalar_text
 from calibrant.shared.suite.spec import Suite
 
@@ -31,6 +33,27 @@ def content_hash(spec: Suite, cases: Iterable[Case]) -> str:
     for case in cases:
         content.update(encode(_as_in_a_table(case)))
     return content.hexdigest()
+
+
+def read_approval(
+    folder: Path, spec: Suite, cases: Iterable[Case], warnings: list[Problem]
+) -> Approval | None:
+    """The sign-off, if there is one and it holds. One that does not is added to `warnings`."""
+    path = folder / APPROVAL_FILE
+    if not path.exists():
+        return None
+    try:
+        approval = read_yaml(path, Approval)
+    except BadInput as error:
+        warnings.extend(error.problems)
+        why = "it cannot be read"
+    else:
+        if approval.content == content_hash(spec, cases):
+            return approval
+        why = f"the content has changed since {approval.by} approved it on {approval.at:%Y-%m-%d}"
+    remedy = "Review the set, then run `calibrant approve` again."
+    warnings.append(Problem(f"the approval is void: {why}", str(path), remedy=remedy))
+    return None
 
 
 def write_approval(folder: Path, approval: Approval) -> None:

@@ -4,14 +4,14 @@ from array import array
 from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.fitting import Misfit, dotted, fit
-from calibrant.shared.files.json_reader import parse_json
+from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.records import Record, is_table, scan_records
 from calibrant.shared.rows import (
@@ -155,15 +155,8 @@ def _from_cells(row: Record) -> Record:
         elif name.startswith("usage.") and isinstance(record.setdefault("usage", {}), dict):
             record["usage"][name.removeprefix("usage.")] = text
         else:
-            record[name] = _data_or_text(text) if name in ("usage", "tool_calls") else text
+            record[name] = data_or_text(text) if name in ("usage", "tool_calls") else text
     return record
-
-
-def _data_or_text(text: str) -> Any:
-    try:
-        return parse_json(text)
-    except ValueError:
-        return text
 
 
 def _recorded(record: Record, misfits: list[Misfit]) -> Recorded | None:

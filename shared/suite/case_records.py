@@ -1,0 +1,103 @@
+"""From a record of a case file, in whichever format, to a `Case`."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from calibrant.shared.cases import Case
+from calibrant.shared.checks import AnyCheck
+from calibrant.shared.errors import Problem
+from calibrant.shared.files.fitting import Misfit, as_text, dotted, fit
+from calibrant.shared.files.json_reader import data_or_text
+from calibrant.shared.files.problems import Problems
+from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
+
+_FIELDS = frozenset(Case.__struct_fields__)
+_TAG_SEPARATOR = re.compile(r"[,;|\n]")
+_PYTHON_LIST = re.compile(r"\[\s*('[^']*'[\s,]*)+\]")
+
+
+def read_cases(path: Path, problems: Problems) -> Iterator[tuple[int, Case]]:
+    """Stream the cases with their lines. A record that is no case is added to `problems`."""
+    table, spelled = is_table(path), is_yaml(path)
+    for line, record in scan_records(path, _FIELDS, problems):
+        if table:
+            if "id" not in record:
+                remedy = "The first row must name the columns, and one of them `id`."
+                problems.add(Problem("there is no `id` column", str(path), remedy=remedy))
+                return
+            record = _from_cells(record)
+        misfits: list[Misfit] = []
+        if case := _case(record, misfits, spelled):
+            yield line, case
+        for keys, message, remedy in misfits:
+            problems.add(Problem(message, str(path), line, dotted(keys), remedy))
+
+
+def _case(record: Record, misfits: list[Misfit], spelled: bool) -> Case | None:
+    _tidy(record)
+    if not spelled:
+        try:
+            case = msgspec.convert(record, Case)
+            if case.checks:
+                msgspec.convert(case.checks, tuple[AnyCheck, ...])
+            return case
+        except msgspec.ValidationError:
+            pass
+    if "input" in record:
+        record["input"] = as_text(record["input"])
+    if isinstance(checks := record.get("checks"), list):
+        record["checks"] = fit(checks, tuple[AnyCheck, ...], misfits, ("checks",))
+        if misfits:
+            del record["checks"]
+    record = fit(record, Case, misfits)
+    misfits[:] = map(_point_to_input, misfits)
+    return None if misfits else msgspec.convert(record, Case)
+
+
+def _tidy(record: Record) -> None:
+    """Settle the common liberties here, where it is cheap; `fit` takes care of the rest."""
+    if isinstance(name := record.get("id"), str) or type(name) is int:
+        record["id"] = str(name).strip()
+    if isinstance(tags := record.get("tags"), str):
+        record["tags"] = _tags(tags)
+
+
+def _tags(text: str) -> Any:
+    if _PYTHON_LIST.fullmatch(text):
+        return re.findall(r"'([^']*)'", text)
+    if text.startswith("["):
+        return data_or_text(text)
+    return [tag.strip() for tag in _TAG_SEPARATOR.split(text) if tag.strip()]
+
+
+def _point_to_input(misfit: Misfit) -> Misfit:
+    if misfit.message == "unknown key" and len(misfit.keys) == 1:
+        return misfit._replace(remedy=f"{misfit.remedy} Fields for the prompt go under `input`.")
+    return misfit
+
+
+def _from_cells(row: Record) -> Record:
+    """A blank cell sets nothing, except that it is an input field's empty text."""
+    record: Record = {}
+    fields: dict[str, str] = {}
+    claims: dict[str, Any] = {}
+    for column, text in row.items():
+        prefix, dot, name = column.partition(".")
+        group = prefix.lower() if dot else None
+        if column == "input" or (column not in _FIELDS and group != "claims"):
+            fields[name if group == "input" else column] = text
+        elif not (text := text.strip()):
+            continue
+        elif group == "claims":
+            claims[name] = {"true": True, "false": False}.get(text.lower(), text)
+        else:
+            record[column] = data_or_text(text) if column in ("claims", "checks") else text
+    if claims and isinstance(record.setdefault("claims", {}), dict):
+        record["claims"] |= claims
+    if any(map(str.strip, fields.values())):
+        record["input"] = fields["input"] if list(fields) == ["input"] else fields
+    return record

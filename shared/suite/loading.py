@@ -1,0 +1,159 @@
+"""Loading a suite with all of its files, or reporting everything that is wrong with them."""
+
+import os
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from calibrant.shared.cases import Case
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.documents import convert_document, read_document, read_yaml
+from calibrant.shared.files.fitting import Keys
+from calibrant.shared.files.problems import Problems, excerpt
+from calibrant.shared.files.yaml_reader import Document
+from calibrant.shared.rows import Recorded
+from calibrant.shared.spool import Spool
+from calibrant.shared.suite.approval import Approval, read_approval
+from calibrant.shared.suite.case_records import read_cases
+from calibrant.shared.suite.ids import IdSet, duplicates
+from calibrant.shared.suite.prices import unpriced, with_prices
+from calibrant.shared.suite.recordings import read_recording, recording_warnings
+from calibrant.shared.suite.references import check_name_problems, doubts, name_problems
+from calibrant.shared.suite.skills import suite_file
+from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.survey import Survey
+from calibrant.shared.suite.targets import RecordedTarget
+
+_NO_CASES = Problem("there are no cases", remedy="Add one, with an `id` and an `input`.")
+_OWN_ID = "Give each case an id of its own."
+
+
+@dataclass(frozen=True)
+class LoadedSuite:
+    """A suite that is fit to run. `approval` is the sign-off, if there is one and it holds."""
+
+    spec: Suite
+    path: Path
+    cases: Spool[Case]
+    recordings: dict[str, Spool[Recorded]]
+    approval: Approval | None = None
+    warnings: tuple[Problem, ...] = ()
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+
+def load_spec(path: Path) -> Suite:
+    """suite.yaml alone, without the files that it names."""
+    return read_yaml(suite_file(path), Suite)
+
+
+def load_suite(path: Path) -> LoadedSuite:
+    """Read a suite.yaml, or the one in a folder. Raises `BadInput` with every problem found."""
+    loader = _Loader(suite_file(path))
+    return loader.load(loader.spec())
+
+
+def case_problems(spec: Suite, cases: Iterable[Case]) -> Iterator[Problem]:
+    """What keeps cases that came from no file from being run under a suite."""
+    survey, ids, count = Survey(spec), IdSet(), 0
+    for count, case in enumerate(cases, 1):
+        if not ids.add(case.id):
+            message = f"case number {count} has the id {excerpt(case.id)} of an earlier one"
+            yield Problem(message, field="id", remedy=_OWN_ID)
+        yield from survey.problems(case)
+    if not count:
+        yield _NO_CASES
+
+
+class _Loader:
+    """Each step notes its problems and lets the next one run, as far as that makes sense."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._problems = Problems()
+        self._document: Document = read_document(path, self._problems)
+        self._ids = IdSet()
+
+    def spec(self) -> Suite:
+        try:
+            return convert_document(self._document, Suite, self._problems)
+        except BadInput:
+            written = self._document.value
+            if self._problems and isinstance(written, dict) and written.get("cases"):
+                self._cases(str(written["cases"]), None)
+                self._problems.raise_any()
+            raise
+
+    def load(self, spec: Suite) -> LoadedSuite:
+        place = self._document.problem
+        self._problems.extend(place(*misfit) for misfit in name_problems(spec))
+        survey = self._survey(spec)
+        cases = self._cases(spec.cases, survey)
+        if cases:
+            self._problems.extend(place(*misfit) for misfit in check_name_problems(spec, survey))
+        recordings = self._recordings(spec)
+        if spec.prices:
+            with self._problems.gathering():
+                spec = with_prices(spec, self._file(("prices",), spec.prices))
+        self._problems.raise_any()
+
+        warnings = [place(*misfit) for misfit in (*doubts(spec, survey), *unpriced(spec))]
+        for path, recording in recordings.values():
+            warnings += recording_warnings(path, recording, cases, self._ids, spec.repeats)
+        approval = read_approval(self._path.parent, spec, cases, warnings)
+        spools = {name: recording for name, (_, recording) in recordings.items()}
+        return LoadedSuite(spec, self._path.absolute(), cases, spools, approval, tuple(warnings))
+
+    def _survey(self, spec: Suite) -> Survey:
+        try:
+            return Survey(spec)
+        except BadInput as error:
+            for problem in error.problems:
+                self._problems.add(
+                    self._document.problem(("prompt",), problem.message, problem.remedy)
+                )
+            return Survey(replace(spec, prompt=None))
+
+    def _cases(self, name: str, survey: Survey | None) -> Spool[Case]:
+        cases, lines, suspects = Spool(Case, ()), array("Q"), set[str]()
+        before = len(self._problems)
+
+        def surveyed(path: Path) -> Iterator[Case]:
+            for line, case in read_cases(path, self._problems):
+                for problem in survey.problems(case) if survey else ():
+                    self._problems.add(replace(problem, file=str(path), line=line))
+                if not self._ids.add(case.id):
+                    suspects.add(case.id)
+                lines.append(line)
+                yield case
+
+        with self._problems.gathering():
+            path = self._file(("cases",), name)
+            cases.extend(surveyed(path))
+            for case_id, first, line in duplicates((case.id for case in cases), lines, suspects):
+                message = f"{excerpt(case_id)} is also the id on line {first}"
+                self._problems.add(Problem(message, str(path), line, "id", _OWN_ID))
+            if not cases and len(self._problems) == before:
+                self._problems.add(replace(_NO_CASES, file=str(path)))
+        return cases
+
+    def _recordings(self, spec: Suite) -> dict[str, tuple[Path, Spool[Recorded]]]:
+        recordings = {}
+        for name, target in spec.targets.items():
+            if isinstance(target, RecordedTarget):
+                with self._problems.gathering():
+                    path = self._file(("targets", name, "path"), target.path)
+                    recordings[name] = path, read_recording(path, name, self._problems)
+        return recordings
+
+    def _file(self, keys: Keys, name: str) -> Path:
+        path = self._path.parent / name
+        if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises for a name too long)
+            remedy = f"Paths are relative to the folder of {self._path.name}."
+            raise BadInput(self._document.problem(keys, f"no file {excerpt(name)}", remedy))
+        return path

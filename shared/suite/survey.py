@@ -1,0 +1,68 @@
+"""Holding each case against its suite, before any call is paid for."""
+
+from collections.abc import Iterator
+
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.grading import Grading
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.problems import excerpt
+from calibrant.shared.suite.prompts import Prompter, chat_of
+from calibrant.shared.suite.spec import Suite
+
+MAX_ID = 500
+
+
+class Survey:
+    """Finds each case's problems, and notes the names that the suite's sections may refer to."""
+
+    def __init__(self, spec: Suite) -> None:
+        self._prompter = Prompter(spec)
+        self._has_prompt = bool(spec.prompt)
+        self._grading = Grading(spec.checks)
+        dimensions = spec.judge.dimensions if spec.judge and spec.judge.chain else {}
+        self._judged = bool(dimensions)
+        self._needing_truth = [n for n, d in dimensions.items() if d.needs_ground_truth or d.floor]
+        self.results: set[str] = set()
+        self.tags: set[str] = set()
+        self.locales: set[str | None] = set()
+        self.fields: set[str] = set()
+        """Of the inputs that are sent as JSON, for want of a prompt."""
+
+    def problems(self, case: Case) -> Iterator[Problem]:
+        for problem in self._problems(case):
+            message = f"case {excerpt(case.id)}: {problem.message}"
+            yield Problem(message, field=problem.field, remedy=problem.remedy)
+
+    def _problems(self, case: Case) -> Iterator[Problem]:
+        self.tags.update(case.tags)
+        self.locales.add(case.locale)
+        if not 0 < len(case.id) <= MAX_ID or any(c < " " for c in case.id if not c.isprintable()):
+            remedy = f"Give it an id of 1 to {MAX_ID} characters, on one line."
+            yield Problem("its id cannot be used", field="id", remedy=remedy)
+        if self._has_prompt or chat_of(case) is not None:
+            try:
+                self._prompter.messages(case)
+            except BadInput as error:
+                yield from error.problems
+        elif isinstance(case.input, dict):
+            self.fields.update(case.input)
+        yield from self._grading_problems(case)
+        if self._needing_truth and case.expected is None and not case.claims:
+            message = f"the judge cannot score `{self._needing_truth[0]}` with no ground truth"
+            yield Problem(message, field="expected", remedy="Give it `expected` or `claims`.")
+
+    def _grading_problems(self, case: Case) -> Iterator[Problem]:
+        for text in (found := list(self._grading.problems(case))):
+            message, _, remedy = text.partition(". ")
+            yield Problem(message, field="checks", remedy=remedy or None)
+        names = self._grading.result_names(case)
+        self.results.update(names)
+        if found:
+            return
+        if unread := [c for c in case.claims if not any(n.endswith(f".{c}") for n in names)]:
+            remedy = "List it under the `concepts` of a `claims` check that applies to the case."
+            message = f"no check has the concept {excerpt(unread[0])}"
+            yield Problem(message, field="claims", remedy=remedy)
+        elif not names and not self._judged:
+            remedy = "Add a check that applies to it, or a judge with a model in its `chain`."
+            yield Problem("nothing checks or judges it", remedy=remedy)
