@@ -6,7 +6,7 @@ from pathlib import Path
 
 from calibrant.shared.providers.base import CallFailed, Provider
 from calibrant.shared.providers.credentials import secrets_of, variable_problems
-from calibrant.shared.providers.redaction import Redacted
+from calibrant.shared.providers.redaction import Redacted, Redactor
 from calibrant.shared.providers.templates import template_problems
 from calibrant.shared.suite import targets
 
@@ -15,9 +15,13 @@ def open_provider(target: targets.Target, folder: Path) -> Provider:
     """The provider of any target but a recording. Raises a fatal `CallFailed` if it cannot work."""
     if problems := list(target_problems(target, folder)):
         raise CallFailed("fatal", "; ".join(problems))
-    adapter = _adapter(target, folder)
+    try:
+        adapter = _adapter(target, folder)
+    except CallFailed as failure:
+        raise Redactor(secrets_of(target)).failure(failure) from None
+    # Read only now, since importing a Python agent may have loaded its .env file.
     secrets = secrets_of(target)
-    return Redacted(adapter, secrets) if secrets else adapter
+    return Redacted(adapter, Redactor(secrets)) if secrets else adapter
 
 
 def target_problems(target: targets.Target, folder: Path) -> Iterator[str]:
@@ -29,6 +33,10 @@ def target_problems(target: targets.Target, folder: Path) -> Iterator[str]:
         program = target.argv[0]
         if not shutil.which(folder.absolute() / program if "/" in program else program):
             yield f"the program {program!r} was not found, or is not executable"
+    if isinstance(target, targets.PythonTarget):
+        source = target.function.rpartition(":")[0]
+        if source.endswith(".py") and not (folder / source).is_file():
+            yield f"the file {source!r} was not found"
 
 
 def _adapter(target: targets.Target, folder: Path) -> Provider:

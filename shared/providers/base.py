@@ -52,3 +52,7 @@ class Provider(Protocol):
 def describe(error: BaseException) -> str:
     """An exception as the last line of its traceback."""
     return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def too_large() -> CallFailed:
+    return CallFailed("permanent", f"the reply is over {LARGEST_REPLY >> 20} MiB")

@@ -8,7 +8,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe
+from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
 from calibrant.shared.providers.credentials import key_variable, read_variable
 from calibrant.shared.suite.targets import WebTarget
 
@@ -99,5 +99,5 @@ async def _read(stream: aiohttp.StreamReader) -> bytes:
         chunks.append(chunk)
         size += len(chunk)
         if size > LARGEST_REPLY:
-            raise CallFailed("permanent", f"the reply is over {LARGEST_REPLY >> 20} MiB")
+            raise too_large()
     return b"".join(chunks)

@@ -17,31 +17,16 @@ SHORTEST_SECRET = 8
 """Local servers take placeholder keys like `none`. Masking those in answers would alter grades."""
 
 
-class Redacted:
-    """A provider whose answers and failures hold none of the given secrets."""
-
-    def __init__(self, provider: Provider, secrets: Collection[str]) -> None:
-        self._provider = provider
+class Redactor:
+    def __init__(self, secrets: Collection[str]) -> None:
         self._secrets = _spellings(s for s in secrets if len(s) >= SHORTEST_SECRET)
         self._placeholders = _spellings(s for s in secrets if len(s) < SHORTEST_SECRET)
 
-    async def attempt(self, call: Call) -> Answer:
-        try:
-            answer = await self._provider.attempt(call)
-        except CallFailed as error:
-            failure = error
-        except Exception as error:
-            failure = CallFailed("permanent", describe(error))
-        else:
-            return self._answer(answer)
-        # Raised out here, the new failure has no chained exception that still holds the secret.
+    def failure(self, failure: CallFailed) -> CallFailed:
         message = self._error(str(failure))
-        raise CallFailed(failure.kind, message, wait_s=failure.wait_s, usage=failure.usage)
+        return CallFailed(failure.kind, message, wait_s=failure.wait_s, usage=failure.usage)
 
-    async def close(self) -> None:
-        await self._provider.close()
-
-    def _answer(self, answer: Answer) -> Answer:
+    def answer(self, answer: Answer) -> Answer:
         return replace(
             answer,
             output=self._text(answer.output),
@@ -70,6 +55,27 @@ class Redacted:
         if isinstance(value, list):
             return [self._data(item) for item in value]
         return self._text(value) if isinstance(value, str) else value
+
+
+class Redacted:
+    """A provider whose answers and failures hold no secret."""
+
+    def __init__(self, provider: Provider, redactor: Redactor) -> None:
+        self._provider = provider
+        self._redactor = redactor
+
+    async def attempt(self, call: Call) -> Answer:
+        try:
+            return self._redactor.answer(await self._provider.attempt(call))
+        except CallFailed as error:
+            failure = error
+        except Exception as error:
+            failure = CallFailed("permanent", describe(error))
+        # Raised out here, it has no chained exception that still holds the secret.
+        raise self._redactor.failure(failure)
+
+    async def close(self) -> None:
+        await self._provider.close()
 
 
 def _spellings(secrets: Iterable[str]) -> list[str]:

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
+from calibrant.shared.functions import split_reference
 from calibrant.shared.rows import Count
 from calibrant.shared.suite.section import Positive, Section
 
@@ -158,6 +159,10 @@ class CommandTarget(LocalTarget, frozen=True, kw_only=True, tag="command"):
 
 class PythonTarget(LocalTarget, frozen=True, kw_only=True, tag="python"):
     function: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        split_reference(self.function)
 
 
 class RecordedTarget(Target, frozen=True, kw_only=True, tag="recorded"):

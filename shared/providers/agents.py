@@ -1,0 +1,50 @@
+"""What every kind of agent is told, and how its report becomes an answer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from calibrant.shared.cases import Call
+from calibrant.shared.providers.base import CallFailed
+from calibrant.shared.providers.replies import answer_of, tool_call
+from calibrant.shared.providers.templates import as_text
+from calibrant.shared.providers.usage import reported_usage
+from calibrant.shared.rows import Answer, ToolCall
+
+
+def agent_request(call: Call) -> dict[str, Any]:
+    """A fresh copy in plain types, so that an agent which edits it changes no later repeat."""
+    request: dict[str, Any] = {"id": call.id, "input": call.input, "prompt": call.prompt}
+    extras = {
+        "system": call.system,
+        "messages": call.messages if [m.role for m in call.messages] != ["user"] else None,
+        "tools": call.tools,
+        "reply_schema": call.reply_schema,
+    }
+    request |= {name: value for name, value in extras.items() if value}
+    return msgspec.json.decode(msgspec.json.encode(request), type=dict)
+
+
+def agent_answer(report: Mapping[str, Any]) -> Answer:
+    """Read `output`, `model`, `usage`, `tool_calls` and `error`.
+
+    An agent's own failure is not retried: it may have had effects, and a retry would hide it.
+    """
+    usage = reported_usage(report.get("usage"))
+    if error := report.get("error"):
+        raise CallFailed("permanent", f"the agent reported an error: {as_text(error)}", usage=usage)
+    try:
+        calls = tuple(_tool_call(call) for call in report.get("tool_calls") or ())
+    except (LookupError, TypeError, AttributeError):
+        message = "`tool_calls` must be a list of objects with `name` and `arguments`"
+        raise CallFailed("permanent", message, usage=usage) from None
+    model = as_text(report.get("model")) or None
+    return answer_of(as_text(report.get("output")), calls, model, usage)
+
+
+def _tool_call(call: dict[str, Any]) -> ToolCall:
+    """Agents pass on what their model gave them, so each provider's spelling is read."""
+    call = call.get("function") or call
+    arguments = next((call[key] for key in ("arguments", "input", "args") if key in call), None)
+    return tool_call(as_text(call["name"]), arguments)

@@ -1,0 +1,84 @@
+"""An agent that is a program: one JSON object on stdin, the answer on stdout."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from calibrant.shared.cases import Call
+from calibrant.shared.providers.agents import agent_answer, agent_request
+from calibrant.shared.providers.base import CallFailed
+from calibrant.shared.providers.processes import Finished, run_program
+from calibrant.shared.providers.templates import as_text
+from calibrant.shared.providers.usage import reported_usage
+from calibrant.shared.rows import Answer
+from calibrant.shared.suite.targets import CommandTarget
+
+# They hold the harness's own passwords, and the store holds the expected answers.
+_WITHHELD = ("CALIBRANT_DATABASE_URL", "CALIBRANT_AMQP_URL")
+_META_START = re.compile(r'\s*\{\s*"_meta"\s*:')
+
+
+class CommandAgent:
+    def __init__(self, target: CommandTarget, folder: Path) -> None:
+        self._argv = target.argv
+        self._folder = folder
+        self._environment = {k: v for k, v in os.environ.items() if k not in _WITHHELD}
+
+    async def attempt(self, call: Call) -> Answer:
+        request = msgspec.json.encode(agent_request(call)) + b"\n"
+        try:
+            finished = await run_program(self._argv, request, self._folder, self._environment)
+        except OSError as error:
+            # Running out of file handles passes. A program that cannot be executed does not.
+            message = f"cannot start {self._argv[0]}: {error.strerror}"
+            raise CallFailed("fatal" if error.filename else "transient", message) from None
+        report = read_report(finished.stdout.decode("utf-8-sig", errors="replace"))
+        if finished.status != 0:
+            usage = reported_usage(report.get("usage"))
+            raise CallFailed("permanent", _why_it_failed(finished, report), usage=usage)
+        return agent_answer(report)
+
+    async def close(self) -> None:
+        """Nothing outlives an attempt."""
+
+
+def read_report(stdout: str) -> dict[str, Any]:
+    """What the `_meta` lines say. The other lines are the output, unless those give one."""
+    report: dict[str, Any] = {}
+    lines = []
+    for line in stdout.split("\n"):
+        if (meta := _meta(line)) is None:
+            lines.append(line)
+        else:
+            report |= {name: value for name, value in meta.items() if value is not None}
+    return {"output": "\n".join(lines).strip("\r\n")} | report
+
+
+def _meta(line: str) -> dict[str, Any] | None:
+    """A `_meta` line's fields, whether they are inside that key or beside it."""
+    if '"_meta"' not in line:
+        return None
+    try:
+        fields = msgspec.json.decode(line, type=dict)
+    except msgspec.DecodeError as error:
+        # Left in the output, a broken line would be graded as if it were the answer.
+        return (
+            {"error": f"its `_meta` line is unreadable: {error}"}
+            if _META_START.match(line)
+            else None
+        )
+    if "_meta" not in fields:
+        return None
+    return fields | fields["_meta"] if isinstance(fields["_meta"], dict) else fields
+
+
+def _why_it_failed(finished: Finished, report: dict[str, Any]) -> str:
+    status = finished.status
+    how = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
+    said = (
+        report.get("error") or finished.stderr.decode(errors="replace").strip() or report["output"]
+    )
+    return f"the command {how}: {as_text(said)}".removesuffix(": ")

@@ -1,0 +1,82 @@
+"""An agent that is a Python function, sync or async."""
+
+import inspect
+import traceback
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from calibrant.shared.cases import Call
+from calibrant.shared.errors import BadInput
+from calibrant.shared.functions import load_function
+from calibrant.shared.providers.agents import agent_answer, agent_request
+from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
+from calibrant.shared.providers.threads import SideLoop, in_thread
+from calibrant.shared.rows import Answer
+from calibrant.shared.suite.targets import PythonTarget
+
+
+class PythonAgent:
+    def __init__(self, target: PythonTarget, folder: Path) -> None:
+        try:
+            self._function = load_function(target.function, folder)
+        except BadInput as error:
+            raise CallFailed("fatal", str(error)) from None
+        self._side_loop = SideLoop()
+
+    async def attempt(self, call: Call) -> Answer:
+        request = agent_request(call)
+        result = await in_thread(lambda: self._call(request))
+        if inspect.isawaitable(result):
+            result = await self._side_loop.run(_awaited(result))
+        return agent_answer(_report(result))
+
+    async def close(self) -> None:
+        self._side_loop.close()
+
+    def _call(self, request: dict[str, Any]) -> Any:
+        with _as_failure():
+            return self._function(request)
+
+
+async def _awaited(result: Awaitable[Any]) -> Any:
+    with _as_failure():
+        return await result
+
+
+@contextmanager
+def _as_failure() -> Iterator[None]:
+    """`SystemExit` and `CancelledError` too: from the agent, they must end one row, not the run."""
+    try:
+        yield
+    except BaseException as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        raise CallFailed("permanent", f"the agent raised {describe(error)} ({place})") from None
+
+
+def _report(result: Any) -> dict[str, Any]:
+    if not isinstance(result, dict):
+        result = {"output": result}
+    elif not {"output", "tool_calls", "error"} & result.keys():
+        raise CallFailed("permanent", "the agent's dict has no `output`, `tool_calls` or `error`")
+    # The round trip lets in only what a row can store.
+    try:
+        encoded = msgspec.json.encode(result, enc_hook=_plain)
+    except (TypeError, ValueError) as error:
+        raise CallFailed("permanent", f"the agent's result is not JSON: {error}") from None
+    if len(encoded) > LARGEST_REPLY:
+        raise too_large()
+    return msgspec.json.decode(encoded, type=dict)
+
+
+def _plain(value: Any) -> Any:
+    """The providers' SDKs hand out usage and tool calls as pydantic models."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    raise TypeError(f"it holds a value of type {type(value).__name__}")
