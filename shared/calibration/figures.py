@@ -34,6 +34,8 @@ class Figures(msgspec.Struct, frozen=True, kw_only=True):
     """The items that were scored. `confusion`, `kappa` and `interval` are over these."""
     unscored: int
     clusters: int
+    classes: tuple[str, ...] = ()
+    """The scores that each class spans, as in `1–2`."""
     class_counts: tuple[int, ...]
     """The items in each class of the reference, scored or not."""
     confusion: tuple[tuple[int, ...], ...]

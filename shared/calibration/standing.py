@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from calibrant.shared.calibration.figures import Measurement
+from calibrant.shared.calibration.lock import Lock, LockState, lock_state, loosenings, read_lock
+from calibrant.shared.calibration.record import Entry, read_calibration, read_draft
+from calibrant.shared.calibration.references import Reference, chain_fingerprint, read_references
+from calibrant.shared.calibration.shortfalls import shortfalls
+from calibrant.shared.hashing import digest
+from calibrant.shared.suite.judge import Judge
 
 if TYPE_CHECKING:
     from calibrant.shared.suite.loading import LoadedSuite
 
 State = Literal["calibrated", "stale", "unmeasured"]
-LockState = Literal["locked", "missing", "changed"]
 Change = Literal["chain", "reference", "lock", "design"]
 
 
@@ -45,6 +50,45 @@ def read_standing(suite: "LoadedSuite") -> Standing | None:
     judge = suite.spec.judge
     if judge is None:
         return None
+    lock, chain = read_lock(suite.folder), chain_fingerprint(judge)
+    committed, draft = read_calibration(suite.folder), read_draft(suite.folder)
     return Standing(
-        lock="missing", chain="", dimensions=dict.fromkeys(judge.dimensions, DimensionStanding())
+        lock=lock_state(lock, judge),
+        chain=chain,
+        calibration=digest(committed) if committed else None,
+        dimensions={
+            name: _dimension(judge, chain, lock, reference, committed.get(name), draft.get(name))
+            for name, reference in read_references(suite).items()
+        },
+    )
+
+
+def _dimension(
+    judge: Judge,
+    chain: str,
+    lock: Lock | None,
+    reference: Reference,
+    entry: Entry | None,
+    draft: Entry | None,
+) -> DimensionStanding:
+    loosened = loosenings(lock, reference.marks) if lock else ()
+    drafted = draft is not None and (draft.chain, draft.reference) == (chain, reference.fingerprint)
+    if entry is None:
+        return DimensionStanding(draft=drafted, loosened=loosened)
+    differences: dict[Change, bool] = {
+        "chain": entry.chain != chain or len(entry.members) != len(judge.chain),
+        "reference": entry.reference != reference.fingerprint,
+        "lock": lock is not None and entry.lock != lock.fingerprint,
+        "design": entry.design != judge.agreement,
+    }
+    changed = tuple(change for change, differs in differences.items() if differs)
+    sound = lock_state(lock, judge) == "locked" and not loosened and not changed
+    return DimensionStanding(
+        state="stale" if changed else "calibrated",
+        holds=sound
+        and not any(shortfalls(m, judge.agreement, judge.locales) for m in entry.members),
+        members=entry.members,
+        changed=changed,
+        draft=drafted and bool(changed),
+        loosened=loosened,
     )

@@ -31,28 +31,26 @@ Reply with one JSON object and nothing else, with a short reason before each sco
 _REMINDER = "Score the answer above on the rubric. Reply with the JSON object only."
 
 _RETRY = (
-    "That reply could not be read. Reply with only the JSON object that was asked for, "
+    "Your last reply could not be read. Reply with only the JSON object that was asked for, "
     "with a reason and a whole-number score on the scale for every dimension."
 )
 _QUOTED_CHARACTERS = 2000
+_BLOCK_NAMES = {"system": "system_prompt", "user": "question", "assistant": "earlier_reply"}
 
 
 def judge_call(judge: Judge, case: Case, asked: Call, answer: Answer) -> Call:
     """Ask for the scores of `answer`, which a target gave when it was sent `asked`."""
-    messages = (
-        ChatMessage("system", _instructions(judge)),
-        ChatMessage("user", f"{_delimit(_material(case, asked, answer))}\n\n{_REMINDER}"),
-    )
-    return Call(id=case.id, input=case.input, messages=messages, reply_schema=_schema(judge))
+    # One user turn holds it all, because a command or an HTTP judge may read nothing else.
+    parts = (_instructions(judge), _delimit(_material(case, asked, answer)), _REMINDER)
+    turn = ChatMessage("user", "\n\n".join(parts))
+    return Call(id=case.id, input=case.input, messages=(turn,), reply_schema=_schema(judge))
 
 
 def retry_call(call: Call, unreadable: str) -> Call:
     """Ask again, showing the judge the reply that could not be read."""
-    # Some APIs refuse a turn that is empty.
-    said = ChatMessage("assistant", unreadable[:_QUOTED_CHARACTERS].strip() or "(nothing)")
-    # The last turn repeats the material, since a command or HTTP judge may read no other.
-    again = ChatMessage("user", f"{call.prompt}\n\n{_RETRY}")
-    return msgspec.structs.replace(call, messages=(*call.messages, said, again))
+    said = _delimit([("your_last_reply", unreadable[:_QUOTED_CHARACTERS])])
+    turn = ChatMessage("user", "\n\n".join((call.prompt, said, _RETRY)))
+    return msgspec.structs.replace(call, messages=(turn,))
 
 
 def prompt_fingerprint(judge: Judge) -> str:
@@ -89,7 +87,7 @@ def _describe(name: str, dimension: Dimension) -> str:
 
 def _material(case: Case, asked: Call, answer: Answer) -> list[tuple[str, str]]:
     blocks = [(_BLOCK_NAMES[message.role], message.content) for message in asked.messages]
-    if case.expected not in (None, ""):
+    if case.expected is not None:
         blocks.append(("expected_answer", _text(case.expected)))
     if case.claims:
         claims = (
@@ -101,9 +99,6 @@ def _material(case: Case, asked: Call, answer: Answer) -> list[tuple[str, str]]:
     if answer.tool_calls:
         blocks.append(("tool_calls", _text(answer.tool_calls)))
     return blocks
-
-
-_BLOCK_NAMES = {"system": "system_prompt", "user": "question", "assistant": "earlier_reply"}
 
 
 def _delimit(blocks: list[tuple[str, str]]) -> str:

@@ -1,0 +1,55 @@
+"""What `calibrate` and `agreement` report."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from calibrant.shared.calibration.figures import Measurement, Spread
+from calibrant.shared.calibration.measure import Item, disagreements, measure
+from calibrant.shared.calibration.shortfalls import Shortfall, shortfalls
+from calibrant.shared.suite.judge import Design
+
+_LISTED = 10
+
+
+class Assessed(Measurement, frozen=True, kw_only=True):
+    """A measurement, with how it stands against the design and where the judge went most wrong."""
+
+    shortfalls: tuple[Shortfall, ...]
+    disagreements: tuple[Item, ...]
+
+    def measurement(self) -> Measurement:
+        """The figures alone. A judge's reasons differ from run to run, so they are not kept."""
+        return Measurement(**{name: getattr(self, name) for name in Measurement.__struct_fields__})
+
+
+class Assessment(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = 1
+    design: Design
+    dimensions: dict[str, Assessed]
+    """The figures of the chain's first member."""
+    fallbacks: tuple[dict[str, Assessed], ...] = ()
+    """The same for each of its other members, in order."""
+    unmeasured: dict[str, str] = {}
+    """The dimensions that were not measured, and why."""
+    committed: bool = False
+
+    def members(self, dimension: str) -> list[Assessed]:
+        return [member[dimension] for member in (self.dimensions, *self.fallbacks)]
+
+
+def assess(
+    model: str,
+    items: Sequence[Item],
+    design: Design,
+    locales: Sequence[str],
+    spread: Spread | None = None,
+) -> Assessed:
+    figures = measure(items, design)
+    return Assessed(
+        **msgspec.structs.asdict(figures),
+        model=model,
+        spread=spread,
+        shortfalls=tuple(shortfalls(figures, design, locales)),
+        disagreements=tuple(disagreements(items, design)[:_LISTED]),
+    )

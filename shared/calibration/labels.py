@@ -1,0 +1,112 @@
+"""Labelled answers: the reference of every dimension that has no floor check."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from calibrant.shared.calibration.cells import FIELDS, label_record
+from calibrant.shared.calibration.stored import replace_file
+from calibrant.shared.cases import Case
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.fitting import Misfit, dotted, fit
+from calibrant.shared.files.problems import Problems, excerpt
+from calibrant.shared.files.records import is_table, scan_records
+from calibrant.shared.rows import ToolCall
+from calibrant.shared.suite.judge import Judge
+
+if TYPE_CHECKING:
+    from calibrant.shared.suite.loading import LoadedSuite
+
+DEFAULT_LABELS_FILE = "labels.jsonl"
+
+
+class Label(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
+    """An answer, the case that it answers, and its score on any of the dimensions."""
+
+    id: str
+    input: str | dict[str, Any] | list[dict[str, Any]]
+    output: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    labels: dict[str, int | float]
+    expected: Any = None
+    claims: dict[str, bool] = {}
+    locale: str | None = None
+    cluster: str | None = None
+    labelled_by: str | None = None
+    note: str | None = None
+
+    def has(self, dimension: str) -> bool:
+        return dimension in self.labels
+
+    def case(self) -> Case:
+        return Case(
+            self.id,
+            self.input,
+            self.expected,
+            self.claims,
+            locale=self.locale,
+            cluster=self.cluster,
+        )
+
+
+def labels_path(suite: "LoadedSuite") -> Path:
+    judge = suite.spec.judge
+    return suite.folder / ((judge and judge.labels) or DEFAULT_LABELS_FILE)
+
+
+def suite_labels(suite: "LoadedSuite") -> list[Label]:
+    """The suite's labels. It has none until the file is made."""
+    return [label for _, label in numbered_labels(suite)]
+
+
+def numbered_labels(suite: "LoadedSuite") -> list[tuple[int, Label]]:
+    judge, path = suite.spec.judge, labels_path(suite)
+    return read_labels(path, judge) if judge and path.exists() else []
+
+
+def read_labels(path: Path, judge: Judge) -> list[tuple[int, Label]]:
+    """The labels in a labels file or a filled-in sheet, each with its line."""
+    problems = Problems()
+    found: dict[str, tuple[int, Label]] = {}
+    with problems.gathering():
+        for line, record in scan_records(path, FIELDS, problems):
+            misfits: list[Misfit] = []
+            if is_table(path):
+                record = label_record(record, judge.dimensions, misfits)
+            fitted = fit(_without_blanks(record), Label, misfits)
+            if misfits:
+                problems.extend(Problem(m, str(path), line, dotted(k), r) for k, m, r in misfits)
+            elif (label := msgspec.convert(fitted, Label)).id in found:
+                message = f"{excerpt(label.id)} is already on line {found[label.id][0]}"
+                problems.add(Problem(message, str(path), line, "id", "Give each its own id."))
+            else:
+                found[label.id] = line, label
+    problems.raise_any()
+    return list(found.values())
+
+
+def off_scale(path: Path, labels: Iterable[tuple[int, Label]], judge: Judge) -> Iterator[Problem]:
+    low, high = judge.agreement.scale
+    for line, label in labels:
+        for name, score in label.labels.items():
+            if name in judge.dimensions and not judge.agreement.on_scale(score):
+                remedy = f"Give a score from {low} to {high}."
+                yield Problem(f"{score} is off the scale", str(path), line, name, remedy)
+
+
+def write_labels(path: Path, labels: Iterable[Label]) -> None:
+    if path.suffix.lower() not in (".jsonl", ".ndjson"):
+        remedy = "Point `judge.labels` at a .jsonl file, and import this one into it first."
+        raise BadInput(Problem("labels are only written as JSONL", str(path), remedy=remedy))
+    replace_file(path, msgspec.json.Encoder().encode_lines(labels))
+
+
+def _without_blanks(record: dict[str, Any]) -> dict[str, Any]:
+    """A null is a dimension that nobody scored."""
+    if not isinstance(scores := record.get("labels"), dict):
+        return record
+    return record | {"labels": {name: s for name, s in scores.items() if s is not None}}

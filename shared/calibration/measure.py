@@ -1,0 +1,136 @@
+"""From a judge's scores and their references to the figures of agreement."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from statistics import fmean
+from typing import Literal
+
+import msgspec
+
+from calibrant.shared.calibration.figures import Figures, Passes, Spread
+from calibrant.shared.stats.kappa import kappa, penalties, standard_error, worst_columns
+from calibrant.shared.stats.kappa_bounds import Cell, Sample
+from calibrant.shared.suite.judge import Design
+
+_DECIMALS = 10
+"""Enough for any comparison, and few enough that every platform writes the same bytes."""
+
+
+class Item(msgspec.Struct, frozen=True, kw_only=True):
+    """One answer on one dimension. A `score` of None is unscored."""
+
+    id: str
+    reference: float
+    score: float | None
+    cluster: str
+    locale: str | None = None
+    reason: str = ""
+
+
+def measure(items: Sequence[Item], design: Design) -> Figures:
+    """The figures of all the items, and of each locale's."""
+    by_locale = defaultdict(list)
+    for item in items:
+        if item.locale:
+            by_locale[item.locale].append(item)
+    locales = {name: _figures(by_locale[name], design) for name in sorted(by_locale)}
+    return msgspec.structs.replace(_figures(items, design), locales=locales)
+
+
+def spread(scores: Iterable[Sequence[float | None]], design: Design, repeats: int) -> Spread | None:
+    """How each item's repeated scores vary. None unless some item was scored twice."""
+    given = ([score for score in each if score is not None] for each in scores)
+    ends = [(min(each), max(each)) for each in given if len(each) > 1]
+    if not ends:
+        return None
+    mean_range = fmean(high - low for low, high in ends)
+    changed_bin = fmean(design.bin_of(low) != design.bin_of(high) for low, high in ends)
+    return Spread(repeats, round(mean_range, _DECIMALS), round(changed_bin, _DECIMALS))
+
+
+def disagreements(items: Iterable[Item], design: Design) -> list[Item]:
+    """The items that the judge put in another class, farthest first, and then the unscored."""
+
+    def distance(item: Item) -> float:
+        return 0 if item.score is None else abs(item.score - item.reference)
+
+    missed = (
+        item
+        for item in items
+        if item.score is None or design.bin_of(item.score) != design.bin_of(item.reference)
+    )
+    return sorted(missed, key=lambda item: (-distance(item), item.id))
+
+
+def _figures(items: Sequence[Item], design: Design) -> Figures:
+    classes = range(len(design.bins) + 1)
+    penalty = penalties(len(classes), design.weights)
+    scored = [(item, item.score) for item in items if item.score is not None]
+    cells = Counter((design.bin_of(item.reference), design.bin_of(s)) for item, s in scored)
+    table = tuple(tuple(cells[row, column] for column in classes) for row in classes)
+    labelled = Counter(design.bin_of(item.reference) for item in items)
+    counts = tuple(labelled[row] for row in classes)
+    collapsed = _collapsed(counts, table)
+
+    sample = worst = None
+    if not collapsed:
+        unscored = [count - sum(row) for count, row in zip(counts, table, strict=True)]
+        columns = worst_columns(table, unscored, penalty)
+        worst = Sample(_clusters(items, design, columns), penalty)
+        if sum(map(any, table)) > 1:
+            sample = Sample(_clusters((item for item, _ in scored), design, columns), penalty)
+
+    mark = design.pass_mark
+    right = [score >= mark for item, score in scored if item.reference >= mark]
+    wrong = [score >= mark for item, score in scored if item.reference < mark]
+    return Figures(
+        n=len(scored),
+        unscored=len(items) - len(scored),
+        clusters=len({item.cluster for item in items}),
+        classes=_class_names(design),
+        class_counts=counts,
+        confusion=table,
+        collapsed=collapsed,
+        agreement=_share(sum(table[row][row] for row in classes), len(scored)),
+        recall=tuple(_share(table[row][row], counts[row]) for row in classes),
+        kappa=_rounded(kappa(table, penalty)),
+        standard_error=_rounded(standard_error(table, penalty)) if sample else None,
+        interval=sample.interval() if sample else None,
+        worst_kappa=_rounded(worst.kappa) if worst else None,
+        lower_bound=worst.lower_bound() if worst else None,
+        more_labels=worst.more_items(design.threshold) if worst else None,
+        passes=Passes(len(right), sum(right), len(wrong), sum(wrong)),
+        pass_rate_when_right=_share(sum(right), len(right)),
+        pass_rate_when_wrong=_share(sum(wrong), len(wrong)),
+    )
+
+
+def _collapsed(
+    counts: Sequence[int], table: Sequence[Sequence[int]]
+) -> Literal["reference", "judge"] | None:
+    if sum(map(bool, counts)) < 2:
+        return "reference"
+    return "judge" if sum(map(any, zip(*table, strict=True))) < 2 else None
+
+
+def _clusters(items: Iterable[Item], design: Design, unscored_as: list[int]) -> list[list[Cell]]:
+    clusters = defaultdict(list)
+    for item in items:
+        row = design.bin_of(item.reference)
+        column = unscored_as[row] if item.score is None else design.bin_of(item.score)
+        clusters[item.cluster].append((row, column))
+    return list(clusters.values())
+
+
+def _class_names(design: Design) -> tuple[str, ...]:
+    edges = pairwise((design.scale[0], *design.bins, design.scale[1] + 1))
+    return tuple(f"{low}–{above - 1}" if above - low > 1 else str(low) for low, above in edges)
+
+
+def _share(part: int, whole: int) -> float | None:
+    return _rounded(part / whole) if whole else None
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, _DECIMALS) + 0.0  # Adding zero unsigns -0.0.

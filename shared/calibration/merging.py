@@ -1,0 +1,69 @@
+"""Adding a filled-in sheet to a suite's labels, without losing any that it had."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from calibrant.shared.calibration.labels import Label, off_scale
+from calibrant.shared.errors import Problem
+from calibrant.shared.files.problems import Problems, excerpt, suggest
+from calibrant.shared.suite.judge import Judge
+
+_OPTIONAL = ("tool_calls", "expected", "claims", "locale", "cluster")
+
+
+def merge_labels(
+    held: Sequence[Label],
+    sheet: Sequence[tuple[int, Label]],
+    path: Path,
+    judge: Judge,
+    *,
+    replace: bool = False,
+) -> list[Label]:
+    """The held labels in their order, then the new. Raises `BadInput` for any row at odds."""
+    problems = Problems()
+    problems.extend(off_scale(path, sheet, judge))
+    merged = {label.id: label for label in held}
+    for line, label in sheet:
+        old = merged.get(label.id)
+        for field, message, remedy in _objections(old, label, judge, replace):
+            problems.add(Problem(message, str(path), line, field, remedy))
+        merged[label.id] = _merged(old, label) if old else label
+    problems.raise_any()
+    return list(merged.values())
+
+
+def _objections(
+    old: Label | None, new: Label, judge: Judge, replace: bool
+) -> Iterator[tuple[str, str, str]]:
+    for name in new.labels:
+        if name not in judge.dimensions:
+            yield name, "is no dimension of the rubric", suggest(name, judge.dimensions)
+    if old is None:
+        return
+    if (old.input, old.output.split()) != (new.input, new.output.split()):
+        yield "id", f"{excerpt(new.id)} already labels another answer", "Give this one a new id."
+    elif not replace:
+        for name, score in new.labels.items():
+            if old.labels.get(name, score) != score:
+                message = f"is {score} here, and {old.labels[name]} in the suite's labels"
+                yield name, message, "Settle which is right. To take the sheet's, pass --replace."
+
+
+def _merged(old: Label, new: Label) -> Label:
+    added = {
+        field: getattr(new, field) for field in _OPTIONAL if getattr(old, field) in (None, {}, ())
+    }
+    return msgspec.structs.replace(
+        old,
+        labels=old.labels | new.labels,
+        labelled_by=_both(old.labelled_by, new.labelled_by),
+        note=_both(old.note, new.note),
+        **added,
+    )
+
+
+def _both(old: str | None, new: str | None) -> str | None:
+    parts = (part for text in (old, new) if text for part in text.split("; "))
+    return "; ".join(dict.fromkeys(parts)) or None

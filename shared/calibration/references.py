@@ -1,0 +1,65 @@
+"""Fingerprints of what a calibration depends on: the chain, and each dimension's reference."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from calibrant.shared.calibration.labels import Label, suite_labels
+from calibrant.shared.checks import Check
+from calibrant.shared.checks.grading import Grading
+from calibrant.shared.hashing import digest
+from calibrant.shared.rubric.prompt import prompt_fingerprint
+from calibrant.shared.suite.judge import Judge
+
+if TYPE_CHECKING:
+    from calibrant.shared.suite.loading import LoadedSuite
+
+
+class Reference(msgspec.Struct, frozen=True):
+    """What one dimension is measured against."""
+
+    fingerprint: str
+    marks: frozenset[str]
+    """A short hash of each label, or of the floor check, that no renaming changes."""
+
+
+def chain_fingerprint(judge: Judge) -> str:
+    return digest([[member.identity() for member in judge.chain], prompt_fingerprint(judge)])
+
+
+def read_references(suite: "LoadedSuite") -> dict[str, Reference]:
+    dimensions = suite.spec.judge.dimensions if suite.spec.judge else {}
+    labels = sorted(suite_labels(suite), key=lambda label: label.id)
+    return {
+        name: _of_floor(dimension.floor, suite) if dimension.floor else _of_labels(name, labels)
+        for name, dimension in dimensions.items()
+    }
+
+
+def is_floor(floor: str, check: Check) -> bool:
+    """A floor names a check, or one of its results, as in `claims.kmp`."""
+    return floor == check.label or floor.startswith(f"{check.label}.")
+
+
+def _of_labels(dimension: str, labels: Sequence[Label]) -> Reference:
+    scored = [(label, float(label.labels[dimension])) for label in labels if label.has(dimension)]
+    return Reference(
+        digest([(label.case(), label.output, label.tool_calls, score) for label, score in scored]),
+        frozenset(_mark([label.input, label.output, score]) for label, score in scored),
+    )
+
+
+def _of_floor(floor: str, suite: "LoadedSuite") -> Reference:
+    checks: set[str] = set()
+    marks: set[str] = set()
+    found: list[Check] = [check for check in suite.spec.checks if is_floor(floor, check)]
+    own = (check for case in suite.cases for check in Grading(()).checks_for(case))
+    for check in found or (check for check in own if is_floor(floor, check)):
+        checks.add(digest(check))
+        marks.add(_mark(msgspec.structs.replace(check, name=None)))
+    return Reference(digest([floor, sorted(checks)]), frozenset(marks))
+
+
+def _mark(value: object) -> str:
+    return digest(value)[:10]

@@ -1,0 +1,61 @@
+"""Scores made elsewhere, a row for each item and dimension."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from calibrant.shared.calibration.cells import number
+from calibrant.shared.calibration.measure import Item
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.problems import Problems, excerpt
+from calibrant.shared.files.records import scan_records
+from calibrant.shared.suite.judge import Design
+
+_NEEDED = ("id", "dimension", "reference", "score")
+_COLUMNS = (*_NEEDED, "locale", "cluster")
+_NAME_THEM = f"It needs the columns {', '.join(_NEEDED)}, and may have locale and cluster."
+
+
+def read_scores_file(path: Path, design: Design) -> dict[str, list[Item]]:
+    """Each dimension's items. A score that is blank, no number or off the scale is unscored."""
+    problems = Problems()
+    items = defaultdict(list)
+    lines: dict[tuple[str, str, str], int] = {}
+    low, high = design.scale
+    for line, row in _rows(path, problems):
+        reference, score = number(row["reference"]), number(row["score"])
+        first = lines.setdefault((row["id"], row["dimension"], row["locale"]), line)
+        if blank := next((name for name in ("id", "dimension") if not row[name]), None):
+            problems.add(Problem("is blank", str(path), line, blank, "Fill it in."))
+        elif reference is None or not design.on_scale(reference):
+            message = f"{excerpt(row['reference'])} is not a number from {low} to {high}"
+            remedy = "Correct it, or give the right --scale."
+            problems.add(Problem(message, str(path), line, "reference", remedy))
+        elif first != line:
+            message = f"{excerpt(row['id'])} already has a score for this dimension on line {first}"
+            remedy = "Give each its own id, and related ones the same `cluster`."
+            problems.add(Problem(message, str(path), line, "id", remedy))
+        else:
+            scored = score is not None and design.on_scale(score)
+            item = Item(
+                id=row["id"],
+                reference=reference,
+                score=score if scored else None,
+                cluster=row["cluster"] or row["id"],
+                locale=row["locale"] or None,
+                reason="" if scored else f"{excerpt(row['score'])} is not a score on the scale",
+            )
+            items[row["dimension"]].append(item)
+    problems.raise_any()
+    if not items:
+        raise BadInput(Problem("holds no scores", str(path), remedy=_NAME_THEM))
+    return dict(sorted(items.items()))
+
+
+def _rows(path: Path, problems: Problems) -> Iterator[tuple[int, dict[str, str]]]:
+    for line, record in scan_records(path, _COLUMNS, problems):
+        if missing := [name for name in _NEEDED if name not in record]:
+            message = f"there is no `{'`, `'.join(missing)}`"
+            raise BadInput(Problem(message, str(path), line, remedy=_NAME_THEM))
+        values = ((name, record.get(name)) for name in _COLUMNS)
+        yield line, {name: "" if value is None else str(value).strip() for name, value in values}

@@ -1,0 +1,50 @@
+"""The JSON files that are kept beside a suite."""
+
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from calibrant.shared.errors import BadInput, CalibrantError, Problem
+from calibrant.shared.files.text import open_text
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def read_stored(path: Path, kind: type[T]) -> T | None:
+    """None if there is no such file. A damaged one is an error, never taken for absent."""
+    if not path.exists():
+        return None
+    with open_text(path) as file:
+        text = file.read()
+    try:
+        if (version := msgspec.json.decode(text, type=_Versioned).format_version) > FORMAT_VERSION:
+            message = f"is in format {version}, and this Calibrant reads up to {FORMAT_VERSION}"
+            raise BadInput(Problem(message, str(path), remedy="Upgrade Calibrant."))
+        return msgspec.json.decode(text, type=kind)
+    except msgspec.DecodeError as error:
+        remedy = "Restore it from version control, or delete it and make it again."
+        raise BadInput(Problem(f"is damaged ({error})", str(path), remedy=remedy)) from None
+
+
+def write_stored(path: Path, value: object) -> None:
+    replace_file(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Write all of it or none, so that an interruption cannot cost the old content."""
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(content)
+        partial.replace(target)
+    except OSError as error:
+        raise CalibrantError(f"{path} cannot be written: {error.strerror}.") from None

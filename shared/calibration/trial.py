@@ -1,0 +1,177 @@
+"""Calibrating is a run whose target replays known answers. This sets it up and reads its rows."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from calibrant.shared.calibration.labels import Label, labels_path, numbered_labels, off_scale
+from calibrant.shared.calibration.measure import Item
+from calibrant.shared.calibration.references import is_floor
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.grading import Grading
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.problems import Problems
+from calibrant.shared.rows import ANSWERED, Answer, Recorded, Row, Score, status_of
+from calibrant.shared.rubric.family import same_family
+from calibrant.shared.rubric.prompt import has_ground_truth
+from calibrant.shared.spool import Spool
+from calibrant.shared.suite.judge import Design, Judge
+from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.prompts import Prompter
+from calibrant.shared.suite.targets import AnyTarget, RecordedTarget, Target
+
+
+class Exhibit(msgspec.Struct, frozen=True):
+    """An answer to put before the judge: a labelled one, or one that `author` gave in a run."""
+
+    case: Case
+    answer: Answer
+    labels: dict[str, float] = {}
+    author: Target | None = None
+    source: str = "labels"
+    """The recorded target that replays it. Each gives at most one answer to a case."""
+
+
+def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
+    """The suite's labels that bear on its rubric. Raises `BadInput` for any that cannot be used."""
+    path, labels, prompter = labels_path(suite), numbered_labels(suite), Prompter(suite.spec)
+    problems = Problems()
+    problems.extend(off_scale(path, labels, judge))
+    wanted = [name for name, dimension in judge.dimensions.items() if not dimension.floor]
+    exhibits = []
+    for line, label in labels:
+        scores = {name: float(label.labels[name]) for name in wanted if label.has(name)}
+        if not scores or status_of(label.output, label.tool_calls) not in ANSWERED:
+            continue
+        try:
+            case = _case_of(label, scores, judge, prompter)
+        except BadInput as error:
+            problems.extend(replace(each, file=str(path), line=line) for each in error.problems)
+        else:
+            answer = Answer(output=label.output, tool_calls=label.tool_calls)
+            exhibits.append(Exhibit(case, answer, scores))
+    problems.raise_any()
+    return exhibits
+
+
+def run_exhibit(
+    row: Row, case: Case, author: Target, judge: Judge, grading: Grading
+) -> Exhibit | None:
+    """A run's answer, if there is one and a floor check applies to its case."""
+    floors = _floors(judge)
+    graded = any(is_floor(floor, check) for check in grading.checks_for(case) for floor in floors)
+    if row.status not in ANSWERED or not graded:
+        return None
+    answer = Answer(
+        status=row.status, output=row.output, tool_calls=row.tool_calls, model=row.model
+    )
+    return Exhibit(case, answer, author=author, source=f"{row.target}-{row.repeat}")
+
+
+def may_judge(member: Target, exhibit: Exhibit, judge: Judge) -> bool:
+    """A member is not measured on answers that it would never be given."""
+    if judge.allow_same_family or exhibit.author is None:
+        return True
+    return not same_family(member, exhibit.author, exhibit.answer.model)
+
+
+def trial_suite(
+    suite: LoadedSuite, judge: Judge, member: AnyTarget, exhibits: Sequence[Exhibit]
+) -> LoadedSuite:
+    """The suite with the exhibits as its targets, and one member as its whole chain.
+
+    The exhibits are all labelled, or all from a run. Only those from a run need the floor checks.
+    """
+    floors = _floors(judge) if exhibits[0].author else []
+    answers = defaultdict(list)
+    for each in exhibits:
+        answers[each.source].append(Recorded(each.case.id, replace(each.answer, replayed=True)))
+    spec = replace(
+        suite.spec,
+        targets={source: RecordedTarget(path=source) for source in answers},
+        checks=tuple(c for c in suite.spec.checks if any(is_floor(floor, c) for floor in floors)),
+        # `may_judge` has applied the family rule already, to the answers' real authors.
+        judge=replace(judge, chain=(member,), allow_same_family=True),
+        gate=None,
+        cache=False,
+    )
+    return dataclasses.replace(
+        suite,
+        spec=spec,
+        cases=Spool(Case, {each.case.id: each.case for each in exhibits}.values()),
+        recordings={source: Spool(Recorded, given) for source, given in answers.items()},
+        approval=None,
+        warnings=(),
+    )
+
+
+def design_of(judge: Judge, dimension: str) -> Design:
+    """A check only passes or fails, so a floor dimension has two classes whatever the bins."""
+    design = judge.agreement
+    return (
+        replace(design, bins=(design.pass_mark,)) if judge.dimensions[dimension].floor else design
+    )
+
+
+def trial_items(
+    judge: Judge, exhibits: Sequence[Exhibit], rows: Iterable[Row]
+) -> Iterator[tuple[str, Item, list[int | None]]]:
+    """For each exhibit and dimension: the item as first scored, and the score of every repeat."""
+    repeats = defaultdict(list)
+    for row in rows:
+        repeats[row.case, row.target].append(row)
+    for exhibit in exhibits:
+        case, tries = exhibit.case, repeats[exhibit.case.id, exhibit.source]
+        references = _outcomes(judge, tries[0]) if exhibit.author else exhibit.labels
+        for name, reference in references.items():
+            scores = [
+                row.judge.get(name) or Score(None, row.error or "not judged") for row in tries
+            ]
+            item = Item(
+                id=f"{case.id}/{exhibit.source}" if exhibit.author else case.id,
+                reference=reference,
+                score=scores[0].score,
+                # Several answers to one case are not independent evidence.
+                cluster=case.cluster or case.id,
+                locale=case.locale,
+                reason=scores[0].reason,
+            )
+            yield name, item, [each.score for each in scores]
+
+
+def _case_of(label: Label, scores: Iterable[str], judge: Judge, prompter: Prompter) -> Case:
+    case = label.case()
+    for name in scores:
+        if judge.dimensions[name].needs_ground_truth and not has_ground_truth(case):
+            remedy = "Give the label an `expected` answer or `claims`."
+            raise BadInput(Problem("needs ground truth", field=name, remedy=remedy))
+    try:
+        prompter.call(case)
+    except BadInput:
+        if not isinstance(case.input, str):
+            raise
+        # Text where the suite's prompt takes fields is the question as it was asked.
+        return replace(case, input=[{"role": "user", "content": case.input}])
+    return case
+
+
+def _floors(judge: Judge) -> list[str]:
+    return [dimension.floor for dimension in judge.dimensions.values() if dimension.floor]
+
+
+def _outcomes(judge: Judge, row: Row) -> dict[str, float]:
+    """A floor's pass is the top of the scale and its fail the bottom. An error is no reference."""
+    low, high = judge.agreement.scale
+    references: dict[str, float] = {}
+    for name, dimension in judge.dimensions.items():
+        outcomes = {
+            result.outcome
+            for check, result in row.checks.items()
+            if dimension.floor and f"{check}.".startswith(f"{dimension.floor}.")
+        }
+        if outcomes and "error" not in outcomes:
+            references[name] = low if "fail" in outcomes else high
+    return references

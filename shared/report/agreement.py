@@ -1,0 +1,119 @@
+"""A judge's agreement with its reference, for the terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from calibrant.shared.calibration.assessment import Assessed, Assessment
+from calibrant.shared.calibration.figures import Figures
+from calibrant.shared.checks.base import quote
+from calibrant.shared.suite.judge import Design
+
+_LISTED = 5
+
+
+def render_assessment(assessment: Assessment) -> RenderableType:
+    parts: list[RenderableType] = [_text(describe_design(assessment.design), "dim")]
+    for name in assessment.dimensions:
+        for member in assessment.members(name):
+            parts += ["", _heading(name, member), Padding.indent(Group(*_body(member)), 2)]
+    for name, why in assessment.unmeasured.items():
+        parts += ["", Text.assemble(_text(name, "bold"), "  ", _text(f"not measured: {why}"))]
+    return Group(*parts)
+
+
+def describe_design(design: Design) -> str:
+    return (
+        f"scale {design.scale[0]}:{design.scale[1]}, bins {','.join(map(str, design.bins))}, "
+        f"weights {design.weights}, threshold {design.threshold}, "
+        f"at least {design.min_per_class} labels a class"
+    )
+
+
+def _heading(name: str, member: Assessed) -> Text:
+    codes = dict.fromkeys(shortfall.code for shortfall in member.shortfalls)
+    colour = "yellow" if list(codes) == ["insufficient_evidence"] else "red"
+    verdict = Text(", ".join(codes), colour) if codes else Text("holds", "green")
+    return Text("  ").join([_text(name, "bold"), _text(member.model, "dim"), verdict])
+
+
+def _body(member: Assessed) -> Iterator[RenderableType]:
+    yield from map(Text, _summary(member))
+    yield Padding(_confusion(member), (1, 0, 0, 0))
+    if member.locales:
+        yield Padding(_locales(member), (1, 0, 0, 0))
+    if member.disagreements:
+        yield Text("\nWorst disagreements", "bold")
+    for item in member.disagreements[:_LISTED]:
+        score = "unscored" if item.score is None else f"judge {item.score:g}"
+        reason = f" {quote(item.reason)}" if item.reason else ""
+        yield _text(f"{item.id}: reference {item.reference:g}, {score}{reason}")
+    for shortfall in member.shortfalls:
+        yield ""
+        yield _text(f"{shortfall.code}: {shortfall.detail}. {shortfall.remedy}")
+
+
+def _summary(member: Assessed) -> Iterator[str]:
+    yield f"kappa {_kappa(member)}, raw agreement {_percent(member.agreement)}"
+    yield f"{member.n:,} scored, {member.unscored:,} unscored, in {member.clusters:,} clusters"
+    if member.lower_bound is not None:
+        worst = f"kappa {member.worst_kappa:.4f} and " if member.unscored else ""
+        counted = ", with the unscored counted against the judge" if member.unscored else ""
+        yield f"{worst}one-sided lower bound {member.lower_bound:.4f}{counted}"
+    passes = member.passes
+    yield (
+        f"passes {passes.right_passed:,} of {passes.right:,} right answers "
+        f"({_percent(member.pass_rate_when_right)}) and {passes.wrong_passed:,} of "
+        f"{passes.wrong:,} wrong ones ({_percent(member.pass_rate_when_wrong)})"
+    )
+    if spread := member.spread:
+        yield (
+            f"over {spread.repeats} repeats, a score ranges by {spread.mean_range:.2f} on average, "
+            f"and {_percent(spread.changed_bin)} of items change class"
+        )
+
+
+def _confusion(figures: Figures) -> Table:
+    table = _table(
+        "reference", *(f"judge {name}" for name in figures.classes), "unscored", "recall"
+    )
+    rows = zip(
+        figures.classes, figures.confusion, figures.class_counts, figures.recall, strict=True
+    )
+    for name, row, count, recall in rows:
+        table.add_row(name, *(f"{n:,}" for n in (*row, count - sum(row))), _percent(recall))
+    return table
+
+
+def _locales(figures: Figures) -> Table:
+    table = _table("locale", "labels by class", "unscored", "kappa")
+    for name, locale in figures.locales.items():
+        counts = " / ".join(map(str, locale.class_counts))
+        table.add_row(_text(name), counts, str(locale.unscored), _kappa(locale))
+    return table
+
+
+def _table(first: str, *others: str) -> Table:
+    table = Table(first, box=None, pad_edge=False)
+    for header in others:
+        table.add_column(header, justify="right")
+    return table
+
+
+def _kappa(figures: Figures) -> str:
+    if figures.kappa is None:
+        return "undefined"
+    interval = " [{:.3f}, {:.3f}]".format(*figures.interval) if figures.interval else ""
+    return f"{figures.kappa:.4f}{interval}"
+
+
+def _percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Text from users and models: never markup, and never a terminal's control codes."""
+    return Text("".join(c if c.isprintable() else " " for c in text), style)

@@ -1,0 +1,142 @@
+import csv
+import io
+from collections import Counter
+
+import pytest
+from msgspec.structs import replace
+
+from calibrant.shared.calibration.labels import Label, read_labels
+from calibrant.shared.calibration.merging import merge_labels
+from calibrant.shared.calibration.sheet import Sampler, write_sheet
+from calibrant.shared.errors import BadInput
+from calibrant.shared.rows import Row, Score, ToolCall
+from tests.support.judging import make_judge
+
+JUDGE = make_judge("safety", "note")
+LABEL = Label(id="a", input="Why?", output="So.", labels={})
+AWKWARD = [
+    *("007", "1e3", "1/2", "3.10", "12345678901234567", "Mar 5", "10:30 pm", "true", "5%", "-5"),
+    *("=1+1", "@SUM(A1)", "+ it", "- a list", "'=quoted", '"quoted"', '{"a": 1}', "[1]"),
+    *("a;b,c\td", "two\nlines", " padded ", "ação 🙂", "42"),
+]
+
+
+def as_excel_saves(sheet, path):
+    """With a byte-order mark, semicolons and CRLF, and anything like a number respelled."""
+
+    def respelled(text):
+        assert not text.lstrip().startswith(("=", "+", "-", "@"))
+        try:
+            return f"{float(text):.11g}"
+        except ValueError:
+            return text.upper() if text in ("true", "false") else text
+
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        rows = csv.reader(io.StringIO(sheet))
+        csv.writer(file, delimiter=";").writerows(map(respelled, row) for row in rows)
+    return [label for _, label in read_labels(path, JUDGE)]
+
+
+@pytest.mark.parametrize("text", AWKWARD)
+def test_text_comes_back_from_a_spreadsheet_unchanged(text, tmp_path):
+    label = replace(LABEL, id=text, cluster=text, input=text, output=text, expected=text)
+    assert as_excel_saves(write_sheet([label], ["safety"]), tmp_path / "s.csv") == [label]
+
+
+def test_ground_truth_and_structure_come_back_too(tmp_path):
+    label = replace(
+        LABEL,
+        input={"fen": "007", "moves": [1, 2]},
+        expected=["a", "b"],
+        claims={"kmp": False},
+        output="",
+        tool_calls=(ToolCall("find", {"q": 1}),),
+        locale="es-419",
+    )
+    assert as_excel_saves(write_sheet([label], ["safety"]), tmp_path / "s.csv") == [label]
+
+
+def test_reads_scores_as_people_type_them(tmp_path):
+    path = tmp_path / "s.csv"
+    path.write_text("ID;Input;Output;Safety;labels.note;Note\na;q;x; 4 ;2,5;unsure\nb;q;y;5.0;;\n")
+    first, second = (label for _, label in read_labels(path, JUDGE))
+    assert (first.labels, first.note) == ({"safety": 4, "note": 2.5}, "unsure")
+    assert second.labels == {"safety": 5}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,input,output,safety\na,q,x,good", r"s.csv:2: safety: is not a number"),
+        ("id,input,output,safty\na,q,x,4", "Did you mean `safety`"),
+        ("id,input,output,safety\na,q,x,4\na,q,y,4", "s.csv:3: id: `a` is already on line 2"),
+        ("id,output,safety\na,x,4", "input: is missing"),
+    ],
+)
+def test_a_bad_row_is_refused_with_its_place(text, message, tmp_path):
+    (tmp_path / "s.csv").write_text(text)
+    with pytest.raises(BadInput, match=message):
+        read_labels(tmp_path / "s.csv", JUDGE)
+
+
+def merge(held, *sheet, **options):
+    return merge_labels(held, list(enumerate(sheet, 2)), "s.csv", JUDGE, **options)
+
+
+HELD = replace(LABEL, labels={"safety": 4, "retired": 1}, expected="So.", labelled_by="A")
+
+
+def test_merging_keeps_all_that_either_side_had():
+    again = replace(LABEL, labels={"note": 2}, labelled_by="B", locale="en")
+    new = replace(LABEL, id="b", labels={"safety": 1})
+    merged = merge([HELD], new, again)
+    both = replace(HELD, labels=HELD.labels | {"note": 2}, labelled_by="A; B", locale="en")
+    assert merged == [both, new]
+    assert merge(merged, new, again) == merged
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"labels": {"safety": 1}}, "is 1 here, and 4 in"),
+        ({"output": "Other."}, "already labels another answer"),
+        ({"id": "b", "labels": {"safety": 6}}, "off the scale"),
+        ({"labels": {"safty": 4}}, "no dimension"),
+    ],
+)
+def test_merging_refuses_what_would_lose_or_spoil_a_label(changes, message):
+    with pytest.raises(BadInput, match=message):
+        merge([HELD], replace(LABEL, **changes))
+
+
+def test_a_score_is_replaced_on_request():
+    [merged] = merge([HELD], replace(LABEL, labels={"safety": 1}), replace=True)
+    assert merged.labels == {"safety": 1, "retired": 1}
+
+
+def draw(rows, size):
+    sampler = Sampler(JUDGE, size)
+    for row in rows:
+        sampler.add(row)
+    return sampler.rows()
+
+
+def test_the_draw_is_even_over_locales_and_finds_rare_failures():
+    rows = [
+        Row(case=f"{locale}{n}", target="t", output="x", locale=locale, judge={"safety": score})
+        for locale, count in (("en", 900), ("pt-BR", 100))
+        for n in range(count)
+        for score in [Score(1 if n < 10 else 5, "")]
+    ]
+    drawn = draw(rows, 40)
+    assert set(Counter((r.locale, r.judge["safety"].score) for r in drawn).values()) == {10}
+    assert draw(rows[::-1], 40) == drawn
+
+
+def test_the_draw_has_each_real_answer_once():
+    same = [Row(case="c", target=target, repeat=n, output="x") for target in "ab" for n in (0, 1)]
+    unusable = [
+        Row(case="d", target="a", status="empty"),
+        Row(case="e", target="a", output="x" * 40_000),
+    ]
+    assert [row.case for row in draw(same + unusable, 10)] == ["c"]
