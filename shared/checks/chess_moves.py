@@ -5,7 +5,7 @@ import re
 import chess
 
 from calibrant.shared.checks.stated_number import NoSingleAnswer
-from calibrant.shared.checks.statements import DENIAL, HEDGE, split_explanation, undressed
+from calibrant.shared.checks.statements import DENIAL, alternatives, split_explanation, undressed
 
 _FIGURINES = str.maketrans("♔♕♖♗♘♚♛♜♝♞–×", "KQRBNKQRBN-x", "♙♟")
 _PIECES = {"king": "K", "queen": "Q", "rook": "R", "bishop": "B", "knight": "N", "pawn": ""}
@@ -41,8 +41,7 @@ def stated_move(statement: str, fen: str) -> str:
 
 
 def _offers_another(text: str, position: int, move: chess.Move, board: chess.Board) -> bool:
-    hedge = HEDGE.search(text, position)
-    if hedge and any(_legal(m, board) != move for m in _MOVE.findall(text, hedge.end())):
+    if any(_legal(m, board) != move for m in _MOVE.findall(alternatives(text[position:]))):
         return True
     answer, _ = split_explanation(text, position)
     line = board.copy()
@@ -52,7 +51,7 @@ def _offers_another(text: str, position: int, move: chess.Move, board: chess.Boa
         listed = answer[: match.start()].rstrip().endswith((",", "/", "and"))
         if reply and not (instead and listed):
             line.push(reply)
-        elif instead not in (None, move):
+        elif instead != move and (instead or listed):
             return True
     return False
 

@@ -1,5 +1,6 @@
 """`final_answer`: what follows the last marker is the expected text, number or chess move."""
 
+import re
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Literal
@@ -19,6 +20,9 @@ from calibrant.shared.checks.statements import (
 from calibrant.shared.rows import Answer, CheckResult
 
 Comparison = Literal["text", "number", "chess_move"]
+
+_VERSION = re.compile(r"\d+\.\d+0")  # As text, 3.10 is not 3.1.
+_CHOICE = re.compile(r"(?<!\S)\(?([A-Za-z])[).:](?=\s|$)")
 
 
 class FinalAnswer(ExpectsValue, frozen=True, kw_only=True, tag="final_answer"):
@@ -61,6 +65,8 @@ class FinalAnswer(ExpectsValue, frozen=True, kw_only=True, tag="final_answer"):
 
     def _comparison(self, wanted: str) -> Comparison:
         """A numeral is compared as a number, so one check serves a set of mixed questions."""
+        if self.compare == "text" and _VERSION.fullmatch(wanted):
+            return "text"
         return "number" if plain_number(wanted) is not None else self.compare
 
     def _matches(self, stated: str, wanted: str, case: Case) -> bool:
@@ -79,7 +85,12 @@ def _same_text(stated: str, wanted: str) -> bool:
     wanted = comparable(wanted)
     if comparable(stated) == wanted:
         return True
-    answer, explanation = split_explanation(undressed(stated), len(wanted))
+    plain = undressed(stated)
+    if _CHOICE.match(plain) and not HEDGE.search(plain):  # "B) Paris" is the choice B.
+        letters = {letter.casefold() for letter in _CHOICE.findall(plain)}
+        if wanted in letters:
+            return len(letters) == 1
+    answer, explanation = split_explanation(plain, len(wanted))
     return comparable(answer) == wanted and not HEDGE.search(explanation)
 
 

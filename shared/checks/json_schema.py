@@ -11,7 +11,7 @@ from calibrant.shared.rows import Answer, CheckResult
 
 
 class JsonSchema(Check, frozen=True, kw_only=True, tag="json_schema"):
-    schema: dict[str, Any] = {}
+    schema: dict[str, Any] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         from calibrant.shared.checks.schemas import validator_for

@@ -12,11 +12,14 @@ from calibrant.shared.checks.sources import find_citations, input_texts
 from calibrant.shared.rows import Answer, CheckResult
 
 # A citation after the full stop still belongs to the sentence before it.
-_SENTENCE_END = re.compile(r"(?:[.!?]\s+|\n\s*)(?![\s(\[]|https?:|\W*(?:Source|Fonte|Fuente))")
+_SENTENCE_END = re.compile(
+    r"(?:[.!?] ++(?![\n(\[]|https?:)|\n\s*+)(?!\W{0,4}(?:Source|Fonte|Fuente))"
+)
 _NO_FIGURE = re.compile(
     r"^[\s#*]{0,12}\d+(?:\.\d+)*[.)]\s"  # a list's or heading's number
     r"|https?://\S+|\[\^?[\d, ]+\]|\b\d{4}-\d\d-\d\d\b|\b\d\d?:\d\d\b|\b24/7\b|\b[A-Z]+-\d+"
-    r"|\b\d\d?(?:st|nd|rd|th)\b|(?<![$€£.,])\b(?:19|20)\d\d\b(?![.,]\d|%)"
+    r"|\b\d\d?(?:st|nd|rd|th)\b"
+    r"|(?<![$€£.,~])\b(?:19|20)\d\d\b(?![.,]\d|%| employees| people)"
     r"|\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.? \d\d?,? (?=\d{4})"
     r"|\b\d\d? (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6},? (?=\d{4})",
     re.MULTILINE,

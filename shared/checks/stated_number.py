@@ -7,6 +7,7 @@ from calibrant.shared.checks.numbers import Number, find_numbers
 from calibrant.shared.checks.statements import (
     DENIAL,
     HEDGE,
+    alternatives,
     comparable,
     split_explanation,
     undressed,
@@ -18,6 +19,8 @@ _BOUND = re.compile(
     r"[\s$€£]*$|(?<![-=])[<>≤≥]=?[\s$€£]*$",
     re.IGNORECASE,
 )
+_VAGUE = re.compile(rf"\b(?:more|less|fewer|higher|lower|not|{'|'.join(_WORDS)})\b", re.IGNORECASE)
+_LISTED = re.compile(r"[,;]\s|\band\b")
 _ARITHMETIC = re.compile(r"[+×*^√π±]|\\[a-z]|\bsqrt|^[xyn²³]\b|^\s?/\s?[xyn]\b")
 _UNIT_POWER = re.compile(r"(?<=[a-z])\^[23]\b")
 _SPELLED_SIGN = re.compile(r"^(?:minus|negative|[-−]) (?=\$?\d)", re.IGNORECASE)
@@ -36,21 +39,22 @@ def stated_number(statement: str) -> Number:
     if first.span == (0, len(text)):
         return first
     answer, explanation = split_explanation(text, first.span[1])
-    if HEDGE.search(answer) and len(list(find_numbers(answer))) == 1 and " or " in answer:
-        raise NoSingleAnswer("hedges")
+    if DENIAL.search(text, 0, first.span[0]):
+        raise NoSingleAnswer("does not commit to a number")
     number = _only_number(_result_of(answer))
-    hedge = HEDGE.search(explanation)
-    if hedge and any(not number.same_as(n) for n in find_numbers(explanation[hedge.end() :])):
-        raise NoSingleAnswer("hedges between numbers")
+    for offered in (alternatives(answer[first.span[1] :]), alternatives(explanation)):
+        others = list(find_numbers(offered))
+        if not all(map(number.same_as, others)) or (not others and _VAGUE.search(offered)):
+            raise NoSingleAnswer("hedges between numbers")
     return number
 
 
 def _result_of(working: str) -> str:
     """The 7 of "3 + 4 = 7". In "x = 3, y = 4" neither is the result."""
-    if HEDGE.search(working) or re.search(r"[=≈].*(?:[,;]\s|\band\b).*[=≈]", working):
+    _, *steps = re.split(r"(?<![<>!])[=≈]", working)
+    if not steps or HEDGE.search(working) or any(map(_LISTED.search, steps[:-1])):
         return working
-    result = re.split(r"(?<![<>!])[=≈]", working)[-1]
-    return result if any(find_numbers(result)) else working
+    return steps[-1] if any(find_numbers(steps[-1])) else working
 
 
 def _only_number(text: str) -> Number:
@@ -58,7 +62,7 @@ def _only_number(text: str) -> Number:
     if not all(map(number.same_as, others)):
         raise NoSingleAnswer("gives more than one number")
     before, after = text[: number.span[0]], text[(number, *others)[-1].span[1] :]
-    if DENIAL.search(before) or _BOUND.search(before):
+    if _BOUND.search(before):
         raise NoSingleAnswer("does not commit to a number")
     if _ARITHMETIC.search(before) or _ARITHMETIC.search(after):
         raise NoSingleAnswer("is an expression, not a number")

@@ -8,15 +8,18 @@ from calibrant.shared.checks.base import Span
 
 HEDGE = re.compile(
     r"\b(?:or|either|maybe|perhaps|possibly|alternatively|otherwise|actually|wait|unless"
-    r"|(?:could|might|may) (?:also )?be|ou|talvez|quizás?|tal vez)\b",
+    r"|(?:could|might|may) (?:also )?be|also (?:possible|valid|correct|right|works)"
+    r"|ou|talvez|quizás?|tal vez)\b",
     re.IGNORECASE,
 )
 DENIAL = re.compile(r"\b(?:not|never|neither|cannot|except|não)\b|n['’]t\b|≠", re.IGNORECASE)
 
 _EXPLANATION = re.compile(
-    r"\s[(\[]|(?<!\d)[.!]\s|[.!]\s(?=[A-Z][a-z]*\s[a-z])|;\s|\s[-–]\s(?=[^\W\d]{2})|—"
+    r"\s[(\[]|(?<!\d)[.!]\s|[.!]\s(?=[A-Z][a-z]*\s[a-z])|;\s(?=\S+\s[^\W\d])|\s[-–]\s(?=[^\W\d]{2})|—"
     r"|,?\s(?:because|since|which|porque)\b|,\s(?:as|not|so|with|[a-z]+ing)\b"
 )
+_EXPLAINS = re.compile(r"\b[^\W\d]{2,}\b|\d\s?[-+×x*/÷=]\s?\$?\d")
+_ASIDE = re.compile(r"\s(?:\((?:[^()]|\([^()]*\))*+\)|\[[^\]]*+\])")
 _LINE = re.compile(r"[^\r\n]+")
 _ONLY_DRESS = re.compile(r"(?:```\w*|[\s*_`$>#:=-]|\\[\[\]()])*+")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d[.)])\s+(?=\S)")
@@ -28,6 +31,7 @@ _UNDRESS = [
         (r"\{,\}|\\,(?=\d{3})", ","),
         (r"(\d?)\s?\\[dt]?frac\{(-?)(\d+)\}\{(\d+)\}", r"\1 \2\3/\4"),
         (r"^- (?=\d)", "-"),
+        (r"(?<=\d)\*\*(?=\d)", "^"),
         (r"\^\{?\\circ\}?", "°"),
         (r"\\times\b|\\cdot\b", "×"),
         (r"\\approx\b", "≈"),
@@ -73,13 +77,27 @@ def comparable(text: str) -> str:
 
 
 def split_explanation(text: str, after: int = 0) -> tuple[str, str]:
-    """The answer proper, which reaches at least to `after`, and the explanation that trails it."""
-    for match in _EXPLANATION.finditer(text, after):
+    """The answer proper, which reaches at least to `after`, and whatever explains it."""
+    answer, explanation, position = text[:after], "", after
+    while start := _EXPLANATION.search(text, position):
+        aside = _ASIDE.match(text, start.start())
+        end = aside.end() if aside else len(text)
         # A bare "5 (6)" or "5; 6" explains nothing: it is a second answer.
-        if re.search(r"[^\W\d]{2}|\d\s?[-+×x*/÷=]\s?\$?\d", text[match.start() :]):
-            return text[: match.start()], text[match.start() :]
-        break
-    return text, ""
+        cut = start.start() if _EXPLAINS.search(text, start.start(), end) else end
+        answer, explanation, position = (
+            answer + text[position:cut],
+            explanation + text[cut:end],
+            end,
+        )
+    return answer + text[position:], explanation
+
+
+def alternatives(text: str) -> str:
+    """The part of a text that offers something else: "or 6", "6 is also possible"."""
+    hedge = HEDGE.search(text)
+    if hedge is None:
+        return ""
+    return text if hedge[0].lower().startswith("also") else text[hedge.start() :]
 
 
 def _statement_after(text: str, position: int) -> Span:
