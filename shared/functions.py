@@ -1,7 +1,9 @@
 """Loads a user's function, named `module:function` or `file.py:function`, from a suite's folder."""
 
+import ast
 import importlib
 import importlib.util
+import re
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
@@ -35,6 +37,24 @@ def load_function(reference: str, folder: Path) -> Callable[..., Any]:
     if not callable(function):
         raise BadInput(f"cannot load `{reference}`: {source} has no function `{name}`")
     return function
+
+
+def function_problem(reference: str, folder: Path) -> str | None:
+    """Why the function will not load, as far as can be told without running any of its code."""
+    source, name = split_reference(reference)
+    file = source_file(reference, folder)
+    if file is None:
+        top = source.partition(".")[0]
+        if source.endswith(".py") or not ((folder / top).is_dir() or importlib.util.find_spec(top)):
+            return f"cannot find `{source}`. Give a path from the suite's folder, or install it."
+        return None
+    try:
+        code = ast.unparse(ast.parse(file.read_bytes()))
+    except (SyntaxError, ValueError, OSError) as error:
+        return f"cannot read {source}: {error}. Correct the file."
+    if not re.search(rf"\b{name}\b|import \*", code):
+        return f"{source} has no function `{name}`. Correct the name."
+    return None
 
 
 def source_file(reference: str, folder: Path) -> Path | None:

@@ -96,6 +96,8 @@ class _Worker:
         self._versions.clear()
         if process is None:
             return None
+        if process.returncode is not None:  # Its id may be another process's by now.
+            return process.returncode
         with suppress(ProcessLookupError, PermissionError):
             if sys.platform == "win32":
                 process.kill()

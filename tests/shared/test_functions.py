@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from calibrant.shared.errors import BadInput
-from calibrant.shared.functions import load_function
+from calibrant.shared.functions import function_problem, load_function
 
 
 @pytest.fixture(autouse=True)
@@ -51,3 +51,22 @@ def test_a_function_that_cannot_be_loaded_is_bad_input(tmp_path, reference, sour
     write(tmp_path / "checks.py", source)
     with pytest.raises(BadInput, match=message):
         load_function(reference, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("reference", "problem"),
+    [
+        ("checks.py:polite", None),
+        ("checks:polite", None),
+        ("json:dumps", None),
+        ("checks.py:rude", "no function `rude`"),
+        ("chekcs.py:polite", "cannot find"),
+        ("chekcs:polite", "cannot find"),
+        ("broken.py:polite", "line 1"),
+    ],
+)
+def test_a_slip_is_found_without_running_the_module(tmp_path, reference, problem):
+    write(tmp_path / "checks.py", "raise SystemExit\ndef polite(case, answer): ...")
+    write(tmp_path / "broken.py", "def polite(:")
+    found = function_problem(reference, tmp_path)
+    assert problem in found if problem else found is None
