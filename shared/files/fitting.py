@@ -4,6 +4,7 @@ msgspec decides what is valid, but stops at the first fault and cannot know that
 as text. This walks the type beside the value to do both.
 """
 
+import contextlib
 import functools
 import json
 import re
@@ -11,16 +12,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from operator import attrgetter
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 import msgspec
 
+from calibrant.shared.errors import Problem
 from calibrant.shared.files.problems import excerpt, suggest
 
 Keys = tuple[str | int, ...]
+Options = tuple[Any, ...]
 
-_YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _LISTS = (list, tuple, set, frozenset)
 _SCALARS = {str: "text", int: "a whole number", float: "a number", Decimal: "a number"}
 _WRITE = {
@@ -47,12 +51,15 @@ class Misfit(NamedTuple):
     message: str
     remedy: str | None = None
 
+    def at(self, path: Path, line: int | None) -> Problem:
+        return Problem(self.message, str(path), line, dotted(self.keys), self.remedy)
+
 
 def fit(value: Any, kind: Any, misfits: list[Misfit], keys: Keys = ()) -> Any:
     """The value in a form that `msgspec.convert` takes as `kind`, unless `misfits` has grown."""
     found = len(misfits)
     options = _options(kind)
-    if options == [Any]:
+    if options == (Any,):
         return _loose(value)
     if value is None and NoneType in options:
         return None
@@ -88,9 +95,7 @@ def dotted(keys: Keys) -> str | None:
     return path.removeprefix(".") or None
 
 
-def _fit_mapping(
-    value: dict[str, Any], options: list[Any], misfits: list[Misfit], keys: Keys
-) -> Any:
+def _fit_mapping(value: dict[str, Any], options: Options, misfits: list[Misfit], keys: Keys) -> Any:
     if structs := [option for option in options if _is_struct(option)]:
         struct = _pick_struct(value, structs, misfits, keys)
         return struct and _fit_struct(value, struct, misfits, keys)
@@ -139,7 +144,7 @@ def _fit_struct(value: dict[str, Any], struct: Any, misfits: list[Misfit], keys:
     return fitted
 
 
-def _fit_list(value: list[Any], options: list[Any], misfits: list[Misfit], keys: Keys) -> Any:
+def _fit_list(value: list[Any], options: Options, misfits: list[Misfit], keys: Keys) -> Any:
     for option in options:
         if get_origin(option) in _LISTS:
             kinds = [kind for kind in get_args(option) if kind is not ...]
@@ -150,7 +155,7 @@ def _fit_list(value: list[Any], options: list[Any], misfits: list[Misfit], keys:
     return _as_data(value)
 
 
-def _fit_scalar(value: Any, options: list[Any]) -> Any:
+def _fit_scalar(value: Any, options: Options) -> Any:
     if value is None:
         return {} if any(map(_is_struct, options)) else None
     if type(value) in options:
@@ -158,16 +163,14 @@ def _fit_scalar(value: Any, options: list[Any]) -> Any:
     text = scalar_text(value)
     if str in options:
         return text
-    if bool in options and text.strip().lower() in _YES_NO:
-        return _YES_NO[text.strip().lower()]
-    if isinstance(value, Spelled):
-        return text if Decimal in options else value.value
-    if isinstance(value, str) and (int in options or float in options):
-        try:
-            return msgspec.convert(text.strip(), float if float in options else int, strict=False)
-        except msgspec.ValidationError:
-            return value
-    return value
+    if bool in options and text.strip().lower() in YES_NO:
+        return YES_NO[text.strip().lower()]
+    if int in options or float in options:
+        with contextlib.suppress(msgspec.ValidationError):
+            number = value.value if isinstance(value, Spelled) else value
+            number = number.strip() if isinstance(number, str) else number
+            return msgspec.convert(number, float if float in options else int, strict=False)
+    return as_text(value)
 
 
 def _loose(value: Any) -> Any:
@@ -189,7 +192,7 @@ def _settle(value: Any, choose: Callable[[Spelled], object]) -> Any:
     return choose(value) if isinstance(value, Spelled) else value
 
 
-def _explain(error: str, value: Any, options: list[Any]) -> tuple[str, str | None]:
+def _explain(error: str, value: Any, options: Options) -> tuple[str, str | None]:
     """Reword msgspec's message for someone who writes YAML and not Python."""
     shapes = {dict: "a mapping", list: "a list", NoneType: "nothing"}
     given = shapes.get(type(value)) or excerpt(scalar_text(value))
@@ -212,13 +215,14 @@ def _describe(option: Any) -> str:
     return "true or false" if option is bool else _SCALARS.get(option, f"a {option.__name__}")
 
 
-def _options(kind: Any) -> list[Any]:
+@functools.cache
+def _options(kind: Any) -> Options:
     """The members of a union, without their constraints."""
     if get_origin(kind) is Annotated:
         return _options(get_args(kind)[0])
     if get_origin(kind) in (Union, UnionType):
-        return [option for member in get_args(kind) for option in _options(member)]
-    return [kind]
+        return tuple(option for member in get_args(kind) for option in _options(member))
+    return (kind,)
 
 
 def _is_struct(kind: Any) -> bool:

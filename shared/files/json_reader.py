@@ -154,5 +154,7 @@ def _problem(error: ValueError, path: Path, line: int) -> Problem:
     if not isinstance(error, json.JSONDecodeError):
         return Problem(str(error), str(path), line)
     message = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+    if rest := error.doc[error.pos : error.pos + 30].partition("\n")[0]:
+        message += f", before {excerpt(rest)}"
     remedy = "Save it as UTF-8." if "\0" in error.doc[:4] else _MEND_IT
     return Problem(message, str(path), line, remedy=remedy)

@@ -35,15 +35,21 @@ def scan_records(
     if (reader := _READERS.get(path.suffix.lower())) is None:
         remedy = f"Save it as one of {', '.join(_READERS)}."
         raise BadInput(Problem("is not of a type that can be read", str(path), remedy=remedy))
-    known = frozenset(fields)
+    known = {_plain(field): field for field in fields}
+    keys: list[str] = []
+    names = keys
     for line, record in reader(path, problems):
         if not isinstance(record, dict):
             message = f"a record must be an object with named fields, not {excerpt(record)}"
             problems.add(Problem(message, str(path), line))
-        elif not known or known.issuperset(record):
+            continue
+        if (written := list(record)) != keys:  # Most records have the keys of the one before.
+            keys = written
+            names = [key if key in fields else known.get(_plain(key), key) for key in keys]
+        if names == keys:
             yield line, record
-        elif len(renamed := _renamed(record, known)) == len(record):
-            yield line, renamed
+        elif len(set(names)) == len(names):
+            yield line, dict(zip(names, record.values(), strict=True))
         else:
             message = "two fields have the same name but for capitals or spaces"
             problems.add(Problem(message, str(path), line, remedy="Rename or remove one."))
@@ -57,11 +63,8 @@ def is_yaml(path: Path) -> bool:
     return _READERS.get(path.suffix.lower()) is _read_yaml_list
 
 
-def _renamed(record: Record, known: frozenset[str]) -> Record:
-    return {
-        plain if (plain := "_".join(key.lower().split())) in known else key: value
-        for key, value in record.items()
-    }
+def _plain(name: str) -> str:
+    return "_".join(name.lower().split())
 
 
 def _read_yaml_list(path: Path, problems: Problems) -> Iterator[tuple[int, Any]]:

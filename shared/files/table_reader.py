@@ -26,19 +26,27 @@ def read_table(path: Path, problems: Problems) -> Iterator[tuple[int, dict[str, 
     rows = _rows(path, itertools.chain(top[start:], lines), start, delimiter, padded)
     header_line, names = next(rows, (0, []))
     header = _header(names, path, header_line)
-    unnamed = [index for index, name in enumerate(header) if not name]
+    unnamed = "" in header
     for line, cells in rows:
         if cells == names:
             continue  # The header again, where two files were joined.
         cells += [""] * (len(header) - len(cells))
-        strays = [i for i in (*unnamed, *range(len(header), len(cells))) if cells[i].strip()]
-        # A data frame's index is a first column of row numbers with no name.
-        if strays and (strays != [0] or not cells[0].isdigit()):
-            message = f"cell {strays[-1] + 1} has no name in the header on line {header_line}"
+        if (unnamed or len(cells) > len(header)) and (stray := _stray(header, cells)):
+            message = f"cell {stray} has no name in the header on line {header_line}"
             remedy = f"Name its column, or put a cell that holds {excerpt(delimiter)} in quotes."
             problems.add(Problem(message, str(path), line, remedy=remedy))
-        else:
-            yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+            continue
+        row = dict(zip(header, cells, strict=False))
+        row.pop("", None)
+        yield line, row
+
+
+def _stray(header: list[str], cells: list[str]) -> int | None:
+    """The number of the first cell that has text but no name, a data frame's index aside."""
+    for number, (name, cell) in enumerate(itertools.zip_longest(header, cells), 1):
+        if not name and cell.strip() and not (number == 1 and cell.isdigit()):
+            return number
+    return None
 
 
 def _find_header(top: list[str]) -> tuple[int, str]:

@@ -31,11 +31,10 @@ def open_text(path: Path) -> Iterator[TextIO]:
 def read_text(path: Path, limit: int) -> str:
     """The whole of a file in a format that cannot be streamed."""
     with open_text(path) as file:
-        text = file.read(limit + 1)
-    if len(text) > limit:
-        message = f"is over the limit of {limit // MB} MB for this format"
-        raise BadInput(Problem(message, str(path), remedy="JSONL and CSV can be of any size."))
-    return text
+        if path.stat().st_size <= limit:
+            return file.read()
+    message = f"is over the limit of {limit // MB} MB for this format"
+    raise BadInput(Problem(message, str(path), remedy="JSONL and CSV can be of any size."))
 
 
 def read_lines(path: Path) -> Iterator[str]:

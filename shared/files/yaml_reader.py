@@ -51,7 +51,8 @@ def read_documents(path: Path, problems: Problems) -> Iterator[Document]:
         if error.context and error.context_mark:
             message += f", {error.context} from line {error.context_mark.line + 1}"
         line = error.problem_mark.line + 1
-        raise BadInput(Problem(message, str(path), line, remedy=_QUOTE_IT)) from None
+        remedy = "Replace the no-break space after a colon." if ":\xa0" in text else _QUOTE_IT
+        raise BadInput(Problem(message, str(path), line, remedy=remedy)) from None
     except ReaderError as error:
         message = f"YAML cannot hold the character U+{error.character:04X}"
         line = text.count("\n", 0, error.position) + 1

@@ -1,7 +1,8 @@
 """From a record of a case file, in whichever format, to a `Case`."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import msgspec
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import AnyCheck
 from calibrant.shared.errors import Problem
-from calibrant.shared.files.fitting import Misfit, as_text, dotted, fit
+from calibrant.shared.files.fitting import YES_NO, Misfit, as_text, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
@@ -20,10 +21,15 @@ _TAG_SEPARATOR = re.compile(r"[,;|\n]")
 _PYTHON_LIST = re.compile(r"\[\s*('[^']*'[\s,]*)+\]")
 
 
-def read_cases(path: Path, problems: Problems) -> Iterator[tuple[int, Case]]:
-    """Stream the cases with their lines. A record that is no case is added to `problems`."""
+def read_cases(
+    path: Path, problems: Problems, columns: Collection[str] = ()
+) -> Iterator[tuple[int, Case]]:
+    """Stream the cases with their lines. A record that is no case is added to `problems`.
+
+    A table's header may write `columns`, the names that the suite uses, in other capitals.
+    """
     table, spelled = is_table(path), is_yaml(path)
-    for line, record in scan_records(path, _FIELDS, problems):
+    for line, record in scan_records(path, {*columns, *_FIELDS} if table else _FIELDS, problems):
         if table:
             if "id" not in record:
                 remedy = "The first row must name the columns, and one of them `id`."
@@ -33,8 +39,8 @@ def read_cases(path: Path, problems: Problems) -> Iterator[tuple[int, Case]]:
         misfits: list[Misfit] = []
         if case := _case(record, misfits, spelled):
             yield line, case
-        for keys, message, remedy in misfits:
-            problems.add(Problem(message, str(path), line, dotted(keys), remedy))
+        else:
+            problems.extend(misfit.at(path, line) for misfit in misfits)
 
 
 def _case(record: Record, misfits: list[Misfit], spelled: bool) -> Case | None:
@@ -67,10 +73,8 @@ def _tidy(record: Record) -> None:
 
 
 def _tags(text: str) -> Any:
-    if _PYTHON_LIST.fullmatch(text):
-        return re.findall(r"'([^']*)'", text)
     if text.startswith("["):
-        return data_or_text(text)
+        return re.findall("'([^']*)'", text) if _PYTHON_LIST.fullmatch(text) else data_or_text(text)
     return [tag.strip() for tag in _TAG_SEPARATOR.split(text) if tag.strip()]
 
 
@@ -86,18 +90,26 @@ def _from_cells(row: Record) -> Record:
     fields: dict[str, str] = {}
     claims: dict[str, Any] = {}
     for column, text in row.items():
-        prefix, dot, name = column.partition(".")
-        group = prefix.lower() if dot else None
-        if column == "input" or (column not in _FIELDS and group != "claims"):
-            fields[name if group == "input" else column] = text
+        group, name = _meaning(column)
+        if group == "input":
+            fields[name] = text
         elif not (text := text.strip()):
             continue
         elif group == "claims":
-            claims[name] = {"true": True, "false": False}.get(text.lower(), text)
+            claims[name] = YES_NO.get(text.lower(), text)
         else:
-            record[column] = data_or_text(text) if column in ("claims", "checks") else text
+            record[name] = data_or_text(text) if name in ("claims", "checks") else text
     if claims and isinstance(record.setdefault("claims", {}), dict):
         record["claims"] |= claims
     if any(map(str.strip, fields.values())):
         record["input"] = fields["input"] if list(fields) == ["input"] else fields
     return record
+
+
+@functools.lru_cache(maxsize=1024)
+def _meaning(column: str) -> tuple[str, str]:
+    """Whether a column is a field of the case, of its input or of its claims, and which."""
+    prefix, _, name = column.partition(".")
+    if name and prefix.lower() in ("input", "claims"):
+        return prefix.lower(), name
+    return "case" if column in _FIELDS and column != "input" else "input", column

@@ -1,6 +1,6 @@
 """Keeping track of which ids a file holds, at eight bytes an id."""
 
-from array import array
+import struct
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import TypeVar
@@ -8,24 +8,25 @@ from typing import TypeVar
 K = TypeVar("K", bound=Hashable)
 
 _BUCKETS = 8191
+_pack = struct.Struct("q").pack
 
 
 class IdSet:
-    """A set that keeps only hashes, so it can wrongly say yes, about once in 2**64 pairs."""
+    """A set that keeps only hashes, so on very rare occasions it wrongly says yes."""
 
     def __init__(self) -> None:
-        self._buckets: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
 
     def __contains__(self, key: Hashable) -> bool:
         code = hash(key)
-        return code in self._buckets.get(code % _BUCKETS, ())
+        return _pack(code) in self._buckets[code % _BUCKETS]
 
     def add(self, key: Hashable) -> bool:
         """Add the key, and tell whether it is new."""
         code = hash(key)
-        bucket = self._buckets[code % _BUCKETS]
-        if new := code not in bucket:
-            bucket.append(code)
+        packed, bucket = _pack(code), self._buckets[code % _BUCKETS]
+        if new := packed not in bucket:
+            bucket += packed
         return new
 
 

@@ -4,6 +4,7 @@ import os
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -28,6 +29,7 @@ from calibrant.shared.suite.survey import Survey
 from calibrant.shared.suite.targets import RecordedTarget
 
 _NO_CASES = Problem("there are no cases", remedy="Add one, with an `id` and an `input`.")
+_DOUBTS_SHOWN = 20
 _OWN_ID = "Give each case an id of its own."
 
 
@@ -102,7 +104,8 @@ class _Loader:
                 spec = with_prices(spec, self._file(("prices",), spec.prices))
         self._problems.raise_any()
 
-        warnings = [place(*misfit) for misfit in (*doubts(spec, survey), *unpriced(spec))]
+        doubted = (*islice(doubts(spec, survey), _DOUBTS_SHOWN), *unpriced(spec))
+        warnings = [place(*misfit) for misfit in doubted]
         for path, recording in recordings.values():
             warnings += recording_warnings(path, recording, cases, self._ids, spec.repeats)
         approval = read_approval(self._path.parent, spec, cases, warnings)
@@ -124,7 +127,7 @@ class _Loader:
         before = len(self._problems)
 
         def surveyed(path: Path) -> Iterator[Case]:
-            for line, case in read_cases(path, self._problems):
+            for line, case in read_cases(path, self._problems, survey.columns if survey else ()):
                 for problem in survey.problems(case) if survey else ():
                     self._problems.add(replace(problem, file=str(path), line=line))
                 if not self._ids.add(case.id):

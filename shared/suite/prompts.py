@@ -1,6 +1,5 @@
 """Turning a case into the call that targets get. A case's text is data, never a template."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -16,11 +15,16 @@ class Prompter:
     def __init__(self, spec: Suite) -> None:
         self._system = (ChatMessage("system", spec.system),) if spec.system else ()
         self._tools = spec.tools
-        self._render: Callable[[Mapping[str, Any]], str] | None = None
+        self._template = None
         if spec.prompt:
             from calibrant.shared.suite.template import Template
 
-            self._render = Template(spec.prompt).render
+            self._template = Template(spec.prompt)
+
+    @property
+    def fields(self) -> set[str]:
+        """The input fields that the prompt names."""
+        return self._template.fields if self._template else set()
 
     def call(self, case: Case) -> Call:
         """Raises `BadInput` if the case does not fit the prompt; loading a suite rules that out."""
@@ -32,8 +36,10 @@ class Prompter:
         given = case.input
         if (chat := chat_of(case)) is not None:
             return _read_chat(chat)
-        if self._render:
-            text = self._render({"input": given, **(given if isinstance(given, dict) else {})})
+        if self._template:
+            text = self._template.render(
+                {"input": given, **(given if isinstance(given, dict) else {})}
+            )
         else:
             text = given if isinstance(given, str) else msgspec.json.encode(given).decode()
         return (ChatMessage("user", text),)

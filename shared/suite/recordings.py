@@ -10,12 +10,14 @@ import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.fitting import Misfit, dotted, fit
+from calibrant.shared.files.fitting import Misfit, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems, excerpt, suggest
-from calibrant.shared.files.records import Record, is_table, scan_records
+from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
 from calibrant.shared.rows import (
     ANSWERED,
+    UNANSWERED,
+    UNCOVERED,
     Answer,
     Count,
     Recorded,
@@ -29,6 +31,7 @@ from calibrant.shared.spool import Spool
 from calibrant.shared.suite.ids import IdSet, duplicates
 
 _YEAR_MS = 365 * 24 * 3600 * 1000
+_NO_OUTPUT = (*UNANSWERED, *UNCOVERED)
 
 
 class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -74,12 +77,13 @@ _FIELDS = frozenset({*RecordedLine.__struct_fields__, *Row.__struct_fields__})
 def read_recording(path: Path, target: str, problems: Problems) -> Spool[Recorded]:
     """The answers in a file. Of one that holds several targets' rows, those of `target`."""
     lines, seen, suspects = array("Q"), IdSet(), set[tuple[str, int | None]]()
+    spelled = is_yaml(path)
 
     def answers() -> Iterator[Recorded]:
         for line, record in _records_of(path, target, problems):
             misfits: list[Misfit] = []
-            if (recorded := _recorded(record, misfits)) is None:
-                problems.extend(Problem(m, str(path), line, dotted(k), r) for k, m, r in misfits)
+            if (recorded := _recorded(record, misfits, spelled)) is None:
+                problems.extend(misfit.at(path, line) for misfit in misfits)
                 continue
             if not seen.add(key := (recorded.case, recorded.repeat)):
                 suspects.add(key)
@@ -99,9 +103,8 @@ def recording_warnings(
     path: Path, recording: Spool[Recorded], cases: Spool[Case], ids: IdSet, repeats: int
 ) -> Iterator[Problem]:
     """Answers to cases that the suite lacks, and cases that lack an answer."""
-    answered, unknown, example, covered = IdSet(), 0, "", 0
+    unknown, example, covered = 0, "", 0
     for recorded in recording:
-        answered.add((recorded.case, recorded.repeat))
         if recorded.case in ids:
             covered += recorded.repeat is None
         else:
@@ -109,8 +112,16 @@ def recording_warnings(
     if unknown:
         message = f"answers to no case of the suite: {unknown:,}, such as {excerpt(example)}"
         yield Problem(message, str(path), remedy="They are not used.")
-    if covered == len(cases):
-        return
+    if covered < len(cases):
+        yield from _unanswered(path, recording, cases, repeats)
+
+
+def _unanswered(
+    path: Path, recording: Spool[Recorded], cases: Spool[Case], repeats: int
+) -> Iterator[Problem]:
+    answered = IdSet()
+    for recorded in recording:
+        answered.add((recorded.case, recorded.repeat))
     missing = (
         case.id
         for case in cases
@@ -159,14 +170,18 @@ def _from_cells(row: Record) -> Record:
     return record
 
 
-def _recorded(record: Record, misfits: list[Misfit]) -> Recorded | None:
-    if "output" not in record and record.keys() & {"tool_calls", "error"}:
+def _recorded(record: Record, misfits: list[Misfit], spelled: bool) -> Recorded | None:
+    if "output" not in record and (
+        record.get("tool_calls") or record.get("error") or record.get("status") in _NO_OUTPUT
+    ):
         record["output"] = ""
-    try:
-        recorded = msgspec.convert(record, RecordedLine).recorded()
-        if not recorded.answer.tool_calls:  # Their arguments could hide a `Spelled`.
-            return recorded
-    except msgspec.ValidationError:
-        pass
+    if type(record.get("case")) is int:
+        record["case"] = str(record["case"])
+    if not spelled:
+        try:
+            # Not strict, so that a table's cells can be numbers.
+            return msgspec.convert(record, RecordedLine, strict=False).recorded()
+        except msgspec.ValidationError:
+            pass
     record = fit(record, RecordedLine, misfits)
     return None if misfits else msgspec.convert(record, RecordedLine).recorded()

@@ -60,10 +60,29 @@ def doubts(spec: Suite, survey: Survey) -> Iterator[Misfit]:
             place = ("gate", section, name)
             yield from _unknown("tag", _keys((*place, "tags"), rule.tags), survey.tags)
             yield from _unknown("locale", _keys((*place, "locales"), rule.locales), locales)
-    for field in sorted(survey.fields)[:100]:
+    yield from _spelled_two_ways("tag", survey.tags)
+    yield from _spelled_two_ways("locale", locales)
+    yield from _sent_unawares(sorted(survey.fields)[:100])
+
+
+def _spelled_two_ways(what: str, names: Iterable[str]) -> Iterator[Misfit]:
+    """A case tagged `Tactics` would silently miss the checks for `tactics`."""
+    first: dict[str, str] = {}
+    for name in sorted(names):
+        plain = re.sub(r"[\s_-]+", " ", name.casefold()).strip(" .")
+        if first.setdefault(plain, name) != name:
+            message = f"{excerpt(first[plain])} and {excerpt(name)} count as two {what}s"
+            yield Misfit(("cases",), message, "If they are one, spell it one way.")
+
+
+def _sent_unawares(fields: list[str]) -> Iterator[Misfit]:
+    """With no prompt, every column that is no field of a case is sent to the targets."""
+    for field in fields:
+        message = f"{excerpt(field)} is an input field, so with no `prompt` targets see it"
         if difflib.get_close_matches(field.lower(), _LIKE_GROUND_TRUTH, cutoff=0.85):
-            message = f"{excerpt(field)} is an input field, so with no `prompt` targets see it"
             yield Misfit(("cases",), message, "If it is ground truth, name it `expected`.")
+        elif "input" in fields and field != "input":
+            yield Misfit(("cases",), message, 'To send `input` alone, set `prompt: "{{ input }}"`.')
 
 
 def _unknown(

@@ -35,3 +35,8 @@ class Suite(Section, frozen=True, kw_only=True):
     checks: tuple[AnyCheck, ...] = ()
     judge: Judge | None = None
     gate: Gate | None = None
+
+    def __post_init__(self) -> None:
+        budget = self.budget_usd
+        if budget is not None and not (budget.is_finite() and budget >= 0):
+            raise ValueError(f"`budget_usd` must be zero or more, not {budget}")

@@ -1,15 +1,19 @@
 """Holding each case against its suite, before any call is paid for."""
 
+import re
 from collections.abc import Iterator
 
 from calibrant.shared.cases import Case
+from calibrant.shared.checks import Check
+from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.suite.prompts import Prompter, chat_of
 from calibrant.shared.suite.spec import Suite
 
-MAX_ID = 500
+_ID = re.compile(r"[^\x00-\x1f]{1,500}")
+_SHAPES_KEPT = 1000
 
 
 class Survey:
@@ -22,6 +26,9 @@ class Survey:
         dimensions = spec.judge.dimensions if spec.judge and spec.judge.chain else {}
         self._judged = bool(dimensions)
         self._needing_truth = [n for n, d in dimensions.items() if d.needs_ground_truth or d.floor]
+        self._sound: dict[tuple[object, ...], list[Check]] = {}
+        claims = (check for check in spec.checks if isinstance(check, Claims))
+        self.columns = self._prompter.fields | {f"claims.{n}" for c in claims for n in c.concepts}
         self.results: set[str] = set()
         self.tags: set[str] = set()
         self.locales: set[str | None] = set()
@@ -36,8 +43,8 @@ class Survey:
     def _problems(self, case: Case) -> Iterator[Problem]:
         self.tags.update(case.tags)
         self.locales.add(case.locale)
-        if not 0 < len(case.id) <= MAX_ID or any(c < " " for c in case.id if not c.isprintable()):
-            remedy = f"Give it an id of 1 to {MAX_ID} characters, on one line."
+        if not _ID.fullmatch(case.id):
+            remedy = "Give it an id of 1 to 500 characters, on one line."
             yield Problem("its id cannot be used", field="id", remedy=remedy)
         if self._has_prompt or chat_of(case) is not None:
             try:
@@ -46,10 +53,16 @@ class Survey:
                 yield from error.problems
         elif isinstance(case.input, dict):
             self.fields.update(case.input)
-        yield from self._grading_problems(case)
+        if not self._like_a_sound_one(case):
+            yield from self._grading_problems(case)
         if self._needing_truth and case.expected is None and not case.claims:
             message = f"the judge cannot score `{self._needing_truth[0]}` with no ground truth"
             yield Problem(message, field="expected", remedy="Give it `expected` or `claims`.")
+
+    def _like_a_sound_one(self, case: Case) -> bool:
+        """Tags and claims decide which checks apply, and most cases share theirs with another."""
+        checks = None if case.checks else self._sound.get((case.tags, *case.claims))
+        return checks is not None and not [p for check in checks for p in check.problems(case)]
 
     def _grading_problems(self, case: Case) -> Iterator[Problem]:
         for text in (found := list(self._grading.problems(case))):
@@ -66,3 +79,5 @@ class Survey:
         elif not names and not self._judged:
             remedy = "Add a check that applies to it, or a judge with a model in its `chain`."
             yield Problem("nothing checks or judges it", remedy=remedy)
+        elif not case.checks and len(self._sound) < _SHAPES_KEPT:
+            self._sound[case.tags, *case.claims] = self._grading.checks_for(case)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import jinja2
+import jinja2.meta
 import msgspec
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -25,7 +26,11 @@ class Template:
         # Jinja's helpers would stand in silently for a missing field such as `namespace`.
         environment.globals.clear()
         try:
+            tree = environment.parse(source)
+            self.fields = jinja2.meta.find_undeclared_variables(tree)
             self._template = environment.from_string(source)
+        except RecursionError:
+            raise BadInput(Problem("the template is nested too deep", field="prompt")) from None
         except jinja2.TemplateSyntaxError as error:
             message = f"line {error.lineno} of the template: {error.message}"
             remedy = "Put literal braces between {% raw %} and {% endraw %}."
