@@ -8,7 +8,7 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from operator import attrgetter
@@ -22,7 +22,7 @@ from calibrant.shared.errors import Problem
 from calibrant.shared.files.problems import excerpt, suggest
 
 Keys = tuple[str | int, ...]
-Options = tuple[Any, ...]
+Options = tuple[object, ...]
 
 YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _LISTS = (list, tuple, set, frozenset)
@@ -32,17 +32,18 @@ _WRITE = {
     "a list": "Write it as [first, second].",
     "a mapping": "Write it as {key: value}.",
     "a number": "Write digits and a decimal point only, as in 0.8.",
+    "a date": "Write it as year-month-day, as in 2026-01-31.",
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Spelled:
     """An unquoted scalar whose value would lose its spelling: `1.10`, `1e3`, `True`."""
 
     text: str
     value: object
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.text
 
 
@@ -59,7 +60,7 @@ def fit(value: Any, kind: Any, misfits: list[Misfit], keys: Keys = ()) -> Any:
     """The value in a form that `msgspec.convert` takes as `kind`, unless `misfits` has grown."""
     found = len(misfits)
     options = _options(kind)
-    if options == (Any,):
+    if Any in options:
         return _loose(value)
     if value is None and NoneType in options:
         return None
@@ -100,7 +101,7 @@ def _fit_mapping(value: dict[str, Any], options: Options, misfits: list[Misfit],
         struct = _pick_struct(value, structs, misfits, keys)
         return struct and _fit_struct(value, struct, misfits, keys)
     for option in options:
-        if get_origin(option) in (dict, Mapping):
+        if get_origin(option) is dict:
             key_kind, kind = get_args(option)
             return {
                 fit(key, key_kind, misfits, (*keys, key)): (
@@ -202,13 +203,13 @@ def _explain(error: str, value: Any, options: Options) -> tuple[str, str | None]
     wanted = list(dict.fromkeys(_describe(option) for option in options if option is not NoneType))
     if bound := re.fullmatch(r"Expected `\w+` ([<>]=? \S+)", error):
         return f"{given} is out of range", f"Write {wanted[0]} {bound[1]}."
-    if re.fullmatch(r"Expected `[^`]+`, got `\w+`|Invalid decimal string", error):
+    if re.fullmatch(r"Expected `[^`]+`, got `\w+`|Invalid (decimal string|RFC3339 .*)", error):
         return f"should be {' or '.join(wanted)}, not {given}", _WRITE.get(wanted[0])
     return error.replace("Expected `array`", "should be a list"), None
 
 
 def _describe(option: Any) -> str:
-    if _is_struct(option) or get_origin(option) in (dict, Mapping):
+    if _is_struct(option) or get_origin(option) is dict:
         return "a mapping"
     if get_origin(option) in _LISTS:
         return "a list"

@@ -103,6 +103,7 @@ def test_every_problem_is_reported_with_its_line_field_and_remedy(tmp_path):
         ("format_version: 2\nnew_key: 1", "Upgrade Calibrant"),
         ("name: a\nprompt: {{ question }}", "Put a template in quotes"),
         ("name: a\nprompt: Answer this: now", "quote text that holds"),
+        ("name: a\ncases:\xa0c\nprompt: p", "no-break space"),
         ("name: a\ncases: c\nbudget_usd: -1", "zero or more"),
         ("name: a\ncases: c\nbudget_usd: NaN", "zero or more"),
     ],
