@@ -1,11 +1,14 @@
 """What `calibrate` and `agreement` report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
 from calibrant.shared.calibration.figures import Measurement, Spread
+from calibrant.shared.calibration.lock import Lock
 from calibrant.shared.calibration.measure import Item, disagreements, measure
+from calibrant.shared.calibration.record import Entry
+from calibrant.shared.calibration.references import Reference
 from calibrant.shared.calibration.shortfalls import Shortfall, shortfalls
 from calibrant.shared.suite.judge import Design
 
@@ -32,10 +35,29 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     """The same for each of its other members, in order."""
     unmeasured: dict[str, str] = {}
     """The dimensions that were not measured, and why."""
+    outages: tuple[str, ...] = ()
+    """The members that answered no call. Their figures say nothing, so none are kept."""
+    runs: tuple[str, ...] = ()
+    """The runs that hold every score with its reason."""
     committed: bool = False
 
     def members(self, dimension: str) -> list[Assessed]:
         return [member[dimension] for member in (self.dimensions, *self.fallbacks)]
+
+    def entries(
+        self, chain: str, references: Mapping[str, Reference], lock: Lock | None
+    ) -> dict[str, Entry]:
+        """What calibration.json keeps of it."""
+        return {
+            name: Entry(
+                chain=chain,
+                reference=references[name].fingerprint,
+                lock=lock.fingerprint if lock else None,
+                design=self.design,
+                members=tuple(member.measurement() for member in self.members(name)),
+            )
+            for name in self.dimensions
+        }
 
 
 def assess(

@@ -23,9 +23,12 @@ class Shortfall(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def shortfalls(figures: Figures, design: Design, locales: Sequence[str]) -> list[Shortfall]:
     """Every reason not to trust the judge. None means that its calibration holds."""
-    if not figures.n:
+    if not figures.n and figures.unscored:
         detail = f"none of {figures.unscored} items was scored"
         return [Shortfall("missing", detail, "Use a judge that can score them, and calibrate.")]
+    if not figures.n:
+        remedy = "Calibrate on a run with a target of another family."
+        return [Shortfall("missing", "there was no answer that it may judge", remedy)]
     gaps = (_locale_gaps(name, figures.locales.get(name), design) for name in locales)
     return [*_overall(figures, design), *(gap for each in gaps for gap in each)]
 

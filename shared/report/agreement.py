@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -19,7 +18,7 @@ def render_assessment(assessment: Assessment) -> RenderableType:
     parts: list[RenderableType] = [_text(describe_design(assessment.design), "dim")]
     for name in assessment.dimensions:
         for member in assessment.members(name):
-            parts += ["", _heading(name, member), Padding.indent(Group(*_body(member)), 2)]
+            parts += ["", _heading(name, member), *_body(member)]
     for name, why in assessment.unmeasured.items():
         parts += ["", Text.assemble(_text(name, "bold"), "  ", _text(f"not measured: {why}"))]
     return Group(*parts)
@@ -42,9 +41,9 @@ def _heading(name: str, member: Assessed) -> Text:
 
 def _body(member: Assessed) -> Iterator[RenderableType]:
     yield from map(Text, _summary(member))
-    yield Padding(_confusion(member), (1, 0, 0, 0))
+    yield from ("", _confusion(member))
     if member.locales:
-        yield Padding(_locales(member), (1, 0, 0, 0))
+        yield from ("", _locales(member))
     if member.disagreements:
         yield Text("\nWorst disagreements", "bold")
     for item in member.disagreements[:_LISTED]:

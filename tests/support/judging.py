@@ -8,6 +8,7 @@ import msgspec
 from calibrant.shared.calibration.figures import Measurement
 from calibrant.shared.calibration.measure import Item, measure
 from calibrant.shared.suite.judge import Design, Judge
+from tests.support.cli import write_lines
 
 MEMBER = {"kind": "openai", "base_url": "http://127.0.0.1:9/v1", "model": "judge-model"}
 
@@ -44,10 +45,6 @@ def write_suite(folder, judge, labels=(), **settings):
         write_lines(folder / "cases.jsonl", [{"id": "c", "input": "Why?", "expected": "So."}])
     write_lines(folder / "labels.jsonl", labels)
     return folder
-
-
-def write_lines(path, records):
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
 
 
 def balanced_labels(*dimensions, count=40, prefix="l"):

@@ -1,0 +1,147 @@
+"""Putting each member of a judge's chain through the pipeline, on answers whose worth is known."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from calibrant.services.cli.engine import Options, execute, open_store
+from calibrant.services.cli.options import note
+from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
+from calibrant.shared.calibration.measure import Item, spread
+from calibrant.shared.calibration.trial import (
+    Exhibit,
+    design_of,
+    labelled_exhibits,
+    may_judge,
+    run_exhibit,
+    trial_items,
+    trial_suite,
+)
+from calibrant.shared.checks.grading import Grading
+from calibrant.shared.errors import BadInput, CalibrantError, Problem
+from calibrant.shared.providers import target_problems
+from calibrant.shared.store import Store
+from calibrant.shared.suite.judge import Judge
+from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.targets import AnyTarget
+
+
+@dataclass
+class _Trial:
+    """What one member made of the exhibits, by dimension."""
+
+    model: str
+    items: dict[str, list[Item]] = field(default_factory=lambda: defaultdict(list))
+    repeated: dict[str, list[list[int | None]]] = field(default_factory=lambda: defaultdict(list))
+    runs: list[str] = field(default_factory=list)
+    outage: str | None = None
+
+
+async def measure_chain(
+    suite: LoadedSuite, judge: Judge, run_id: str | None, repeats: int
+) -> Assessment:
+    """Measure every dimension that has a reference. Raises `BadInput` if none has."""
+    _check_members(suite, judge)
+    labelled = labelled_exhibits(suite, judge)
+    async with open_store() as store:
+        answered = await _run_exhibits(store, run_id, suite, judge) if run_id else []
+        trials = [
+            await _try(store, suite, judge, member, [labelled, answered], repeats)
+            for member in judge.chain
+        ]
+    measured = [name for name in judge.dimensions if any(name in t.items for t in trials)]
+    unmeasured = {
+        name: _why_not(dimension.floor, run_id)
+        for name, dimension in judge.dimensions.items()
+        if name not in measured
+    }
+    if not measured:
+        raise BadInput(
+            Problem(f"cannot be measured: {why}", field=n) for n, why in unmeasured.items()
+        )
+    first, *fallbacks = (
+        {name: _assess(trial, judge, name, repeats) for name in measured} for trial in trials
+    )
+    return Assessment(
+        design=judge.agreement,
+        dimensions=first,
+        fallbacks=tuple(fallbacks),
+        unmeasured=unmeasured,
+        outages=tuple(trial.outage for trial in trials if trial.outage),
+        runs=tuple(run for trial in trials for run in trial.runs),
+    )
+
+
+def _check_members(suite: LoadedSuite, judge: Judge) -> None:
+    """A fallback's missing key should come to light before the first member has been paid."""
+    if problems := [
+        Problem(problem, str(suite.path), field=f"judge.chain[{position}]")
+        for position, member in enumerate(judge.chain)
+        for problem in target_problems(member, suite.folder)
+    ]:
+        raise BadInput(problems)
+
+
+async def _run_exhibits(
+    store: Store, run_id: str, suite: LoadedSuite, judge: Judge
+) -> list[Exhibit]:
+    run = await store.runs.get(run_id)
+    if run.plan.suite != suite.spec.name:
+        message = f"run {run.id} is of the suite `{run.plan.suite}`, not `{suite.spec.name}`"
+        raise BadInput(Problem(message, remedy="Name a run of this suite."))
+    if not run.plan.evaluates:
+        message = f"run {run.id} is part of {run.plan.purpose}, and holds no target's own answers"
+        raise BadInput(Problem(message, remedy="Name one that `calibrant run` made."))
+    snapshot = await store.content.snapshot(run.plan.snapshot)
+    cases = {case.id: case async for case in store.content.stream_cases(snapshot)}
+    # Ground truth is today's, for as long as the question is the one that was answered.
+    cases |= {c.id: c for c in suite.cases if c.id in cases and c.input == cases[c.id].input}
+    grading, authors = Grading(suite.spec.checks), snapshot.suite.targets
+    return [
+        exhibit
+        async for row in store.rows.stream(run)
+        if (exhibit := run_exhibit(row, cases[row.case], authors[row.target], judge, grading))
+    ]
+
+
+async def _try(
+    store: Store,
+    suite: LoadedSuite,
+    judge: Judge,
+    member: AnyTarget,
+    sets: list[list[Exhibit]],
+    repeats: int,
+) -> _Trial:
+    trial = _Trial(member.model or f"{member.kind} judge")
+    for offered in sets:
+        exhibits = [exhibit for exhibit in offered if may_judge(member, exhibit, judge)]
+        if kin := len(offered) - len(exhibits):
+            note(f"{trial.model} does not judge {kin} answers of its own family.")
+        if not exhibits:
+            continue
+        options = Options(repeats=repeats, judge=True, purpose="calibration")
+        run = await execute(store, trial_suite(suite, judge, member, exhibits), options)
+        if run.stopped:
+            raise CalibrantError(f"Calibration run {run.id} did not finish: {run.stopped}")
+        rows = [row async for row in store.rows.stream(run)]
+        errors = [row.judged_by.error for row in rows if row.judged_by]
+        if errors and all(errors):
+            trial.outage = f"{trial.model} could not be reached: {errors[0]}"
+        for name, item, scores in trial_items(judge, exhibits, rows):
+            trial.items[name].append(item)
+            trial.repeated[name].append(scores)
+        trial.runs.append(run.id)
+    return trial
+
+
+def _assess(trial: _Trial, judge: Judge, name: str, repeats: int) -> Assessed:
+    design = design_of(judge, name)
+    varies = spread(trial.repeated[name], design, repeats)
+    return assess(trial.model, trial.items[name], design, judge.locales, varies)
+
+
+def _why_not(floor: str | None, run_id: str | None) -> str:
+    if floor is None:
+        return "no label scores it. Add some with `calibrant labels export` and `labels import`."
+    if run_id is None:
+        return f"its reference is the check `{floor}`. Name a run of the suite with --run."
+    return f"the run has no answer that `{floor}` graded and that the chain may judge."

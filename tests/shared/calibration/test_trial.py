@@ -1,0 +1,68 @@
+import pytest
+
+from calibrant.shared.calibration.trial import Exhibit, design_of, labelled_exhibits, trial_items
+from calibrant.shared.cases import Case
+from calibrant.shared.errors import BadInput
+from calibrant.shared.rows import Answer, CheckResult, Row, Score
+from calibrant.shared.suite.loading import load_suite
+from calibrant.shared.suite.prompts import Prompter
+from calibrant.shared.suite.targets import Target
+from tests.support.cli import write_lines
+from tests.support.judging import make_judge, write_suite
+
+LABEL = {"id": "a", "input": {"q": "Why?"}, "output": "So.", "labels": {"d": 4}, "expected": "So."}
+
+
+def exhibits(tmp_path, **changes):
+    write_lines(tmp_path / "cases.jsonl", [{"id": "c", "input": {"q": "How?"}, "expected": "x"}])
+    judge = {"dimensions": {"d": {"description": "Right?", "needs_ground_truth": True}}}
+    settings = {"prompt": "Q: {{ q }}", "checks": [{"kind": "contains"}]}
+    suite = load_suite(write_suite(tmp_path, judge, [LABEL | changes], **settings))
+    prompter = Prompter(suite.spec)
+    return [prompter.call(each.case).prompt for each in labelled_exhibits(suite, suite.spec.judge)]
+
+
+@pytest.mark.parametrize(
+    ("changes", "asked"),
+    [
+        ({}, ["Q: Why?"]),
+        ({"input": "As it was asked"}, ["As it was asked"]),
+        ({"output": " "}, []),
+        ({"labels": {"d": None, "retired": 9}}, []),
+    ],
+)
+def test_a_label_is_put_to_the_judge_as_a_case_would_be(tmp_path, changes, asked):
+    assert exhibits(tmp_path, **changes) == asked
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"expected": None}, "needs ground truth"),
+        ({"labels": {"d": 0}}, "off the scale"),
+        ({"input": {"other": "field"}}, "'q' is undefined"),
+    ],
+)
+def test_a_label_that_cannot_be_used_is_refused_before_any_call(tmp_path, changes, message):
+    with pytest.raises(BadInput, match=f"labels.jsonl:1: .*{message}"):
+        exhibits(tmp_path, **changes)
+
+
+@pytest.mark.parametrize(
+    ("floor", "outcomes", "references"),
+    [
+        ("answer", {"answer": "pass", "answer2": "fail"}, [5]),
+        ("answer", {"answer": "error"}, []),
+        ("answer", {"other": "pass"}, []),
+        ("claims", {"claims.a": "pass", "claims.b": "fail"}, [1]),
+        ("claims.a", {"claims.a": "pass", "claims.b": "fail"}, [5]),
+    ],
+)
+def test_a_floors_outcome_is_the_reference(floor, outcomes, references):
+    dimensions = {"d": {"description": "Right?", "floor": floor}}
+    judge = make_judge(dimensions=dimensions, agreement={"bins": [2, 3, 4, 5]})
+    exhibit = Exhibit(Case("c", "Why?"), Answer(output="So."), author=Target(), source="t")
+    checks = {name: CheckResult(outcome, "") for name, outcome in outcomes.items()}
+    row = Row(case="c", target="t", checks=checks, judge={"d": Score(4, "")})
+    assert [item.reference for _, item, _ in trial_items(judge, [exhibit], [row])] == references
+    assert design_of(judge, "d").bins == (3,)
