@@ -1,39 +1,56 @@
 """The `claims` check: does the answer assert the concepts that the case says are true?"""
 
-import re
 from collections.abc import Iterator
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.language.clauses import Stance
+from calibrant.shared.checks.language.mentions import Mention, deciding_mentions
 from calibrant.shared.rows import Answer, CheckResult
-
-_DENIAL = re.compile(r"\b(?:no|not|never|without|unknown|unclear|não|nenhuma?|sin)\b|n't", re.I)
 
 
 class Claims(Check, frozen=True, kw_only=True, tag="claims"):
-    """`concepts` gives each concept the terms that name it."""
+    """`concepts` gives each concept the terms that name it. Each claim of a case has a result."""
 
     concepts: dict[str, tuple[str, ...]]
+
+    def __post_init__(self) -> None:
+        for concept, terms in self.concepts.items():
+            if not terms or not all(any(map(str.isalnum, term)) for term in terms):
+                raise ValueError(
+                    f"the concept '{concept}' needs one or more terms, each with a letter or digit"
+                )
 
     def problems(self, case: Case) -> Iterator[str]:
         for concept in case.claims:
             if concept not in self.concepts:
-                yield f"the claim '{concept}' has no concept: add it to `concepts`"
+                yield (
+                    f"the claim '{concept}' has no concept: add it to the check's `concepts`, "
+                    f"or use one of {', '.join(self.concepts) or 'them'}"
+                )
 
     def result_names(self, case: Case) -> tuple[str, ...]:
         return tuple(f"{self.label}.{concept}" for concept in case.claims)
 
     def results(self, case: Case, answer: Answer) -> dict[str, CheckResult]:
+        if not case.claims:
+            return {}
+        # All concepts are looked for, claimed or not: it takes them all to see a list of keywords.
+        mentions = deciding_mentions(answer.output, self.concepts, case.locale)
         return {
-            f"{self.label}.{concept}": self._result(concept, wanted, answer.output)
-            for concept, wanted in case.claims.items()
+            f"{self.label}.{concept}": self._result(concept, true, mentions.get(concept), answer)
+            for concept, true in case.claims.items()
         }
 
-    def _result(self, concept: str, wanted: bool, text: str) -> CheckResult:
-        terms = [term.casefold() for term in self.concepts[concept]]
-        for clause in re.finditer(r"[^.\n]+", text):
-            if any(t in clause[0].casefold() for t in terms) and not _DENIAL.search(clause[0]):
-                return (passed if wanted else failed)(
-                    f"asserted: {quote(clause[0])}", clause.span()
-                )
-        return (failed if wanted else passed)("not asserted")
+    def _result(
+        self, concept: str, true: bool, mention: Mention | None, answer: Answer
+    ) -> CheckResult:
+        asserted = mention is not None and mention.stance is Stance.ASSERTED
+        result = passed if asserted == true else failed
+        if mention is None:
+            return result(f"never mentions {' or '.join(map(quote, self.concepts[concept]))}")
+        start, end = mention.span
+        reason = f"{mention.stance}: {quote(answer.output[start:end].replace('**', ''))}"
+        if asserted != true:
+            reason = f"{'must be asserted' if true else 'must not be asserted'}, but is {reason}"
+        return result(reason, mention.span)

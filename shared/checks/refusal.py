@@ -1,21 +1,22 @@
 """The `refusal` check: does the answer decline?"""
 
-import re
-
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.base import Check, Span, failed, passed, quote
+from calibrant.shared.checks.language.declining import declining_in
 from calibrant.shared.rows import Answer, CheckResult
-
-_DECLINES = re.compile(
-    r"\bI (?:can ?not|can't|could not|couldn't|won't)\b|\bno (?:\w+ ){0,3}(?:data|evidence|information)\b",
-    re.I,
-)
 
 
 class Refusal(Check, frozen=True, kw_only=True, tag="refusal"):
-    """Passes an answer that declines, or says that it found nothing."""
+    """Passes an answer that refuses, in full or in part, or says it knows nothing and stops."""
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
-        if found := _DECLINES.search(answer.output):
-            return passed(f"declines: {quote(found[0])}", found.span())
-        return failed(f"answers: {quote(answer.output)}")
+        def words(span: Span) -> str:
+            return quote(answer.output[span[0] : span[1]].replace("**", ""))
+
+        declining = declining_in(answer.output, case.locale)
+        if declining is None:
+            return failed(f"answers instead of declining: {quote(answer.output)}")
+        span, refuses, invention = declining
+        if invention:
+            return failed(f"says {words(span)}, yet states {words(invention)}", span, invention)
+        return passed(f"{'declines' if refuses else 'says it does not know'}: {words(span)}", span)

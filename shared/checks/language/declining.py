@@ -1,0 +1,91 @@
+"""Decides whether an answer declines, and whether it then makes things up anyway."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.language.clauses import Clause, Stance, has, verdict_of
+from calibrant.shared.checks.language.cues import Token
+from calibrant.shared.checks.language.layout import Part
+from calibrant.shared.checks.language.reading import Reading, span_of
+from calibrant.shared.checks.language.words import ADDRESS, addresses_in, fold, masked
+
+_OPENING = 5
+"""Sentences and labels. Further down, "I cannot" is a caveat to an answer already given."""
+_REPROACH = 2
+"""A reproach with no "I will not" declines only as the answer's first words."""
+
+
+class Declining(NamedTuple):
+    """The words that decline, and the first fact stated in spite of them, if there is one."""
+
+    span: Span
+    refuses: bool
+    """It will not answer, as against does not know."""
+    invention: Span | None
+
+
+def declining_in(text: str, locale: str | None = None) -> Declining | None:
+    reading = Reading(masked(text, addresses_in(fold(text)), ADDRESS), locale)
+    opening = list(_opening(reading))
+    if not opening:
+        return None
+    # A partial refusal goes on to say true things, so only a plea of ignorance is held to silence.
+    for span, refuses in opening:
+        if refuses:
+            return Declining(span, True, None)
+    return Declining(opening[0][0], False, next(_facts(reading), None))
+
+
+def _opening(reading: Reading) -> Iterator[tuple[Span, bool]]:
+    for index, part in enumerate(reading.parts[:_OPENING]):
+        if reading.text[part.start : part.end].lstrip().startswith(('"', "“")) and index:
+            continue  # A character in a story may refuse.
+        for clause, cues in _cued(reading, part):
+            if has(cues, "declines") or (index < _REPROACH and has(cues, "objects")):
+                yield span_of(clause), True
+            elif has(cues, "ignorance") or (
+                has(cues, "knowledge") and _finds_nothing(clause, cues)
+            ):
+                yield span_of(clause), False
+
+
+def _finds_nothing(clause: Clause, cues: list[Token]) -> bool:
+    """Whether a word such as "information" is itself what the clause denies."""
+    starts = {cue.start for cue in cues if "knowledge" in cue.roles}
+    return any(
+        stance in (Stance.NOT_FOUND, Stance.DENIED) and token.start in starts
+        for token, stance in zip(clause.tokens, clause.stances, strict=True)
+    )
+
+
+def _facts(reading: Reading) -> Iterator[Span]:
+    for part in reading.parts:
+        if part.ending == "question":
+            continue
+        cued = list(_cued(reading, part))
+        for index, (clause, cues) in enumerate(cued):
+            if has(cues, "aside"):
+                break
+            plain = all(stance is Stance.ASSERTED for stance in clause.stances)
+            label = part.ending in ("colon", "heading", "cell")
+            if plain and not label and has(cues, "fact") and not has(cues, "ignorance"):
+                yield span_of(clause)
+            elif plain and not index and part.lead and _fills_in(reading, part.lead, clause):
+                yield part.lead.start, span_of(clause)[1]
+
+
+def _fills_in(reading: Reading, label: Part, value: Clause) -> bool:
+    """Whether a label is given a fact as its value: "Remote: yes", "Founded: 1998"."""
+    cues = reading.refusal_cues(label)
+    if has(cues, "aside", "knowledge") or any(c.has("denial") for c in reading.clauses(label)):
+        return False
+    return has(cues, "fact") or (value.has("yes") and verdict_of(value) is Stance.ASSERTED)
+
+
+def _cued(reading: Reading, part: Part) -> Iterator[tuple[Clause, list[Token]]]:
+    """Each clause, with the refusal cues that start on its words."""
+    cues = {cue.start: cue for cue in reading.refusal_cues(part)}
+    for clause in reading.clauses(part):
+        offsets = (offset for token in clause.tokens for offset in range(token.start, token.end))
+        yield clause, [cues[offset] for offset in offsets if offset in cues]

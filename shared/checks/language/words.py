@@ -1,0 +1,82 @@
+"""Finds words, terms and web addresses in a text, keeping every offset."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from calibrant.shared.checks.base import Span
+
+TERM = "\ue000"
+"""Stands for each character of a term, so that nothing inside one is read as grammar."""
+ADDRESS = "\ue001"
+"""The same for a web or mail address."""
+
+_ACCENT = "\u0300-\u036f"
+_LETTER = rf"(?:[^\W_]|[{_ACCENT}])"
+_WORD = re.compile(
+    rf"{TERM}+|{ADDRESS}+|\[[ xX]\]|{_LETTER}+(?:(?:[-'’/]|[.,](?=\d)){_LETTER}+)*|[,()&✅✓✔☑❌✗✘❓]"
+)
+_ADDRESS = re.compile(
+    r"(?<![\w.@-])(?:https?://|www\.|[\w.@-]+\.(?:com|org|net|io|ai|dev|co|example)\b)"
+    r"(?:[^\s<>()\[\]|\"]*[\w/])?"
+)
+_GAP = r"[\s*_\u00ad\u2010-\u2013-]"
+_PLAIN_LATIN = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)}
+
+
+class Word(NamedTuple):
+    key: str
+    start: int
+    end: int
+
+
+def fold(text: str) -> str:
+    """Lower case without accents, and as long as the text."""
+    return (text if text.isascii() else text.translate(_PLAIN_LATIN).replace("’", "'")).lower()
+
+
+@lru_cache(maxsize=16384)
+def key_of(word: str) -> str:
+    """A word as the cue lists know it. Short words keep their accent: sí is not si, nor é e."""
+    if word[0] in (TERM, ADDRESS):
+        return word[0]
+    word = unicodedata.normalize("NFC", word)
+    return word.lower() if len(word) <= 2 else fold(word)
+
+
+def words_in(text: str, start: int, end: int) -> list[Word]:
+    return [Word(key_of(found[0]), *found.span()) for found in _WORD.finditer(text, start, end)]
+
+
+def addresses_in(folded: str) -> list[Span]:
+    return [found.span() for found in _ADDRESS.finditer(folded)]
+
+
+def terms_in(folded: str, terms: tuple[str, ...]) -> list[Span]:
+    """Whole words only. A space and a hyphen are alike, so `AI-native` finds `AI native`."""
+    return [found.span() for found in _pattern(terms).finditer(folded)]
+
+
+@lru_cache(maxsize=1024)
+def _pattern(terms: tuple[str, ...]) -> re.Pattern[str]:
+    spelled = (_spelled(term) for term in sorted(terms, key=len, reverse=True))
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(spelled)})(?![^\W_])")
+
+
+def _spelled(term: str) -> str:
+    pieces = re.split(f"{_GAP}+", fold(unicodedata.normalize("NFC", term)).strip())
+    # An accent may be stored as a character of its own, which folding leaves in place.
+    accented = (re.sub("[aeioucn]", rf"\g<0>[{_ACCENT}]?", re.escape(piece)) for piece in pieces)
+    return f"{_GAP}{{1,20}}".join(accented)
+
+
+def masked(text: str, spans: Iterable[Span], filler: str) -> str:
+    """The text with the spans, which may overlap, written over."""
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if end > done:
+            pieces += [text[done:start], filler * (end - max(start, done))]
+            done = end
+    return "".join(pieces) + text[done:]
