@@ -1,4 +1,4 @@
-"""Content hashes that do not depend on key order."""
+"""Content hashes."""
 
 import hashlib
 
@@ -8,5 +8,9 @@ _canonical = msgspec.json.Encoder(order="sorted")
 
 
 def digest(value: object) -> str:
-    """The SHA-256 of a value's canonical JSON, in hex."""
-    return hashlib.sha256(_canonical.encode(value)).hexdigest()
+    """The SHA-256 of a value's JSON, in hex. The order of keys does not matter."""
+    return digest_bytes(_canonical.encode(value))
+
+
+def digest_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

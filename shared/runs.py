@@ -1,13 +1,24 @@
 """A run: what it was asked to do, and how far it has come."""
 
 import datetime
+import enum
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 
 State = Literal["running", "scored", "decided"]
+Decision = Literal["pass", "blocked", "inconclusive"]
 Purpose = Literal["eval", "regrade", "calibration", "audit"]
+
+
+class Stage(enum.IntEnum):
+    """What a row is waiting for."""
+
+    ANSWER = 0
+    GRADE = 1
+    JUDGE = 2
+    STORE = 3
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
@@ -30,6 +41,11 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     budget_usd: Decimal | None = None
     cache: bool = False
     purpose: Purpose = "eval"
+
+    @property
+    def evaluates(self) -> bool:
+        """Whether the run is about its targets, and not about the judge or the checks."""
+        return self.purpose in ("eval", "regrade")
 
     @property
     def rows_per_target(self) -> int:
@@ -59,6 +75,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     created_at: datetime.datetime
     revision: int = 1
     state: State = "running"
+    served: bool = False
+    """The services are doing it, and not one `calibrant run` process."""
     done: int = 0
     """Rows stored so far, of `plan.rows`."""
     stopped: str | None = None
@@ -67,4 +85,47 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     """Why a target is called no more: a bad key, an exhausted quota."""
     caller: str | None = None
     request_id: str | None = None
-    outcome: Literal["pass", "blocked", "inconclusive"] | None = None
+    outcome: Decision | None = None
+
+
+class RunStatus(msgspec.Struct, frozen=True, kw_only=True):
+    """A run as `calibrant runs --json` and the API show it."""
+
+    run: str
+    revision: int
+    state: State
+    verdict: Decision | None
+    rows: int
+    done: int
+    suite: str
+    targets: tuple[str, ...]
+    lane: str | None
+    subject: str | None
+    purpose: Purpose
+    created_at: datetime.datetime
+    caller: str | None
+    request_id: str | None
+    stopped: str | None
+    stopped_targets: dict[str, str]
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        plan = run.plan
+        return cls(
+            run=run.id,
+            revision=run.revision,
+            state=run.state,
+            verdict=run.outcome,
+            rows=plan.rows,
+            done=run.done,
+            suite=plan.suite,
+            targets=plan.targets,
+            lane=plan.lane,
+            subject=plan.subject,
+            purpose=plan.purpose,
+            created_at=run.created_at,
+            caller=run.caller,
+            request_id=run.request_id,
+            stopped=run.stopped,
+            stopped_targets=run.stopped_targets,
+        )

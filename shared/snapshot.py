@@ -16,6 +16,7 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     suite: Suite
     folder: str
     """Where the suite's commands and Python functions are run."""
+    file: str = "suite.yaml"
     cases: str
     case_count: int
     recordings: dict[str, str] = {}

@@ -3,6 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.cli import Cli
+from tests.support.deployment import Deployment
+from tests.support.providers import StubServer
+from tests.support.servers import Namespace, fresh_database
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -13,3 +18,32 @@ def reference():
     if not folder.is_dir():
         pytest.skip("no reference data: set CALIBRANT_REFERENCE_DATA to its folder")
     return folder.resolve()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Cli(tmp_path)
+
+
+@pytest.fixture
+def stub():
+    with StubServer() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres():
+    with fresh_database() as url:
+        yield url
+
+
+@pytest.fixture
+def namespace():
+    with Namespace() as fresh:
+        yield fresh
+
+
+@pytest.fixture
+def deployment(tmp_path, postgres, namespace):
+    with Deployment(tmp_path, postgres, namespace) as deployed:
+        yield deployed

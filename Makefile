@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: help demo test lint faults bench test-live stack schemas clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+demo: .venv/.product ## Compare three targets on the default skill, with no key or server
+	$(BIN)/calibrant run --out out
+	@echo "Open out/report.html to read the answers."
+
+test: lint ## Lint, type-check and run the tests
+	$(BIN)/pytest --numprocesses 3 --dist worksteal -q -rs
+
+lint: .venv/.tests ## ruff, mypy and import-linter
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+faults: .venv/.tests ## The long fault runs, on a private RabbitMQ and PostgreSQL
+	$(BIN)/pytest tests/faults -m soak -v
+
+bench: .venv/.tests ## Measure speed and memory against a bare loop and other harnesses
+	$(BIN)/python -m tests.bench $(ARGS)
+
+test-live: .venv/.tests .venv-live/.ready ## Run against a real local model (downloads about 2 GB)
+	CALIBRANT_LIVE_SERVER=$(CURDIR)/.venv-live/bin/transformers $(BIN)/pytest tests/live -m live -v -s
+
+stack: .venv/.product ## The services with RabbitMQ, PostgreSQL and Prometheus as local processes
+	$(BIN)/python -m deploy.stack
+
+clean: ## Remove the environments and outputs
+	rm -rf .venv .venv-live .stack out
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[chess]'
+	@touch $@
+
+.venv/.tests: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[test]'
+	@touch $@ .venv/.product
+
+# torch is no dependency of the product, so the model server has an environment of its own.
+.venv-live/.ready:
+	$(PYTHON) -m venv .venv-live
+	.venv-live/bin/pip install --quiet torch==2.13.0
+	.venv-live/bin/pip install --quiet 'transformers[serving]' pillow requests
+	@touch $@

@@ -1,0 +1,1 @@
+"""Stores finished rows, keeps runs moving, and makes their scorecards."""

@@ -1,0 +1,71 @@
+"""Each target's recent calls across the whole fleet, to tell a slow run from a slow provider."""
+
+import asyncio
+import math
+
+import msgspec
+
+from calibrant.shared.pipeline.job import Job
+from calibrant.shared.scorecard.model import Fleet, FleetFigures
+
+WINDOW = "1h"
+_TIMEOUT_S = 3
+
+
+def _rate(metric: str, labels: str = "", by: str = "target") -> str:
+    return f'sum by ({by}) (rate(calibrant_{metric}{{role="target"{labels}}}[{WINDOW}]))'
+
+
+def _quantile_ms(q: float) -> str:
+    buckets = _rate("call_duration_seconds_bucket", by="target, le")
+    return f"1000 * histogram_quantile({q}, {buckets})"
+
+
+# No name from a suite or a request enters a query: all targets are read, and picked from here.
+_QUERIES = {
+    "p50_ms": _quantile_ms(0.5),
+    "p95_ms": _quantile_ms(0.95),
+    "cost_per_call_usd": f"{_rate('cost_usd_total')} / {_rate('calls_total')}",
+    "timeout_rate": _rate("calls_total", ', status="timeout"') + f" / {_rate('calls_total')}",
+}
+
+
+class _Series(msgspec.Struct):
+    metric: dict[str, str]
+    value: tuple[float, str]
+
+
+class _Vector(msgspec.Struct):
+    result: list[_Series]
+
+
+class _Reply(msgspec.Struct):
+    data: _Vector
+
+
+async def read_fleet(url: str, job: Job) -> Fleet:
+    """If Prometheus does not answer, the result says so."""
+    import aiohttp
+
+    async def by_target(session: aiohttp.ClientSession, query: str) -> dict[str, float]:
+        async with session.get(f"{url.rstrip('/')}/api/v1/query", params={"query": query}) as reply:
+            series = msgspec.json.decode(await reply.read(), type=_Reply).data.result
+        values = {one.metric.get("target", ""): float(one.value[1]) for one in series}
+        return {target: value for target, value in values.items() if math.isfinite(value)}
+
+    try:
+        timeout = aiohttp.ClientTimeout(_TIMEOUT_S)
+        async with aiohttp.ClientSession(timeout=timeout, raise_for_status=True) as session:
+            columns = await asyncio.gather(*(by_target(session, q) for q in _QUERIES.values()))
+    except (aiohttp.ClientError, TimeoutError, ValueError, msgspec.DecodeError) as error:
+        # The error's own text may repeat the URL, and with it a password.
+        return Fleet(window=WINDOW, error=f"Prometheus could not be read ({type(error).__name__}).")
+
+    targets = {}
+    for name, target in zip(job.plan.targets, job.targets, strict=True):
+        known = {f: c[name] for f, c in zip(_QUERIES, columns, strict=True) if name in c}
+        if target.price is None:  # Its counter stays at zero, and unknown is not zero.
+            known.pop("cost_per_call_usd", None)
+        if known:
+            targets[name] = FleetFigures(**known)
+    return Fleet(window=WINDOW, targets=targets)

@@ -1,0 +1,1 @@
+"""Takes requests over AMQP and HTTP, and serves the results."""

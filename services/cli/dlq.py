@@ -1,0 +1,54 @@
+"""The `dlq` commands, for messages that were parked in the dead-letter queue."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from calibrant.services.cli.options import AsJson, note, print_json, run_async, settings
+from calibrant.shared.errors import BadInput
+
+if TYPE_CHECKING:
+    from calibrant.shared.bus.base import DeadLetter
+
+Limit = Annotated[int, typer.Option(min=1, help="At most this many, oldest first.")]
+_SHOWN_BYTES = 200
+
+
+def list_dead_letters(limit: Limit = 100, as_json: AsJson = False) -> None:
+    """Show parked messages, and leave them parked."""
+    letters = run_async(_dead_letters(limit, replay=False))
+    if as_json:
+        print_json(
+            [
+                {
+                    "queue": one.queue,
+                    "reason": one.reason,
+                    "body": one.body.decode(errors="replace"),
+                }
+                for one in letters
+            ]
+        )
+        return
+    for letter in letters:
+        print(f"{letter.queue}\t{letter.reason}\t{letter.body[:_SHOWN_BYTES]!r}")
+    note(f"{len(letters):,} parked.")
+
+
+def replay_dead_letters(limit: Limit = 100) -> None:
+    """Send parked messages back to their queues. Nothing is paid for or stored twice."""
+    note(f"{len(run_async(_dead_letters(limit, replay=True))):,} replayed.")
+
+
+async def _dead_letters(limit: int, *, replay: bool) -> "list[DeadLetter]":
+    from calibrant.shared.bus import open_bus
+    from calibrant.shared.telemetry.logs import log_nothing
+
+    where = settings()
+    if where.amqp_url is None:
+        raise BadInput("The dead-letter queue is on RabbitMQ. Set CALIBRANT_AMQP_URL.")
+    log_nothing()
+    bus = await open_bus(where.amqp_url, where.namespace)
+    try:
+        return await bus.dead_letters(limit, replay=replay)
+    finally:
+        await bus.close()

@@ -1,0 +1,94 @@
+"""The commands about stored runs: `runs`, `report`, `cancel` and `prune`."""
+
+from typing import Annotated
+
+import typer
+
+from calibrant.services.cli.options import (
+    AsJson,
+    Out,
+    RunId,
+    note,
+    print_json,
+    run_async,
+)
+from calibrant.shared.errors import BadInput
+
+
+def runs(
+    suite: Annotated[str | None, typer.Option(metavar="NAME", help="Only this suite's.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1000)] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List runs, newest first."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from calibrant.services.cli.engine import open_store
+    from calibrant.shared.runs import Run, RunStatus
+
+    async def main() -> list[Run]:
+        async with open_store() as store:
+            return await store.runs.page(limit=limit, suite=suite)
+
+    found = [RunStatus.of(run) for run in run_async(main())]
+    if as_json:
+        print_json(found)
+        return
+    table = Table("run", "started", "suite", "purpose", "rows", "state", box=None, pad_edge=False)
+    table.columns[0].no_wrap = True
+    for run in found:
+        started = f"{run.created_at.astimezone():%Y-%m-%d %H:%M}"
+        rows = f"{run.done:,}/{run.rows:,}"
+        table.add_row(run.run, started, run.suite, run.purpose, rows, run.verdict or run.state)
+    Console().print(table if found else "No runs yet.")
+
+
+def report(run_id: RunId, out: Out = None, as_json: AsJson = False) -> None:
+    """Print a decided run's scorecard again, or write its files."""
+    from calibrant.services.cli.engine import open_store
+    from calibrant.services.cli.presenting import prepare_out, present
+
+    async def main() -> None:
+        async with open_store() as store:
+            run = await store.runs.get(run_id)
+            if run.state != "decided":
+                raise BadInput(
+                    f"Run {run.id} has {run.done:,} of {run.plan.rows:,} rows and no verdict yet. "
+                    f"`calibrant run --resume {run.id}` takes it to the end."
+                )
+            await present(store, run, out, as_json=as_json)
+
+    prepare_out(out)
+    run_async(main())
+
+
+def cancel(run_id: RunId) -> None:
+    """Stop a run's new calls. Its remaining rows end as `cancelled`, and it can be resumed."""
+    from calibrant.services.cli.engine import open_store
+
+    async def main() -> None:
+        async with open_store() as store:
+            run = await store.runs.get(run_id)
+            await store.runs.cancel(run)
+            note(f"Run {run.id} {'is cancelled' if run.state == 'running' else 'has ended'}.")
+
+    run_async(main())
+
+
+def prune(
+    older_than_days: Annotated[float, typer.Option(min=0, help="Keep what is newer than this.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the runs.")] = False,
+) -> None:
+    """Delete old runs, old cached answers, and the suites' copies that only they used."""
+    from calibrant.services.cli.engine import open_store
+    from calibrant.shared.store import pruning
+
+    async def main() -> list[str]:
+        async with open_store() as store:
+            return await pruning.prune(store.database, older_than_days * 86400, dry_run=dry_run)
+
+    pruned = run_async(main())
+    for run_id in pruned:
+        print(run_id)
+    note(f"{len(pruned):,} runs {'would be' if dry_run else 'were'} deleted.")

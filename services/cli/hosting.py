@@ -1,0 +1,60 @@
+"""A long-lived process: its services, its HTTP port, and its clean stop."""
+
+import math
+from contextlib import AsyncExitStack
+
+import prometheus_client
+import structlog
+from aiohttp import web
+
+from calibrant.services.cli.wiring import WORKERS, stop_signal, working
+from calibrant.shared.bus import open_bus
+from calibrant.shared.errors import Unavailable
+from calibrant.shared.pipeline.node import Node
+from calibrant.shared.settings import Settings
+from calibrant.shared.store import Store
+from calibrant.shared.telemetry.logs import log_as_json
+from calibrant.shared.telemetry.probes import probe_routes
+
+log = structlog.get_logger()
+
+
+async def host_services(settings: Settings, name: str, host: str, port: int) -> None:
+    log_as_json(name)
+    prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+    workers = [worker for worker in WORKERS if name in (worker, "all")]
+    async with AsyncExitStack() as stack:
+        stop = stack.enter_context(stop_signal())
+        # An answer that was paid for waits for the database however long that takes.
+        store = await Store.open(settings.database_url, patience_s=math.inf)
+        stack.push_async_callback(store.close)
+        bus = await open_bus(settings.amqp_url, settings.namespace)
+        stack.push_async_callback(bus.close)
+        node = Node(settings, store, bus)
+        prometheus_client.ProcessCollector(registry=node.metrics.registry)
+
+        app = web.Application()
+        if name in ("api", "all"):
+            from calibrant.services.api.service import serve as serve_api
+
+            app = await stack.enter_async_context(serve_api(node, host))
+        app.add_routes(probe_routes(node.metrics.registry, node.unready))
+        server = web.AppRunner(app, access_log=None, shutdown_timeout=5, handler_cancellation=True)
+        await server.setup()
+        stack.push_async_callback(server.cleanup)
+        await stack.enter_async_context(
+            node.alive(f"{'runner' if name == 'all' else name}/{node.id}")
+        )
+        await stack.enter_async_context(working(node, workers))
+        await listen(server, host, port)
+        log.info("started", host=host, port=server.addresses[0][1], node=node.id)
+        await stop.wait()
+        log.info("stopping")
+    log.info("stopped")
+
+
+async def listen(server: web.AppRunner, host: str, port: int) -> None:
+    try:
+        await web.TCPSite(server, host, port).start()
+    except OSError as error:
+        raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}.") from error

@@ -1,0 +1,82 @@
+"""What several commands have in common: their arguments, and how they print."""
+
+import os
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+if TYPE_CHECKING:
+    from calibrant.shared.settings import Settings
+    from calibrant.shared.suite.loading import LoadedSuite
+
+T = TypeVar("T")
+
+SuitePath = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[SUITE]",
+        help="A suite.yaml or its folder. Default: ./suite.yaml, else company-role-research.",
+        show_default=False,
+    ),
+]
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or `latest`.")]
+Skill = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A bundled or registered suite, by name.")
+]
+Lane = Annotated[str | None, typer.Option(metavar="NAME", help="The gate's lane to decide in.")]
+BaselineSource = Annotated[
+    str | None, typer.Option(metavar="RUN|DIR", help="A run, or an --out folder, to compare with.")
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Write the scorecard, rows, report and JUnit file here."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def settings() -> "Settings":
+    from calibrant.shared.settings import Settings
+
+    return Settings.read(os.environ)
+
+
+def registered_suites() -> list[Path]:
+    from calibrant.shared.operator import read_operator
+
+    return read_operator(settings().config).folders
+
+
+def open_suite(path: Path | None, skill: str | None) -> "LoadedSuite":
+    """Find and read the suite, and show its warnings."""
+    from calibrant.shared.suite.loading import load_suite
+    from calibrant.shared.suite.skills import find_suite
+
+    suite = load_suite(find_suite(path, skill, registered_suites()))
+    for warning in suite.warnings:
+        note(f"warning: {warning}")
+    return suite
+
+
+def run_async(main: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        import asyncio
+
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    sys.stdout.flush()
+
+
+def note(text: str) -> None:
+    """A line on stderr. Control characters in it cannot reach the terminal."""
+    print("".join(c if c == "\n" or c.isprintable() else "�" for c in text), file=sys.stderr)

@@ -1,0 +1,35 @@
+"""A run's progress on stderr: a bar in a terminal, and an occasional line in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from calibrant.services.cli.options import note
+
+_LINE_EVERY_S = 10
+
+
+@contextmanager
+def progress(run_id: str, rows: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the number of rows done."""
+    note(f"Run {run_id}: {rows:,} rows")
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+        columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("", total=rows)
+            yield lambda done: bar.update(task, completed=done)
+        return
+
+    due = time.monotonic() + _LINE_EVERY_S
+
+    def line(done: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _LINE_EVERY_S
+            note(f"{done:,} of {rows:,} rows")
+
+    yield line

@@ -1,0 +1,48 @@
+"""A regrade is a run whose targets are recordings of an earlier run."""
+
+import dataclasses
+
+import msgspec
+
+from calibrant.services.cli.options import note
+from calibrant.shared.cases import Case
+from calibrant.shared.hashing import digest
+from calibrant.shared.rows import Answer, Recorded, Row
+from calibrant.shared.runs import Run
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.spool import Spool
+from calibrant.shared.store import Store
+from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.targets import RecordedTarget
+
+_OTHER_QUESTION = Answer(status="error", error="the case's input has changed since this answer")
+
+
+async def replaying(store: Store, run: Run, pinned: Snapshot, today: LoadedSuite) -> LoadedSuite:
+    """Today's suite, with the run's answers in place of its targets."""
+    asked = {case.id: _question(case) async for case in store.content.stream_cases(pinned)}
+    changed = {c.id for c in today.cases if c.id in asked and asked[c.id] != _question(c)}
+    if changed:
+        note(f"warning: {len(changed):,} cases have a new input, so their old answers are errors.")
+
+    recordings = {name: Spool(Recorded, ()) for name in run.plan.targets}
+    async for row in store.rows.stream(run):
+        answer = _OTHER_QUESTION if row.case in changed else _answer(row)
+        recordings[row.target].extend([Recorded(row.case, answer, row.repeat)])
+
+    targets = dict(today.spec.targets)
+    for name in recordings:
+        was = pinned.suite.targets[name]
+        targets[name] = RecordedTarget(
+            path=f"run {run.id}", model=was.model, family=was.family, price=was.price
+        )
+    spec = msgspec.structs.replace(today.spec, targets=targets)
+    return dataclasses.replace(today, spec=spec, recordings=recordings)
+
+
+def _question(case: Case) -> str:
+    return digest(case.input)[:16]
+
+
+def _answer(row: Row) -> Answer:
+    return Answer(**{field: getattr(row, field) for field in Answer.__struct_fields__})

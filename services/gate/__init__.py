@@ -1,0 +1,1 @@
+"""Turns a scorecard into a verdict, and announces it."""

@@ -1,0 +1,38 @@
+from contextlib import AbstractAsyncContextManager
+from functools import partial
+
+import structlog
+
+from calibrant.shared.bus.base import Delivery
+from calibrant.shared.messages import Scored
+from calibrant.shared.pipeline.events import publish
+from calibrant.shared.pipeline.job import Job
+from calibrant.shared.pipeline.node import Node
+from calibrant.shared.pipeline.routing import GATE
+from calibrant.shared.policy.gate import decide
+
+log = structlog.get_logger()
+
+_PREFETCH = 4
+
+
+def serve(node: Node) -> AbstractAsyncContextManager[None]:
+    return node.consume(GATE, Scored, partial(_decide, node), _PREFETCH)
+
+
+async def _decide(node: Node, job: Job, _message: Scored, _delivery: Delivery) -> None:
+    scorecard = await node.store.results.scorecard(job.run)
+    if scorecard is None:
+        return
+    verdict = decide(job.snapshot, job.plan.lane, scorecard)
+    letter = await node.store.results.put_verdict(job.run, verdict)
+    if letter is None:
+        return
+    node.metrics.verdicts.labels(verdict.suite, verdict.lane, verdict.verdict).inc()
+    about = log.bind(run=job.run.id, suite=verdict.suite, lane=verdict.lane)
+    about.info("run decided", verdict=verdict.verdict, reasons=[r.code for r in verdict.reasons])
+    for advisory in verdict.advisories:
+        about.warning(
+            "advisory", code=advisory.code, dimension=advisory.dimension, detail=advisory.detail
+        )
+    await publish(node, letter)

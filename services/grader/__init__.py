@@ -1,0 +1,1 @@
+"""Applies the deterministic checks."""

@@ -1,0 +1,1 @@
+"""Has the judge's chain of models score each answer."""

@@ -1,0 +1,74 @@
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import structlog
+from msgspec.structs import replace
+
+from calibrant.services.judge.chain import score, unscored
+from calibrant.shared.bus.base import Delivery
+from calibrant.shared.cases import Call
+from calibrant.shared.messages import Work
+from calibrant.shared.pipeline.endpoints import Endpoint, Endpoints
+from calibrant.shared.pipeline.following import following
+from calibrant.shared.pipeline.job import Job
+from calibrant.shared.pipeline.node import Node
+from calibrant.shared.pipeline.worker import Worker, together
+from calibrant.shared.rows import Answer, JudgedBy, Row
+from calibrant.shared.rubric.prompt import judge_call
+from calibrant.shared.runs import Stage
+from calibrant.shared.store.work import Task
+from calibrant.shared.suite.judge import Judge
+
+log = structlog.get_logger()
+
+
+@asynccontextmanager
+async def serve(node: Node) -> AsyncIterator[None]:
+    judging = Judging(node)
+    try:
+        async with following(node, Stage.JUDGE, judging.handle):
+            yield
+    finally:
+        await judging.endpoints.close()
+
+
+class Judging(Worker):
+    stage = Stage.JUDGE
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.endpoints = Endpoints(node, "judge")
+
+    async def handle(self, job: Job, work: Work, _: Delivery) -> None:
+        await self.take(job, work.numbers)
+
+    async def work(self, job: Job, tasks: list[Task]) -> None:
+        members = [self.endpoints.get(job, m.model or m.kind, m) for m in _judge(job).chain]
+        await together(self._score(job, members, task) for task in tasks)
+
+    def abandoned(self, job: Job, task: Task, reason: str) -> Row:
+        scores = unscored(_judge(job), reason)
+        return replace(task.answered, judge=scores, judged_by=JudgedBy(error=reason))
+
+    async def _score(self, job: Job, members: list[Endpoint], task: Task) -> None:
+        async def ask(position: int, call: Call) -> Answer:
+            # No target's name has brackets, so a member's stop can be kept beside theirs.
+            name = f"judge.chain[{position}]"
+            reply, fatal = await members[position].ask(job, call, lambda: job.why_stopped(name))
+            if fatal and name not in job.stopped_targets:
+                job.stopped_targets[name] = fatal
+                log.error("judge stopped", run=job.run.id, member=position, reason=fatal)
+            return reply
+
+        judge, row = _judge(job), task.answered
+        async with members[0].slots:
+            call = judge_call(judge, task.case, job.prompter.call(task.case), row)
+            judgement = await score(judge, job.suite.targets[row.target], row, call, ask)
+            row = replace(row, judge=judgement.scores, judged_by=judgement.by)
+            stored = await self.store(job, task.number, row, judgement.spent)
+        await self.forward(job, stored)
+
+
+def _judge(job: Job) -> Judge:
+    assert job.judge is not None, "only rows of a judged run reach this stage"
+    return job.judge

@@ -1,0 +1,238 @@
+"""The bus on RabbitMQ: quorum queues, publisher confirms and a dead-letter queue."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Self, TypeVar
+
+import aio_pika
+from aio_pika.abc import AbstractChannel, AbstractIncomingMessage, AbstractRobustConnection
+from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
+from yarl import URL
+
+from calibrant.shared.bus.base import (
+    MAX_DELIVERIES,
+    DeadLetter,
+    Delivery,
+    Fate,
+    Handler,
+    drain,
+)
+from calibrant.shared.errors import BadInput, Unavailable
+from calibrant.shared.messages import Listener
+
+T = TypeVar("T")
+
+# A channel that has lost its connection raises RuntimeError, which is not an AMQPError.
+_BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, RuntimeError, OSError)
+_HEARTBEAT_S = 15
+_STEP_TIMEOUT_S = 20
+_PATIENCE_S = 120
+_RETRY_S = 0.5
+
+
+class RabbitBus:
+    """Names are prefixed by the namespace, so the queue `requests` is `calibrant.requests`."""
+
+    def __init__(
+        self, sender: AbstractRobustConnection, receiver: AbstractRobustConnection, namespace: str
+    ) -> None:
+        # A broker short of memory stops reading from connections that publish. Acknowledgements
+        # are what frees that memory, so they travel on a connection of their own.
+        self._sender = sender
+        self._receiver = receiver
+        self._namespace = namespace
+        self._events = self._name("events")
+        self._dead = self._name("dead")
+        self._channel: AbstractChannel | None = None
+        self._declared: set[str] = set()
+        self._opening = asyncio.Lock()
+
+    @classmethod
+    async def connect(cls, url: str, namespace: str) -> Self:
+        try:
+            address = URL(url)
+            if address.scheme not in ("amqp", "amqps") or not address.host:
+                raise ValueError
+        except ValueError:
+            raise BadInput("CALIBRANT_AMQP_URL must look like amqp://user:pass@host/") from None
+        address = address.update_query(
+            {"heartbeat": _HEARTBEAT_S, "reconnect_interval": 1, **address.query}
+        )
+        try:
+            sender = await aio_pika.connect_robust(address, timeout=_STEP_TIMEOUT_S)
+            receiver = await aio_pika.connect_robust(address, timeout=_STEP_TIMEOUT_S)
+        except _BROKER_ERRORS as error:
+            raise Unavailable(f"Cannot reach RabbitMQ at {address.host}: {error}") from error
+        bus = cls(sender, receiver, namespace)
+        await bus.waiting("dead")
+        return bus
+
+    @property
+    def connected(self) -> bool:
+        return self._sender.connected.is_set() and self._receiver.connected.is_set()
+
+    async def close(self) -> None:
+        await self._receiver.close()
+        await self._sender.close()
+
+    async def send(self, queue: str, body: bytes) -> None:
+        async def send(channel: AbstractChannel) -> None:
+            name = self._name(queue)
+            if name not in self._declared:
+                await self._declare(channel, name)
+                self._declared.add(name)
+            await channel.default_exchange.publish(_message(body), name)
+
+        await self._persist(send)
+
+    async def announce(self, topic: str, body: bytes) -> None:
+        async def announce(channel: AbstractChannel) -> None:
+            events = await channel.get_exchange(self._events, ensure=False)
+            await events.publish(_message(body), topic, mandatory=False)
+
+        await self._persist(announce)
+
+    async def reply(self, listener: Listener, body: bytes) -> None:
+        await self._persist(
+            lambda channel: channel.default_exchange.publish(
+                _message(body, listener.correlation_id), listener.reply_to, mandatory=False
+            )
+        )
+
+    async def waiting(self, queue: str) -> int:
+        declared = await self._persist(lambda channel: self._declare(channel, self._name(queue)))
+        return declared.declaration_result.message_count or 0
+
+    @asynccontextmanager
+    async def consume(self, queue: str, handler: Handler, prefetch: int) -> AsyncIterator[None]:
+        handling: set[asyncio.Task[None]] = set()
+
+        # aio-pika cancels its callbacks when a channel closes. A paid call must finish and be
+        # stored all the same, so each handler runs in a task of our own.
+        async def receive(message: AbstractIncomingMessage) -> None:
+            task = asyncio.create_task(_deliver(handler, message))
+            handling.add(task)
+            task.add_done_callback(handling.discard)
+
+        try:
+            channel = await self._receiver.channel(publisher_confirms=False)
+            await channel.set_qos(prefetch_count=prefetch)
+            source = await self._declare(channel, self._name(queue))
+            tag = await source.consume(receive)
+        except _BROKER_ERRORS as error:
+            raise Unavailable(f"Cannot consume from {self._name(queue)}: {error!r}") from error
+        try:
+            yield
+        finally:
+            with suppress(*_BROKER_ERRORS):
+                await asyncio.wait_for(source.cancel(tag), 5)
+            await drain(handling)
+            with suppress(*_BROKER_ERRORS):
+                await asyncio.wait_for(channel.close(), 5)
+
+    async def dead_letters(self, limit: int, *, replay: bool = False) -> list[DeadLetter]:
+        letters = []
+        async with self._receiver.channel() as channel:
+            parked = await self._declare(channel, self._dead)
+            # Whatever is not acknowledged goes back when the channel closes.
+            for _ in range(min(limit, parked.declaration_result.message_count or 0)):
+                if (message := await parked.get(fail=False)) is None:
+                    break
+                queue = str(message.headers.get("x-first-death-queue", ""))
+                reason = str(message.headers.get("x-first-death-reason", ""))
+                letter = DeadLetter(queue.removeprefix(self._name("")), reason, message.body)
+                if replay and letter.queue:
+                    await self._replay(letter.queue, message)
+                    await message.ack()
+                letters.append(letter)
+        return letters
+
+    async def _replay(self, queue: str, parked: AbstractIncomingMessage) -> None:
+        """A request keeps its sender, which takes a broker user tagged `impersonator`."""
+        message = _message(parked.body, parked.correlation_id)
+        message.reply_to, message.user_id = parked.reply_to, parked.user_id
+        await self.waiting(queue)
+        try:
+            async with self._sender.channel(on_return_raises=True) as channel:
+                await channel.default_exchange.publish(message, self._name(queue))
+        except _BROKER_ERRORS as error:
+            raise Unavailable(f"RabbitMQ refused to replay a message: {error}") from error
+
+    def _name(self, queue: str) -> str:
+        return f"{self._namespace}.{queue}"
+
+    async def _declare(self, channel: AbstractChannel, name: str) -> aio_pika.abc.AbstractQueue:
+        # RabbitMQ 4 counts each listing of a parked message as a delivery and would delete it at
+        # the twentieth. 3.10 has no value for "unlimited", so the limit is merely huge.
+        arguments: dict[str, Any] = {"x-queue-type": "quorum", "x-delivery-limit": 10**9}
+        if name != self._dead:
+            arguments |= {
+                "x-delivery-limit": MAX_DELIVERIES - 1,
+                "x-dead-letter-exchange": "",
+                "x-dead-letter-routing-key": self._dead,
+                "x-dead-letter-strategy": "at-least-once",
+                "x-overflow": "reject-publish",
+            }
+        return await channel.declare_queue(name, durable=True, arguments=arguments)
+
+    async def _persist(self, step: Callable[[AbstractChannel], Awaitable[T]]) -> T:
+        """Repeat a step through a broker restart. The message may then arrive twice."""
+        deadline = time.monotonic() + _PATIENCE_S
+        while True:
+            try:
+                async with asyncio.timeout(_STEP_TIMEOUT_S):
+                    return await step(await self._sending_channel())
+            except (*_BROKER_ERRORS, asyncio.CancelledError) as error:
+                # A closing channel cancels its waiters. Only our own cancellation ends the loop.
+                task = asyncio.current_task()
+                if task and task.cancelling():
+                    raise
+                if time.monotonic() > deadline:
+                    raise Unavailable(f"RabbitMQ does not answer: {error!r}") from error
+                self._declared.clear()
+                await asyncio.sleep(_RETRY_S)
+
+    async def _sending_channel(self) -> AbstractChannel:
+        async with self._opening:
+            if self._channel is None:
+                channel = await self._sender.channel(on_return_raises=True)
+                await channel.declare_exchange(self._events, "topic", durable=True)
+                self._channel = channel
+            return self._channel
+
+
+def _message(body: bytes, correlation_id: str | None = None) -> aio_pika.Message:
+    return aio_pika.Message(
+        body,
+        content_type="application/json",
+        delivery_mode=aio_pika.DeliveryMode.PERSISTENT,
+        message_id=uuid.uuid4().hex,
+        correlation_id=correlation_id,
+        headers={"sent-at-ms": int(time.time() * 1000)},
+    )
+
+
+async def _deliver(handler: Handler, message: AbstractIncomingMessage) -> None:
+    sent_at_ms = message.headers.get("sent-at-ms")
+    delivery = Delivery(
+        body=message.body,
+        redelivered=bool(message.redelivered),
+        sent_at=sent_at_ms / 1000 if isinstance(sent_at_ms, int) else None,
+        user=message.user_id,
+        listener=Listener(message.reply_to, message.correlation_id) if message.reply_to else None,
+    )
+    fate: Fate
+    try:
+        fate = await handler(delivery)
+    except Exception:
+        fate = "retry"
+    # If the channel has gone, the broker has already taken the message back.
+    with suppress(*_BROKER_ERRORS):
+        if fate == "done":
+            await message.ack()
+        else:
+            # From RabbitMQ 4.3 a reject counts toward the delivery limit and a nack does not.
+            await message.reject(requeue=fate == "retry")

@@ -1,0 +1,109 @@
+"""Everything that travels on the bus, as JSON. A message of an unknown version is parked."""
+
+from decimal import Decimal
+from typing import Annotated, Literal
+
+import msgspec
+
+from calibrant.shared.errors import Problem
+from calibrant.shared.policy.verdict import Decision, Finding
+from calibrant.shared.rows import Row
+from calibrant.shared.scorecard.baseline import Baseline
+from calibrant.shared.suite.recordings import RecordedLine
+from calibrant.shared.suite.spec import Repeats
+
+Label = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+
+
+class RunRequest(
+    msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
+    """Asks for a run. It picks the operator's definitions by name, and brings only data."""
+
+    version: Literal[1] = 1
+    request_id: Label
+    suite: Label
+    targets: tuple[Label, ...] | None = None
+    """The suite's or the operator's. Left out: all of the suite's, or none beside `answers`."""
+    answers: dict[Label, tuple[RecordedLine, ...]] = {}
+    """Answers to grade, under the name of the target that gave them."""
+    lane: Label | None = None
+    subject: Label | None = None
+    baseline: Label | Baseline | None = None
+    """An earlier run's id, or its outcomes."""
+    limit: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    repeats: Repeats | None = None
+    judge: bool = True
+    budget_usd: Decimal | None = None
+    """It can lower the suite's budget, never raise it."""
+
+
+class Listener(msgspec.Struct, frozen=True):
+    """Where the sender of a request wants its events."""
+
+    reply_to: str
+    correlation_id: str | None = None
+
+
+class Message(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
+    version: Literal[1] = 1
+
+
+class Work(Message, frozen=True, kw_only=True, tag="work"):
+    """Tells a stage which rows to take from the store."""
+
+    run: str
+    revision: int
+    numbers: list[int]
+
+
+class Batch(Message, frozen=True, kw_only=True, tag="batch"):
+    """Carries rows, by their number in the run, to a stage that buys nothing."""
+
+    run: str
+    revision: int
+    rows: dict[int, Row]
+
+
+class Scored(Message, frozen=True, kw_only=True, tag="scored"):
+    """Tells the gate that a scorecard is stored."""
+
+    run: str
+    revision: int
+
+
+class RunAccepted(Message, frozen=True, kw_only=True, tag="run.accepted"):
+    request_id: str | None
+    run: str
+    rows: int
+
+
+class RunRejected(Message, frozen=True, kw_only=True, tag="run.rejected"):
+    request_id: str | None
+    run: None = None
+    reason: str
+    problems: tuple[Problem, ...] = ()
+
+
+class RunDecided(Message, frozen=True, kw_only=True, tag="run.decided"):
+    """Events may arrive twice. One (run, revision) always has the same verdict."""
+
+    request_id: str | None
+    run: str
+    revision: int
+    suite: str
+    lane: str
+    subject: str | None
+    targets: tuple[str, ...]
+    gated: bool
+    verdict: Decision
+    reasons: tuple[Finding, ...]
+    advisories: tuple[Finding, ...]
+    hashes: dict[str, str]
+
+
+Event = RunAccepted | RunRejected | RunDecided
+
+
+def type_of(message: Message) -> str:
+    return str(message.__struct_config__.tag)

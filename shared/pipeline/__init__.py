@@ -1,0 +1,1 @@
+"""How rows move between services: at least once, stored once, paid once."""

@@ -1,0 +1,124 @@
+"""Targets and judge models as one process calls them: paced, measured, and shared among runs."""
+
+import asyncio
+from pathlib import Path
+
+from calibrant.shared.cases import Call
+from calibrant.shared.pipeline.job import Job
+from calibrant.shared.pipeline.node import Node, Stopping
+from calibrant.shared.pipeline.pacing import Halted, RateLimit, Throttle, wait
+from calibrant.shared.providers import open_provider
+from calibrant.shared.providers.asking import ask
+from calibrant.shared.providers.base import CallFailed, Provider
+from calibrant.shared.providers.pricing import cost_of
+from calibrant.shared.rows import UNCOVERED, Answer, Usage
+from calibrant.shared.suite.targets import Target
+from calibrant.shared.telemetry.metrics import CallMeter, Role
+
+_STOPPING = "the process is stopping"
+
+
+class Endpoint:
+    def __init__(
+        self, node: Node, key: str, target: Target, folder: Path, meter: CallMeter
+    ) -> None:
+        self.node = node
+        self.target = target
+        self.slots = asyncio.Semaphore(target.concurrency)
+        """Held from before a call until its result is stored, which bounds what a crash loses."""
+        self.throttle = Throttle(target.concurrency)
+        limited = target.requests_per_minute or target.tokens_per_minute
+        self.rate_limit = RateLimit(node.store.paces, key, target) if limited else None
+        self.line = asyncio.Lock()
+        self._folder = folder
+        self._meter = meter
+        self._provider: Provider | None = None
+
+    async def ask(self, job: Job, call: Call, stopped: Halted) -> tuple[Answer, str | None]:
+        """The answer, and the reason if the run must not call this target again."""
+        fatal = None
+        try:
+            self._provider = self._provider or open_provider(self.target, self._folder)
+            answer = await ask(self._provider, self.target, call, _Pacer(self, call, stopped))
+        except CallFailed as failure:
+            fatal, usage = str(failure), failure.usage
+            cost = cost_of(usage, self.target.price)
+            answer = Answer(status="error", error=fatal, usage=usage, cost_usd=cost)
+        self._meter.observe(answer)
+        unpriced = answer.cost_usd is None and answer.status not in UNCOVERED
+        if unpriced and job.plan.budget_usd is not None:
+            fatal = "an answer's cost is unknown, so the budget cannot be kept"
+        return answer, fatal
+
+    async def close(self) -> None:
+        if self._provider:
+            await self._provider.close()
+
+
+class Endpoints:
+    def __init__(self, node: Node, role: Role) -> None:
+        self._node = node
+        self._role: Role = role
+        self._open: dict[str, Endpoint] = {}
+
+    def get(self, job: Job, name: str, target: Target) -> Endpoint:
+        key = f"{self._role}.{job.key_of(name, target)}"
+        if key not in self._open:
+            meter = CallMeter(self._node.metrics, name, self._role)
+            self._open[key] = Endpoint(self._node, key, target, job.folder, meter)
+        return self._open[key]
+
+    async def close(self) -> None:
+        for endpoint in self._open.values():
+            await endpoint.close()
+
+
+class _Pacer:
+    """Admits the attempts of one call."""
+
+    __slots__ = ("_call", "_cap", "_charged", "_endpoint", "_stopped")
+
+    def __init__(self, endpoint: Endpoint, call: Call, stopped: Halted) -> None:
+        self._endpoint = endpoint
+        self._cap = endpoint.node.call_cap
+        self._call = call
+        self._stopped = stopped
+        self._charged = 0.0
+
+    def _halted(self) -> str | None:
+        return _STOPPING if self._endpoint.node.stopping else self._stopped()
+
+    async def admit(self) -> str | None:
+        endpoint = self._endpoint
+        await endpoint.throttle.enter(self._halted)
+        if endpoint.rate_limit:
+            # One call at a time waits for a turn, so a limited target takes one place of the cap.
+            async with endpoint.line:
+                if self._cap:
+                    await self._cap.acquire()
+                self._charged = await endpoint.rate_limit.turn(self._call, self._halted)
+        elif self._cap:
+            await self._cap.acquire()
+        if reason := self._halted():
+            self._leave()
+            if reason is _STOPPING:
+                raise Stopping
+        return reason
+
+    async def settle(self, usage: Usage | None, failure: CallFailed | None) -> None:
+        endpoint = self._endpoint
+        if failure is None:
+            endpoint.throttle.speed_up()
+        elif failure.kind == "throttled":
+            endpoint.throttle.slow_down(failure.wait_s)
+        self._leave()
+        if endpoint.rate_limit:
+            await endpoint.rate_limit.settle(self._charged, usage)
+
+    async def pause(self, seconds: float) -> None:
+        await wait(seconds, self._halted)
+
+    def _leave(self) -> None:
+        self._endpoint.throttle.leave()
+        if self._cap:
+            self._cap.release()

@@ -1,0 +1,50 @@
+"""A run as a service holds it: its plan, its pinned suite, and whether it has been stopped."""
+
+from functools import cached_property
+from pathlib import Path
+
+from calibrant.shared.checks.grading import Grading
+from calibrant.shared.hashing import digest
+from calibrant.shared.runs import Run
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.suite.judge import Judge
+from calibrant.shared.suite.prompts import Prompter
+from calibrant.shared.suite.targets import CommandTarget, PythonTarget, Target
+
+
+class Job:
+    """One revision of a run. Within a revision a stop is never lifted."""
+
+    def __init__(self, run: Run, snapshot: Snapshot) -> None:
+        self.run = run
+        self.plan = run.plan
+        self.snapshot = snapshot
+        self.suite = snapshot.suite
+        self.folder = Path(snapshot.folder)
+        self.targets: list[Target] = [self.suite.targets[name] for name in run.plan.targets]
+        self.judge: Judge | None = self.suite.judge if run.plan.judge else None
+        self.stopped = run.stopped
+        self.stopped_targets = dict(run.stopped_targets)
+
+    def hear(self, news: Run) -> None:
+        self.stopped = self.stopped or news.stopped
+        self.stopped_targets |= news.stopped_targets
+
+    def why_stopped(self, target: str) -> str | None:
+        return self.stopped or self.stopped_targets.get(target)
+
+    @cached_property
+    def prompter(self) -> Prompter:
+        return Prompter(self.suite)
+
+    @cached_property
+    def grading(self) -> Grading:
+        return Grading(self.suite.checks)
+
+    def place_of(self, target: Target) -> str | None:
+        """The folder, if it decides what the target is: two suites may each have an agent.py."""
+        return self.snapshot.folder if isinstance(target, CommandTarget | PythonTarget) else None
+
+    def key_of(self, name: str, target: Target) -> str:
+        """Runs that define a target alike share its queue and its limits."""
+        return f"{name}.{digest((target, self.place_of(target)))[:8]}"

@@ -1,0 +1,85 @@
+"""Which queue a row goes to next, and how many rows share a message."""
+
+import asyncio
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from calibrant.shared.hashing import digest
+from calibrant.shared.messages import Work
+from calibrant.shared.pipeline.job import Job
+from calibrant.shared.pipeline.node import Node
+from calibrant.shared.runs import Stage
+from calibrant.shared.suite.targets import RecordedTarget, Target
+
+REQUESTS = "requests"
+GRADER = "grader"
+AGGREGATOR = "aggregator"
+GATE = "gate"
+DEAD = "dead"
+_REPLAY = "runner.recorded"
+
+PREFETCH = 16
+_LARGEST_BATCH = 128
+_BATCH_S = 0.04
+# The broker takes back a delivery that is not acknowledged within 30 minutes.
+_LONGEST_HOLD_MINUTES = 20
+
+
+class Route(NamedTuple):
+    """A queue. Where its consumer makes calls, `target` has the limits that they are made under."""
+
+    queue: str
+    target: Target | None = None
+
+    @property
+    def width(self) -> int:
+        """How many rows one consumer works on at once."""
+        return self.target.concurrency if self.target else 64
+
+    def batch_size(self, pace: float) -> int:
+        """Small enough that a small run spreads over replicas, and larger once rows fly."""
+        if self.target is None:
+            return _LARGEST_BATCH
+        slowest_row_s = self.target.timeout_s * (self.target.retries + 1)
+        a_minute = min(self.width * 60 / slowest_row_s, self.target.requests_per_minute or math.inf)
+        safe = min(self.width / 4, a_minute * _LONGEST_HOLD_MINUTES / PREFETCH)
+        return int(min(max(1, safe, pace * _BATCH_S), _LARGEST_BATCH))
+
+
+def route(job: Job, stage: Stage, target: int = 0) -> Route:
+    """Each target and each judge has a queue of its own, so a slow one delays no other."""
+    if stage == Stage.ANSWER:
+        called = job.targets[target]
+        if isinstance(called, RecordedTarget):
+            return Route(_REPLAY)
+        return Route(f"runner.{job.key_of(job.plan.targets[target], called)}", called)
+    if stage == Stage.JUDGE and job.judge:
+        return Route(f"judge.{digest(job.judge.chain)[:8]}", job.judge.chain[0])
+    return Route(GRADER if stage == Stage.GRADE else AGGREGATOR)
+
+
+def routes(job: Job, stage: Stage) -> list[Route]:
+    """The stage's route for each of the run's targets."""
+    return [route(job, stage, target) for target in range(len(job.targets))]
+
+
+async def dispatch(
+    node: Node, job: Job, stage: Stage, numbers: Iterable[int], pace: float = 0
+) -> None:
+    """Tell a stage to take these rows from the store."""
+    by_target = defaultdict(list)
+    for number in numbers:
+        by_target[job.plan.locate(number)[1]].append(number)
+    sends = []
+    for target, its_numbers in by_target.items():
+        to = route(job, stage, target)
+        size = to.batch_size(pace)
+        for start in range(0, len(its_numbers), size):
+            part = its_numbers[start : start + size]
+            work = Work(run=job.run.id, revision=job.run.revision, numbers=part)
+            sends.append(node.bus.send(to.queue, msgspec.json.encode(work)))
+    await asyncio.gather(*sends)

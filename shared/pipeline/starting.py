@@ -1,0 +1,130 @@
+"""From a suite and some choices to a run. Whatever can be refused is, before any call."""
+
+import datetime
+import secrets
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+import msgspec
+
+from calibrant.shared.calibration.standing import read_standing
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.problems import suggest
+from calibrant.shared.policy.gate import check_lane
+from calibrant.shared.runs import Plan, Purpose, Run
+from calibrant.shared.scorecard.baseline import Baseline
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.store import Store
+from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.targets import RecordedTarget, Target
+
+LARGEST_BUDGET_USD = 1_000_000
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    """What is left unset comes from the suite."""
+
+    targets: tuple[str, ...] = ()
+    limit: int | None = None
+    repeats: int | None = None
+    judge: bool = True
+    lane: str | None = None
+    subject: str | None = None
+    baseline: Baseline | None = None
+    budget_usd: Decimal | None = None
+    cache: bool | None = None
+    purpose: Purpose = "eval"
+
+
+def plan_of(suite: LoadedSuite, options: Options) -> Plan:
+    """The plan, still without the hashes that `pin` gives it."""
+    spec = suite.spec
+    names = tuple(dict.fromkeys(options.targets or spec.targets))
+    if not names:
+        raise BadInput(Problem("there is no target to run", remedy="Add one under `targets:`."))
+    if unknown := [name for name in names if name not in spec.targets]:
+        raise BadInput(
+            Problem(f"suite {spec.name} has no target `{name}`", remedy=suggest(name, spec.targets))
+            for name in unknown
+        )
+    check_lane(spec, options.lane)
+    plan = Plan(
+        suite=spec.name,
+        snapshot="",
+        targets=names,
+        cases=min(len(suite.cases), options.limit or len(suite.cases)),
+        repeats=options.repeats or spec.repeats,
+        judge=bool(options.judge and spec.judge and spec.judge.chain),
+        lane=options.lane,
+        subject=options.subject,
+        budget_usd=spec.budget_usd if options.budget_usd is None else options.budget_usd,
+        cache=spec.cache if options.cache is None else options.cache,
+        purpose=options.purpose,
+    )
+    check_budget(spec, plan)
+    return plan
+
+
+def called(spec: Suite, plan: Plan) -> Iterator[tuple[str, Target]]:
+    """Everything that the run calls, under its place in suite.yaml."""
+    for name in plan.targets:
+        if not isinstance(spec.targets[name], RecordedTarget):
+            yield f"targets.{name}", spec.targets[name]
+    if plan.judge and spec.judge:
+        for index, member in enumerate(spec.judge.chain):
+            yield f"judge.chain[{index}]", member
+
+
+def check_budget(spec: Suite, plan: Plan) -> None:
+    if (budget := plan.budget_usd) is None:
+        return
+    if not (budget.is_finite() and 0 <= budget <= LARGEST_BUDGET_USD):
+        raise BadInput(f"A budget must be between 0 and {LARGEST_BUDGET_USD:,} USD, not {budget}.")
+    remedy = "Give it a `price` (zero if it is free), or drop the budget."
+    if problems := [
+        Problem("has no price, so a budget cannot be kept", field=field, remedy=remedy)
+        for field, target in called(spec, plan)
+        if target.price is None
+    ]:
+        raise BadInput(problems)
+
+
+def snapshot_of(suite: LoadedSuite, targets: Iterable[str] = ()) -> Snapshot:
+    return Snapshot(
+        suite=suite.spec,
+        folder=str(suite.folder.absolute()),
+        file=suite.path.name,
+        cases=suite.cases.hash,
+        case_count=len(suite.cases),
+        recordings={n: suite.recordings[n].hash for n in targets if n in suite.recordings},
+        approval=suite.approval,
+        standing=read_standing(suite),
+    )
+
+
+async def pin(store: Store, suite: LoadedSuite, plan: Plan, baseline: Baseline | None) -> Plan:
+    """Store all that the run reads, so that no service needs the suite's files."""
+    snapshot = snapshot_of(suite, plan.targets)
+    await store.content.pin_cases(suite.cases)
+    for name in snapshot.recordings:
+        await store.content.pin_recording(suite.recordings[name])
+    return msgspec.structs.replace(
+        plan,
+        snapshot=await store.content.pin(snapshot),
+        baseline=await store.content.pin(baseline) if baseline else None,
+    )
+
+
+def new_run(
+    plan: Plan, *, served: bool, caller: str | None = None, request_id: str | None = None
+) -> Run:
+    now = datetime.datetime.now(datetime.UTC)
+    return Run(
+        id=f"{now:%Y%m%d}-{secrets.token_hex(5)}",
+        plan=plan,
+        created_at=now,
+        served=served,
+        caller=caller,
+        request_id=request_id,
+    )

@@ -1,0 +1,37 @@
+"""What the environment says about where Calibrant runs."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+import msgspec
+
+from calibrant.shared.errors import BadInput
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """Each field is read from CALIBRANT_ and its name in capitals."""
+
+    database_url: str = "sqlite:///.calibrant/calibrant.db"
+    amqp_url: str | None = None
+    config: str | None = None
+    prometheus_url: str | None = None
+    namespace: Annotated[str, msgspec.Meta(pattern=r"^[\w.-]{1,64}$")] = "calibrant"
+    """The prefix of every queue and exchange."""
+    lease_s: Annotated[float, msgspec.Meta(ge=1, le=3600)] = 15
+    """How long a process may be silent before its rows are given to another."""
+    max_calls: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    """The most calls that one process has in flight, over all targets."""
+
+    @classmethod
+    def read(cls, environment: Mapping[str, str]) -> Self:
+        given = {
+            field: value
+            for field in cls.__struct_fields__
+            if (value := environment.get(f"CALIBRANT_{field.upper()}", "").strip())
+        }
+        try:
+            return msgspec.convert(given, cls, strict=False)
+        except msgspec.ValidationError as error:
+            named = re.sub(r"\$\.(\w+)", lambda m: f"CALIBRANT_{m[1].upper()}", str(error))
+            raise BadInput(named) from None

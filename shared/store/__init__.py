@@ -1,0 +1,46 @@
+"""The store: the truth about every run, on SQLite or PostgreSQL."""
+
+from typing import Self
+
+from sqlalchemy import select
+
+from calibrant.shared.store.content import Content
+from calibrant.shared.store.coordination import Leases, Paces
+from calibrant.shared.store.database import Database, database_at
+from calibrant.shared.store.migrations import migrate
+from calibrant.shared.store.outbox import Outbox
+from calibrant.shared.store.results import Results
+from calibrant.shared.store.rows import Rows
+from calibrant.shared.store.runs import Runs
+from calibrant.shared.store.work import Ledger
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.content = Content(database)
+        self.runs = Runs(database)
+        self.work = Ledger(database)
+        self.rows = Rows(database)
+        self.results = Results(database)
+        self.outbox = Outbox(database)
+        self.leases = Leases(database)
+        self.paces = Paces(database)
+
+    @classmethod
+    async def open(cls, url: str, *, patience_s: float = 60) -> Self:
+        """Fail at once if the database is away now. Later, wait `patience_s` for it to return."""
+        database = database_at(url)
+        try:
+            await database.write(migrate)
+        except BaseException:
+            await database.close()
+            raise
+        database.patience_s = patience_s
+        return cls(database)
+
+    async def ping(self) -> None:
+        await self.database.read(lambda db: db.execute(select(1)))
+
+    async def close(self) -> None:
+        await self.database.close()

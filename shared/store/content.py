@@ -1,0 +1,150 @@
+"""What runs pin by content hash, the response cache, and suites uploaded over the API."""
+
+import time
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+from sqlalchemy import Connection, Table, bindparam, insert, select, update
+
+from calibrant.shared.cases import Case
+from calibrant.shared.errors import NotFound
+from calibrant.shared.hashing import digest, digest_bytes
+from calibrant.shared.rows import Answer, Recorded
+from calibrant.shared.scorecard.baseline import Baseline
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.spool import Spool
+from calibrant.shared.store.database import Database
+from calibrant.shared.store.sql import among, upsert
+from calibrant.shared.store.tables import answers, cases, documents, uploads
+
+T = TypeVar("T")
+
+CACHE = "cache"
+_PAGE = 200
+_decode_case = msgspec.json.Decoder(Case).decode
+_CASES_AT = select(cases.c.position, cases.c.body).where(
+    cases.c.hash == bindparam("hash"), among(cases.c.position, "positions")
+)
+
+
+class Content:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def pin(self, document: Snapshot | Baseline) -> str:
+        """Store a document, and give the hash to ask for it by."""
+        body = msgspec.json.encode(document)
+        key = digest_bytes(body)
+        await self._database.write(lambda db: _is_new(db, key, body))
+        return key
+
+    async def pin_cases(self, spool: Spool[Case]) -> None:
+        def query(db: Connection) -> None:
+            if _is_new(db, spool.hash):
+                numbered = enumerate(spool.lines())
+                records = ({"hash": spool.hash, "position": n, "body": b} for n, b in numbered)
+                _insert_all(db, cases, records)
+
+        await self._database.write(query)
+
+    async def pin_recording(self, spool: Spool[Recorded]) -> None:
+        def query(db: Connection) -> None:
+            if _is_new(db, spool.hash):
+                records = (_answer(spool.hash, _key(r.case, r.repeat), r.answer) for r in spool)
+                _insert_all(db, answers, records)
+
+        await self._database.write(query)
+
+    async def snapshot(self, key: str) -> Snapshot:
+        return await self._document(key, Snapshot)
+
+    async def baseline(self, key: str) -> Baseline:
+        return await self._document(key, Baseline)
+
+    async def _document(self, key: str, kind: type[T]) -> T:
+        query = select(documents.c.body).where(documents.c.hash == key)
+        body = await self._database.read(lambda db: db.scalar(query))
+        if body is None:
+            raise NotFound(f"The store has no {kind.__name__.lower()} {key}.")
+        return msgspec.json.decode(body, type=kind)
+
+    async def cases(self, snapshot: Snapshot, positions: Iterable[int]) -> dict[int, Case]:
+        wanted = list(positions)
+        return await self._database.read(lambda db: cases_at(db, snapshot, wanted))
+
+    async def stream_cases(self, snapshot: Snapshot) -> AsyncIterator[Case]:
+        for start in range(0, snapshot.case_count, _PAGE):
+            page = await self.cases(snapshot, range(start, start + _PAGE))
+            for position in sorted(page):
+                yield page[position]
+
+    async def recorded(
+        self, recording: str, wanted: Sequence[tuple[str, int]]
+    ) -> list[Answer | None]:
+        """The answer to each (case, repeat): that repeat's own, or else the case's."""
+        choices = [(_key(case, repeat), _key(case, None)) for case, repeat in wanted]
+        found = await self._answers(recording, {key for keys in choices for key in keys})
+        return [found.get(own) or found.get(general) for own, general in choices]
+
+    async def cached(self, keys: Iterable[str]) -> dict[str, Answer]:
+        return await self._answers(CACHE, set(keys))
+
+    async def cache(self, entries: Sequence[tuple[str, Answer]]) -> None:
+        records = [_answer(CACHE, key, answer) for key, answer in entries]
+        await self._database.write(
+            lambda db: db.execute(upsert(db, answers).on_conflict_do_nothing(), records)
+        )
+
+    async def _answers(self, source: str, keys: set[str]) -> dict[str, Answer]:
+        query = select(answers.c.key, answers.c.body).where(
+            answers.c.hash == source, answers.c.key.in_(keys)
+        )
+        found = await self._database.read(lambda db: db.execute(query).all())
+        return {key: msgspec.json.decode(body, type=Answer) for key, body in found}
+
+    async def put_upload(self, name: str, body: bytes) -> None:
+        await self._database.write(
+            lambda db: db.execute(
+                upsert(db, uploads)
+                .values(name=name, body=body)
+                .on_conflict_do_update(index_elements=["name"], set_={"body": body})
+            )
+        )
+
+    async def upload(self, name: str) -> bytes | None:
+        query = select(uploads.c.body).where(uploads.c.name == name)
+        return await self._database.read(lambda db: db.scalar(query))
+
+    async def upload_names(self) -> list[str]:
+        query = select(uploads.c.name).order_by(uploads.c.name)
+        return await self._database.read(lambda db: list(db.scalars(query)))
+
+
+def cases_at(db: Connection, snapshot: Snapshot, positions: list[int]) -> dict[int, Case]:
+    found = db.execute(_CASES_AT, {"hash": snapshot.cases, "positions": positions}).all()
+    return {position: _decode_case(body) for position, body in found}
+
+
+def _is_new(db: Connection, key: str, body: bytes = b"") -> bool:
+    """Mark content as in use. Of two writers of the same content, only one is told it is new."""
+    now = time.time()
+    if db.execute(update(documents).where(documents.c.hash == key).values(used_at=now)).rowcount:
+        return False
+    marker = upsert(db, documents).values(hash=key, used_at=now, body=body)
+    return bool(db.execute(marker.on_conflict_do_nothing()).rowcount)
+
+
+def _insert_all(db: Connection, table: Table, records: Iterator[dict[str, Any]]) -> None:
+    while page := list(islice(records, _PAGE)):
+        db.execute(insert(table), page)
+
+
+def _key(case: str, repeat: int | None) -> str:
+    return digest((case, repeat))[:32]
+
+
+def _answer(source: str, key: str, answer: Answer) -> dict[str, Any]:
+    body = msgspec.json.encode(answer)
+    return {"hash": source, "key": key, "stored_at": time.time(), "body": body}

@@ -1,0 +1,79 @@
+"""What replicas agree on through the store: who is alive, who leads, and when to call next."""
+
+import time
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from calibrant.shared.store.database import Database
+from calibrant.shared.store.sql import upsert
+from calibrant.shared.store.tables import leases, paces
+
+# A caller wakes a little after its turn. Counting from the turn keeps the rate from sagging.
+_WAKE_SLACK_S = 0.05
+
+
+class Leases:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def hold(self, name: str, holder: str, seconds: float) -> bool:
+        """Take or renew a lease. False while another holder's is still good."""
+
+        def query(db: Connection) -> bool:
+            now = time.time()
+            lease = {"holder": holder, "expires_at": now + seconds}
+            free = (leases.c.holder == holder) | (leases.c.expires_at < now)
+            statement = upsert(db, leases).values(name=name, **lease)
+            statement = statement.on_conflict_do_update(["name"], set_=lease, where=free)
+            return bool(db.execute(statement).rowcount)
+
+        return await self._database.write(query)
+
+    async def drop(self, holder: str) -> None:
+        gone = (leases.c.holder == holder) | (leases.c.expires_at < time.time())
+        await self._database.write(lambda db: db.execute(delete(leases).where(gone)))
+
+    async def live(self) -> dict[str, str]:
+        """The holder of each lease that is still good."""
+        query = select(leases.c.name, leases.c.holder).where(leases.c.expires_at >= time.time())
+        return await self._database.read(lambda db: dict(db.execute(query).tuples().all()))
+
+
+class Paces:
+    """Rate limits for all replicas together. Calls are spaced evenly, so no window sees a burst."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def take(self, key: str, request_s: float, tokens_s: float) -> float:
+        """Take a turn that uses up so many seconds of each limit, or give the time to wait."""
+
+        def query(db: Connection) -> float:
+            first = upsert(db, paces).values(key=key, requests_at=0, tokens_at=0)
+            db.execute(first.on_conflict_do_nothing())
+            mine = paces.c.key == key
+            pace = db.execute(select(paces).where(mine).with_for_update()).one()
+            now = time.time()
+            if (wait := float(max(pace.requests_at, pace.tokens_at)) - now) > 0:
+                return wait
+            db.execute(
+                update(paces)
+                .where(mine)
+                .values(
+                    requests_at=max(pace.requests_at, now - _WAKE_SLACK_S) + request_s,
+                    tokens_at=max(pace.tokens_at, now - _WAKE_SLACK_S) + tokens_s,
+                )
+            )
+            return 0
+
+        return await self._database.write(query)
+
+    async def correct(self, key: str, tokens_s: float) -> None:
+        """Charge, or refund, the difference between a call's estimated and reported tokens."""
+
+        def query(db: Connection) -> None:
+            larger = func.max if db.dialect.name == "sqlite" else func.greatest
+            since = larger(paces.c.tokens_at, time.time()) if tokens_s > 0 else paces.c.tokens_at
+            db.execute(update(paces).where(paces.c.key == key).values(tokens_at=since + tokens_s))
+
+        await self._database.write(query)

@@ -1,0 +1,143 @@
+"""Transactions on SQLite or PostgreSQL.
+
+A query is a plain function of a connection, so both databases run the same code. It may be run
+again after a lost connection, even if it had committed, and must be safe to repeat.
+"""
+
+import asyncio
+import sqlite3
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from calibrant.shared.errors import BadInput, Unavailable
+
+T = TypeVar("T")
+Query = Callable[[Connection], T]
+
+_RETRY_S = 0.25
+
+
+class Database(ABC):
+    patience_s: float = 0
+    """How long a query is repeated while the database cannot be reached."""
+    name: str
+    _errors: tuple[type[Exception], ...]
+
+    async def read(self, query: Query[T]) -> T:
+        return await self._persist(query, write=False)
+
+    async def write(self, query: Query[T]) -> T:
+        """Run the query in one transaction, and return once that is durable."""
+        return await self._persist(query, write=True)
+
+    async def _persist(self, query: Query[T], *, write: bool) -> T:
+        deadline = time.monotonic() + self.patience_s
+        while True:
+            try:
+                return await self._run(query, write=write)
+            except self._errors as error:
+                cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+                if not self._passing(cause) or time.monotonic() >= deadline:
+                    reason = str(cause) or type(cause).__name__
+                    raise Unavailable(f"Cannot use the database {self.name}: {reason}") from error
+            await asyncio.sleep(_RETRY_S)
+
+    @abstractmethod
+    async def _run(self, query: Query[T], *, write: bool) -> T: ...
+
+    @abstractmethod
+    def _passing(self, error: BaseException) -> bool:
+        """Whether the same query may work in a moment."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+
+class SQLite(Database):
+    """One connection on one thread, so that a whole transaction costs one hand-over."""
+
+    _errors = (DBAPIError, OSError)
+    patience_s = 5
+
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self._path = path.absolute()
+        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=StaticPool)
+        self._thread = ThreadPoolExecutor(1, "sqlite")
+
+    def _connect(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(self._path, timeout=30, isolation_level=None)
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")
+        return connection
+
+    def _transact(self, query: Query[T], write: bool) -> T:
+        with self._engine.begin() as db:
+            # A deferred transaction that later writes fails at once if another process wrote.
+            db.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            return query(db)
+
+    async def _run(self, query: Query[T], *, write: bool) -> T:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._thread, self._transact, query, write)
+
+    def _passing(self, error: BaseException) -> bool:
+        return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+
+    async def close(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._engine.dispose)
+        self._thread.shutdown()
+
+
+class PostgreSQL(Database):
+    def __init__(self, url: str) -> None:
+        import asyncpg
+        from sqlalchemy.ext.asyncio import create_async_engine
+
+        async def connect() -> Any:
+            # asyncpg reads the URL itself, so libpq's sslmode and sslrootcert work. `work` is
+            # tiny when its statements are planned and full of dead rows soon after, which makes
+            # a cached sequential scan ruinous; every query here has an index.
+            settings = {"enable_seqscan": "off", "jit": "off", "application_name": "calibrant"}
+            try:
+                return await asyncpg.connect(
+                    url, timeout=10, command_timeout=300, server_settings=settings
+                )
+            except ValueError as error:
+                raise BadInput("CALIBRANT_DATABASE_URL is not a valid PostgreSQL URL") from error
+
+        self.name = "at " + url.partition("://")[2].rpartition("@")[2].partition("?")[0]
+        self._errors = (DBAPIError, OSError, asyncpg.PostgresError, asyncpg.InterfaceError)
+        self._engine = create_async_engine(
+            "postgresql+asyncpg://", async_creator=connect, max_overflow=0, pool_timeout=600
+        )
+        self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+
+    async def _run(self, query: Query[T], *, write: bool) -> T:
+        async with self._engine.begin() if write else self._reader.connect() as db:
+            return await db.run_sync(query)
+
+    def _passing(self, error: BaseException) -> bool:
+        # No SQLSTATE means that the server never answered. The classes are: connection,
+        # deadlock, resources, shutdown, and read-only during a failover.
+        state = getattr(error, "sqlstate", None)
+        return not state or state.startswith(("08", "40", "53", "57", "25006"))
+
+    async def close(self) -> None:
+        await self._engine.dispose()
+
+
+def database_at(url: str) -> Database:
+    if url.startswith("sqlite:///"):
+        return SQLite(Path(url.removeprefix("sqlite:///")))
+    if url.startswith(("postgresql://", "postgres://")):
+        return PostgreSQL(url)
+    raise BadInput("CALIBRANT_DATABASE_URL must start with postgresql:// or sqlite:///")

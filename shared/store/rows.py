@@ -1,0 +1,86 @@
+"""Finished rows. Each is stored once, however often it arrives."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+
+import msgspec
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from calibrant.shared.rows import UNCOVERED, Row
+from calibrant.shared.runs import Run, Stage
+from calibrant.shared.store.database import Database
+from calibrant.shared.store.tables import rows, tracks, work
+from calibrant.shared.store.work import LISTED, listed
+
+_PAGE_BYTES = 1 << 20
+_decode = msgspec.json.Decoder(Row).decode
+
+_CLOSE = delete(work).where(LISTED).returning(work.c.number)
+_INSERT = insert(rows)
+_COUNT = (
+    update(tracks)
+    .where(tracks.c.run == bindparam("run_id"), tracks.c.target == bindparam("target_index"))
+    .values(done=tracks.c.done + bindparam("closed"), open=tracks.c.open - bindparam("closed"))
+)
+_PAGE = (
+    select(rows.c.number, rows.c.body)
+    .where(rows.c.run == bindparam("run_id"), rows.c.number >= bindparam("start"))
+    .order_by(rows.c.number)
+    .limit(bindparam("size"))
+)
+
+
+class Rows:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def finish(self, run: Run, finished: Mapping[int, Row]) -> list[int]:
+        """Store the rows that are still open in this revision, and give their numbers."""
+        records = {
+            number: {
+                "run": run.id,
+                "number": number,
+                "retry_stage": _retry_stage(row),
+                "body": msgspec.json.encode(row),
+            }
+            for number, row in finished.items()
+        }
+
+        def query(db: Connection) -> list[int]:
+            numbers = list(db.scalars(_CLOSE, listed(run, list(records))).all())
+            if numbers:
+                db.execute(_INSERT, [records[number] for number in numbers])
+            for target, count in sorted(Counter(run.plan.locate(n)[1] for n in numbers).items()):
+                db.execute(_COUNT, {"run_id": run.id, "target_index": target, "closed": count})
+            return numbers
+
+        return await self._database.write(query)
+
+    async def pages(
+        self, run: Run, start: int = 0, stop: int | None = None
+    ) -> AsyncIterator[list[bytes]]:
+        """The rows numbered from `start` up to `stop` as JSON, about a megabyte at a time."""
+        stop = run.plan.rows if stop is None else stop
+        size = 16
+        while start < stop and (page := await self._page(run, start, size)):
+            bodies = [body for number, body in page if number < stop]
+            yield bodies
+            start = page[-1][0] + 1
+            fitting = _PAGE_BYTES * len(page) // sum(len(body) for _, body in page)
+            size = max(1, min(fitting, 8 * size, stop - start))
+
+    async def _page(self, run: Run, start: int, size: int) -> list[tuple[int, bytes]]:
+        given = {"run_id": run.id, "start": start, "size": size}
+        return await self._database.read(lambda db: list(db.execute(_PAGE, given).tuples().all()))
+
+    async def stream(self, run: Run, start: int = 0, stop: int | None = None) -> AsyncIterator[Row]:
+        """The rows stored so far, ordered by case, then target, then repeat."""
+        async for page in self.pages(run, start, stop):
+            for body in page:
+                yield _decode(body)
+
+
+def _retry_stage(row: Row) -> Stage | None:
+    if row.status in UNCOVERED:
+        return Stage.ANSWER
+    return Stage.JUDGE if row.judged_by and row.judged_by.error else None

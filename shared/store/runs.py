@@ -1,0 +1,239 @@
+"""Runs: creating, finding, stopping and resuming them."""
+
+import datetime
+import math
+import time
+from collections import Counter, defaultdict
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Select, case, delete, insert, literal, select, update
+
+from calibrant.shared.errors import Conflict, NotFound
+from calibrant.shared.messages import Listener, RunAccepted
+from calibrant.shared.runs import Plan, Run, Stage
+from calibrant.shared.store.database import Database
+from calibrant.shared.store.outbox import Letter, post
+from calibrant.shared.store.results import decided, verdict_of
+from calibrant.shared.store.sql import upsert
+from calibrant.shared.store.tables import listeners, rows, runs, tracks, work
+
+LATEST = "latest"
+CANCELLED = "The run was cancelled."
+OVER_BUDGET = "The run's budget is spent."
+_decode_plan = msgspec.json.Decoder(Plan).decode
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def create(
+        self, run: Run, request_hash: str | None = None, listener: Listener | None = None
+    ) -> tuple[Run, list[Letter]]:
+        """Store a run and give the events to publish.
+
+        If its caller has used the request id before, it is that earlier run that comes back.
+        """
+
+        def query(db: Connection) -> tuple[Run, list[Letter]]:
+            if _insert(db, run, request_hash):
+                return run, _listen(db, run, listener, public=True)
+            same = runs.c.id == run.id
+            if run.request_id is not None:
+                same = (runs.c.caller == run.caller) & (runs.c.request_id == run.request_id)
+            # The lock keeps the gate from deciding between reading the state and listening.
+            if db.scalar(select(runs.c.request_hash).where(same).with_for_update()) != request_hash:
+                raise Conflict(
+                    f"request_id {run.request_id!r} was already used with a different body. "
+                    "Send the same body again, or choose a new request_id."
+                )
+            [earlier] = _load(db, select(runs).where(same))
+            return earlier, _listen(db, earlier, listener, public=False)
+
+        return await self._database.write(query)
+
+    async def get(self, run_id: str) -> Run:
+        """The run with that id. `latest` names the newest one that evaluated targets."""
+        if run_id == LATEST:
+            found = [run for run in await self.page(limit=200) if run.plan.evaluates][:1]
+        else:
+            found = await self._find(select(runs).where(runs.c.id == run_id))
+        if not found:
+            raise NotFound(f"There is no run {run_id!r}. `calibrant runs` lists them.")
+        return found[0]
+
+    async def requested(self, caller: str, request_id: str) -> Run | None:
+        same = (runs.c.caller == caller) & (runs.c.request_id == request_id)
+        return next(iter(await self._find(select(runs).where(same))), None)
+
+    async def page(
+        self, *, limit: int, suite: str | None = None, after: str | None = None
+    ) -> list[Run]:
+        """Newest first, starting with the one that follows the run `after`."""
+        query = select(runs).order_by(runs.c.created_at.desc(), runs.c.id.desc()).limit(limit)
+        if suite is not None:
+            query = query.where(runs.c.suite == suite)
+        if after is not None:
+            last = runs.alias()
+            at = select(last.c.created_at).where(last.c.id == after).scalar_subquery()
+            query = query.where(
+                runs.c.created_at <= at, (runs.c.created_at < at) | (runs.c.id < after)
+            )
+        return await self._find(query)
+
+    async def undecided(self, only: str | None) -> list[Run]:
+        """The run `only` until it is decided, or with None every such run of the services."""
+        scope = runs.c.served if only is None else runs.c.id == only
+        return await self._find(select(runs).where(runs.c.state.in_(["running", "scored"]), scope))
+
+    async def _find(self, query: Select[Any]) -> list[Run]:
+        return await self._database.read(lambda db: _load(db, query))
+
+    async def cancel(self, run: Run) -> None:
+        going = (runs.c.id == run.id) & (runs.c.state == "running")
+        statement = update(runs).where(going).values(stopped=CANCELLED)
+        await self._database.write(lambda db: db.execute(statement))
+
+    async def stop_target(self, run: Run, target: int, reason: str) -> None:
+        going = (tracks.c.run == run.id) & (tracks.c.target == target) & tracks.c.stopped.is_(None)
+        statement = update(tracks).where(going).values(stopped=reason)
+        await self._database.write(lambda db: db.execute(statement))
+
+    async def resume(self, run: Run, plan: Plan, *, served: bool) -> Run:
+        """Lift every stop. A decided run also gets a new revision, to retry what failed."""
+
+        def query(db: Connection) -> Run:
+            this = runs.c.id == run.id
+            [now] = _load(db, select(runs).where(this).with_for_update())
+            if now.state != "scored" and _reopen(db, now) and now.state == "decided":
+                again = {"revision": now.revision + 1, "state": "running", "outcome": None}
+                db.execute(update(runs).where(this).values(again))
+            budget = _units(plan.budget_usd)
+            spent = None if budget is None else case((runs.c.spent >= budget, OVER_BUDGET))
+            body = msgspec.json.encode(plan)
+            db.execute(
+                update(runs)
+                .where(this)
+                .values(plan=body, budget=budget, stopped=spent, served=served)
+            )
+            return _load(db, select(runs).where(this))[0]
+
+        return await self._database.write(query)
+
+
+def spend(db: Connection, run: Run, usd: Decimal) -> str | None:
+    """Count money against the run's budget, and give the reason if the run is now stopped."""
+    total = runs.c.spent + _units(usd)
+    over = runs.c.stopped.is_(None) & (total >= runs.c.budget)
+    stopped: str | None = db.scalar(
+        update(runs)
+        .where(runs.c.id == run.id)
+        .values(spent=total, stopped=case((over, OVER_BUDGET), else_=runs.c.stopped))
+        .returning(runs.c.stopped)
+    )
+    return stopped
+
+
+def _units(usd: Decimal | None) -> int | None:
+    return None if usd is None else math.ceil(usd * 10**12)
+
+
+def _insert(db: Connection, run: Run, request_hash: str | None) -> bool:
+    now = run.created_at.timestamp()
+    statement = upsert(db, runs).values(
+        id=run.id,
+        suite=run.plan.suite,
+        plan=msgspec.json.encode(run.plan),
+        created_at=now,
+        revision=run.revision,
+        state=run.state,
+        served=run.served,
+        stopped=OVER_BUDGET if run.plan.budget_usd == 0 else None,
+        spent=0,
+        budget=_units(run.plan.budget_usd),
+        caller=run.caller,
+        request_id=run.request_id,
+        request_hash=request_hash,
+    )
+    if not db.execute(statement.on_conflict_do_nothing()).rowcount:
+        return False
+    fresh = {"run": run.id, "cursor": 0, "open": 0, "done": 0, "done_before": 0, "started_at": now}
+    db.execute(insert(tracks), [fresh | {"target": n} for n in range(len(run.plan.targets))])
+    return True
+
+
+def _listen(db: Connection, run: Run, listener: Listener | None, *, public: bool) -> list[Letter]:
+    """A listener hears of the run's acceptance and of its verdict, however late it comes."""
+    if not run.served:
+        return []
+    waiting = [listener] if listener else []
+    accepted = RunAccepted(request_id=run.request_id, run=run.id, rows=run.plan.rows)
+    letters = [post(db, accepted, waiting, public=public)]
+    if listener:
+        entry = upsert(db, listeners).values(run=run.id, listener=msgspec.json.encode(listener))
+        db.execute(entry.on_conflict_do_nothing())
+        if verdict := verdict_of(db, run):
+            letters.append(post(db, decided(run, verdict), waiting, public=False))
+    return letters
+
+
+def _reopen(db: Connection, run: Run) -> bool:
+    """Take back the rows worth another try, and rewind the planner. False if there are none."""
+    mine = rows.c.run == run.id
+    revision = run.revision + (run.state == "decided")
+    # A row that lacks only its scores goes straight back to the judge, answer and checks intact.
+    unjudged = select(
+        rows.c.run, rows.c.number, literal(revision), rows.c.retry_stage, 0, 0, rows.c.body
+    ).where(mine, rows.c.retry_stage == Stage.JUDGE)
+    columns = ["run", "number", "revision", "stage", "sent_at", "tries", "body"]
+    db.execute(insert(work).from_select(columns, unjudged))
+    db.execute(update(work).where(work.c.run == run.id).values(sent_at=0))
+    taken = delete(rows).where(mine, rows.c.retry_stage.is_not(None))
+    retried = Counter(
+        (run.plan.locate(number)[1], stage)
+        for number, stage in db.execute(taken.returning(rows.c.number, rows.c.retry_stage))
+    )
+    for target in range(len(run.plan.targets)):
+        done = tracks.c.done - retried[target, Stage.ANSWER] - retried[target, Stage.JUDGE]
+        db.execute(
+            update(tracks)
+            .where(tracks.c.run == run.id, tracks.c.target == target)
+            .values(
+                cursor=0 if retried[target, Stage.ANSWER] else tracks.c.cursor,
+                open=tracks.c.open + retried[target, Stage.JUDGE],
+                done=done,
+                done_before=done,
+                started_at=time.time(),
+                stopped=None,
+            )
+        )
+    return bool(retried)
+
+
+def _load(db: Connection, query: Select[Any]) -> list[Run]:
+    records = db.execute(query).all()
+    by_run = defaultdict(list)
+    if records:
+        for track in db.execute(select(tracks).where(tracks.c.run.in_([r.id for r in records]))):
+            by_run[track.run].append(track)
+    return [_run(record, by_run[record.id]) for record in records]
+
+
+def _run(record: Any, its_tracks: list[Any]) -> Run:
+    plan = _decode_plan(record.plan)
+    return Run(
+        id=record.id,
+        plan=plan,
+        created_at=datetime.datetime.fromtimestamp(record.created_at, datetime.UTC),
+        revision=record.revision,
+        state=record.state,
+        served=record.served,
+        done=sum(track.done for track in its_tracks),
+        stopped=record.stopped,
+        stopped_targets={plan.targets[t.target]: t.stopped for t in its_tracks if t.stopped},
+        caller=record.caller,
+        request_id=record.request_id,
+        outcome=record.outcome,
+    )

@@ -1,0 +1,159 @@
+"""The schema as it is today. migrations/ has how a database gets there."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+from calibrant.shared.store.sql import AnyText
+
+metadata = MetaData()
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", AnyText, primary_key=True),
+    Column("suite", AnyText, nullable=False),
+    Column("plan", LargeBinary, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("outcome", Text),
+    # False for a run that one `calibrant run` process does alone; services leave those be.
+    Column("served", Boolean, nullable=False),
+    Column("stopped", AnyText),
+    # In units of 1e-12 USD, so that replicas can add to it atomically.
+    Column("spent", BigInteger, nullable=False),
+    Column("budget", BigInteger),
+    Column("caller", AnyText),
+    Column("request_id", AnyText),
+    Column("request_hash", Text),
+    UniqueConstraint("caller", "request_id", name="runs_by_request"),
+    Index("runs_by_state", "state"),
+    Index("runs_by_time", "created_at"),
+    Index("runs_by_suite", "suite", "created_at"),
+)
+
+# One target's progress through a run.
+tracks = Table(
+    "tracks",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("target", Integer, primary_key=True, autoincrement=False),
+    Column("cursor", BigInteger, nullable=False),
+    Column("open", Integer, nullable=False),
+    Column("done", BigInteger, nullable=False),
+    Column("done_before", BigInteger, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("stopped", AnyText),
+)
+
+# Rows on their way through the pipeline. A finished row moves to `rows`.
+work = Table(
+    "work",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("revision", Integer, nullable=False),
+    Column("stage", Integer, nullable=False),
+    Column("sent_at", Double, nullable=False),
+    Column("holder", Text),
+    Column("ticket", BigInteger),
+    Column("tries", Integer, nullable=False),
+    Column("body", LargeBinary),
+)
+
+rows = Table(
+    "rows",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    # The stage that a resume sends the row back to, if any.
+    Column("retry_stage", Integer),
+    Column("body", LargeBinary, nullable=False),
+)
+
+results = Table(
+    "results",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True, autoincrement=False),
+    Column("scorecard", LargeBinary, nullable=False),
+    Column("verdict", LargeBinary),
+)
+
+# Snapshots and baselines by content hash, and a marker for each case set and recording.
+documents = Table(
+    "documents",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("used_at", Double, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+# Recordings, under their hash, and the response cache.
+answers = Table(
+    "answers",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("stored_at", Double, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("name", AnyText, primary_key=True),
+    Column("body", LargeBinary, nullable=False),
+)
+
+listeners = Table(
+    "listeners",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("listener", LargeBinary, primary_key=True),
+)
+
+# Events that were stored with their cause and are not yet confirmed by the broker.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("stored_at", Double, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+# The earliest time of a target's next call, under each of its two rate limits.
+paces = Table(
+    "paces",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("requests_at", Double, nullable=False),
+    Column("tokens_at", Double, nullable=False),
+)

@@ -1,0 +1,226 @@
+"""The ledger of rows under way: their stage, who holds them, and what was bought for them."""
+
+import secrets
+import time
+from collections.abc import Callable, Collection, Sequence
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from calibrant.shared.cases import Case
+from calibrant.shared.rows import Row
+from calibrant.shared.runs import Run, Stage
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.store.content import cases_at
+from calibrant.shared.store.database import Database
+from calibrant.shared.store.runs import spend
+from calibrant.shared.store.sql import among
+from calibrant.shared.store.tables import rows, runs, tracks, work
+
+_OVERDUE_PAGE = 10_000
+_decode_row = msgspec.json.Decoder(Row).decode
+
+_OF_RUN = (work.c.run == bindparam("run_id")) & (work.c.revision == bindparam("run_revision"))
+LISTED = _OF_RUN & among(work.c.number, "numbers")
+_CLAIM = (
+    update(work)
+    .where(
+        LISTED,
+        work.c.stage == bindparam("at_stage"),
+        work.c.tries < bindparam("tries_below"),
+        # The second half lets a claim be repeated when only its reply was lost.
+        work.c.holder.is_(None) | (work.c.ticket == bindparam("new_ticket")),
+    )
+    .values(holder=bindparam("new_holder"), ticket=bindparam("new_ticket"), tries=work.c.tries + 1)
+    .returning(work.c.number, work.c.body)
+)
+_ADVANCE = update(work).where(
+    _OF_RUN, work.c.number == bindparam("row_number"), work.c.stage == bindparam("at_stage")
+)
+_RUN = select(runs.c.revision, runs.c.stopped).where(runs.c.id == bindparam("run_id"))
+_FREE = select(work.c.number, work.c.stage, work.c.tries, work.c.sent_at).where(
+    work.c.holder.is_(None)
+)
+
+
+class Task(msgspec.Struct, frozen=True):
+    """A claimed row. `row` is what the earlier stages made of it."""
+
+    number: int
+    case: Case
+    row: Row | None
+
+    @property
+    def answered(self) -> Row:
+        assert self.row is not None, "only the runner is given a task without a row"
+        return self.row
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """A row that nobody holds. `tries` counts the workers that died holding it at this stage."""
+
+    number: int
+    stage: Stage
+    tries: int
+    sent_at: float
+
+
+class Claim(msgspec.Struct, frozen=True):
+    ticket: int
+    tasks: list[Task]
+    others: list[Entry]
+    """The free rows that were asked for and not claimed."""
+    stopped: str | None
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def plan(
+        self, run: Run, target: int, window: Callable[[float], int]
+    ) -> tuple[list[int], float]:
+        """Open a target's next rows, until `window(pace)` are under way.
+
+        Gives their numbers and the pace, in rows finished per second.
+        """
+        this = (tracks.c.run == run.id) & (tracks.c.target == target)
+
+        def query(db: Connection) -> tuple[list[int], float]:
+            track = db.execute(select(tracks).where(this).with_for_update()).one()
+            now = time.time()
+            pace = (track.done - track.done_before) / max(now - track.started_at, 0.1)
+            left = run.plan.rows_per_target - track.done - track.open
+            wanted = min(window(pace) - track.open, left)
+            if wanted <= 0 or db.execute(_RUN, {"run_id": run.id}).one().revision != run.revision:
+                return [], pace
+            numbers, cursor = _unplanned(db, run, target, track, wanted)
+            fresh = {"run": run.id, "revision": run.revision, "stage": 0, "tries": 0}
+            db.execute(insert(work), [{**fresh, "number": n, "sent_at": now} for n in numbers])
+            db.execute(update(tracks).where(this), {"cursor": cursor, "open": track.open + wanted})
+            return numbers, pace
+
+        return await self._database.write(query)
+
+    async def claim(
+        self,
+        run: Run,
+        snapshot: Snapshot,
+        stage: Stage,
+        numbers: Sequence[int],
+        holder: str,
+        tries_below: int,
+    ) -> Claim:
+        """Take those of the rows that are at the stage and free. Nobody else will pay for them."""
+        ticket = secrets.randbits(63)
+        terms = {"at_stage": stage, "tries_below": tries_below, "new_holder": holder}
+
+        def query(db: Connection) -> Claim:
+            given = listed(run, numbers)
+            taken = db.execute(_CLAIM, {**given, **terms, "new_ticket": ticket}).all()
+            positions = {number: run.plan.locate(number)[0] for number, _ in taken}
+            cases = cases_at(db, snapshot, list(positions.values()))
+            tasks = [
+                Task(number, cases[positions[number]], _decode_row(body) if body else None)
+                for number, body in sorted(taken)
+            ]
+            others = []
+            if len(taken) < len(numbers):
+                others = _entries(db.execute(_FREE.where(LISTED), given))
+            return Claim(ticket, tasks, others, db.execute(_RUN, given).one().stopped)
+
+        return await self._database.write(query)
+
+    async def release(self, run: Run, claim: Claim, *, charge: bool) -> None:
+        """Give back what is left of a claim, for the reconciler to send again."""
+        statement = (
+            update(work)
+            .where(LISTED, work.c.ticket == claim.ticket, work.c.holder.is_not(None))
+            .values(holder=None, tries=work.c.tries - (0 if charge else 1), sent_at=0)
+        )
+        given = listed(run, [task.number for task in claim.tasks])
+        await self._database.write(lambda db: db.execute(statement, given))
+
+    async def advance(
+        self, run: Run, stage: Stage, moves: Sequence[tuple[int, Stage, bytes]], spent: Decimal
+    ) -> str | None:
+        """Store each (number, next stage, row) and the money they took, in one transaction.
+
+        Gives the reason if that has stopped the run.
+        """
+        same = {"run_id": run.id, "run_revision": run.revision, "at_stage": stage}
+        same |= {"holder": None, "tries": 0, "sent_at": time.time()}
+        records = [
+            {**same, "row_number": number, "stage": to, "body": body}
+            for number, to, body in sorted(moves)
+        ]
+
+        def query(db: Connection) -> str | None:
+            db.execute(_ADVANCE, records)
+            return spend(db, run, spent) if spent else None
+
+        return await self._database.write(query)
+
+    async def completed(self, run: Run, numbers: Sequence[int]) -> dict[int, Row]:
+        """Those of the rows that only wait to be stored for good."""
+        query = select(work.c.number, work.c.body).where(LISTED, work.c.stage == Stage.STORE)
+        found = await self._database.read(lambda db: db.execute(query, listed(run, numbers)).all())
+        return {number: _decode_row(body) for number, body in found}
+
+    async def holders(self, run: Run) -> set[str]:
+        query = select(work.c.holder).where(work.c.run == run.id, work.c.holder.is_not(None))
+        return await self._database.read(lambda db: set(db.scalars(query.distinct())))
+
+    async def evict(self, run: Run, dead: Collection[str]) -> None:
+        """Free the rows of workers that have died. Each keeps the try that it was charged."""
+        theirs = (work.c.run == run.id) & work.c.holder.in_(dead)
+        statement = update(work).where(theirs).values(holder=None, sent_at=0)
+        await self._database.write(lambda db: db.execute(statement))
+
+    async def unheld(self, run: Run, sent_before: float) -> list[Entry]:
+        """The free rows that were last sent before that time, longest waiting first."""
+        query = (
+            _FREE.where(work.c.run == run.id, work.c.sent_at < sent_before)
+            .order_by(work.c.sent_at, work.c.number)
+            .limit(_OVERDUE_PAGE)
+        )
+        return await self._database.read(lambda db: _entries(db.execute(query)))
+
+    async def mark_sent(self, run: Run, numbers: Sequence[int]) -> None:
+        statement = update(work).where(LISTED).values(sent_at=time.time())
+        await self._database.write(lambda db: db.execute(statement, listed(run, numbers)))
+
+
+def listed(run: Run, numbers: Sequence[int]) -> dict[str, Any]:
+    """The parameters of LISTED."""
+    return {"run_id": run.id, "run_revision": run.revision, "numbers": numbers}
+
+
+def _entries(records: Any) -> list[Entry]:
+    return [Entry(number, Stage(stage), *rest) for number, stage, *rest in records]
+
+
+def _unplanned(
+    db: Connection, run: Run, target: int, track: Any, wanted: int
+) -> tuple[list[int], int]:
+    """The next `wanted` rows that are neither under way nor done, and the cursor after them."""
+    cursor: int = track.cursor
+    if cursor == track.done + track.open:
+        return [run.plan.number(target, cursor + n) for n in range(wanted)], cursor + wanted
+    # More rows exist than the cursor has passed: a resume has rewound it.
+    numbers: list[int] = []
+    while len(numbers) < wanted:
+        ahead = range(cursor, min(cursor + 2000, run.plan.rows_per_target))
+        page = [run.plan.number(target, nth) for nth in ahead]
+        known: set[int] = set()
+        for table in (work, rows):
+            query = select(table.c.number).where(table.c.run == run.id, among(table.c.number, "n"))
+            known.update(db.scalars(query, {"n": page}))
+        for number in page:
+            if len(numbers) < wanted:
+                cursor += 1
+                if number not in known:
+                    numbers.append(number)
+    return numbers, cursor

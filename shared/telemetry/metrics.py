@@ -1,0 +1,88 @@
+"""The metrics of every service. Label values come from operators' files, never from requests."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from calibrant.shared.rows import Answer, Status, Usage
+
+Role = Literal["target", "judge"]
+
+# OpenTelemetry's buckets for model calls, doubling from 10 ms, extended for reasoning models.
+_SECONDS = tuple(0.01 * 2**n for n in range(17))
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(name, meaning, labels, "calibrant", registry=registry)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(name, meaning, labels, "calibrant", registry=registry)
+
+        def seconds(name: str, meaning: str, *labels: str) -> Histogram:
+            return Histogram(
+                name, meaning, labels, "calibrant", registry=registry, buckets=_SECONDS
+            )
+
+        called = ("target", "role")
+        self.calls = counter("calls", "Calls by how they ended, retries aside.", *called, "status")
+        self.call_duration = seconds("call_duration_seconds", "Answering attempts.", *called)
+        self.retries = counter("retries", "Attempts after a call's first.", *called)
+        self.tokens = counter("tokens", "Billable tokens, in disjoint types.", *called, "type")
+        self.cost = counter("cost_usd", "Money spent on calls of known cost.", *called)
+        self.rows = counter("rows", "Rows stored.", "suite", "target", "status")
+        self.checks = counter("checks", "Check results.", "suite", "target", "check", "outcome")
+        self.scores = counter(
+            "judge_scores", "Judge scores.", "suite", "target", "dimension", "score"
+        )
+        self.verdicts = counter("verdicts", "Runs decided.", "suite", "lane", "verdict")
+        self.requests = counter("requests", "Requests for runs.", "transport", "result")
+        self.queue_wait = seconds("queue_wait_seconds", "From sending to delivery.", "queue")
+        self.queue_depth = gauge("queue_messages", "Messages waiting for a service.", "queue")
+        self.dead_letters = gauge("dead_letters", "Messages parked in the dead-letter queue.")
+        self.resent = counter("resent_rows", "Overdue rows sent again.", "stage")
+        self.faults = counter("faults", "Unexpected errors, each logged with its traceback.")
+        self.judge_kappa = gauge(
+            "judge_kappa",
+            "Committed agreement of the chain's weakest member.",
+            "suite",
+            "dimension",
+        )
+        self.judge_threshold = gauge("judge_kappa_threshold", "The agreement required.", "suite")
+        self.judge_state = gauge(
+            "judge_calibration", "1 for a dimension's current state.", "suite", "dimension", "state"
+        )
+
+
+class CallMeter:
+    """One target's series. They start at zero, so that a rate sees the first call too."""
+
+    def __init__(self, metrics: Metrics, target: str, role: Role) -> None:
+        def each(counter: Counter, values: Iterable[str]) -> dict[str, Counter]:
+            return {value: counter.labels(target, role, value) for value in values}
+
+        self._calls = each(metrics.calls, get_args(Status))
+        self._tokens = each(metrics.tokens, Usage.__struct_fields__)
+        self._duration = metrics.call_duration.labels(target, role)
+        self._retries = metrics.retries.labels(target, role)
+        self._cost = metrics.cost.labels(target, role)
+
+    def observe(self, answer: Answer) -> None:
+        """Takes the very record that travels with the row, so dashboards and scorecards agree."""
+        if not answer.attempts:
+            return
+        self._calls[answer.status].inc()
+        if answer.attempts > 1:
+            self._retries.inc(answer.attempts - 1)
+        if answer.latency_ms is not None:
+            self._duration.observe(answer.latency_ms / 1000)
+        if answer.cost_usd:
+            self._cost.inc(float(answer.cost_usd))
+        if answer.usage:
+            for kind, counter in self._tokens.items():
+                if count := getattr(answer.usage, kind):
+                    counter.inc(count)
