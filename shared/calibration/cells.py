@@ -1,6 +1,8 @@
 """A label as a row of a spreadsheet, in cells that come back unchanged from being saved there."""
 
+import difflib
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import Any
 
@@ -46,12 +48,12 @@ def from_cell(field: str, text: str) -> Any:
 
 
 def score_column(dimension: str) -> str:
-    return f"labels.{dimension}" if _plain(dimension) in FIELDS else cell(dimension)
+    return f"labels.{dimension}" if plain(dimension) in FIELDS else cell(dimension)
 
 
 def number(text: str) -> float | None:
     """A score as people and spreadsheets write it: `4`, `4.0`, `4,5`."""
-    text = text.strip().removeprefix("'").replace("−", "-")
+    text = unicodedata.normalize("NFKC", text).strip().removeprefix("'").replace("−", "-")
     if not _DECIMAL.fullmatch(text):
         return None
     value = float(text.replace(",", "."))
@@ -61,23 +63,35 @@ def number(text: str) -> float | None:
 def label_record(
     row: dict[str, str], dimensions: Collection[str], misfits: list[Misfit]
 ) -> dict[str, Any]:
-    """A row of a sheet as the fields of a label. A blank cell gives nothing."""
-    names = {_plain(name): name for name in dimensions}
+    """A row of a sheet as the fields of a label. Columns that people added join its note."""
+    names = {plain(name): name for name in dimensions}
     record: dict[str, Any] = {"labels": {}}
+    remarks = []
     for column, text in row.items():
+        heading = plain(uncell(column))
         if not text.strip() and column != "output":
             continue
         if column in FIELDS:
             record[column] = from_cell(column, text)
-        elif (name := names.get(_plain(uncell(column)).removeprefix("labels."))) is None:
-            remedy = f"{suggest(column, [*dimensions, *FIELDS])} Remarks go under `note`."
-            misfits.append(Misfit((column,), "unknown column", remedy))
-        elif (score := number(text)) is None:
-            misfits.append(Misfit((column,), "is not a number", "Give a score, or leave it blank."))
+        elif name := names.get(heading.removeprefix("labels.")):
+            record["labels"][name] = score = number(text)
+            if score is None:
+                misfits.append(Misfit((column,), "is not a number", "Give a score, or none."))
+        elif heading.startswith("claims.") and not row.get("claims"):
+            record.setdefault("claims", {})[column.partition(".")[2]] = text
+        elif heading.startswith(("labels.", "claims.")) or _nearly(heading, [*names, *CONTEXT]):
+            misfits.append(Misfit((column,), "unknown column", suggest(column, [*names, *CONTEXT])))
         else:
-            record["labels"][name] = score
+            remarks.append(f"{column}: {text.strip()}")
+    if remarks:
+        record["note"] = "; ".join(filter(None, [record.get("note"), *remarks]))
     return record
 
 
-def _plain(name: str) -> str:
-    return "_".join(name.lower().split())
+def plain(name: str) -> str:
+    """A name without what varies when people type it: capitals, spaces, forms of one letter."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _nearly(heading: str, known: list[str]) -> bool:
+    return bool(difflib.get_close_matches(heading, known, cutoff=0.8))

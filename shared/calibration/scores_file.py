@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from calibrant.shared.calibration.cells import number
+from calibrant.shared.calibration.cells import number, plain
 from calibrant.shared.calibration.measure import Item
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import Problems, excerpt
@@ -53,9 +53,14 @@ def read_scores_file(path: Path, design: Design) -> dict[str, list[Item]]:
 
 
 def _rows(path: Path, problems: Problems) -> Iterator[tuple[int, dict[str, str]]]:
+    spellings: dict[tuple[str, str], str] = {}
     for line, record in scan_records(path, _COLUMNS, problems):
         if missing := [name for name in _NEEDED if name not in record]:
             message = f"there is no `{'`, `'.join(missing)}`"
             raise BadInput(Problem(message, str(path), line, remedy=_NAME_THEM))
         values = ((name, record.get(name)) for name in _COLUMNS)
-        yield line, {name: "" if value is None else str(value).strip() for name, value in values}
+        row = {name: "" if value is None else str(value).strip() for name, value in values}
+        # `Tone` and `tone` are one dimension, under the spelling that came first.
+        for name in ("dimension", "locale"):
+            row[name] = spellings.setdefault((name, plain(row[name])), row[name])
+        yield line, row

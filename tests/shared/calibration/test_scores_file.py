@@ -44,3 +44,9 @@ def test_json_lines_read_like_a_table(tmp_path):
 def test_a_bad_file_is_refused_with_the_place(tmp_path, text, message):
     with pytest.raises(BadInput, match=message):
         read(tmp_path, text)
+
+
+def test_a_name_typed_two_ways_is_one_name(tmp_path):
+    text = "id,dimension,reference,score,locale\na,ação,5,4,pt-BR\nb,Ac\u0327ão,5,４．５,pt-br"
+    items = read(tmp_path, text)["ação"]
+    assert [(item.locale, item.score) for item in items] == [("pt-BR", 4), ("pt-BR", 4.5)]

@@ -140,3 +140,9 @@ def test_the_draw_has_each_real_answer_once():
         Row(case="e", target="a", output="x" * 40_000),
     ]
     assert [row.case for row in draw(same + unusable, 10)] == ["c"]
+
+
+def test_added_columns_are_kept_as_claims_or_in_the_note(tmp_path):
+    (tmp_path / "s.csv").write_text("id,input,output,claims.KMP,Remarks,note\na,q,x,no,rude,check")
+    [(_, label)] = read_labels(tmp_path / "s.csv", JUDGE)
+    assert (label.claims, label.note) == ({"KMP": False}, "check; Remarks: rude")
