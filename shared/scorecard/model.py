@@ -11,6 +11,9 @@ from calibrant.shared.rows import Status, Usage
 from calibrant.shared.suite.approval import Approval
 from calibrant.shared.suite.targets import Price
 
+LISTED = 100
+"""How many cases any one list names. Its count is always of them all."""
+
 Interval = tuple[float, float]
 Trust = Literal["calibrated", "failed", "stale", "unmeasured"]
 """What is known of a judge on one dimension. `failed`: measured, and not shown to agree."""
@@ -258,10 +261,12 @@ class Scorecard(Figures, frozen=True, kw_only=True):
     leaderboard: tuple[Place, ...] = ()
     failures: tuple[Failure, ...] = ()
     failures_omitted: int = 0
+    breakdowns_cut: bool = False
+    """There were too many tags and locales to break down by them all."""
     pass_score: int | None = None
     """The lowest score that passes. `None` when the run was not judged."""
     standing: Standing | None = None
     comparison: Comparison | None = None
     fleet: Fleet | None = None
     hashes: dict[str, str] = {}
-    """What the rows came from: snapshot, cases, checks and, if used, judge and baseline."""
+    """What the rows came from: snapshot, cases, prompt, checks and, if used, judge and baseline."""

@@ -28,6 +28,8 @@ class Lane(Section, frozen=True, kw_only=True):
 
 
 class Gate(Section, frozen=True, kw_only=True):
+    """Every rule and ceiling holds for each of `targets`, or else for each target that ran."""
+
     targets: tuple[str, ...] = ()
     min_coverage: Share = 1.0
     checks: dict[str, Rule] = {}
@@ -36,3 +38,8 @@ class Gate(Section, frozen=True, kw_only=True):
     max_cost_usd: Decimal | None = None
     max_timeouts: Count | None = None
     lanes: dict[str, Lane] = {}
+
+    def __post_init__(self) -> None:
+        ceiling = self.max_cost_usd
+        if ceiling is not None and not (ceiling.is_finite() and ceiling >= 0):
+            raise ValueError(f"`max_cost_usd` must be zero or more, not {ceiling}")

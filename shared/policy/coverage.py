@@ -1,0 +1,92 @@
+"""Whether a run scored enough of the suite, and of the suite as it is now, to be believed."""
+
+from collections.abc import Iterator
+
+from calibrant.shared.policy.measures import TOLERANCE, Measure, percent
+from calibrant.shared.policy.verdict import Finding
+from calibrant.shared.rows import UNCOVERED
+from calibrant.shared.scorecard.model import Scorecard, TargetCard
+from calibrant.shared.scorecard.pins import pins
+from calibrant.shared.snapshot import Snapshot
+
+_RESUME = "Mend the cause, then run again with --resume {}."
+_REGRADE = "Score its answers again with `calibrant regrade {}`."
+_OUTDATED = {
+    "cases": ("other cases", "Run the suite again."),
+    "prompt": ("another prompt or other tools", "Run the suite again."),
+    "checks": ("other checks", _REGRADE),
+}
+
+
+def stale_findings(snapshot: Snapshot, scorecard: Scorecard) -> Iterator[Finding]:
+    """A stored run speaks only for the suite that it was made on."""
+    now = pins(snapshot, judged=False)
+    outdated = [what for key, what in _OUTDATED.items() if scorecard.hashes.get(key) != now[key]]
+    if judged_by_another(snapshot, scorecard):
+        outdated.append(("another judge", _REGRADE))
+    for what, remedy in outdated:
+        detail = f"The run was made with {what} than the suite has now."
+        yield Finding("stale", detail, remedy.format(scorecard.run))
+
+
+def judged_by_another(snapshot: Snapshot, scorecard: Scorecard) -> bool:
+    judge = snapshot.suite.judge
+    return scorecard.pass_score is not None and (
+        judge is None
+        or scorecard.pass_score != judge.agreement.pass_mark
+        or scorecard.hashes.get("judge") != pins(snapshot, judged=True).get("judge")
+    )
+
+
+def limit_findings(scorecard: Scorecard) -> Iterator[Finding]:
+    if scorecard.cases < scorecard.suite_cases:
+        detail = f"Only {scorecard.cases} of the suite's {scorecard.suite_cases} cases were run."
+        yield Finding("coverage", detail, "Run it without --limit.")
+
+
+def target_coverage(name: str, scorecard: Scorecard, least: float) -> Iterator[Finding]:
+    """A lost call makes every check err. It is reported once, and not again for each of them."""
+    card, planned = scorecard.targets[name], scorecard.cases * scorecard.repeats
+    remedy = _RESUME.format(scorecard.run)
+    lost = _lost(card, planned)
+    answered = planned - sum(lost.values())
+    short = _short(answered, planned, least)
+    if short:
+        causes = ", ".join(f"{count} {cause}" for cause, count in lost.items())
+        detail = f"{name}: {answered} of {planned} scored ({causes}), {_needs(least)}."
+        yield Finding("coverage", detail, remedy, target=name)
+    lost_calls = card.rows - answered
+    for check, rate in card.checks.items():
+        if _short(rate.scored, rate.rows, least) and not (short and rate.errors <= lost_calls):
+            detail = f"has {rate.scored} of {rate.rows} scored, {_needs(least)}."
+            mend = f"Read its errors in the report. {remedy if lost else 'Mend it, and regrade.'}"
+            yield Measure(name, "check", check).finding("coverage", detail, mend)
+
+
+def dimension_coverage(measure: Measure, scorecard: Scorecard, least: float) -> Iterator[Finding]:
+    rate = scorecard.targets[measure.target].dimensions.get(measure.name)
+    planned = scorecard.cases * scorecard.repeats
+    if rate is None:
+        remedy = "Name a model under `judge.chain`, and run without --no-judge."
+        yield measure.finding("coverage", "was not judged.", remedy)
+    elif _short(rate.scored, planned, least):
+        detail = f"has {rate.scored} of {planned} scored, {_needs(least)}."
+        remedy = (
+            f"Each row says why. After an outage, use --resume {scorecard.run}; "
+            "for answers of the judge's own family, add another family to the chain."
+        )
+        yield measure.finding("coverage", detail, remedy)
+
+
+def _lost(card: TargetCard, planned: int) -> dict[str, int]:
+    lost = {str(status): n for status, n in card.statuses.items() if n and status in UNCOVERED}
+    return lost | {"not stored": planned - card.rows} if card.rows < planned else lost
+
+
+def _short(scored: int, rows: int, least: float) -> bool:
+    """However little a policy asks for, no scored row at all is not enough."""
+    return not scored or scored / rows < least - TOLERANCE
+
+
+def _needs(least: float) -> str:
+    return {1: "and all must be", 0: "and some must be"}.get(least, f"and {percent(least)} must be")

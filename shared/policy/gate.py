@@ -1,0 +1,155 @@
+"""The gate: one pure function from a suite and a run's figures to a verdict."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from calibrant.shared.hashing import digest
+from calibrant.shared.policy.agreement import agreement_findings
+from calibrant.shared.policy.ceilings import ceiling_findings
+from calibrant.shared.policy.coverage import (
+    dimension_coverage,
+    judged_by_another,
+    limit_findings,
+    stale_findings,
+    target_coverage,
+)
+from calibrant.shared.policy.lanes import check_lane
+from calibrant.shared.policy.measures import Measure
+from calibrant.shared.policy.minimums import minimum_findings
+from calibrant.shared.policy.regression import (
+    baseline_advisories,
+    margin_warnings,
+    regression_findings,
+)
+from calibrant.shared.policy.verdict import DEFAULT_LANE, Finding, Verdict, decision
+from calibrant.shared.scorecard.model import Scorecard
+from calibrant.shared.scorecard.pins import pins
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.suite.gate import Gate, Lane, Rule
+
+__all__ = ["check_lane", "decide", "margin_warnings"]
+
+
+def decide(snapshot: Snapshot, lane: str | None, scorecard: Scorecard | None) -> Verdict:
+    """Every reason that a release may not ship. Without a scorecard, of the calibration alone."""
+    gate = snapshot.suite.gate
+    review = _Review(snapshot, check_lane(snapshot.suite, lane))
+    targets = () if scorecard is None else (gate and gate.targets) or tuple(scorecard.targets)
+    if scorecard is None:
+        review.calibration_alone()
+    elif gate is None:
+        review.ungated_run(scorecard)
+    else:
+        review.gated_run(scorecard, gate, targets)
+    return Verdict(
+        verdict=decision(review.reasons),
+        reasons=tuple(sorted(dict.fromkeys(review.reasons), key=lambda reason: not reason.blocks)),
+        advisories=tuple(dict.fromkeys(review.advisories)),
+        suite=snapshot.suite.name,
+        lane=lane or DEFAULT_LANE,
+        scope="run" if scorecard else "calibration",
+        gated=gate is not None or scorecard is None,
+        targets=targets,
+        subject=scorecard.subject if scorecard else None,
+        run=scorecard.run if scorecard else None,
+        revision=scorecard.revision if scorecard else None,
+        hashes=_hashes(snapshot, scorecard),
+    )
+
+
+class _Review:
+    """Sorts what each rule finds into reasons and advisories."""
+
+    def __init__(self, snapshot: Snapshot, lane: Lane) -> None:
+        self._snapshot, self._lane = snapshot, lane
+        self._judge = snapshot.suite.judge
+        self._standings = snapshot.standing.dimensions if snapshot.standing else {}
+        self.reasons: list[Finding] = []
+        self.advisories: list[Finding] = []
+
+    def calibration_alone(self) -> None:
+        self._before_any_run()
+        if not (self.reasons or self._lane.approval or (self._judge and self._judge.chain)):
+            detail = "With no judge to hold to a calibration and no run, there is nothing to pass."
+            self.reasons.append(Finding("coverage", detail, "Name a run with --run."))
+
+    def ungated_run(self, scorecard: Scorecard) -> None:
+        self.reasons += stale_findings(self._snapshot, scorecard)
+        for target, card in scorecard.targets.items():
+            self.reasons += target_coverage(target, scorecard, 1)
+            for name in card.dimensions:
+                self.reasons += dimension_coverage(Measure(target, "dimension", name), scorecard, 1)
+        self.advisories += baseline_advisories(Gate(), scorecard.comparison)
+
+    def gated_run(self, scorecard: Scorecard, gate: Gate, targets: tuple[str, ...]) -> None:
+        self._before_any_run()
+        self.reasons += stale_findings(self._snapshot, scorecard)
+        self.reasons += limit_findings(scorecard)
+        for target in targets:
+            if target in scorecard.targets:
+                self._target(target, scorecard, gate)
+            else:
+                detail, remedy = f"{target} is gated but did not run.", "Run it too."
+                self.reasons.append(Finding("coverage", detail, remedy, target=target))
+        self.advisories += baseline_advisories(gate, scorecard.comparison)
+
+    def _before_any_run(self) -> None:
+        snapshot = self._snapshot
+        reasons, advisories = agreement_findings(self._judge, snapshot.standing, self._lane.require)
+        self.reasons += reasons
+        self.advisories += advisories
+        if self._lane.approval and snapshot.approval is None:
+            detail = "This lane needs a person's approval of the golden set as it stands."
+            remedy = "Have someone review the cases and run `calibrant approve --by NAME`."
+            self.reasons.append(Finding("unapproved", detail, remedy))
+
+    def _target(self, target: str, scorecard: Scorecard, gate: Gate) -> None:
+        self.reasons += target_coverage(target, scorecard, gate.min_coverage)
+        for name, rule in gate.checks.items():
+            self.reasons += _breaches(Measure(target, "check", name), rule, scorecard, gate)
+        for name in self._judge.dimensions if self._judge else ():
+            self._dimension(Measure(target, "dimension", name), scorecard, gate)
+        self.reasons += ceiling_findings(gate, target, scorecard.targets[target])
+
+    def _dimension(self, measure: Measure, scorecard: Scorecard, gate: Gate) -> None:
+        name, required = measure.name, measure.name in self._lane.require
+        rule, standing = gate.dimensions.get(name), self._standings.get(name)
+        if required and (rule is None or rule.min_rate is None):
+            rule = msgspec.structs.replace(rule or Rule(), min_rate=1.0)
+        committed = standing is not None and standing.state != "unmeasured"
+        gates = required if self._lane.require else committed or rule is not None
+        findings = self.reasons if gates else self.advisories
+
+        judged = name in scorecard.targets[measure.target].dimensions
+        if judged or rule:
+            findings += dimension_coverage(measure, scorecard, 1 if required else gate.min_coverage)
+        if not (judged and rule):
+            return
+        holds = standing is not None and standing.holds
+        # What a judge says that is not known to be sound is reported, and decides nothing.
+        trusted = holds and not judged_by_another(self._snapshot, scorecard)
+        (findings if trusted else self.advisories).extend(_breaches(measure, rule, scorecard, gate))
+        if gates and not holds and all(reason.dimension != name for reason in self.reasons):
+            detail = f"The rule on {name} cannot be applied while its calibration does not hold."
+            remedy = "Measure the judge on it with `calibrant calibrate --commit`."
+            findings.append(Finding("insufficient_evidence", detail, remedy, dimension=name))
+
+
+def _breaches(measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate) -> Iterator[Finding]:
+    card = scorecard.targets[measure.target]
+    yield from minimum_findings(measure, rule, card)
+    if measure.rates(card):
+        yield from regression_findings(measure, rule, scorecard, gate.min_coverage)
+
+
+def _hashes(snapshot: Snapshot, scorecard: Scorecard | None) -> dict[str, str]:
+    hashes = dict(scorecard.hashes) if scorecard else pins(snapshot, judged=True)
+    hashes["policy"] = digest(snapshot.suite.gate)
+    if snapshot.approval:
+        hashes["approval"] = snapshot.approval.content
+    if snapshot.suite.judge:
+        hashes["design"] = digest(snapshot.suite.judge.agreement)
+    if snapshot.standing and snapshot.standing.calibration:
+        hashes["calibration"] = snapshot.standing.calibration
+    return hashes

@@ -1,0 +1,84 @@
+"""The warnings on a scorecard: whatever a reader must know before believing its numbers."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from calibrant.shared.checks.base import quote
+from calibrant.shared.rows import UNCOVERED
+from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.identical import CommonAnswers
+from calibrant.shared.scorecard.model import Caveat, CaveatCode, Rate, Scorecard, TargetCard, Trust
+
+_NAMED = 3
+_DOUBTS: dict[Trust, str] = {
+    "unmeasured": "The judge has not been measured on {}, so those scores are only its opinion.",
+    "stale": "The judge's calibration is stale on {}: it no longer describes this judge.",
+    "failed": "The judge was measured on {} and not shown to agree with its reference.",
+}
+
+
+def caveats(card: Scorecard, run: Run, answers: Mapping[str, CommonAnswers]) -> Iterator[Caveat]:
+    """The gravest first: what is wrong with the answers, then with the judge and the set."""
+    if run.stopped:
+        yield Caveat(code="stopped", detail=f"The run was stopped: {_sentence(run.stopped)}")
+    for name, target in card.targets.items():
+        if why := run.stopped_targets.get(name):
+            yield _about(name, "stopped", f"was stopped: {_sentence(why)}")
+        yield from _empty(name, target)
+        for seen in answers[name].suspects(card.cases)[:_NAMED]:
+            same = f"gave the same answer to {seen.cases} of {card.cases} cases"
+            yield _about(name, "identical_answers", f"{same}: {quote(seen.excerpt)}")
+        if gaps := coverage_gaps(target, card.cases * card.repeats):
+            yield _about(name, "coverage", f"was not fully scored: {gaps}.")
+    if card.cases < card.suite_cases:
+        detail = f"Only the first {card.cases} of the suite's {card.suite_cases} cases were run."
+        yield Caveat(code="limited", detail=detail)
+    yield from _judge(card)
+    if card.provisional:
+        detail = "No person has approved this golden set as it stands, so results are provisional."
+        yield Caveat(code="provisional", detail=detail)
+
+
+def scored(rate: Rate) -> str:
+    return f"{rate.scored} of {rate.rows} scored"
+
+
+def coverage_gaps(target: TargetCard, planned: int) -> str:
+    """Which measures lack rows, and the lost calls behind that. Empty if none does."""
+    gaps = [
+        f"{name} has {scored(rate)}"
+        for name, rate in (*target.checks.items(), *target.dimensions.items())
+        if rate.errors
+    ]
+    if len(gaps) > _NAMED:
+        gaps[_NAMED:] = [f"and {len(gaps) - _NAMED} more"]
+    if target.rows < planned:
+        gaps.insert(0, f"{planned - target.rows} of {planned} rows are missing")
+    lost = [f"{n} {status}" for status, n in target.statuses.items() if n and status in UNCOVERED]
+    return ", ".join(gaps) + (f" (rows: {', '.join(lost)})" if lost else "")
+
+
+def _empty(name: str, target: TargetCard) -> Iterator[Caveat]:
+    kinds = (("empty", "are empty"), ("blocked", "were blocked by the provider's filter"))
+    for status, what in kinds:
+        if count := target.statuses[status]:
+            detail = f"{count} of {name}'s {target.rows} answers {what}. They fail every check."
+            yield Caveat(code="empty_answers", detail=detail, target=name)
+
+
+def _judge(card: Scorecard) -> Iterator[Caveat]:
+    doubted: defaultdict[Trust, list[str]] = defaultdict(list)
+    # Every target has the same judge, so the first speaks for them all.
+    for name, rate in next(iter(card.targets.values())).dimensions.items():
+        doubted[rate.calibration].append(name)
+    for trust, doubt in _DOUBTS.items():
+        if names := doubted[trust]:
+            yield Caveat(code="unmeasured_judge", detail=doubt.format(", ".join(names)))
+
+
+def _about(target: str, code: CaveatCode, predicate: str) -> Caveat:
+    return Caveat(code=code, detail=f"{target} {predicate}", target=target)
+
+
+def _sentence(text: str) -> str:
+    return f"{text.rstrip('.')}."

@@ -1,0 +1,151 @@
+"""A run's outcomes in flat arrays, a few bytes a row, and the rates that follow from them."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal
+
+from calibrant.shared.rows import CheckResult, Outcome, Row
+from calibrant.shared.scorecard.model import LISTED, Rate, Trials
+from calibrant.shared.stats.rates import Sample, wilson
+from calibrant.shared.stats.trials import pass_at_k, pass_hat_k
+
+SliceKey = tuple[Literal["tags", "locales"], str]
+
+MAX_SLICES = 200
+_EVERY_K_UP_TO = 10
+
+
+def overall_outcome(checks: Mapping[str, CheckResult]) -> Outcome:
+    """One failed check settles a row, whatever became of the others."""
+    outcome: Outcome = "pass"
+    for result in checks.values():
+        if result.outcome == "fail":
+            return "fail"
+        if result.outcome == "error":
+            outcome = "error"
+    return outcome
+
+
+class CaseIndex:
+    """Numbers the cases as they arrive, and keeps each one's cluster, tags and locale."""
+
+    def __init__(self, always: Iterable[SliceKey] = ()) -> None:
+        """The slices in `always` are kept however many others there are."""
+        self.clusters = array("q")
+        self.slices: list[tuple[SliceKey, ...]] = []
+        self.overflowed = False
+        self._known = set(always)
+        self._shared: dict[tuple[SliceKey, ...], tuple[SliceKey, ...]] = {}
+        self._current: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.slices)
+
+    def number(self, row: Row) -> int:
+        if row.case != self._current:
+            self._current = row.case
+            self.clusters.append(hash(row.cluster) if row.cluster else 0)
+            self.slices.append(self._slices_of(row) if row.tags or row.locale else ())
+        return len(self.slices) - 1
+
+    def _slices_of(self, row: Row) -> tuple[SliceKey, ...]:
+        keys: set[SliceKey] = {("tags", tag) for tag in row.tags}
+        if row.locale:
+            keys.add(("locales", row.locale))
+        if not keys <= self._known:
+            room = max(MAX_SLICES - len(self._known), 0)
+            self._known.update(sorted(keys - self._known)[:room])
+            self.overflowed |= not keys <= self._known
+        kept = tuple(sorted(keys & self._known))
+        return self._shared.setdefault(kept, kept)
+
+
+class Count:
+    """The outcomes of one measure over some of the cases."""
+
+    def __init__(self) -> None:
+        self.sample = Sample()
+        self._passed = self._failed = self._errors = 0
+
+    def add(self, passed: int, failed: int, errors: int, cluster: int) -> None:
+        self._passed += passed
+        self._failed += failed
+        self._errors += errors
+        if scored := passed + failed:
+            self.sample.add(passed / scored, scored, cluster)
+
+    def rate(self, trials: Trials | None = None) -> Rate:
+        if not self.sample.cases:
+            return Rate(errors=self._errors)
+        proportion = self.sample.proportion()
+        return Rate(
+            passed=self._passed,
+            failed=self._failed,
+            errors=self._errors,
+            rate=self.sample.mean,
+            interval=proportion and wilson(*proportion),
+            trials=trials,
+        )
+
+
+class Column:
+    """One target's outcomes on one check or dimension, for each case that it applies to."""
+
+    def __init__(self) -> None:
+        self._cases = array("I")
+        self._passed, self._failed, self._errors = array("H"), array("H"), array("H")
+        self._last = -1
+        self._flaky: list[str] = []
+
+    def add(self, number: int, case: str, outcome: Outcome) -> None:
+        if number != self._last:
+            self._last = number
+            self._cases.append(number)
+            self._passed.append(outcome == "pass")
+            self._failed.append(outcome == "fail")
+            self._errors.append(outcome == "error")
+            return
+        self._passed[-1] += outcome == "pass"
+        self._failed[-1] += outcome == "fail"
+        self._errors[-1] += outcome == "error"
+        flaky = self._flaky
+        if self._passed[-1] and self._failed[-1] and len(flaky) < LISTED and flaky[-1:] != [case]:
+            flaky.append(case)
+
+    def shares(self) -> Iterator[tuple[int, float, int]]:
+        """Each scored case's number, the share of its scored rows that passed, and their count."""
+        for case, passed, failed in zip(self._cases, self._passed, self._failed, strict=True):
+            if scored := passed + failed:
+                yield case, passed / scored, scored
+
+    def count(self, index: CaseIndex) -> tuple[Count, dict[SliceKey, Count]]:
+        """Over all the cases, and over each tag and locale."""
+        whole = Count()
+        parts: defaultdict[SliceKey, Count] = defaultdict(Count)
+        columns = zip(self._cases, self._passed, self._failed, self._errors, strict=True)
+        for case, passed, failed, errors in columns:
+            cluster = index.clusters[case]
+            whole.add(passed, failed, errors, cluster)
+            for key in index.slices[case]:
+                parts[key].add(passed, failed, errors, cluster)
+        return whole, parts
+
+    def trials(self) -> Trials | None:
+        """None unless some case was scored twice. Each k is over the cases with k scored tries."""
+        counts = Counter(zip(self._passed, self._failed, strict=True))
+        most = max(map(sum, counts), default=0)
+        if most < 2:
+            return None
+        at_k, hat_k = {}, {}
+        for k in sorted({*range(1, min(most, _EVERY_K_UP_TO) + 1), most}):
+            enough = [(p, p + f, cases) for (p, f), cases in counts.items() if p + f >= k]
+            total = sum(cases for _, _, cases in enough)
+            at_k[k] = sum(cases * pass_at_k(p, n, k) for p, n, cases in enough) / total
+            hat_k[k] = sum(cases * pass_hat_k(p, n, k) for p, n, cases in enough) / total
+        return Trials(
+            pass_at_k=at_k,
+            pass_hat_k=hat_k,
+            flaky=sum(cases for (passed, failed), cases in counts.items() if passed and failed),
+            flaky_cases=tuple(self._flaky),
+        )

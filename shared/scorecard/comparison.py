@@ -1,0 +1,114 @@
+"""Two runs, or two targets, case by case."""
+
+from collections.abc import Iterable, Mapping
+
+from calibrant.shared.scorecard.baseline import Baseline, Results, TargetResults
+from calibrant.shared.scorecard.model import Comparison, Paired, TargetComparison
+from calibrant.shared.scorecard.pairing import CaseList, Pairing
+from calibrant.shared.suite.judge import Design
+
+Tries = tuple[list[int], list[int]]
+"""For each case of one side, how many of its rows passed and how many were scored."""
+
+
+def counterparts(before: Iterable[str], after: Iterable[str]) -> dict[str, str]:
+    """Pair targets by name. A baseline's only target stands against any, whatever its name."""
+    earlier = list(before)
+    if len(earlier) == 1:
+        return dict.fromkeys(after, earlier[0])
+    return {name: name for name in after if name in earlier}
+
+
+def compare(
+    before: Baseline, after: Baseline, against: Mapping[str, str] | None = None
+) -> Comparison:
+    """`against` maps targets of `after` to targets of `before`; by default, their counterparts."""
+    wanted = after.targets if against is None else against
+    if against is None:
+        against = counterparts(before.targets, after.targets)
+    matching = _Matching(before, after)
+    return Comparison(
+        baseline=before.name,
+        candidate=after.name,
+        targets={name: matching.target(other, name) for name, other in against.items()},
+        unmatched=tuple(name for name in wanted if name not in against),
+        added=matching.added.cases(),
+        removed=matching.removed.cases(),
+        changed=matching.changed.cases(),
+        judge_changed=matching.judge_changed,
+    )
+
+
+class _Matching:
+    """The cases that are the same on both sides, and what became of the rest."""
+
+    def __init__(self, before: Baseline, after: Baseline) -> None:
+        self._before, self._after = before, after
+        self._pass_score = after.pass_score or before.pass_score or Design().pass_mark
+        self.judge_changed = bool(before.judge and after.judge and before.judge != after.judge)
+        self.added, self.removed, self.changed = CaseList(), CaseList(), CaseList()
+        self._same: list[tuple[int, int]] = []
+        positions = {case.id: position for position, case in enumerate(before.cases)}
+        for new, case in enumerate(after.cases):
+            old = positions.pop(case.id, None)
+            if old is None:
+                self.added.add(case.id)
+            elif case.hash and before.cases[old].hash not in ("", case.hash):
+                self.changed.add(case.id)
+            else:
+                self._same.append((old, new))
+        for case_id in positions:
+            self.removed.add(case_id)
+
+    def target(self, old_name: str, new_name: str) -> TargetComparison:
+        old, new = self._before.targets[old_name], self._after.targets[new_name]
+        checks = {
+            name: self._check(old.checks[name], results)
+            for name, results in new.checks.items()
+            if name in old.checks
+        }
+        dimensions = {
+            name: self._dimension(old, new, name)
+            for name in old.dimensions
+            if not self.judge_changed and (name in new.dimensions or self._after.judge)
+        }
+        # To pass every check means something else once the checks are not the same.
+        same_checks = old.checks.keys() == new.checks.keys()
+        return TargetComparison(
+            against=old_name,
+            overall=self._check(old.overall, new.overall) if same_checks else None,
+            checks={name: paired for name, paired in checks.items() if paired},
+            dimensions={name: paired for name, paired in dimensions.items() if paired},
+        )
+
+    def _check(self, old: Results, new: Results) -> Paired | None:
+        return self._pair(_tries(self._before, old, 1), _tries(self._after, new, 1))
+
+    def _dimension(self, old: TargetResults, new: TargetResults, name: str) -> Paired | None:
+        scores = new.dimensions.get(name, Results())
+        return self._pair(
+            _tries(self._before, old.dimensions[name], self._pass_score, old.unanswered),
+            _tries(self._after, scores, self._pass_score, new.unanswered),
+        )
+
+    def _pair(self, before: Tries, after: Tries) -> Paired | None:
+        (old_passed, old_scored), (new_passed, new_scored) = before, after
+        pairing, unpaired = Pairing(), 0
+        for old, new in self._same:
+            if old_scored[old] and new_scored[new]:
+                case = self._after.cases[new]
+                shares = old_passed[old] / old_scored[old], new_passed[new] / new_scored[new]
+                pairing.add(*shares, max(old_scored[old], new_scored[new]), case.cluster, case.id)
+            elif old_scored[old] or new_scored[new]:
+                unpaired += 1
+        return pairing.paired(unpaired)
+
+
+def _tries(side: Baseline, results: Results, least: int, failed: Iterable[int] = ()) -> Tries:
+    passed, scored = [0] * len(side.cases), [0] * len(side.cases)
+    for case, value in zip(results.cases, results.values, strict=True):
+        passed[case] += value >= least
+        scored[case] += 1
+    for case in failed:
+        scored[case] += 1
+    return passed, scored

@@ -1,0 +1,81 @@
+"""One target's scores on one judge dimension, and how far they can be trusted."""
+
+import math
+from collections import Counter
+
+import msgspec
+
+from calibrant.shared.calibration.figures import Measurement
+from calibrant.shared.calibration.standing import DimensionStanding
+from calibrant.shared.rows import UNANSWERED, Outcome, Row
+from calibrant.shared.scorecard.columns import Column, Count
+from calibrant.shared.scorecard.model import Corrected, JudgeRate, Trust
+from calibrant.shared.stats.rates import Proportion, rogan_gladen, rogan_gladen_interval, wilson
+
+
+def trust_in(standing: DimensionStanding) -> Trust:
+    """A judge that was measured and fell short must not read as calibrated."""
+    return "failed" if standing.state == "calibrated" and not standing.holds else standing.state
+
+
+class DimensionTally:
+    def __init__(self, name: str, pass_score: int, standing: DimensionStanding) -> None:
+        self.column = Column()
+        self._name = name
+        self._pass_score = pass_score
+        self._standing = standing
+        self._scores: Counter[int] = Counter()
+        self._members: Counter[int] = Counter()
+
+    def add(self, number: int, row: Row) -> None:
+        outcome: Outcome = "error"
+        if row.status in UNANSWERED:
+            outcome = "fail"
+        elif (judged := row.judge.get(self._name)) and judged.score is not None:
+            outcome = "pass" if judged.score >= self._pass_score else "fail"
+            self._scores[judged.score] += 1
+            self._members[(row.judged_by and row.judged_by.member) or 0] += 1
+        self.column.add(number, row.case, outcome)
+
+    def rate(self, count: Count) -> JudgeRate:
+        judged = self._scores.total()
+        return JudgeRate(
+            **msgspec.structs.asdict(count.rate(self.column.trials())),
+            mean=sum(score * n for score, n in self._scores.items()) / judged if judged else None,
+            scores=dict(sorted(self._scores.items())),
+            calibration=trust_in(self._standing),
+            corrected=self._corrected(count) if judged and self._standing.holds else None,
+        )
+
+    def _corrected(self, count: Count) -> Corrected | None:
+        """Only judged rows are corrected: that an empty answer fails is not the judge's opinion."""
+        members = self._standing.members
+        observed = count.sample.proportion()
+        if observed is None or not all(m.passes.right and m.passes.wrong for m in members):
+            return None
+        answered = self._scores.total() / count.sample.rows
+        among_judged = Proportion(min(observed.rate / answered, 1.0), observed.size * answered)
+        sensitivity, specificity = _accuracy(members, self._members)
+        rate = rogan_gladen(among_judged.rate, sensitivity.rate, specificity.rate)
+        if rate is None:
+            return None
+        low, high = rogan_gladen_interval(among_judged, sensitivity, specificity)
+        # The share that was answered is uncertain too; on each side the two errors add in squares.
+        fewest, most = wilson(answered, observed.size) if answered < 1 else (1.0, 1.0)
+        below = math.hypot(answered * max(rate - low, 0), rate * (answered - fewest))
+        above = math.hypot(answered * max(high - rate, 0), rate * (most - answered))
+        rate *= answered
+        return Corrected(rate=rate, interval=(max(rate - below, 0.0), min(rate + above, 1.0)))
+
+
+def _accuracy(
+    members: tuple[Measurement, ...], rows: Counter[int]
+) -> tuple[Proportion, Proportion]:
+    """The chain's sensitivity and specificity: each member's, by its share of the rows."""
+    used = [(members[n].passes, count / rows.total()) for n, count in rows.items()]
+    sensitivity = sum(share * p.right_passed / p.right for p, share in used)
+    specificity = 1 - sum(share * p.wrong_passed / p.wrong for p, share in used)
+    return (
+        Proportion(sensitivity, min(p.right for p, _ in used)),
+        Proportion(specificity, min(p.wrong for p, _ in used)),
+    )

@@ -1,0 +1,79 @@
+"""Adds up a run's rows, one at a time, into its scorecard."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from calibrant.shared.hashing import digest
+from calibrant.shared.rows import Row
+from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
+from calibrant.shared.scorecard.caveats import caveats
+from calibrant.shared.scorecard.columns import CaseIndex, SliceKey
+from calibrant.shared.scorecard.comparison import compare
+from calibrant.shared.scorecard.leaderboard import leaderboard
+from calibrant.shared.scorecard.model import Comparison, Scorecard
+from calibrant.shared.scorecard.pins import pins
+from calibrant.shared.scorecard.target import TargetTally
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.suite.gate import Gate
+
+
+class Tally:
+    """All the rows of one case must be added together, as the store streams them."""
+
+    def __init__(self, run: Run, snapshot: Snapshot, baseline: Baseline | None = None) -> None:
+        plan, judge = run.plan, snapshot.suite.judge
+        self._run, self._snapshot, self._baseline = run, snapshot, baseline
+        self._pass_score = judge.agreement.pass_mark if judge and plan.judge else None
+        self._hashes = {"snapshot": plan.snapshot, **pins(snapshot, judged=plan.judge)}
+        if baseline:
+            self._hashes["baseline"] = digest(baseline)
+        self._index = CaseIndex(_gated_slices(snapshot.suite.gate or Gate()))
+        self._targets = {
+            name: TargetTally(name, snapshot, judged=plan.judge) for name in plan.targets
+        }
+        self._candidate = BaselineBuilder(run.id, self._hashes.get("judge"), self._pass_score)
+
+    def add(self, row: Row) -> None:
+        self._targets[row.target].add(self._index.number(row), row)
+        if self._baseline:
+            self._candidate.add(row)
+
+    def scorecard(self) -> Scorecard:
+        run, snapshot, targets = self._run, self._snapshot, self._targets
+        cards = {name: target.card(self._index) for name, target in targets.items()}
+        overall = {name: target.overall for name, target in targets.items()}
+        card = Scorecard(
+            run=run.id,
+            revision=run.revision,
+            created_at=run.created_at,
+            suite=run.plan.suite,
+            subject=run.plan.subject,
+            provenance=snapshot.suite.provenance,
+            provisional=snapshot.approval is None,
+            approval=snapshot.approval,
+            cases=run.plan.cases,
+            suite_cases=snapshot.case_count,
+            repeats=run.plan.repeats,
+            targets=cards,
+            leaderboard=leaderboard(cards, overall, self._index),
+            failures=tuple(failure for target in targets.values() for failure in target.failures),
+            failures_omitted=sum(target.failures_omitted for target in targets.values()),
+            breakdowns_cut=self._index.overflowed,
+            pass_score=self._pass_score,
+            standing=snapshot.standing,
+            comparison=self._comparison(),
+            hashes=self._hashes,
+        )
+        answers = {name: target.answers for name, target in targets.items()}
+        return msgspec.structs.replace(card, warnings=tuple(caveats(card, run, answers)))
+
+    def _comparison(self) -> Comparison | None:
+        return compare(self._baseline, self._candidate.baseline) if self._baseline else None
+
+
+def _gated_slices(gate: Gate) -> Iterator[SliceKey]:
+    for rule in (*gate.checks.values(), *gate.dimensions.values()):
+        yield from (("tags", tag) for tag in rule.tags)
+        yield from (("locales", locale) for locale in rule.locales)

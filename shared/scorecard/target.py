@@ -1,0 +1,139 @@
+"""One target's rows, added up."""
+
+from collections import Counter, defaultdict
+from decimal import Decimal
+from typing import get_args
+
+from calibrant.shared.calibration.standing import DimensionStanding
+from calibrant.shared.rows import ANSWERED, UNCOVERED, Outcome, Row, Status
+from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
+from calibrant.shared.scorecard.costs import Bill, latency_of
+from calibrant.shared.scorecard.identical import CommonAnswers
+from calibrant.shared.scorecard.judged import DimensionTally
+from calibrant.shared.scorecard.model import LISTED, Cost, Failure, Rate, Slice, TargetCard
+from calibrant.shared.snapshot import Snapshot
+
+_MODELS_LISTED = 10
+
+Counted = tuple[Count, dict[SliceKey, Count]]
+
+
+class TargetTally:
+    def __init__(self, name: str, snapshot: Snapshot, *, judged: bool) -> None:
+        suite = snapshot.suite
+        self.overall = Column()
+        self.answers = CommonAnswers()
+        self.failures: list[Failure] = []
+        self.failures_omitted = 0
+        self._price = suite.targets[name].price if name in suite.targets else None
+        self._guards = {check.label for check in suite.checks if check.guard}
+        self._checks: defaultdict[str, Column] = defaultdict(Column)
+        self._dimensions = _dimensions(snapshot) if judged else {}
+        self._statuses: dict[Status, int] = dict.fromkeys(get_args(Status), 0)
+        self._latencies: Counter[int] = Counter()
+        self._models: set[str] = set()
+        self._attempts = 0
+        self._bill, self._judge_bill = Bill(), Bill()
+
+    def add(self, number: int, row: Row) -> None:
+        self._add_call(row)
+        for name, result in row.checks.items():
+            self._checks[name].add(number, row.case, result.outcome)
+        for dimension in self._dimensions.values():
+            dimension.add(number, row)
+        outcome = overall_outcome(row.checks)
+        if row.checks:
+            self.overall.add(number, row.case, outcome)
+        if outcome != "pass":
+            self._add_failure(row)
+        if row.status in ANSWERED and not row.tool_calls:
+            # Nonsense passes a guard too, so only another kind of check shows an answer is right.
+            right = outcome == "pass" and not row.checks.keys() <= self._guards
+            self.answers.add(number, row.output, right=right)
+
+    def card(self, index: CaseIndex) -> TargetCard:
+        overall = self.overall.count(index)
+        checks = {name: column.count(index) for name, column in self._checks.items()}
+        judged = {name: tally.column.count(index) for name, tally in self._dimensions.items()}
+        slices = _slices(overall, checks, judged)
+        rate, cost = overall[0].rate(self.overall.trials()), self._bill.cost()
+        return TargetCard(
+            rows=sum(self._statuses.values()),
+            models=tuple(sorted(self._models)),
+            statuses=dict(self._statuses),
+            overall=rate,
+            checks={name: checks[name][0].rate(c.trials()) for name, c in self._checks.items()},
+            dimensions={name: d.rate(judged[name][0]) for name, d in self._dimensions.items()},
+            tags={name: part for (kind, name), part in slices.items() if kind == "tags"},
+            locales={name: part for (kind, name), part in slices.items() if kind == "locales"},
+            latency=latency_of(self._latencies),
+            attempts=self._attempts,
+            cost=cost,
+            cost_per_pass_usd=_cost_per_pass(cost, rate),
+            price=self._price,
+            judge_cost=self._judge_bill.cost() if self._dimensions else None,
+        )
+
+    def _add_call(self, row: Row) -> None:
+        answered = row.status not in UNCOVERED
+        self._statuses[row.status] += 1
+        self._attempts += row.attempts
+        self._bill.add(row.cost_usd, row.usage, answered=answered, replayed=row.replayed)
+        if answered and row.latency_ms is not None:
+            self._latencies[row.latency_ms] += 1
+        if row.model and len(self._models) < _MODELS_LISTED:
+            self._models.add(row.model)
+        if by := row.judged_by:
+            self._judge_bill.add(by.cost_usd, by.usage, answered=by.member is not None)
+
+    def _add_failure(self, row: Row) -> None:
+        if len(self.failures) >= LISTED:
+            self.failures_omitted += 1
+            return
+        self.failures.append(
+            Failure(
+                case=row.case,
+                target=row.target,
+                repeat=row.repeat,
+                status=row.status,
+                failed=_reasons(row, "fail"),
+                errors=_reasons(row, "error"),
+            )
+        )
+
+
+def _dimensions(snapshot: Snapshot) -> dict[str, DimensionTally]:
+    if (judge := snapshot.suite.judge) is None:
+        return {}
+    known = snapshot.standing.dimensions if snapshot.standing else {}
+    return {
+        name: DimensionTally(name, judge.agreement.pass_mark, known.get(name, DimensionStanding()))
+        for name in judge.dimensions
+    }
+
+
+def _reasons(row: Row, outcome: Outcome) -> dict[str, str]:
+    return {name: result.reason for name, result in row.checks.items() if result.outcome == outcome}
+
+
+def _slices(
+    overall: Counted, checks: dict[str, Counted], dimensions: dict[str, Counted]
+) -> dict[SliceKey, Slice]:
+    def within(key: SliceKey, measures: dict[str, Counted]) -> dict[str, Rate]:
+        return {name: parts[key].rate() for name, (_, parts) in measures.items() if key in parts}
+
+    keys = {key for _, parts in (overall, *dimensions.values()) for key in parts}
+    return {
+        key: Slice(
+            overall=overall[1].get(key, Count()).rate(),
+            checks=within(key, checks),
+            dimensions=within(key, dimensions),
+        )
+        for key in sorted(keys)
+    }
+
+
+def _cost_per_pass(cost: Cost, overall: Rate) -> Decimal | None:
+    if cost.usd is None or cost.unpriced or not overall.passed:
+        return None
+    return cost.usd / overall.passed
