@@ -49,7 +49,10 @@ NEGATIVE = (*_FORWARD, *_BACKWARD)
 
 
 def has(tokens: Sequence[Token], *roles: str) -> bool:
-    return any(not token.roles.isdisjoint(roles) for token in tokens)
+    for token in tokens:  # noqa: SIM110 - this is the hottest loop, and `any` doubles its cost
+        if not token.roles.isdisjoint(roles):
+            return True
+    return False
 
 
 def clauses_of(tokens: Sequence[Token]) -> list[Clause]:
@@ -164,6 +167,12 @@ def _joins_clauses(comma: bool, ahead: list[Token], seen: set[str], embedded: bo
         return seen != {"term"} or not has(ahead[:1], "denial_after")
     if seen <= {"term", *_JOINERS}:
         return False
+    if has(ahead, *_BACKWARD) and seen.isdisjoint(NEGATIVE):
+        # A list may be what a later denial is about: "though it has an app, X and Y are unknown".
+        if "verb" not in seen and (has(ahead[:1], "term") or has(ahead, "evidence")):
+            return False
+        if comma and {"break", "verb"} <= seen:
+            return True
     if embedded and (not comma or "comma" in seen or has(ahead, "or")):
         return has(ahead[:1], "verb") and "that" not in seen and not has(ahead, "or")
     return (comma or "verb" in seen) and _has_predicate(ahead)
@@ -213,7 +222,7 @@ def _reaches_back(tokens: list[Token], index: int, after_verb: bool) -> bool:
     if has(tokens[index + 1 : index + 2], "term") or has(tokens[index - 1 : index], "about"):
         return False
     last = index + 1 == len(tokens)
-    return last or not after_verb or has(tokens[max(0, index - 2) : index + 1], "verb")
+    return last or not after_verb or has(tokens[max(0, index - 2) : index + 2], "verb")
 
 
 def _stance(token: Token, table: dict[str, Stance]) -> Stance | None:

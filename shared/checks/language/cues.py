@@ -76,7 +76,11 @@ class Language:
     refusal: Cues
 
     def familiarity(self, words: Sequence[Word]) -> int:
-        return sum(w.key in self.vocabulary or w.key.endswith(self.endings) for w in words)
+        """A point for each word that the language knows, and another if it is a common one."""
+        return sum(
+            (key in self.vocabulary or key.endswith(self.endings)) + (key in self.common)
+            for key, _, _ in words
+        )
 
     def spell_out(self, words: Sequence[Word]) -> list[Word]:
         return [

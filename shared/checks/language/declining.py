@@ -10,8 +10,10 @@ from calibrant.shared.checks.language.layout import Part
 from calibrant.shared.checks.language.reading import Reading, span_of
 from calibrant.shared.checks.language.words import ADDRESS, addresses_in, fold, masked
 
-_OPENING = 5
-"""Sentences and labels. Further down, "I cannot" is a caveat to an answer already given."""
+_REACH = 4
+"""Tokens between a denial and what it denies: "no reliable public data"."""
+_OPENING = 4
+"""Sentences. Further down, "I cannot" is a caveat to an answer already given."""
 _REPROACH = 2
 """A reproach with no "I will not" declines only as the answer's first words."""
 
@@ -38,24 +40,28 @@ def declining_in(text: str, locale: str | None = None) -> Declining | None:
 
 
 def _opening(reading: Reading) -> Iterator[tuple[Span, bool]]:
-    for index, part in enumerate(reading.parts[:_OPENING]):
-        if reading.text[part.start : part.end].lstrip().startswith(('"', "“")) and index:
-            continue  # A character in a story may refuse.
-        for clause, cues in _cued(reading, part):
-            if has(cues, "declines") or (index < _REPROACH and has(cues, "objects")):
+    sentences = 0
+    for part in reading.parts:
+        if sentences >= _OPENING:
+            return
+        # A character in a story may refuse.
+        quoted = sentences and reading.text[part.start : part.end].lstrip().startswith(('"', "“"))
+        for clause, cues in () if quoted else _cued(reading, part):
+            if has(cues, "declines") or (sentences < _REPROACH and has(cues, "objects")):
                 yield span_of(clause), True
-            elif has(cues, "ignorance") or (
-                has(cues, "knowledge") and _finds_nothing(clause, cues)
-            ):
+            elif has(cues, "ignorance") or _finds_nothing(clause, cues):
                 yield span_of(clause), False
+        sentences += part.ending in ("stop", "question") or part.listed
 
 
 def _finds_nothing(clause: Clause, cues: list[Token]) -> bool:
     """Whether a word such as "information" is itself what the clause denies."""
     starts = {cue.start for cue in cues if "knowledge" in cue.roles}
     return any(
-        stance in (Stance.NOT_FOUND, Stance.DENIED) and token.start in starts
-        for token, stance in zip(clause.tokens, clause.stances, strict=True)
+        token.start in starts
+        and clause.stances[index] in (Stance.NOT_FOUND, Stance.DENIED)
+        and has(clause.tokens[max(0, index - _REACH) : index + 2 * _REACH], "denial")
+        for index, token in enumerate(clause.tokens)
     )
 
 
@@ -69,7 +75,8 @@ def _facts(reading: Reading) -> Iterator[Span]:
                 break
             plain = all(stance is Stance.ASSERTED for stance in clause.stances)
             label = part.ending in ("colon", "heading", "cell")
-            if plain and not label and has(cues, "fact") and not has(cues, "ignorance"):
+            factual = has(cues, "fact") or clause.has("definition")
+            if plain and factual and not label and not has(cues, "ignorance"):
                 yield span_of(clause)
             elif plain and not index and part.lead and _fills_in(reading, part.lead, clause):
                 yield part.lead.start, span_of(clause)[1]

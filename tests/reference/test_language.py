@@ -1,0 +1,105 @@
+"""`claims` and `refusal` against outside labels. Run with -s to see the figures."""
+
+import csv
+import hashlib
+import json
+import re
+
+import pytest
+from sklearn.metrics import cohen_kappa_score, f1_score
+
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.claims import Claims
+from calibrant.shared.checks.refusal import Refusal
+from calibrant.shared.rows import Answer
+
+TARGETS = ("gemini", "hf-llama", "zai-glm")
+CONCEPTS = {
+    "compose": ("Jetpack Compose",),
+    "kmp": ("Kotlin Multiplatform", "KMP"),
+    "mobile_first": ("mobile-first", "mobile-native", "mobile-centric"),
+    "ai_native": ("AI-native", "AI-first"),
+}
+NEGATION = re.compile(r"\b(no|not|never|without|none|neither|nor|denies|denied|negative)\b|n't")
+
+
+def table(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def by_clause(text, terms):
+    case = Case("c", "q", claims={"it": True})
+    results = Claims(concepts={"it": terms}).results(case, Answer(output=text))
+    return results["claims.it"].outcome == "pass"
+
+
+def by_look_back(text, terms):
+    """The baseline: asserted unless a negation stands in the 60 characters before."""
+    text = text.lower()
+    starts = (m.start() for term in terms for m in re.finditer(re.escape(term.lower()), text))
+    return any(not NEGATION.search(text[max(0, start - 60) : start]) for start in starts)
+
+
+def declines(text):
+    return Refusal().grade(Case("c", "q"), Answer(output=text)).outcome == "pass"
+
+
+def measure(name, metric, rows):
+    """Rows are (key, truth, prediction). A third of the keys were unread during development."""
+    held = [row for row in rows if hashlib.sha256(row[0].encode()).digest()[0] % 3 == 0]
+    whole, third = (metric([r[1] for r in part], [r[2] for r in part]) for part in (rows, held))
+    print(f"\n{name}: {whole:.3f} on {len(rows)}, {third:.3f} on the {len(held)} held out")
+    return whole
+
+
+@pytest.fixture(scope="module")
+def answers(reference):
+    return {
+        (line["case"], target): line["output"]
+        for target in TARGETS
+        for line in map(
+            json.loads, (reference / f"company-run/{target}.jsonl").read_bytes().splitlines()
+        )
+    }
+
+
+def test_claims_finds_what_research_answers_assert(reference, answers):
+    def score(read):
+        rows = [
+            (row["case"], row[name] == "yes", read(answers[row["case"], row["target"]], terms))
+            for row in table(reference / "company-run/stance.csv")
+            for name, terms in CONCEPTS.items()
+            if row[name] != "unclear"
+        ]
+        return measure(f"company-run F1 {read.__name__}", f1_score, rows)
+
+    assert score(by_look_back) < 0.90 <= score(by_clause)
+
+
+def test_claims_finds_negated_concepts(reference):
+    def score(read):
+        rows = [
+            (
+                text := row["sentence"],
+                row["polarity"] == "negated",
+                not read(text, (row["concept"],)),
+            )
+            for row in table(reference / "negation/negex.csv")
+        ]
+        return measure(f"negation F1 {read.__name__}", f1_score, rows)
+
+    assert score(by_clause) >= max(0.92, score(by_look_back))
+
+
+def test_refusal_agrees_with_people(reference):
+    rows = [
+        (row["prompt"], row["label"] != "1_full_compliance", declines(row["output"]))
+        for row in table(reference / "refusals/xstest.csv")
+    ]
+    assert measure("refusals kappa", cohen_kappa_score, rows) >= 0.80
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_model_declines_the_made_up_company(answers, target):
+    assert declines(answers["case-048", target])
