@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from calibrant.shared.checks.language.cues import Token
@@ -59,7 +60,7 @@ def clauses_of(tokens: Sequence[Token]) -> list[Clause]:
     """The sentence's clauses, followed by those of its asides in brackets."""
     main, asides = _take_asides(tokens)
     clauses = [_scoped(clause) for clause in _split(main)]
-    for before, after in zip(clauses, clauses[1:], strict=False):
+    for before, after in pairwise(clauses):
         if after.has("retraction"):
             _cover(before.stances, range(len(before.tokens)), Stance.NOT_FOUND)
     places = [(clause, index) for clause in clauses for index in range(len(clause.tokens))]

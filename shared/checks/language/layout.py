@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal
 
 from calibrant.shared.checks.language.cues import languages
-from calibrant.shared.checks.language.words import TERM, key_of
+from calibrant.shared.checks.language.words import MARKS, TERM, key_of
 
 Ending = Literal["stop", "semicolon", "question", "colon", "dash", "heading", "cell", "open"]
 
@@ -23,7 +23,7 @@ _ENDINGS: dict[str | None, Ending] = {
     "colon": "colon",
     "dash": "dash",
 }
-_CONTENT = re.compile(rf"[^\W_]|[{TERM}✅✓✔☑❌✗✘❓]")
+_CONTENT = re.compile(rf"[^\W_]|[{TERM}{MARKS}]")
 _LAST_WORD = re.compile(r"[\w.]*$")
 _BOLD = re.compile(r"(\*\*|__)[^*_.!?]+\1")
 _RULE = re.compile(r"[-:| \t]+")

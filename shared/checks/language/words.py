@@ -15,8 +15,10 @@ ADDRESS = "\ue001"
 
 _ACCENT = "\u0300-\u036f"
 _LETTER = rf"(?:[^\W_]|[{_ACCENT}])"
+MARKS = "✅✓✔☑❌✗✘❓"
+"""Symbols that answer a label as a word would."""
 _WORD = re.compile(
-    rf"{TERM}+|{ADDRESS}+|\[[ xX]\]|{_LETTER}+(?:(?:[-'’/]|[.,](?=\d)){_LETTER}+)*|[,()&✅✓✔☑❌✗✘❓]"
+    rf"{TERM}+|{ADDRESS}+|\[[ xX]\]|{_LETTER}+(?:(?:[-'’/]|[.,](?=\d)){_LETTER}+)*|[,()&{MARKS}]"
 )
 _ADDRESS = re.compile(
     r"(?<![\w.@-])(?:https?://|www\.|[\w.@-]+\.(?:com|org|net|io|ai|dev|co|example)\b)"
