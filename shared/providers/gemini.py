@@ -66,7 +66,7 @@ class Gemini(ChatProvider):
         url = URL(base_url(target))
         root = url.path.rstrip("/")
         if not re.search(r"/v\d\w*$", root):
-            root += "/v1beta"
+            root += "/v1"
         path = f"{root}/models/{target.model.removeprefix('models/')}:generateContent"
         super().__init__(Endpoint(url.with_path(path, keep_query=True), target, "x-goog-api-key"))
         self._params = target.params
@@ -124,7 +124,7 @@ class Gemini(ChatProvider):
 
 def fatal_reason(response: Response) -> str | None:
     """A bad key is a 400 here, and a spent daily quota is a 429 that invites a retry."""
-    if response.status == 400 and b"API_KEY_INVALID" in response.body:
+    if response.status == 400 and re.search(rb"API_KEY_INVALID|valid API key", response.body):
         return BAD_KEY
     if response.status == 429 and re.search(rb'"quotaId":\s*"[^"]*PerDay', response.body):
         return NO_QUOTA

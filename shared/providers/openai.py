@@ -128,6 +128,6 @@ class OpenAI(ChatProvider):
         if "exceed_context_size_error" in text:
             # llama.cpp sometimes calls this a 500, though no retry can shorten the prompt.
             response = response._replace(status=400)
-        # Gemini's compatible endpoint answers with Gemini's own errors.
+        # Gemini's compatible endpoint answers with Gemini's errors, and a 404 is the same anywhere.
         fatal = NO_QUOTA if _NO_QUOTA.search(text) else gemini.fatal_reason(response)
         raise failure_of(response, fatal=fatal, wait_s=gemini.retry_delay(response), usage=usage)

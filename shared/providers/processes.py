@@ -2,13 +2,14 @@
 
 import asyncio
 import os
+import re
 import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from calibrant.shared.providers.base import LARGEST_REPLY, too_large
 from calibrant.shared.providers.threads import in_thread
@@ -57,7 +58,8 @@ async def _watch(process: subprocess.Popen[bytes]) -> Finished:
     assert process.stderr is not None
     exited = in_thread(process.wait)
     with closing(_Pipe(process.stdout)) as stdout, closing(_Log(process.stderr)) as stderr:
-        await asyncio.wait([exited, stdout.ended], return_when=asyncio.FIRST_COMPLETED)
+        first: list[asyncio.Future[Any]] = [exited, stdout.ended]
+        await asyncio.wait(first, return_when=asyncio.FIRST_COMPLETED)
         if len(stdout.data) <= LARGEST_REPLY:
             await exited
             await asyncio.wait([stdout.ended, stderr.ended], timeout=_GRACE_S)
@@ -97,4 +99,4 @@ class _Log(_Pipe):
     def _keep(self, chunk: bytes) -> None:
         self.data += chunk
         if len(self.data) > _STDERR_KEPT:
-            self.data = bytearray().join(self.data[-_STDERR_KEPT:].split(maxsplit=1)[-1:])
+            self.data = bytearray(re.sub(rb"^\S+", b"", self.data[-_STDERR_KEPT:]))

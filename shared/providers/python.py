@@ -1,9 +1,9 @@
 """An agent that is a Python function, sync or async."""
 
+import asyncio
 import inspect
 import traceback
-from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,9 @@ from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe,
 from calibrant.shared.providers.threads import SideLoop, in_thread
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import PythonTarget
+
+_ENDINGS = (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError)
+"""Raised by the agent, any of these ends one row, not the run."""
 
 
 class PythonAgent:
@@ -38,24 +41,25 @@ class PythonAgent:
         self._side_loop.close()
 
     def _call(self, request: dict[str, Any]) -> Any:
-        with _as_failure():
+        try:
             return self._function(request)
+        except _ENDINGS as error:
+            raise _raised(error) from None
 
 
 async def _awaited(result: Awaitable[Any]) -> Any:
-    with _as_failure():
-        return await result
-
-
-@contextmanager
-def _as_failure() -> Iterator[None]:
-    """`SystemExit` and `CancelledError` too: from the agent, they must end one row, not the run."""
     try:
-        yield
-    except BaseException as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        place = f"{Path(frame.filename).name}:{frame.lineno}"
-        raise CallFailed("permanent", f"the agent raised {describe(error)} ({place})") from None
+        return await result
+    except _ENDINGS as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError from None  # The time limit passed, and nobody is waiting.
+        raise _raised(error) from None
+
+
+def _raised(error: BaseException) -> CallFailed:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    return CallFailed("permanent", f"the agent raised {describe(error)} ({place})")
 
 
 def _report(result: Any) -> dict[str, Any]:

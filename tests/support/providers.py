@@ -13,10 +13,18 @@ import json
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import msgspec
 from aiohttp import web
+
+from calibrant.shared.cases import Call, ChatMessage
+from calibrant.shared.providers import open_provider
+from calibrant.shared.providers.asking import ask
+from calibrant.shared.suite.targets import AnyTarget
 
 
 @dataclass(frozen=True)
@@ -149,3 +157,28 @@ class RecordingPacer:
 
     async def pause(self, seconds):
         self.pauses.append(seconds)
+
+
+def call_of(prompt="What is 6 x 7?", **fields):
+    defaults = {"id": "c1", "input": prompt, "messages": (ChatMessage("user", prompt),)}
+    return Call(**defaults | fields)
+
+
+@asynccontextmanager
+async def asker(settings, folder=Path()):
+    """A function that asks the target with these suite.yaml settings."""
+    target = msgspec.convert(settings, AnyTarget)
+    provider = open_provider(target, folder)
+
+    async def put(call=None, pacer=None):
+        return await ask(provider, target, call or call_of(), pacer or RecordingPacer(), lambda: 0)
+
+    try:
+        yield put
+    finally:
+        await provider.close()
+
+
+async def ask_once(settings, call=None, pacer=None, folder=Path()):
+    async with asker(settings, folder) as put:
+        return await put(call, pacer)
