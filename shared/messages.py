@@ -27,6 +27,10 @@ class RunRequest(
     """The suite's or the operator's. Left out: all of the suite's, or none beside `answers`."""
     answers: dict[Label, tuple[RecordedLine, ...]] = {}
     """Answers to grade, under the name of the target that gave them."""
+    families: dict[Label, Label] = {}
+    """The model family behind each name in `answers`, which a judge of that family stays out of."""
+    cases_hash: Label | None = None
+    """The cases that the sender means. If the suite now has others, the request is refused."""
     lane: Label | None = None
     subject: Label | None = None
     baseline: Label | Baseline | None = None

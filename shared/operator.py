@@ -1,13 +1,20 @@
 """The operator's file, CALIBRANT_CONFIG: all that a request from the network may choose from."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
-from calibrant.shared.files.documents import read_yaml
+from calibrant.shared.files.documents import convert_document, read_document
+from calibrant.shared.files.problems import Problems
+from calibrant.shared.functions import source_file, split_reference
+from calibrant.shared.suite.prices import with_prices
+from calibrant.shared.suite.references import name_problems
 from calibrant.shared.suite.section import Positive, Section
-from calibrant.shared.suite.targets import AnyTarget
+from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.targets import AnyTarget, CommandTarget, PythonTarget, RecordedTarget
 
 Scope = Literal["read", "submit", "admin"]
 
@@ -15,7 +22,7 @@ Scope = Literal["read", "submit", "admin"]
 class Token(Section, frozen=True, kw_only=True):
     """A bearer token for HTTP. `name` is the caller that it identifies."""
 
-    name: str
+    name: Annotated[str, msgspec.Meta(min_length=1, max_length=100)]
     token_env: str
     scopes: Annotated[tuple[Scope, ...], msgspec.Meta(min_length=1)]
 
@@ -25,18 +32,23 @@ class Access(Section, frozen=True, kw_only=True):
 
     lanes: tuple[str, ...] | None = None
     no_brought_answers: tuple[str, ...] = ()
-    """The lanes in which only targets that the server calls itself count."""
+    """The lanes in which only what the server measured itself counts."""
 
 
 class Limits(Section, frozen=True, kw_only=True):
     body_bytes: Positive = 16 << 20
     rows: Positive = 1_000_000
+    wait_s: Annotated[float, msgspec.Meta(gt=0, le=600)] = 10
+    """How long a request over HTTP waits for a database that does not answer."""
 
 
 class Operator(Section, frozen=True, kw_only=True):
+    """The file that CALIBRANT_CONFIG names."""
+
     format_version: Literal[1] = 1
     suites: tuple[str, ...] = ()
     targets: dict[str, AnyTarget] = {}
+    prices: str | None = None
     tokens: tuple[Token, ...] = ()
     access: dict[str, Access] = {}
     limits: Limits = Limits()
@@ -47,9 +59,35 @@ class Operator(Section, frozen=True, kw_only=True):
 
 
 def read_operator(config: str | None) -> Operator:
-    """Paths in the file are relative to it."""
+    """Paths in the file are relative to it, and come back absolute."""
     if config is None:
         return Operator()
-    operator = read_yaml(Path(config), Operator)
+    problems = Problems()
+    document = read_document(Path(config), problems)
+    operator = convert_document(document, Operator, problems)
     beside = Path(config).absolute().parent
-    return msgspec.structs.replace(operator, suites=tuple(str(beside / s) for s in operator.suites))
+
+    # Its targets are held to the same rules as a suite's.
+    as_suite = Suite(name="operator", cases="", targets=operator.targets)
+    problems.extend(document.problem(*misfit) for misfit in name_problems(as_suite))
+    problems.raise_any()
+    if operator.prices:
+        as_suite = with_prices(as_suite, beside / operator.prices)
+    return replace(
+        operator,
+        suites=tuple(str(beside / folder) for folder in operator.suites),
+        targets={name: _anchored(target, beside) for name, target in as_suite.targets.items()},
+    )
+
+
+def _anchored(target: AnyTarget, folder: Path) -> AnyTarget:
+    """A target runs in the folder of whichever suite uses it, where its own files are not."""
+    if isinstance(target, RecordedTarget):
+        return replace(target, path=str(folder / target.path))
+    if isinstance(target, CommandTarget):
+        # `Path.is_file` raises for an argument that is too long to be a name.
+        argv = (str(folder / a) if os.path.isfile(folder / a) else a for a in target.argv)  # noqa: PTH113
+        return replace(target, argv=tuple(argv))
+    if isinstance(target, PythonTarget) and (file := source_file(target.function, folder)):
+        return replace(target, function=f"{file}:{split_reference(target.function)[1]}")
+    return target

@@ -1,0 +1,48 @@
+"""The judge's health in each of the operator's suites, for dashboards and alerts."""
+
+import asyncio
+from pathlib import Path
+
+import structlog
+
+from calibrant.shared.calibration.standing import DimensionStanding, Standing, read_standing
+from calibrant.shared.errors import BadInput
+from calibrant.shared.suite.loading import load_spec, load_suite
+from calibrant.shared.suite.spec import Suite
+from calibrant.shared.telemetry.metrics import Metrics
+
+log = structlog.get_logger()
+
+_STATES = ("calibrated", "failed", "stale", "unmeasured")
+
+
+async def measure_judges(metrics: Metrics, folders: list[Path]) -> None:
+    found = [await asyncio.to_thread(_read, folder) for folder in folders]
+    # A suite or a dimension that has gone must not go on showing its last value.
+    for gauge in (metrics.judge_kappa, metrics.judge_threshold, metrics.judge_state):
+        gauge.clear()
+    for spec, standing in filter(None, found):
+        assert spec.judge
+        metrics.judge_threshold.labels(spec.name).set(spec.judge.agreement.threshold)
+        for name, dimension in standing.dimensions.items():
+            for state in _STATES:
+                metrics.judge_state.labels(spec.name, name, state).set(state == _state(dimension))
+            kappas = [member.kappa for member in dimension.members]
+            if kappas and None not in kappas:
+                metrics.judge_kappa.labels(spec.name, name).set(min(k or 0 for k in kappas))
+
+
+def _state(dimension: DimensionStanding) -> str:
+    return "failed" if dimension.state == "calibrated" and not dimension.holds else dimension.state
+
+
+def _read(folder: Path) -> tuple[Suite, Standing] | None:
+    try:
+        if load_spec(folder).judge is None:
+            return None
+        suite = load_suite(folder)
+        standing = read_standing(suite)
+    except BadInput as error:
+        log.warning("suite cannot be read", reason=str(error))
+        return None
+    return (suite.spec, standing) if standing else None
