@@ -1,0 +1,1 @@
+"""Scorecards and verdicts as people and tools read them."""

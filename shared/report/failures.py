@@ -1,0 +1,30 @@
+"""The failed checks that a short report names, case by case."""
+
+from collections import defaultdict
+from itertools import chain, islice, zip_longest
+
+from calibrant.shared.rows import ANSWERED
+from calibrant.shared.scorecard.model import Failure, Scorecard
+
+
+def listed_failures(card: Scorecard, most: int) -> tuple[list[Failure], int]:
+    """Some from each target in turn, grouped by target, and how many that leaves out."""
+    by_target: defaultdict[str, list[Failure]] = defaultdict(list)
+    for failure in card.failures:
+        by_target[failure.target].append(failure)
+    in_turn = filter(None, chain.from_iterable(zip_longest(*by_target.values())))
+    order = list(card.targets)
+    listed = sorted(islice(in_turn, most), key=lambda failure: order.index(failure.target))
+    return listed, len(card.failures) + card.failures_omitted - len(listed)
+
+
+def reasons_of(failure: Failure) -> list[tuple[str, str]]:
+    """Each check with its reason. Without an answer, all of them have the same one."""
+    if failure.status not in ANSWERED:
+        return [(failure.status, next(iter((failure.failed | failure.errors).values()), ""))]
+    erred = [(f"{name} (error)", reason) for name, reason in failure.errors.items()]
+    return [*failure.failed.items(), *erred]
+
+
+def case_label(failure: Failure, card: Scorecard) -> str:
+    return f"{failure.case} #{failure.repeat + 1}" if card.repeats > 1 else failure.case

@@ -1,0 +1,98 @@
+"""The files of a decided run: each as a stream, or all of `--out` in one pass over the rows."""
+
+from collections.abc import AsyncIterator, Iterable
+from pathlib import Path
+
+import msgspec
+
+from calibrant.shared.errors import Conflict, NotFound
+from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.report.junit import JUnit
+from calibrant.shared.report.markdown import markdown
+from calibrant.shared.report.pages.standalone import Standalone
+from calibrant.shared.report.sheet import Sheet
+from calibrant.shared.rows import Row
+from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.model import Scorecard
+from calibrant.shared.store import Store
+
+FILES = {
+    "scorecard.json": "application/json",
+    "scorecard.md": "text/markdown",
+    "rows.jsonl": "application/x-ndjson",
+    "report.html": "text/html",
+    "junit.xml": "application/xml",
+    "rows.csv": "text/csv",
+    "verdict.json": "application/json",
+}
+"""Each file's content type. All of them are UTF-8."""
+OUT_FILES = tuple(name for name in FILES if name != "rows.csv")
+"""What `--out` holds. rows.csv would double its size, so it is made only on request."""
+
+_decode = msgspec.json.Decoder(Row).decode
+
+
+async def results_of(store: Store, run: Run) -> tuple[Scorecard, Verdict]:
+    card, verdict = await store.results.scorecard(run), await store.results.verdict(run)
+    if card is None or verdict is None:
+        raise Conflict(f"Run {run.id} has no verdict yet.")
+    return card, verdict
+
+
+async def render(store: Store, run: Run, name: str) -> AsyncIterator[bytes]:
+    """Any error comes before the first chunk. Only rows.jsonl can be had of an undecided run."""
+    if name not in FILES:
+        raise NotFound(f"A run has no file {name!r}. It has {', '.join(FILES)}.")
+    if name == "rows.jsonl":
+        async for page in store.rows.pages(run):
+            yield _lines(page)
+        return
+    card, verdict = await results_of(store, run)
+    if name == "rows.csv":
+        sheet = Sheet(card)
+        yield sheet.header()
+        async for page in store.rows.pages(run):
+            yield sheet.lines(map(_decode, page))
+    elif name == "junit.xml":
+        junit = JUnit(card, verdict)
+        async for row in store.rows.stream(run):
+            junit.add(row)
+        yield junit.xml()
+    elif name == "report.html":
+        report = Standalone(run, card, verdict)
+        async for row in store.rows.stream(run):
+            report.add(row)
+        yield await report.html(store)
+    else:
+        yield _summaries(card, verdict)[name]
+
+
+async def write_files(store: Store, run: Run, folder: Path) -> None:
+    """Write `OUT_FILES`, with the bytes that `render` gives."""
+    card, verdict = await results_of(store, run)
+    junit, report = JUnit(card, verdict), Standalone(run, card, verdict)
+    with (folder / "rows.jsonl").open("wb") as file:
+        async for page in store.rows.pages(run):
+            file.write(_lines(page))
+            for row in map(_decode, page):
+                junit.add(row)
+                report.add(row)
+    rest = {"junit.xml": junit.xml(), "report.html": await report.html(store)}
+    for name, content in (_summaries(card, verdict) | rest).items():
+        (folder / name).write_bytes(content)
+
+
+def _summaries(card: Scorecard, verdict: Verdict) -> dict[str, bytes]:
+    return {
+        "scorecard.json": _json(card),
+        "verdict.json": _json(verdict),
+        "scorecard.md": markdown(card, verdict).encode(),
+    }
+
+
+def _json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
+def _lines(bodies: Iterable[bytes]) -> bytes:
+    return b"\n".join((*bodies, b""))

@@ -1,0 +1,258 @@
+"""A scorecard as grids with a column for each target. Every format draws the same grids."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Literal, TypeVar
+
+import msgspec
+
+from calibrant.shared.report.cells import (
+    BLANK,
+    Cell,
+    change_cell,
+    cost_cell,
+    count_cell,
+    judge_cell,
+    rate_cell,
+    trials_cell,
+)
+from calibrant.shared.report.selection import OVERALL, Selection, check, dimension
+from calibrant.shared.report.wording import TONES, counted, duration, percent, usd
+from calibrant.shared.rows import Status
+from calibrant.shared.scorecard.model import Comparison, Fleet, Rate, Scorecard, TargetCard
+
+T = TypeVar("T")
+
+ALL_CHECKS = "all checks"
+_MOST_LINES = 60
+_FAULTS: dict[Status, str] = {
+    "empty": "empty",
+    "truncated": "truncated",
+    "timeout": "timed out",
+    "error": "failed",
+    "blocked": "blocked",
+    "cancelled": "cancelled",
+}
+_RARE_FAULTS = ("blocked", "cancelled")
+
+
+class Line(msgspec.Struct, frozen=True):
+    label: Cell
+    cells: tuple[Cell, ...]
+
+
+class Grid(msgspec.Struct, frozen=True):
+    title: str
+    caption: str
+    lines: list[Line]
+    footnotes: tuple[str, ...] = ()
+
+
+def grids(card: Scorecard) -> list[Grid]:
+    """The grids that have something to show, in reading order."""
+    every = [
+        _checks(card),
+        _judge(card),
+        _repeats(card),
+        card.comparison and _baseline(card, card.comparison),
+        _calls(card),
+        card.fleet and _fleet(card, card.fleet),
+    ]
+    return [_bounded(grid) for grid in every if grid and (grid.lines or grid.footnotes)]
+
+
+def breakdown(card: Scorecard, by: Literal["tag", "locale"], measure: str) -> Grid:
+    """One measure, with a line for each tag or each locale."""
+    slices = {name: t.tags if by == "tag" else t.locales for name, t in card.targets.items()}
+    kind, _, measured = measure.partition(":")
+
+    def cell(target: str, key: str) -> Cell:
+        if (part := slices[target].get(key)) is None:
+            return BLANK
+        rate = (part.checks if kind == "check" else part.dimensions).get(measured)
+        tag, locale = (key, "") if by == "tag" else ("", key)
+        rows = Selection(target=target, measure=measure, tag=tag, locale=locale)
+        return rate_cell(rate if measure else part.overall, rows)
+
+    lines = [
+        Line(Cell(key), tuple(cell(target, key) for target in slices))
+        for key in sorted(names(slices.values()))
+    ]
+    return _bounded(Grid(measured or ALL_CHECKS, "", _filled(lines)))
+
+
+def ranking(card: Scorecard) -> str:
+    """Says which targets the cases cannot tell apart. Empty for a single target."""
+    if len(card.leaderboard) < 2:
+        return ""
+    return "; ".join(
+        f"{place.rank}. {place.target}"
+        + (f" (cannot be told from {', '.join(place.tied_with)})" if place.tied_with else "")
+        for place in card.leaderboard
+    )
+
+
+def names(mappings: Iterable[Iterable[str]]) -> list[str]:
+    """Every key, once, in the order that they first appear."""
+    return list(dict.fromkeys(name for mapping in mappings for name in mapping))
+
+
+def measures(card: Scorecard) -> dict[str, str]:
+    """The label of each measure. The overall rate is left out where it repeats the only check."""
+    targets = card.targets.values()
+    checks = {check(name): name for name in names(target.checks for target in targets)}
+    judged = {dimension(name): name for name in names(target.dimensions for target in targets)}
+    return ({OVERALL: ALL_CHECKS} if len(checks) > 1 else {}) | checks | judged
+
+
+def _checks(card: Scorecard) -> Grid:
+    lines = [
+        _line(card, Cell(label), measure, _rate, rate_cell)
+        for measure, label in measures(card).items()
+        if not measure.startswith(dimension(""))
+    ]
+    return Grid("Checks", "pass rate, 95% interval, rows passed", lines)
+
+
+def _judge(card: Scorecard) -> Grid:
+    lines = []
+    for name in names(target.dimensions for target in card.targets.values()):
+        rates = {key: target.dimensions.get(name) for key, target in card.targets.items()}
+        trust = next(rate.calibration for rate in rates.values() if rate)
+        standing = Cell("failed calibration" if trust == "failed" else trust, tone=TONES[trust])
+        cells = (
+            judge_cell(rate, Selection(target=key, measure=dimension(name)))
+            for key, rate in rates.items()
+        )
+        lines.append(Line(Cell(name, notes=(standing,)), tuple(cells)))
+    return Grid("Judge", f"share scoring {card.pass_score} or more, never blended in", lines)
+
+
+def _repeats(card: Scorecard) -> Grid:
+    lines = [
+        _line(card, Cell(label), measure, _rate, trials_cell)
+        for measure, label in measures(card).items()
+    ]
+    return Grid("Repeats", "pass@k: any of k tries passes; pass^k: all do", _filled(lines))
+
+
+def _baseline(card: Scorecard, comparison: Comparison) -> Grid:
+    def cell(target: str, measure: str) -> Cell:
+        if (against := comparison.targets.get(target)) is None:
+            return BLANK
+        kind, _, name = measure.partition(":")
+        paired = (against.checks if kind == "check" else against.dimensions).get(name)
+        rows = Selection(target=target, measure=measure)
+        return change_cell(paired if measure else against.overall, rows)
+
+    lines = [
+        Line(Cell(label), tuple(cell(target, measure) for target in card.targets))
+        for measure, label in measures(card).items()
+    ]
+    caption = f"change in points against {comparison.baseline}, 95% interval"
+    return Grid("Baseline", caption, _filled(lines), tuple(_unpaired(comparison)))
+
+
+def _unpaired(comparison: Comparison) -> Iterator[str]:
+    for what in ("added", "removed", "changed"):
+        if (cases := getattr(comparison, what)).count:
+            listed = ", ".join(cases.ids[:5]) + (", …" if cases.count > 5 else "")
+            yield f"{counted(cases.count, 'case')} {what}, and not compared: {listed}"
+    for name, target in comparison.targets.items():
+        if target.against != name:
+            yield f"{name} is compared with the baseline's {target.against}."
+    if comparison.unmatched:
+        yield f"The baseline has no counterpart for {', '.join(comparison.unmatched)}."
+    if comparison.judge_changed:
+        yield "The baseline had another judge, so no dimension is compared."
+
+
+def _calls(card: Scorecard) -> Grid:
+    targets = [(target, Selection(target=name)) for name, target in card.targets.items()]
+
+    def line(label: str, cell: Callable[[TargetCard, Selection], Cell]) -> Line:
+        return Line(Cell(label), tuple(cell(target, rows) for target, rows in targets))
+
+    def fault(status: Status) -> Line:
+        return line(
+            _FAULTS[status],
+            lambda target, rows: count_cell(
+                target.statuses.get(status, 0),
+                target.rows,
+                Selection(target=rows.target, status=status),
+            ),
+        )
+
+    seen = {status for target, _ in targets for status, n in target.statuses.items() if n}
+    lines = [fault(status) for status in _FAULTS if status in seen or status not in _RARE_FAULTS]
+    lines += [
+        line("p50 / p95", _latency),
+        line("cost", lambda target, rows: cost_cell(target.cost, rows)),
+        line("cost per pass", _cost_per_pass),
+        line("prices as of", _price_date),
+        line("judge's cost", lambda target, rows: cost_cell(target.judge_cost, rows)),
+    ]
+    return Grid("Calls", "rows without a whole answer, latency and cost", _filled(lines))
+
+
+def _latency(target: TargetCard, rows: Selection) -> Cell:
+    if (latency := target.latency) is None:
+        return Cell("unknown", tone="quiet")
+    return Cell(f"{duration(latency.p50_ms)} / {duration(latency.p95_ms)}", rows=rows)
+
+
+def _cost_per_pass(target: TargetCard, rows: Selection) -> Cell:
+    if target.cost_per_pass_usd is None:
+        return BLANK
+    return Cell(usd(target.cost_per_pass_usd), rows=Selection(target=rows.target, result="pass"))
+
+
+def _price_date(target: TargetCard, _: Selection) -> Cell:
+    return Cell(str(target.price.checked or "undated"), tone="quiet") if target.price else BLANK
+
+
+def _fleet(card: Scorecard, fleet: Fleet) -> Grid:
+    caption = f"the same targets in all runs of the last {fleet.window}"
+    if fleet.error:
+        return Grid("Fleet", caption, [], (f"Not available: {fleet.error}",))
+    figures = [fleet.targets.get(name) for name in card.targets]
+    texts = {
+        "p50 / p95": [f and f"{duration(f.p50_ms)} / {duration(f.p95_ms)}" for f in figures],
+        "cost per call": [f and usd(f.cost_per_call_usd) for f in figures],
+        "timed out": [f and percent(f.timeout_rate, 1) for f in figures],
+    }
+    lines = [
+        Line(Cell(label), tuple(Cell(text) if text else BLANK for text in row))
+        for label, row in texts.items()
+    ]
+    return Grid("Fleet", caption, _filled(lines))
+
+
+def _line(
+    card: Scorecard,
+    label: Cell,
+    measure: str,
+    pick: Callable[[TargetCard, str], T],
+    cell: Callable[[T, Selection], Cell],
+) -> Line:
+    cells = (
+        cell(pick(target, measure), Selection(target=name, measure=measure))
+        for name, target in card.targets.items()
+    )
+    return Line(label, tuple(cells))
+
+
+def _rate(target: TargetCard, measure: str) -> Rate | None:
+    kind, _, name = measure.partition(":")
+    rates: Mapping[str, Rate] = target.checks if kind == "check" else target.dimensions
+    return rates.get(name) if measure else target.overall
+
+
+def _filled(lines: list[Line]) -> list[Line]:
+    return [line for line in lines if any(cell != BLANK for cell in line.cells)]
+
+
+def _bounded(grid: Grid) -> Grid:
+    if (extra := len(grid.lines) - _MOST_LINES) <= 0:
+        return grid
+    footnotes = (*grid.footnotes, f"{extra:,} more lines are in scorecard.json.")
+    return Grid(grid.title, grid.caption, grid.lines[:_MOST_LINES], footnotes)

@@ -1,0 +1,117 @@
+"""junit.xml: the verdict's findings and the rows, as test cases.
+
+The file is red exactly when the exit status is. A row that failed a check within what the gate
+allows is listed as skipped, with its reasons, so that a passing gate is not a failed build.
+"""
+
+from collections import Counter
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from calibrant.shared.policy.verdict import Finding, Verdict
+from calibrant.shared.report.selection import Facets, behind_finding
+from calibrant.shared.report.text import plain, printable
+from calibrant.shared.report.wording import meaning, subject_of
+from calibrant.shared.rows import Row
+from calibrant.shared.scorecard.columns import overall_outcome
+from calibrant.shared.scorecard.model import Scorecard
+
+LISTED = 500
+"""Of each target: this many rows that passed, as many that did not, and as many that decided."""
+_EXCERPT = 500
+_TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+class JUnit:
+    def __init__(self, card: Scorecard, verdict: Verdict) -> None:
+        self._card, self._verdict = card, verdict
+        self._facets = Facets(card, card.pass_score)
+        self._blame: dict[str, list[tuple[set[str], str]]] = {name: [] for name in card.targets}
+        for reason in verdict.reasons:
+            if (rows := behind_finding(reason)) and rows.result and rows.target in self._blame:
+                self._blame[rows.target].append((rows.facets, _kind(reason)))
+        self._suites = {name: _suite(f"{card.suite}.{name}") for name in card.targets}
+        self._listed: Counter[tuple[str, str]] = Counter()
+
+    def add(self, row: Row) -> None:
+        kind = self._kind_of(row)
+        self._listed[row.target, kind] += 1
+        if self._listed[row.target, kind] > LISTED:
+            return
+        repeat = f" #{row.repeat + 1}" if self._card.repeats > 1 else ""
+        case = _case(self._suites[row.target], f"{row.case}{repeat}")
+        if row.latency_ms is not None:
+            case.set("time", f"{row.latency_ms / 1000:.3f}")
+        if kind:
+            reasons = self._reasons(row)
+            lead = "Did not pass, and did not decide the verdict. " if kind == "skipped" else ""
+            element = SubElement(case, kind, message=plain(lead + "; ".join(reasons), 400))
+            element.text = printable("\n".join((*reasons, "", row.output[:_EXCERPT])))
+
+    def xml(self) -> bytes:
+        root = Element("testsuites", name=plain(self._card.suite))
+        root.append(self._gate())
+        for name, suite in self._suites.items():
+            if left_out := self._card.targets[name].rows - len(suite):
+                note = f"{left_out:,} more rows are left out here. rows.jsonl has them all."
+                SubElement(suite, "system-out").text = note
+            root.append(suite)
+        for element in (root, *root):
+            element.set("tests", str(len(element.findall(".//testcase"))))
+            for total, kind in _TOTALS.items():
+                element.set(total, str(len(element.findall(f".//{kind}"))))
+        indent(root)
+        written: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
+        return written + b"\n"
+
+    def _kind_of(self, row: Row) -> str:
+        """The element that the row's test case holds. A row that passed has none."""
+        passed = overall_outcome(row.checks) == "pass"
+        if row.judge and passed:
+            passed = all(self._facets.judged(row, name) == "pass" for name in row.judge)
+        if passed:
+            return ""
+        if blame := self._blame[row.target]:
+            facets = self._facets.of(row)
+            return next((kind for wanted, kind in blame if wanted <= facets), "skipped")
+        return "skipped"
+
+    def _reasons(self, row: Row) -> list[str]:
+        checks = [f"{k}: {v.reason}" for k, v in row.checks.items() if v.outcome != "pass"]
+        return checks + [
+            f"{name} ({'unscored' if score.score is None else score.score}): {score.reason}"
+            for name, score in row.judge.items()
+            if self._facets.judged(row, name) != "pass"
+        ]
+
+    def _gate(self) -> Element:
+        verdict = self._verdict
+        suite = _suite(f"{verdict.suite}.gate")
+        properties = SubElement(suite, "properties")
+        facts = {"verdict": verdict.verdict, "lane": verdict.lane, "run": verdict.run}
+        for name, value in (facts | {"subject": verdict.subject} | verdict.hashes).items():
+            if value:
+                SubElement(properties, "property", name=name, value=plain(value))
+        case = _case(suite, "verdict")
+        if verdict.verdict != "pass":
+            kind = "failure" if verdict.verdict == "blocked" else "error"
+            SubElement(case, kind, type=verdict.verdict, message=plain(meaning(verdict)))
+        said = (meaning(verdict), *(warning.detail for warning in self._card.warnings))
+        SubElement(case, "system-out").text = "\n".join(map(plain, said))
+        findings = [(reason, _kind(reason)) for reason in verdict.reasons]
+        for finding, kind in findings + [(advisory, "skipped") for advisory in verdict.advisories]:
+            name = " ".join(filter(None, (finding.code, subject_of(finding))))
+            case = _case(suite, f"advisory: {name}" if kind == "skipped" else name)
+            SubElement(case, kind, message=plain(finding.detail)).text = plain(finding.remedy)
+        return suite
+
+
+def _kind(reason: Finding) -> str:
+    return "failure" if reason.blocks else "error"
+
+
+def _suite(name: str) -> Element:
+    return Element("testsuite", name=plain(name))
+
+
+def _case(suite: Element, name: str) -> Element:
+    return SubElement(suite, "testcase", classname=suite.attrib["name"], name=plain(name))

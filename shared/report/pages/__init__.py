@@ -1,0 +1,1 @@
+"""The HTML views, written to report.html and served live."""

@@ -1,0 +1,139 @@
+"""Which rows stand behind a figure. Every link and filter of a report is a `Selection`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+from urllib.parse import urlencode
+
+import msgspec
+
+from calibrant.shared.policy.verdict import Finding
+from calibrant.shared.rows import UNANSWERED, Outcome, Row
+from calibrant.shared.scorecard.columns import overall_outcome
+from calibrant.shared.scorecard.model import Caveat, Scorecard
+
+Result = Literal["", "pass", "fail", "error", "lost", "gained", "flaky"]
+
+OVERALL = ""
+
+
+def check(name: str) -> str:
+    """The measure that a check gives. A check and a dimension may have the same name."""
+    return f"check:{name}"
+
+
+def dimension(name: str) -> str:
+    return f"judge:{name}"
+
+
+class Selection(msgspec.Struct, frozen=True, kw_only=True):
+    """The rows that meet every field that is set. `result` is that of `measure`."""
+
+    target: str = ""
+    measure: str = OVERALL
+    result: Result = ""
+    status: str = ""
+    tag: str = ""
+    locale: str = ""
+    text: str = ""
+
+    @property
+    def query(self) -> str:
+        return urlencode({k: v for k, v in msgspec.structs.asdict(self).items() if v})
+
+    @property
+    def facets(self) -> set[str]:
+        """What `Facets.of` must give for a row. The static report's script builds the same."""
+        fields = ("target", "status", "tag", "locale")
+        wanted = {f"{field}={value}" for field in fields if (value := getattr(self, field))}
+        return wanted | (
+            {f"{self.measure}={self.result}"} if self.measure or self.result else set()
+        )
+
+
+class Facets:
+    """Everything that a row can be selected by. A run under way has no scorecard yet."""
+
+    def __init__(self, card: Scorecard | None, pass_score: int | None) -> None:
+        self._pass_score = pass_score
+        self.notable: dict[tuple[str, str], set[str]] = defaultdict(set)
+        """By case and target: the flips and flakiness that the scorecard lists."""
+        for target, measure, result, cases in _notable(card) if card else ():
+            for case in cases:
+                self.notable[case, target].add(f"{measure}={result}")
+
+    def of(self, row: Row) -> set[str]:
+        facets = {f"target={row.target}", f"status={row.status}"}
+        facets.update(f"tag={tag}" for tag in row.tags)
+        if row.locale:
+            facets.add(f"locale={row.locale}")
+        outcomes = {check(name): result.outcome for name, result in row.checks.items()}
+        outcomes |= {dimension(name): self.judged(row, name) for name in row.judge}
+        if row.checks:
+            outcomes[OVERALL] = overall_outcome(row.checks)
+        for measure, outcome in outcomes.items():
+            facets.update((f"{measure}=", f"{measure}={outcome}"))
+        return facets | self.notable.get((row.case, row.target), set())
+
+    def judged(self, row: Row, name: str) -> Outcome:
+        score = row.judge[name].score
+        if row.status in UNANSWERED:
+            return "fail"
+        if score is None or self._pass_score is None:
+            return "error"
+        return "pass" if score >= self._pass_score else "fail"
+
+
+def _notable(card: Scorecard) -> Iterator[tuple[str, str, Result, tuple[str, ...]]]:
+    for name, target in card.targets.items():
+        rates = {OVERALL: target.overall} | {check(k): v for k, v in target.checks.items()}
+        for measure, rate in (
+            rates | {dimension(k): v for k, v in target.dimensions.items()}
+        ).items():
+            if rate.trials:
+                yield name, measure, "flaky", rate.trials.flaky_cases
+    for name, against in card.comparison.targets.items() if card.comparison else ():
+        pairs = {OVERALL: against.overall} | {check(k): v for k, v in against.checks.items()}
+        pairs |= {dimension(k): v for k, v in against.dimensions.items()}
+        for measure, paired in pairs.items():
+            if paired:
+                yield name, measure, "lost", paired.lost.ids
+                yield name, measure, "gained", paired.gained.ids
+
+
+def behind_finding(finding: Finding) -> Selection | None:
+    """None for a finding about the judge or the suite, which no row of the run explains."""
+    if finding.target is None:
+        return None
+    measure = OVERALL
+    if finding.check:
+        measure = check(finding.check)
+    elif finding.dimension:
+        measure = dimension(finding.dimension)
+    results: dict[str, Result] = {
+        "below_minimum": "fail",
+        "regression": "lost",
+        "coverage": "error",
+    }
+    return Selection(
+        target=finding.target,
+        measure=measure,
+        result=results.get(finding.code, ""),
+        tag=finding.tag or "",
+        locale=finding.locale or "",
+    )
+
+
+def behind_warning(warning: Caveat, card: Scorecard) -> Selection | None:
+    if warning.target is None:
+        return None
+    target = card.targets[warning.target]
+    if warning.code == "empty_answers":
+        status = "blocked" if "provider's filter" in warning.detail else "empty"
+        return Selection(target=warning.target, status=status)
+    if warning.code == "coverage":
+        gaps = [check(name) for name, rate in target.checks.items() if rate.errors]
+        gaps += [dimension(name) for name, rate in target.dimensions.items() if rate.errors]
+        if gaps:
+            return Selection(target=warning.target, measure=gaps[0], result="error")
+    return Selection(target=warning.target)

@@ -1,0 +1,58 @@
+"""rows.csv: a line for each row, with a pair of columns for each check and dimension."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+
+from calibrant.shared.files.sheets import cell
+from calibrant.shared.report.grids import names
+from calibrant.shared.report.text import printable
+from calibrant.shared.rows import Row, Usage
+from calibrant.shared.scorecard.model import Scorecard
+
+# Excel breaks a line at a longer cell, and would read the rest as new cells.
+_LONGEST_CELL = 32_000
+_CUT = "… [cut: rows.jsonl has all of it]"
+_FIRST = ("case", "target", "repeat", "status", "output")
+_LAST = ("error", "model", "latency_ms", "cost_usd", "attempts", "replayed", "locale")
+
+
+class Sheet:
+    def __init__(self, card: Scorecard) -> None:
+        self._checks = names(target.checks for target in card.targets.values())
+        self._dimensions = names(target.dimensions for target in card.targets.values())
+
+    def header(self) -> bytes:
+        """It starts with the byte-order mark by which Excel knows UTF-8."""
+        measures = [f"checks.{name}" for name in self._checks]
+        measures += [f"judge.{name}" for name in self._dimensions]
+        paired = (column for name in measures for column in (name, f"{name}.reason"))
+        usage = (f"usage.{field}" for field in Usage.__struct_fields__)
+        return _csv([(*_FIRST, *paired, *_LAST, "tags", *usage)]).encode("utf-8-sig")
+
+    def lines(self, rows: Iterable[Row]) -> bytes:
+        return _csv(map(self._values, rows)).encode()
+
+    def _values(self, row: Row) -> Iterator[object]:
+        yield from (getattr(row, field) for field in _FIRST)
+        for name in self._checks:
+            result = row.checks.get(name)
+            yield from (result.outcome, result.reason) if result else (None, None)
+        for name in self._dimensions:
+            score = row.judge.get(name)
+            yield from (score.score, score.reason) if score else (None, None)
+        yield from (getattr(row, field) for field in _LAST)
+        yield ", ".join(row.tags)
+        yield from (row.usage and getattr(row.usage, field) for field in Usage.__struct_fields__)
+
+
+def _csv(lines: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([_safe(value) for value in line] for line in lines)
+    return text.getvalue()
+
+
+def _safe(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return cell(printable(value if len(value) <= _LONGEST_CELL else value[:_LONGEST_CELL] + _CUT))

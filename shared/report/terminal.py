@@ -1,0 +1,153 @@
+"""The scorecard and the verdict in a terminal. All text goes in as `Text`, never as markup."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
+
+from rich.console import Console
+from rich.text import Text
+
+from calibrant.shared.policy.verdict import Finding, Verdict
+from calibrant.shared.report.cells import Cell
+from calibrant.shared.report.failures import case_label, listed_failures, reasons_of
+from calibrant.shared.report.grids import Grid, Line, grids, ranking
+from calibrant.shared.report.text import plain
+from calibrant.shared.report.wording import Tone, extent, headline, meaning, subject_of
+from calibrant.shared.scorecard.model import Scorecard
+
+_STYLES: dict[Tone, str] = {"": "", "good": "green", "bad": "red", "warn": "yellow", "quiet": "dim"}
+_FAILURES = 12
+_REASONS = 4
+_WIDEST_NAME = 36
+_GAP = 2
+
+
+def print_scorecard(console: Console, scorecard: Scorecard, verdict: Verdict) -> None:
+    _print_heading(console, scorecard)
+    _print_grids(console, scorecard)
+    if order := ranking(scorecard):
+        console.print()
+        _print_wrapped(console, Text("Ranking  ", "bold"), _text(order))
+    _print_failures(console, scorecard)
+    if scorecard.warnings:
+        console.print(Text("\nWarnings", "bold"))
+    for warning in scorecard.warnings:
+        _print_wrapped(console, Text("  ! ", "bold yellow"), _text(warning.detail))
+    console.print()
+    print_verdict(console, verdict)
+
+
+def print_verdict(console: Console, verdict: Verdict) -> None:
+    word, tone = headline(verdict)
+    badge = Text.assemble((word.upper(), f"bold {_STYLES[tone]}"), "  ")
+    _print_wrapped(console, badge, _text(meaning(verdict)))
+    for reason in verdict.reasons:
+        _print_finding(console, reason, "red" if reason.blocks else "yellow")
+    if verdict.advisories:
+        console.print(Text.assemble(("\nAdvisories", "bold"), ("  they decide nothing", "dim")))
+    for advisory in verdict.advisories:
+        _print_finding(console, advisory, "cyan")
+
+
+def _print_heading(console: Console, card: Scorecard) -> None:
+    revision = f", revision {card.revision}" if card.revision > 1 else ""
+    facts = filter(None, (extent(card), card.subject, f"run {card.run}{revision}"))
+    _print_wrapped(console, _text(card.suite, "bold") + "  ", _text(" · ".join(facts), "dim"))
+
+
+def _print_grids(console: Console, card: Scorecard) -> None:
+    """The grids share their columns. Targets that do not fit go into another block."""
+    every = grids(card)
+    lines = [line for grid in every for line in grid.lines]
+    heads = [Text(plain(name, _WIDEST_NAME), "bold cyan") for name in card.targets]
+    margin = max(text.cell_len for line in lines for text in _label(line)) + _GAP
+    widths = [
+        max(head.cell_len, *(text.cell_len for line in lines for text in _stack(line.cells[n])))
+        for n, head in enumerate(heads)
+    ]
+    blocks = list(_blocks(widths, console.width - margin))
+    for block in blocks:
+        layout = [margin, *(widths[n] + _GAP for n in block)]
+        console.print()
+        _print_columns(console, [[], *([heads[n]] for n in block)], layout)
+        for grid in every:
+            _print_grid(console, grid, block, layout, last=block is blocks[-1])
+
+
+def _print_grid(
+    console: Console, grid: Grid, block: list[int], layout: list[int], *, last: bool
+) -> None:
+    _print_wrapped(console, Text.assemble((grid.title, "bold"), "  "), _text(grid.caption, "dim"))
+    for line in grid.lines:
+        _print_columns(console, [_label(line), *(_stack(line.cells[n]) for n in block)], layout)
+    for footnote in grid.footnotes if last else ():
+        _print_wrapped(console, Text("  "), _text(footnote, "yellow"))
+
+
+def _blocks(widths: Sequence[int], room: int) -> Iterator[list[int]]:
+    block: list[int] = []
+    for n in range(len(widths)):
+        if block and sum(widths[i] + _GAP for i in block) + widths[n] > room:
+            yield block
+            block = []
+        block.append(n)
+    yield block
+
+
+def _print_failures(console: Console, card: Scorecard) -> None:
+    listed, left_out = listed_failures(card, _FAILURES)
+    for target, failures in groupby(listed, lambda failure: failure.target):
+        console.print(Text.assemble(("\nFailed checks  ", "bold"), _text(target, "bold cyan")))
+        for failure in failures:
+            case = Text(f"  {plain(case_label(failure, card), _WIDEST_NAME)}  ")
+            reasons = reasons_of(failure)
+            for name, reason in reasons[:_REASONS]:
+                said = Text.assemble(_text(name, "red"), (f" {plain(reason, 160)}", "dim"))
+                _print_wrapped(console, case, said)
+                case = Text(" " * case.cell_len)
+            if rest := reasons[_REASONS:]:
+                _print_wrapped(console, case, _text(", ".join(name for name, _ in rest), "red"))
+    if left_out:
+        more = f"… and {left_out:,} more. `calibrant view {card.run}` shows them all."
+        _print_wrapped(console, Text("  "), _text(more, "dim"))
+
+
+def _print_finding(console: Console, finding: Finding, style: str) -> None:
+    title = Text.assemble((finding.code, f"bold {style}"), "  ", _text(subject_of(finding), "bold"))
+    _print_wrapped(console, Text("  • "), title)
+    _print_wrapped(console, Text("    "), _text(finding.detail))
+    _print_wrapped(console, Text("    → ", "dim"), _text(finding.remedy, "dim"))
+
+
+def _label(line: Line) -> list[Text]:
+    name = Text(f"  {plain(line.label.text, _WIDEST_NAME)}")
+    return [name, *(Text("    ") + text for text in _stack(line.label)[1:])]
+
+
+def _stack(cell: Cell) -> list[Text]:
+    """A cell's lines: its figure, then its notes."""
+    return [
+        Text.assemble(_text(part.text, _STYLES[part.tone]), (f" {part.detail}".rstrip(), "dim"))
+        for part in (cell, *cell.notes)
+    ]
+
+
+def _print_columns(console: Console, columns: list[list[Text]], widths: list[int]) -> None:
+    for texts in zip_longest(*columns, fillvalue=Text()):
+        line = Text()
+        for text, width in zip(texts, widths, strict=True):
+            line += text + " " * (width - text.cell_len)
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def _print_wrapped(console: Console, lead: Text, body: Text) -> None:
+    """The body hangs beside its lead, and no line ends in padding."""
+    for part in body.wrap(console, max(console.width - lead.cell_len, 20)):
+        line = Text.assemble(lead, part)
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+        lead = Text(" " * lead.cell_len)
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(plain(text), style)

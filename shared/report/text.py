@@ -1,0 +1,20 @@
+"""Text from users and models, made unable to steer a terminal or reorder what is around it."""
+
+import re
+
+# Control characters but for tab and line ends, bidirectional controls, and what XML forbids.
+_UNSAFE = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
+    r"\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """The text with its lines and its length, so that offsets into it still hold."""
+    return _UNSAFE.sub("\ufffd", text)
+
+
+def plain(text: str, limit: int | None = None) -> str:
+    """The text on one line, of at most `limit` characters."""
+    line = printable(" ".join((text if limit is None else text[: limit * 4]).split()))
+    return line if limit is None or len(line) <= limit else f"{line[: limit - 1]}…"

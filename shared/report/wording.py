@@ -1,0 +1,99 @@
+"""How figures and verdicts are put into words, the same in every format."""
+
+from decimal import Decimal
+from typing import Literal
+
+from calibrant.shared.policy.verdict import Finding, Verdict
+from calibrant.shared.scorecard.model import Interval, Scorecard
+
+Tone = Literal["", "good", "bad", "warn", "quiet"]
+
+TONES: dict[str, Tone] = {
+    "pass": "good",
+    "blocked": "bad",
+    "inconclusive": "warn",
+    "calibrated": "good",
+    "failed": "bad",
+    "stale": "warn",
+    "unmeasured": "warn",
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    """Only none reads as 0% and only all as 100%, however near the share comes."""
+    if share is None:
+        return "–"
+    text, step = f"{share * 100:.{decimals}f}", 10**-decimals
+    if float(text) == 100 and share < 1:
+        return f">{100 - step:.{decimals}f}%"
+    if float(text) == 0 and share > 0:
+        return f"<{step:.{decimals}f}%"
+    return f"{text}%"
+
+
+def span(interval: Interval | None, decimals: int = 0) -> str:
+    if interval is None:
+        return ""
+    return f"[{interval[0] * 100:.{decimals}f}–{interval[1] * 100:.{decimals}f}]"
+
+
+def points(difference: float) -> str:
+    return f"{difference * 100:+.1f}" if difference else "0.0"
+
+
+def usd(amount: Decimal | float | None) -> str:
+    """Cents, or three significant digits of what is less than a dollar."""
+    if amount is None:
+        return "unknown"
+    exact = Decimal(str(amount))
+    if not exact:
+        return "$0"
+    return f"${exact:,.{max(2, 2 - exact.adjusted())}f}"
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return "unknown"
+    return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
+
+
+def extent(card: Scorecard) -> str:
+    """What was run: `40 cases × 3 targets`."""
+    cases = counted(card.suite_cases, "case")
+    if card.cases < card.suite_cases:
+        cases = f"{card.cases:,} of {cases}"
+    repeats = f" × {card.repeats} repeats" if card.repeats > 1 else ""
+    return f"{cases} × {counted(len(card.targets), 'target')}{repeats}"
+
+
+def headline(verdict: Verdict) -> tuple[str, Tone]:
+    """Without a gate nothing was demanded of the scores, and "pass" would claim too much."""
+    if verdict.verdict == "pass" and not verdict.gated:
+        return "No gate", ""
+    return verdict.verdict.capitalize(), TONES[verdict.verdict]
+
+
+def meaning(verdict: Verdict) -> str:
+    if not verdict.gated and verdict.verdict == "pass":
+        return "Every row was scored. The suite has no gate, so no score decides anything."
+    if not verdict.gated:
+        return "Some rows could not be scored."
+    reasons = counted(len(verdict.reasons), "reason")
+    sentence = {
+        "pass": f"Every rule of the {verdict.lane} lane is met",
+        "blocked": f"The {verdict.lane} lane refuses this, for {reasons}",
+        "inconclusive": f"There is too little evidence to decide in the {verdict.lane} lane",
+    }[verdict.verdict]
+    if verdict.scope == "calibration":
+        return f"{sentence}. This covers the judge's calibration alone, and no run."
+    return f"{sentence}. Gated: {', '.join(verdict.targets)}."
+
+
+def subject_of(finding: Finding) -> str:
+    """Where a finding applies: `agent · escalation · pt-BR`."""
+    parts = (finding.target, finding.check, finding.dimension, finding.locale, finding.tag)
+    return " · ".join(part for part in parts if part)
