@@ -89,4 +89,5 @@ def _short(scored: int, rows: int, least: float) -> bool:
 
 
 def _needs(least: float) -> str:
-    return {1: "and all must be", 0: "and some must be"}.get(least, f"and {percent(least)} must be")
+    share = "all" if least == 1 else percent(least) if least else "some"
+    return f"and {share} must be"

@@ -117,7 +117,7 @@ class _Review:
         rule, standing = gate.dimensions.get(name), self._standings.get(name)
         if required and (rule is None or rule.min_rate is None):
             rule = msgspec.structs.replace(rule or Rule(), min_rate=1.0)
-        committed = standing is not None and standing.state != "unmeasured"
+        committed = standing is not None and bool(standing.members)
         gates = required if self._lane.require else committed or rule is not None
         findings = self.reasons if gates else self.advisories
 

@@ -79,8 +79,8 @@ def margin_warnings(suite: Suite, case_count: int) -> Iterator[Problem]:
             needed = unchanged.cases_to_decide(rule.max_drop)
             grow = f", or grow the set to {math.ceil(needed)} cases" if needed < math.inf else ""
             yield Problem(
-                f"{_count(case_count, 'case')} cannot show that a drop is within {rule.max_drop:g}: "
-                "even a run with no change would be inconclusive",
+                f"{_count(case_count, 'case')} cannot show that a drop is within "
+                f"{rule.max_drop:g}: even a run with no change would be inconclusive",
                 field=f"gate.{section}.{name}.max_drop",
                 remedy=f"Use max_new_failures instead{grow}.",
             )

@@ -4,12 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from calibrant.shared.checks.base import quote
-from calibrant.shared.rows import UNCOVERED
+from calibrant.shared.rows import UNCOVERED, Status
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.identical import CommonAnswers
-from calibrant.shared.scorecard.model import Caveat, CaveatCode, Rate, Scorecard, TargetCard, Trust
+from calibrant.shared.scorecard.model import Caveat, CaveatCode, Scorecard, TargetCard, Trust
 
 _NAMED = 3
+_UNANSWERED: dict[Status, str] = {
+    "empty": "are empty",
+    "blocked": "were blocked by the provider's filter",
+}
 _DOUBTS: dict[Trust, str] = {
     "unmeasured": "The judge has not been measured on {}, so those scores are only its opinion.",
     "stale": "The judge's calibration is stale on {}: it no longer describes this judge.",
@@ -28,7 +32,7 @@ def caveats(card: Scorecard, run: Run, answers: Mapping[str, CommonAnswers]) -> 
         for seen in answers[name].suspects(card.cases)[:_NAMED]:
             same = f"gave the same answer to {seen.cases} of {card.cases} cases"
             yield _about(name, "identical_answers", f"{same}: {quote(seen.excerpt)}")
-        if gaps := coverage_gaps(target, card.cases * card.repeats):
+        if gaps := _gaps(target, card.cases * card.repeats):
             yield _about(name, "coverage", f"was not fully scored: {gaps}.")
     if card.cases < card.suite_cases:
         detail = f"Only the first {card.cases} of the suite's {card.suite_cases} cases were run."
@@ -39,14 +43,10 @@ def caveats(card: Scorecard, run: Run, answers: Mapping[str, CommonAnswers]) -> 
         yield Caveat(code="provisional", detail=detail)
 
 
-def scored(rate: Rate) -> str:
-    return f"{rate.scored} of {rate.rows} scored"
-
-
-def coverage_gaps(target: TargetCard, planned: int) -> str:
+def _gaps(target: TargetCard, planned: int) -> str:
     """Which measures lack rows, and the lost calls behind that. Empty if none does."""
     gaps = [
-        f"{name} has {scored(rate)}"
+        f"{name} has {rate.scored} of {rate.rows} scored"
         for name, rate in (*target.checks.items(), *target.dimensions.items())
         if rate.errors
     ]
@@ -59,8 +59,7 @@ def coverage_gaps(target: TargetCard, planned: int) -> str:
 
 
 def _empty(name: str, target: TargetCard) -> Iterator[Caveat]:
-    kinds = (("empty", "are empty"), ("blocked", "were blocked by the provider's filter"))
-    for status, what in kinds:
+    for status, what in _UNANSWERED.items():
         if count := target.statuses[status]:
             detail = f"{count} of {name}'s {target.rows} answers {what}. They fail every check."
             yield Caveat(code="empty_answers", detail=detail, target=name)

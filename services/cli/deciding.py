@@ -1,0 +1,87 @@
+"""Finds the stored rows that `gate` and `compare` name, and adds them up."""
+
+import os
+from typing import NamedTuple
+
+import msgspec
+
+from calibrant.services.cli.engine import load_baseline, open_store
+from calibrant.shared.errors import BadInput, NotFound
+from calibrant.shared.pipeline.scoring import tally
+from calibrant.shared.scorecard.baseline import Baseline
+from calibrant.shared.scorecard.comparison import compare, counterparts
+from calibrant.shared.scorecard.model import Comparison, Scorecard
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.store import Store
+from calibrant.shared.store.runs import LATEST
+
+
+async def stored_scorecard(today: Snapshot, run_id: str, baseline: str | None) -> Scorecard:
+    """The run's figures as it was made, broken down as today's gate needs them."""
+    async with open_store() as store:
+        run = await store.runs.get(run_id)
+        if not run.plan.evaluates:
+            raise BadInput(f"Run {run.id} was made for {run.plan.purpose}. Name an evaluation.")
+        if run.plan.suite != today.suite.name:
+            raise BadInput(
+                f"Run {run.id} is of the suite {run.plan.suite}, not {today.suite.name}. "
+                "`calibrant runs` lists the others."
+            )
+        then = await store.content.snapshot(run.plan.snapshot)
+        suite = msgspec.structs.replace(then.suite, gate=today.suite.gate)
+        earlier = None if baseline is None else await load_baseline(store, baseline)
+        return await tally(store, run, msgspec.structs.replace(then, suite=suite), earlier)
+
+
+class _Side(NamedTuple):
+    results: Baseline
+    targets: list[str]
+
+
+async def stored_comparison(before: str, after: str, run: str | None) -> Comparison:
+    async with open_store() as store:
+        old, new = await _side(store, before, run), await _side(store, after, run)
+    against = counterparts(old.targets, new.targets)
+    if not against:
+        raise BadInput(
+            f"{before} has {', '.join(old.targets) or 'no rows'} and {after} has "
+            f"{', '.join(new.targets) or 'no rows'}. Say which to compare, as in {before}:TARGET."
+        )
+    unmatched = tuple(name for name in new.targets if name not in against)
+    return msgspec.structs.replace(compare(old.results, new.results, against), unmatched=unmatched)
+
+
+async def _side(store: Store, text: str, run: str | None) -> _Side:
+    if run is not None:
+        return _one_target(await load_baseline(store, run), text)
+    # A folder and a target may both have colons in their names, so each split is tried.
+    for end in (len(text), *(n for n, character in enumerate(text) if character == ":")):
+        if await _holds_rows(store, text[:end]):
+            results = await load_baseline(store, text[:end])
+            if end == len(text):
+                return _Side(results, list(results.targets))
+            return _one_target(results, text[end + 1 :])
+    if await _holds_rows(store, LATEST) and text in (await store.runs.get(LATEST)).plan.targets:
+        return _one_target(await load_baseline(store, LATEST), text)
+    raise NotFound(
+        f"{text!r} is not a run, a folder with a rows.jsonl, or a target of the latest run. "
+        "See `calibrant runs`."
+    )
+
+
+async def _holds_rows(store: Store, source: str) -> bool:
+    # Unlike `Path.is_file`, this does not raise for a name too long to be a file's.
+    if os.path.isfile(f"{source}/rows.jsonl"):  # noqa: PTH113
+        return True
+    try:
+        await store.runs.get(source)
+    except NotFound:
+        return False
+    return True
+
+
+def _one_target(results: Baseline, target: str) -> _Side:
+    if target not in results.targets:
+        known = ", ".join(results.targets) or "no rows"
+        raise NotFound(f"{results.name} has no target {target!r}. It has {known}.")
+    return _Side(results, [target])

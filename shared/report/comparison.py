@@ -1,0 +1,76 @@
+"""A comparison in a terminal. All text goes in as `Text`, never as markup."""
+
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from calibrant.shared.report.text import plain
+from calibrant.shared.report.wording import counted, percent
+from calibrant.shared.scorecard.model import Cases, Comparison, Paired, TargetComparison
+from calibrant.shared.scorecard.pairing import told_apart
+
+_NAMED = 20
+
+
+def print_comparison(console: Console, comparison: Comparison) -> None:
+    for name, target in comparison.targets.items():
+        a, b = f"{comparison.baseline}:{target.against}", f"{comparison.candidate}:{name}"
+        for letter, side in (("A", a), ("B", b)):
+            console.print(Text.assemble((f"{letter}  ", "dim"), (plain(side), "bold cyan")))
+        measures = list(_measures(target))
+        for measure, paired in measures:
+            console.print()
+            console.print(Text.assemble((plain(measure), "bold"), "  ", _finding(paired)))
+            for line in _figures(paired):
+                console.print(Text(f"  {plain(line)}"), soft_wrap=True)
+        if not measures:
+            console.print(Text("No unchanged case was scored on both sides.", "yellow"))
+        console.print()
+    for line in _left_out(comparison):
+        console.print(Text(plain(line), "yellow"), soft_wrap=True)
+
+
+def _measures(target: TargetComparison) -> Iterator[tuple[str, Paired]]:
+    if target.overall and len(target.checks) > 1:
+        yield "all checks", target.overall
+    yield from target.checks.items()
+    yield from ((f"{name} (judged)", paired) for name, paired in target.dimensions.items())
+
+
+def _finding(paired: Paired) -> Text:
+    if not told_apart(paired):
+        return Text("A and B cannot be told apart", "dim")
+    return Text("B is better", "green") if paired.difference > 0 else Text("B is worse", "red")
+
+
+def _figures(paired: Paired) -> Iterator[str]:
+    rates = f"A {percent(paired.before, 1)}, B {percent(paired.after, 1)}"
+    yield f"{rates} on {counted(paired.cases, 'case')}"
+    change = f"B - A: {100 * paired.difference:+.1f} points"
+    if paired.interval is None or paired.p_value is None:
+        yield f"{change}; one cluster gives no interval"
+    else:
+        low, high = (100 * end for end in paired.interval)
+        yield f"{change}, 95% interval {low:+.1f} to {high:+.1f}, p = {paired.p_value:.3g}"
+    for side, cases in (("A", paired.lost), ("B", paired.gained)):
+        if cases.count:
+            yield f"{side} did better on {_listed(cases)}"
+    if paired.unpaired:
+        yield f"Left out: {counted(paired.unpaired, 'case')} scored on one side only"
+
+
+def _left_out(comparison: Comparison) -> Iterator[str]:
+    kinds = {"only in B": comparison.added, "only in A": comparison.removed}
+    for kind, cases in (kinds | {"changed": comparison.changed}).items():
+        if cases.count:
+            yield f"Not compared, {kind}: {_listed(cases)}"
+    if comparison.unmatched:
+        yield f"A has no counterpart for {', '.join(comparison.unmatched)}."
+    if comparison.judge_changed:
+        yield "A and B had different judges, so their scores are not compared."
+
+
+def _listed(cases: Cases) -> str:
+    rest = f" and {cases.count - _NAMED:,} more" if cases.count > _NAMED else ""
+    return f"{counted(cases.count, 'case')}: {', '.join(cases.ids[:_NAMED])}{rest}"
