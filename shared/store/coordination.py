@@ -24,7 +24,7 @@ class Leases:
             lease = {"holder": holder, "expires_at": now + seconds}
             free = (leases.c.holder == holder) | (leases.c.expires_at < now)
             statement = upsert(db, leases).values(name=name, **lease)
-            statement = statement.on_conflict_do_update(["name"], set_=lease, where=free)
+            statement = statement.on_conflict_do_update(index_elements=["name"], set_=lease, where=free)
             return bool(db.execute(statement).rowcount)
 
         return await self._database.write(query)
@@ -36,7 +36,7 @@ class Leases:
     async def live(self) -> dict[str, str]:
         """The holder of each lease that is still good."""
         query = select(leases.c.name, leases.c.holder).where(leases.c.expires_at >= time.time())
-        return await self._database.read(lambda db: dict(db.execute(query).tuples().all()))
+        return await self._database.read(lambda db: dict(db.execute(query).all()))
 
 
 class Paces:

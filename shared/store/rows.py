@@ -1,7 +1,7 @@
 """Finished rows. Each is stored once, however often it arrives."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 
 import msgspec
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
@@ -69,9 +69,9 @@ class Rows:
             fitting = _PAGE_BYTES * len(page) // sum(len(body) for _, body in page)
             size = max(1, min(fitting, 8 * size, stop - start))
 
-    async def _page(self, run: Run, start: int, size: int) -> list[tuple[int, bytes]]:
+    async def _page(self, run: Run, start: int, size: int) -> Sequence[tuple[int, bytes]]:
         given = {"run_id": run.id, "start": start, "size": size}
-        return await self._database.read(lambda db: list(db.execute(_PAGE, given).tuples().all()))
+        return await self._database.read(lambda db: db.execute(_PAGE, given).all())
 
     async def stream(self, run: Run, start: int = 0, stop: int | None = None) -> AsyncIterator[Row]:
         """The rows stored so far, ordered by case, then target, then repeat."""

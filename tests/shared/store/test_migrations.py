@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from calibrant.shared.errors import BadInput, CalibrantError, Unavailable
+from calibrant.shared.store import Store, migrations, tables
+from tests.support.cli import Cli
+from tests.support.servers import free_port
+
+
+async def test_the_migrations_give_the_schema_that_the_queries_use(store):
+    def differences(db):
+        context = MigrationContext.configure(db, opts={"version_table": migrations.VERSION_TABLE})
+        return compare_metadata(context, tables.metadata)
+
+    assert await store.database.write(differences) == []
+
+
+def test_head_names_the_newest_migration():
+    versions = Path(migrations.__file__).with_name("versions").glob("*.py")
+    assert max(path.name[:4] for path in versions) == migrations.HEAD
+
+
+def test_several_processes_may_start_on_an_empty_database(url, tmp_path):
+    cli = Cli(tmp_path, CALIBRANT_DATABASE_URL=url)
+    processes = [cli.start("runs", "--json") for _ in range(4)]
+    assert [process.communicate() for process in processes] == [("[]\n", "")] * 4
+
+
+async def test_a_database_from_a_newer_release_is_refused(store, url):
+    newer = text(f"UPDATE {migrations.VERSION_TABLE} SET version_num = '9999'")
+    await store.database.write(lambda db: db.execute(newer))
+    with pytest.raises(CalibrantError, match="Upgrade Calibrant"):
+        await Store.open(url)
+
+
+async def test_an_absent_server_is_named_without_its_password():
+    with pytest.raises(Unavailable, match=r"127\.0\.0\.1") as caught:
+        await Store.open(f"postgresql://user:hunter2@127.0.0.1:{free_port()}/db")
+    assert "hunter2" not in str(caught.value)
+
+
+async def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
+    path = tmp_path / "notes.txt"
+    path.write_text("my notes\n" * 100)
+    with pytest.raises(Unavailable, match=r"notes\.txt"):
+        await Store.open(f"sqlite:///{path}")
+    assert path.read_text() == "my notes\n" * 100
+
+
+async def test_a_url_of_another_kind_is_bad_input():
+    with pytest.raises(BadInput, match="postgresql://"):
+        await Store.open("mysql://localhost/db")
