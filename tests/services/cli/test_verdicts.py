@@ -1,0 +1,72 @@
+import pytest
+
+from tests.support.cli import Cli, numbered_cases, write_lines, write_suite
+
+TARGETS = {name: {"kind": "recorded", "path": f"../{name}.jsonl"} for name in ("old", "new")}
+MARKED = "[red]c\x1b[2J"
+
+
+def suite(cli, name, **sections):
+    return write_suite(cli.folder / name, numbered_cases(10), targets=TARGETS, **sections)
+
+
+@pytest.fixture(scope="module")
+def cli(tmp_path_factory):
+    """One ungated run, in which `old` is always right and `new` is wrong on c0 and c1."""
+    cli = Cli(tmp_path_factory.mktemp("verdicts"))
+    for name, wrong in (("old", 0), ("new", 2)):
+        answers = [{"case": f"c{n}", "output": "7" if n < wrong else "42"} for n in range(10)]
+        write_lines(cli.folder / f"{name}.jsonl", answers)
+    cli("run", suite(cli, "first"), "--out", "out", expect=0)
+    return cli
+
+
+def test_gate_holds_stored_rows_to_todays_policy(cli):
+    folder = suite(cli, "strict", gate={"checks": {"contains": {"min_rate": 0.9, "max_drop": 0.5}}})
+    result = cli("gate", folder, "--run", "latest", "--json", expect=1)
+    assert [(r["code"], r["target"]) for r in result.json["reasons"]] == [("below_minimum", "new")]
+    assert result.json["run"] == cli.scorecard()["run"]
+    assert "advisory: no_baseline" in result.err
+
+
+def test_gate_finds_a_regression_against_a_folder(cli):
+    (cli.folder / "base").mkdir()
+    write_lines(cli.folder / "base/rows.jsonl", [r for r in cli.rows() if r["target"] == "old"])
+    folder = suite(cli, "regress", gate={"checks": {"contains": {"max_new_failures": 1}}})
+    assert "c0, c1" in cli("gate", folder, "--run", "latest", "--baseline", "base", expect=1).out
+
+
+def test_a_run_on_other_checks_does_not_pass(cli):
+    folder = suite(cli, "edited", checks=[{"kind": "equals"}], gate={})
+    result = cli("gate", folder, "--run", "latest", "--json", expect=1)
+    assert [reason["code"] for reason in result.json["reasons"]] == ["stale"]
+
+
+@pytest.mark.parametrize("sides", [("old", "new"), ("latest:old", "out:new")])
+def test_compare_pairs_two_targets(cli, sides):
+    paired = cli("compare", *sides, "--json", expect=0).json["targets"]["new"]["checks"]["contains"]
+    assert (paired["difference"], paired["lost"]["ids"]) == (-0.2, ["c0", "c1"])
+
+
+def test_compare_keeps_text_as_text(cli):
+    for name, outcome in (("a", "pass"), ("b", "fail")):
+        (cli.folder / name).mkdir()
+        checks = {"x": {"outcome": outcome, "reason": ""}}
+        row = {"case": MARKED, "target": name, "checks": checks}
+        write_lines(cli.folder / name / "rows.jsonl", [row])
+    shown = cli("compare", "a", "b", expect=0).out
+    assert "cannot be told apart" in shown
+    assert "[red]c" in shown
+    assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("compare", "old", "nope"), "not a run"),
+        (("compare", "out:nope", "out"), "It has old, new"),
+        (("gate", "first", "--baseline", "out"), "Add --run"),
+    ],
+)
+def test_bad_input_says_what_to_do(cli, arguments, message):
+    assert message in cli(*arguments, expect=2).err
