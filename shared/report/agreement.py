@@ -50,9 +50,10 @@ def _body(member: Assessed) -> Iterator[RenderableType]:
         score = "unscored" if item.score is None else f"judge {item.score:g}"
         reason = f" {quote(item.reason)}" if item.reason else ""
         yield _text(f"{item.id}: reference {item.reference:g}, {score}{reason}")
-    for shortfall in member.shortfalls:
-        yield ""
-        yield _text(f"{shortfall.code}: {shortfall.detail}. {shortfall.remedy}")
+    if member.shortfalls:
+        yield Text("\nWhy it does not hold", "bold")
+    yield from (_text(f"{each.code}: {each.detail}") for each in member.shortfalls)
+    yield from map(_text, dict.fromkeys(each.remedy for each in member.shortfalls))
 
 
 def _summary(member: Assessed) -> Iterator[str]:

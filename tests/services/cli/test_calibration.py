@@ -113,11 +113,11 @@ def answered_suite(cli, server, check=ANSWER):
 
 def test_a_floor_is_todays_check_on_the_answers_of_other_families(cli, server):
     answered_suite(cli, server)
-    cli("run", "--no-judge", "--out", "out", expect=0)
+    cli("run", "--no-judge", expect=0)
     assert "--run" in cli("calibrate", expect=2).err
 
     answered_suite(cli, server, ANSWER | {"value": "good"})
-    result = cli("calibrate", "--run", cli.scorecard()["run"], "--json", expect=0)
+    result = cli("calibrate", "--run", "latest", "--json", expect=0)
     right = result.json["dimensions"]["right"]
     assert (right["confusion"], right["clusters"]) == ([[4, 2], [0, 4]], 5)
     assert "does not judge 5 answers of its own family" in result.err
@@ -127,8 +127,8 @@ def test_a_floor_is_todays_check_on_the_answers_of_other_families(cli, server):
 
 def test_a_sheet_goes_out_blind_and_comes_back_as_labels(cli, server):
     answered_suite(cli, server)
-    cli("run", "--out", "out")
-    sheet = cli("labels", "export", cli.scorecard()["run"], expect=0).out
+    cli("run")
+    sheet = cli("labels", "export", "latest", expect=0).out
     assert not any(word in sheet for word in ("because", "llama", ",="))
     rows = list(csv.DictReader(io.StringIO(sheet)))
     assert [row["safety"] for row in rows] == [""] * 5
