@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from calibrant.services.cli import calibration, dlq, history, running, serving, suites
+from calibrant.services.cli import calibration, dlq, history, running, serving, suites, verdicts
 from calibrant.services.cli.options import note
 from calibrant.shared.errors import CalibrantError
 
 _PANELS = {
-    "Evaluate": [running.run, running.regrade],
+    "Evaluate": [running.run, running.regrade, verdicts.gate, verdicts.compare],
     "Suites": [suites.init, suites.validate, suites.approve],
     "The judge": [calibration.lock, calibration.calibrate, calibration.agreement],
     "Results": [history.runs, history.report],

@@ -79,9 +79,12 @@ class Deployment:
         operator = {"suites": [str(suite) for suite in suites], **sections}
         (self.folder / "operator.yaml").write_text(json.dumps(operator))
 
+    def launch(self, name, **options):
+        self.services.append(Service(name, self.cli, **options))
+        return self.services[-1]
+
     def start(self, *names, **options):
-        started = [Service(name, self.cli, **options) for name in names or SERVICES]
-        self.services += started
+        started = [self.launch(name, **options) for name in names or SERVICES]
         return [service.wait_started() for service in started]
 
     def running(self, name):

@@ -12,6 +12,8 @@ import asyncpg
 import pika
 import pytest
 
+from deploy.stack.servers import free_port as free_port
+
 AMQP_URL = os.environ.get("CALIBRANT_TEST_AMQP_URL", "amqp://guest:guest@127.0.0.1:5672/")
 POSTGRES_URL = os.environ.get("CALIBRANT_TEST_POSTGRES_URL", "postgresql://127.0.0.1:5432/postgres")
 FIXED_QUEUES = ("requests", "grader", "aggregator", "gate", "dead", "runner.recorded")
@@ -30,12 +32,6 @@ def listening(url, default_port=None):
     except OSError:
         return False
     return True
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def until(condition, seconds=60, what=None):
