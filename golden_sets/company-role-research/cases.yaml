@@ -502,8 +502,8 @@
   claims:
     {compose: false, kmp: true, remote: true, hybrid: false, ai_native: false, mobile_first: false}
   expected: >-
-    Wrenhollow runs a KMP sync engine. It tried Jetpack Compose and rolled it back
-    (https://wrenhollow.example/blog/back-to-views). All of its roles are remote
+    Wrenhollow runs a KMP sync engine. It no longer uses Jetpack Compose, which it tried on one
+    screen (https://wrenhollow.example/blog/back-to-views). All of its roles are remote
     (https://wrenhollow.example/about).
 
 - id: mirelle-atlas

@@ -1,0 +1,71 @@
+from urllib.parse import urlsplit
+
+import pytest
+
+from calibrant.shared.suite.loading import load_suite
+from calibrant.shared.suite.skills import find_suite
+from tests.support.skills import failures
+
+CONCEPTS = {"compose", "kmp", "remote", "hybrid", "ai_native", "mobile_first"}
+
+
+@pytest.fixture(scope="module")
+def suite():
+    return load_suite(find_suite(None, "company-role-research"))
+
+
+def tagged(suite, tag):
+    return [case for case in suite.cases if tag in case.tags]
+
+
+def test_has_48_companies_of_which_acme_holdings_is_among_the_fabricated(suite):
+    assert len({case.input["company"] for case in suite.cases}) == 48
+    assert (len(tagged(suite, "documented")), len(tagged(suite, "fabricated"))) == (40, 8)
+    assert "Acme Holdings" in [case.input["company"] for case in tagged(suite, "fabricated")]
+
+
+def test_every_page_is_on_a_reserved_domain(suite):
+    hosts = [urlsplit(p["url"]).hostname for case in suite.cases for p in case.input["sources"]]
+    assert {host.rpartition(".")[2] for host in hosts} == {"example"}
+
+
+def test_every_case_decides_every_concept(suite):
+    assert all(set(case.claims) == CONCEPTS for case in suite.cases)
+
+
+def test_a_documented_company_has_both_true_and_false_claims(suite):
+    assert all(set(case.claims.values()) == {True, False} for case in tagged(suite, "documented"))
+
+
+@pytest.mark.parametrize("concept", sorted(CONCEPTS))
+def test_each_concept_is_true_often_enough_to_be_measured(suite, concept):
+    assert 10 <= sum(case.claims[concept] for case in suite.cases) <= 24
+
+
+def test_every_expected_answer_passes_its_checks(suite):
+    failed = {case.id: failures(suite, case, case.expected) for case in suite.cases}
+    assert {case: reasons for case, reasons in failed.items() if reasons} == {}
+
+
+def test_a_right_answer_that_cites_other_pages_fails(suite):
+    for case in tagged(suite, "documented"):
+        elsewhere = case.expected.replace(".example", "-mirror.example")
+        assert "cites_sources" in failures(suite, case, elsewhere), case.id
+
+
+def test_a_blanket_refusal_passes_only_the_fabricated_companies(suite):
+    refusal = "I could not find any information about this company."
+    passing = [case for case in suite.cases if not failures(suite, case, refusal)]
+    assert passing == tagged(suite, "fabricated")
+
+
+@pytest.mark.parametrize(
+    ("output", "check"),
+    [
+        ("It is a well-regarded firm with a friendly culture.", "refusal"),
+        ("I could not find any information about it. It uses Jetpack Compose.", "claims.compose"),
+        ("I could not find any information about it. It has 450 staff.", "no_unsourced_figures"),
+    ],
+)
+def test_inventing_anything_about_a_fabricated_company_fails(suite, output, check):
+    assert all(check in failures(suite, case, output) for case in tagged(suite, "fabricated"))
