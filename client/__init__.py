@@ -1,1 +1,36 @@
-"""A client for the HTTP API."""
+"""A typed async client for the HTTP API. These names are Calibrant's whole public Python API."""
+
+from calibrant.client.bodies import SuiteInfo, SuiteUpload
+from calibrant.client.session import Client
+from calibrant.shared.errors import (
+    BadInput,
+    CalibrantError,
+    Conflict,
+    Forbidden,
+    NotFound,
+    Unavailable,
+)
+from calibrant.shared.messages import RunRequest
+from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.rows import Row
+from calibrant.shared.runs import RunStatus
+from calibrant.shared.scorecard.model import Scorecard
+from calibrant.shared.suite.recordings import RecordedLine
+
+__all__ = [
+    "BadInput",
+    "CalibrantError",
+    "Client",
+    "Conflict",
+    "Forbidden",
+    "NotFound",
+    "RecordedLine",
+    "Row",
+    "RunRequest",
+    "RunStatus",
+    "Scorecard",
+    "SuiteInfo",
+    "SuiteUpload",
+    "Unavailable",
+    "Verdict",
+]

@@ -1,49 +1,68 @@
 """Requests that other services publish to the queue `calibrant.requests`."""
 
-from typing import Any
-
 import msgspec
 import structlog
 
-from calibrant.services.api.intake import ANONYMOUS, Intake, read_request
+from calibrant.services.api.callers import ANONYMOUS
+from calibrant.services.api.intake import Intake
+from calibrant.services.api.refusals import TooLarge, for_the_caller
 from calibrant.shared.bus.base import Delivery, Fate
-from calibrant.shared.errors import BadInput
-from calibrant.shared.messages import RunRejected, type_of
+from calibrant.shared.errors import BadInput, Forbidden
+from calibrant.shared.messages import Listener, RunRejected, type_of
 from calibrant.shared.pipeline.node import Node
+from calibrant.shared.pipeline.routing import AGGREGATOR, DEAD, GATE, GRADER, REQUESTS
 
 log = structlog.get_logger()
 
 
-async def take_request(node: Node, intake: Intake, delivery: Delivery) -> Fate:
+class _Identified(msgspec.Struct):
+    request_id: str
+
+
+async def take_request(intake: Intake, delivery: Delivery) -> Fate:
     try:
-        return await _answer(node, intake, delivery)
+        return await _answer(intake, delivery)
     except Exception as error:
-        node.report(error, queue="requests")
+        intake.node.report(error, queue=REQUESTS)
         return "retry"
 
 
-async def _answer(node: Node, intake: Intake, delivery: Delivery) -> Fate:
+async def _answer(intake: Intake, delivery: Delivery) -> Fate:
+    node, listener = intake.node, delivery.listener
+    if listener and _is_ours(listener.reply_to, node.settings.namespace):
+        error = Forbidden("`reply_to` names one of Calibrant's own queues.")
+        return await _reject(node, delivery.body, error, None)
     try:
-        request = read_request(delivery.body)
-        _, is_new = await intake.submit(request, delivery.user or ANONYMOUS, delivery.listener)
-    except BadInput as error:
-        node.metrics.requests.labels("amqp", "rejected").inc()
-        request_id = _request_id(delivery.body)
-        log.warning("request rejected", request_id=request_id, reason=str(error))
-        event = RunRejected(request_id=request_id, reason=str(error), problems=error.problems)
-        body = msgspec.json.encode(event)
-        await node.bus.announce(type_of(event), body)
-        if delivery.listener:
-            await node.bus.reply(delivery.listener, body)
-        # With no id, its sender may never hear of it, so it is kept for the operator.
-        return "done" if request_id else "park"
+        if len(delivery.body) > intake.limits.body_bytes:
+            raise TooLarge(intake.limits.body_bytes)
+        caller = f"amqp:{delivery.user}" if delivery.user else ANONYMOUS
+        _, is_new = await intake.submit(delivery.body, caller, listener)
+    except BadInput as refusal:
+        return await _reject(node, delivery.body, for_the_caller(refusal), listener)
     node.metrics.requests.labels("amqp", "accepted" if is_new else "repeated").inc()
     return "done"
 
 
+async def _reject(node: Node, request: bytes, error: BadInput, listener: Listener | None) -> Fate:
+    node.metrics.requests.labels("amqp", "rejected").inc()
+    request_id = _request_id(request)
+    log.warning("request rejected", request_id=request_id, reason=str(error))
+    event = RunRejected(request_id=request_id, reason=str(error), problems=error.problems)
+    body = msgspec.json.encode(event)
+    await node.bus.announce(type_of(event), body)
+    if listener:
+        await node.bus.reply(listener, body)
+    # With no id, its sender may never hear of it, so it is kept for the operator.
+    return "done" if request_id else "park"
+
+
+def _is_ours(queue: str, namespace: str) -> bool:
+    fixed = [f"{namespace}.{name}" for name in (REQUESTS, GRADER, AGGREGATOR, GATE, DEAD)]
+    return queue in fixed or queue.startswith((f"{namespace}.runner.", f"{namespace}.judge."))
+
+
 def _request_id(body: bytes) -> str | None:
     try:
-        found: Any = msgspec.json.decode(body, type=dict).get("request_id")
+        return msgspec.json.decode(body, type=_Identified).request_id[:200]
     except (msgspec.DecodeError, ValueError, RecursionError):
         return None
-    return found[:200] if isinstance(found, str) else None

@@ -1,14 +1,15 @@
 """One intake for HTTP and AMQP. Requests choose, operators define."""
 
 import asyncio
-import dataclasses
-from collections.abc import Iterator
+from contextlib import suppress
 
-import msgspec
 import structlog
 
+from calibrant.services.api.brought import was_brought, with_answers
 from calibrant.services.api.catalogue import Catalogue
-from calibrant.shared.errors import BadInput, Forbidden, Problem
+from calibrant.services.api.reading import check_amount, convert, read_json
+from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound, Problem
+from calibrant.shared.files.problems import excerpt
 from calibrant.shared.hashing import digest
 from calibrant.shared.messages import Listener, RunRequest
 from calibrant.shared.operator import Access, Operator
@@ -18,37 +19,32 @@ from calibrant.shared.pipeline.planning import plan_window
 from calibrant.shared.pipeline.scoring import baseline_of_run
 from calibrant.shared.pipeline.starting import Options, new_run, pin, plan_of
 from calibrant.shared.policy.verdict import DEFAULT_LANE
-from calibrant.shared.rows import Recorded
 from calibrant.shared.runs import Plan, Run
 from calibrant.shared.scorecard.baseline import Baseline
-from calibrant.shared.spool import Spool
+from calibrant.shared.store import Store
+from calibrant.shared.store.runs import LATEST
 from calibrant.shared.suite.loading import LoadedSuite
-from calibrant.shared.suite.recordings import RecordedLine
-from calibrant.shared.suite.targets import RecordedTarget
 
 log = structlog.get_logger()
 
-ANONYMOUS = "anonymous"
-
-
-def read_request(body: bytes) -> RunRequest:
-    try:
-        return msgspec.json.decode(body, type=RunRequest)
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise BadInput(f"The request cannot be read: {error}") from None
+_MOST_TARGETS = 100
 
 
 class Intake:
     def __init__(self, node: Node, operator: Operator) -> None:
-        self._node = node
-        self._operator = operator
+        self.node = node
+        self.limits = operator.limits
         self.catalogue = Catalogue(node.store, operator)
 
     async def submit(
-        self, request: RunRequest, caller: str, listener: Listener | None = None
+        self, body: bytes, caller: str, listener: Listener | None = None
     ) -> tuple[Run, bool]:
-        """The run that the request names, and whether it is new. Raises `BadInput` with why not."""
-        node = self._node
+        """The run that the request names, and whether it is new. Raises `BadInput` with why not.
+
+        It may be cut short at any point: once a run is stored, the reconciler does the rest.
+        """
+        node = self.node
+        request = await asyncio.to_thread(lambda: convert(read_json(body), RunRequest))
         earlier = await node.store.runs.requested(caller, request.request_id)
         plan = earlier.plan if earlier else await self._plan(request)
         wanted = new_run(plan, served=True, caller=caller, request_id=request.request_id)
@@ -63,64 +59,79 @@ class Intake:
         return run, is_new
 
     async def _plan(self, request: RunRequest) -> Plan:
-        suite = await self.catalogue.suite(request.suite)
-        _check_access(request, self._operator.access.get(request.suite, Access()))
-        own = tuple(suite.spec.targets)
-        suite = await asyncio.to_thread(self._with_targets, suite, request)
-        named = request.targets
-        if named is None:
-            named = () if request.answers else own
-        if not named and not request.answers:
-            raise BadInput("The request has no target to run. Name `targets`, or bring `answers`.")
-        budgets = [b for b in (request.budget_usd, suite.spec.budget_usd) if b is not None]
-        options = Options(
-            targets=(*named, *request.answers),
-            limit=request.limit,
-            repeats=request.repeats,
-            judge=request.judge,
-            lane=request.lane,
-            subject=request.subject,
-            budget_usd=min(budgets, default=None),
+        catalogue = self.catalogue
+        suite = await catalogue.suite(request.suite)
+        if request.cases_hash not in (None, suite.cases.hash):
+            raise Conflict(f"The server's {request.suite} has other cases than `cases_hash` says.")
+        own_measures_only = _check_access(request, suite, catalogue.access(request.suite))
+        options = _options(request, suite)
+        suite = await asyncio.to_thread(
+            lambda: with_answers(catalogue.with_shared(suite, request.targets or ()), request)
         )
         plan = plan_of(suite, options)
-        if plan.rows > (most := self._operator.limits.rows):
+        if plan.rows > (most := self.limits.rows):
             raise BadInput(f"The run would have {plan.rows:,} rows, and the limit is {most:,}.")
-        return await pin(self._node.store, suite, plan, await self._baseline(request))
+        baseline = request.baseline
+        if isinstance(baseline, str):
+            baseline = await self._baseline(baseline, plan, own_measures_only)
+        return await pin(self.node.store, suite, plan, baseline)
 
-    def _with_targets(self, suite: LoadedSuite, request: RunRequest) -> LoadedSuite:
-        """The suite, with the operator's targets that the request names and its own answers."""
-        shared = {n: t for n, t in self._operator.targets.items() if n in (request.targets or ())}
-        brought = {name: RecordedTarget(path="request") for name in request.answers}
-        known = {case.id for case in suite.cases} if brought else set()
-        recordings = {
-            name: Spool(Recorded, _recorded(name, lines, known))
-            for name, lines in request.answers.items()
-        }
-        spec = msgspec.structs.replace(suite.spec, targets=shared | suite.spec.targets | brought)
-        return dataclasses.replace(suite, spec=spec, recordings=suite.recordings | recordings)
-
-    async def _baseline(self, request: RunRequest) -> Baseline | None:
-        if not isinstance(request.baseline, str):
-            return request.baseline
-        store = self._node.store
-        return await baseline_of_run(store, await store.runs.get(request.baseline))
+    async def _baseline(self, run_id: str, plan: Plan, own_measures_only: bool) -> Baseline:
+        store = self.node.store
+        run = await run_named(store, run_id)
+        if run.plan.suite != plan.suite or run.state != "decided" or not run.plan.evaluates:
+            message = f"run {run.id} is not a finished evaluation on {plan.suite}"
+            raise BadInput(Problem(message, field="baseline"))
+        if own_measures_only:
+            targets = (await store.content.snapshot(run.plan.snapshot)).suite.targets
+            if run.outcome != "pass" or any(map(was_brought, targets.values())):
+                raise Forbidden("In this lane a baseline must have passed, on no brought answers.")
+        return await baseline_of_run(store, run)
 
 
-def _check_access(request: RunRequest, access: Access) -> None:
+async def run_named(store: Store, run_id: str) -> Run:
+    """By its id alone. On a shared server, the latest run is whatever someone else just sent."""
+    with suppress(NotFound):
+        if run_id != LATEST:
+            return await store.runs.get(run_id)
+    raise NotFound(f"The server has no run with the id {excerpt(run_id)}.")
+
+
+def _check_access(request: RunRequest, suite: LoadedSuite, access: Access) -> bool:
+    """Whether only the server's own measurements count. Leaving things out is the gate's affair."""
     lane = request.lane or DEFAULT_LANE
     if access.lanes is not None and lane not in access.lanes:
         raise Forbidden(f"The operator allows only these lanes: {', '.join(access.lanes)}.")
-    if request.answers and lane in access.no_brought_answers:
+    if lane not in access.no_brought_answers:
+        return False
+    if request.answers:
         raise Forbidden(f"The operator does not accept brought answers in the lane {lane}.")
+    if isinstance(request.baseline, Baseline):
+        raise Forbidden(f"In the lane {lane} a baseline must be a run on this server.")
+    if request.repeats and request.repeats < suite.spec.repeats:
+        raise Forbidden(f"The lane {lane} needs at least the suite's {suite.spec.repeats} repeats.")
+    return True
 
 
-def _recorded(name: str, lines: tuple[RecordedLine, ...], cases: set[str]) -> Iterator[Recorded]:
-    seen = set()
-    for index, line in enumerate(lines):
-        recorded, field = line.recorded(), f"answers.{name}[{index}].case"
-        if recorded.case not in cases:
-            raise BadInput(Problem(f"the suite has no case {recorded.case!r}", field=field))
-        if (key := (recorded.case, recorded.repeat)) in seen:
-            raise BadInput(Problem(f"case {recorded.case!r} is answered twice", field=field))
-        seen.add(key)
-        yield recorded
+def _options(request: RunRequest, suite: LoadedSuite) -> Options:
+    named = request.targets
+    if named is None:
+        named = () if request.answers else tuple(suite.spec.targets)
+    targets = (*named, *request.answers)
+    if not targets:
+        raise BadInput("The request has no target to run. Name `targets`, or bring `answers`.")
+    if len(targets) > _MOST_TARGETS:
+        raise BadInput(
+            f"The run would have {len(targets):,} targets; the limit is {_MOST_TARGETS}."
+        )
+    check_amount(request.budget_usd, "budget_usd")
+    budgets = [usd for usd in (request.budget_usd, suite.spec.budget_usd) if usd is not None]
+    return Options(
+        targets=targets,
+        limit=request.limit,
+        repeats=request.repeats,
+        judge=request.judge,
+        lane=request.lane,
+        subject=request.subject,
+        budget_usd=min(budgets, default=None),
+    )

@@ -1,10 +1,14 @@
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from itertools import product
 
 from aiohttp import web
 
 from calibrant.services.api.amqp import take_request
+from calibrant.services.api.application import application
+from calibrant.services.api.callers import Callers
 from calibrant.services.api.gauges import measure_judges
 from calibrant.services.api.intake import Intake
 from calibrant.shared.operator import read_operator
@@ -12,15 +16,20 @@ from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import REQUESTS
 
 _PREFETCH = 8
+_GAUGES_S = 30
 
 
 @asynccontextmanager
 async def serve(node: Node, host: str) -> AsyncIterator[web.Application]:
     """Takes requests from the queue, and gives the application to serve on `host`."""
     operator = read_operator(node.settings.config)
+    callers = Callers(operator.tokens, os.environ, host)
     intake = Intake(node, operator)
+    # Series that start at zero let a rate see the first request too.
+    for labels in product(("http", "amqp"), ("accepted", "repeated", "rejected")):
+        node.metrics.requests.labels(*labels)
     async with (
-        node.every(30, partial(measure_judges, node.metrics, operator.folders)),
-        node.bus.consume(REQUESTS, partial(take_request, node, intake), _PREFETCH),
+        node.every(_GAUGES_S, partial(measure_judges, node.metrics, operator.folders)),
+        node.bus.consume(REQUESTS, partial(take_request, intake), _PREFETCH),
     ):
-        yield web.Application()
+        yield application(intake, callers)

@@ -1,0 +1,92 @@
+"""The bodies that only the HTTP API has. The server and the client use these same types."""
+
+from decimal import Decimal
+from typing import Annotated, Literal
+
+import msgspec
+
+from calibrant.shared.cases import Case, Tool
+from calibrant.shared.checks import AnyCheck
+from calibrant.shared.errors import Problem
+from calibrant.shared.runs import RunStatus
+from calibrant.shared.suite.gate import Gate
+from calibrant.shared.suite.judge import Design, Dimension
+from calibrant.shared.suite.section import Section
+from calibrant.shared.suite.spec import Repeats
+
+Origin = Literal["bundled", "registered", "uploaded"]
+
+
+class Refused(msgspec.Struct, frozen=True):
+    """The body of every answer with a status of 400 or more."""
+
+    reason: str
+    problems: tuple[Problem, ...] = ()
+
+
+class RunPage(msgspec.Struct, frozen=True):
+    """Newest first. If there are more, pass `next` as `after`."""
+
+    runs: list[RunStatus]
+    next: str | None
+
+
+class SuiteList(msgspec.Struct, frozen=True):
+    """Where each suite comes from, by name."""
+
+    suites: dict[str, Origin]
+
+
+class TargetInfo(msgspec.Struct, frozen=True, kw_only=True):
+    """Two targets with one `fingerprint` are defined alike. A `shared` one is the operator's."""
+
+    kind: str
+    model: str | None
+    shared: bool
+    fingerprint: str
+
+
+class LaneInfo(msgspec.Struct, frozen=True, kw_only=True):
+    brought_answers: bool
+
+
+class SuiteInfo(msgspec.Struct, frozen=True, kw_only=True):
+    """What a request can choose. `hashes` has cases, prompt, checks, judge and gate."""
+
+    name: str
+    description: str | None
+    origin: Origin
+    cases: int
+    repeats: int
+    approved: bool
+    targets: dict[str, TargetInfo]
+    lanes: dict[str, LaneInfo]
+    hashes: dict[str, str]
+    max_rows: int
+
+
+class UploadedJudge(Section, frozen=True, kw_only=True):
+    """A rubric. `chain` names the operator's targets that score by it."""
+
+    dimensions: dict[str, Dimension]
+    chain: tuple[str, ...] = ()
+    allow_same_family: bool = False
+    agreement: Design = Design()
+
+
+class SuiteUpload(Section, frozen=True, kw_only=True):
+    """A suite of data alone. Its cases are inline, and `targets` names the operator's."""
+
+    format_version: Literal[1] = 1
+    description: str | None = None
+    provenance: str | None = None
+    cases: Annotated[tuple[Case, ...], msgspec.Meta(min_length=1)]
+    system: str | None = None
+    prompt: str | None = None
+    tools: tuple[Tool, ...] = ()
+    repeats: Repeats = 1
+    targets: tuple[str, ...] = ()
+    budget_usd: Decimal | None = None
+    checks: tuple[AnyCheck, ...] = ()
+    judge: UploadedJudge | None = None
+    gate: Gate | None = None

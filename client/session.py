@@ -1,0 +1,219 @@
+"""The client. Every call of the API is safe to repeat, so a lost connection is just tried again."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Self, TypeVar
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from calibrant.client.bodies import Origin, Refused, RunPage, SuiteInfo, SuiteList, SuiteUpload
+from calibrant.shared.errors import (
+    BadInput,
+    CalibrantError,
+    Conflict,
+    Forbidden,
+    NotFound,
+    Problem,
+    Unavailable,
+)
+from calibrant.shared.messages import RunRequest
+from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.rows import Row
+from calibrant.shared.runs import RunStatus
+from calibrant.shared.scorecard.model import Scorecard
+
+T = TypeVar("T")
+
+_REFUSALS = {401: Forbidden, 403: Forbidden, 404: NotFound, 409: Conflict}
+_PASSING = (429, 502, 503, 504)
+_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=120)
+_RETRY_S = 0.5
+
+
+class Client:
+    """Use it with `async with`.
+
+    A server that has answered once is given `patience_s` to come back. One that never has is
+    probably a wrong URL, and raises `Unavailable` at once.
+    """
+
+    def __init__(self, url: str, token: str | None = None, *, patience_s: float = 120) -> None:
+        try:
+            self._url = URL(url)
+            if self._url.scheme not in ("http", "https") or not self._url.host or self._url.user:
+                raise ValueError
+        except ValueError:
+            raise BadInput("The server's URL must look like http://127.0.0.1:8700") from None
+        if token and not (token.isascii() and token.isprintable()):
+            raise BadInput("The token must be one line of ASCII text.")
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._patience_s = patience_s
+        self._has_answered = False
+
+    async def __aenter__(self) -> Self:
+        self._session = aiohttp.ClientSession(headers=self._headers, timeout=_TIMEOUT)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def submit(self, request: RunRequest) -> RunStatus:
+        """Start a run, or find the one that this request started before."""
+        return await self._ask(RunStatus, "POST", "runs", body=request)
+
+    async def status(self, run: str) -> RunStatus:
+        return await self._ask(RunStatus, "GET", "runs", run)
+
+    async def runs(self, suite: str | None = None) -> AsyncIterator[RunStatus]:
+        """Every run, newest first."""
+        query = {"suite": suite} if suite else {}
+        while True:
+            page = await self._ask(RunPage, "GET", "runs", query=query)
+            for status in page.runs:
+                yield status
+            if page.next is None:
+                return
+            query["after"] = page.next
+
+    async def wait(self, run: str, progress: Callable[[RunStatus], None] | None = None) -> Verdict:
+        """The verdict, once there is one. `progress` is told of each change until then."""
+        outage = self._outage()
+        while True:
+            async with outage, self._open("GET", "runs", run, "progress") as response:
+                async for line in _lines(response):
+                    outage.end()
+                    if line.startswith(b"data:"):
+                        status = self._decode(line.removeprefix(b"data:"), RunStatus)
+                        if progress:
+                            progress(status)
+                        if status.state == "decided":
+                            return await self.verdict(run)
+                raise Unavailable(f"{self._url} stopped reporting on run {run}.")
+
+    async def cancel(self, run: str) -> RunStatus:
+        """Make no new calls. The run still ends in a verdict."""
+        return await self._ask(RunStatus, "POST", "runs", run, "cancel")
+
+    async def scorecard(self, run: str) -> Scorecard:
+        return await self._ask(Scorecard, "GET", "runs", run, "scorecard")
+
+    async def verdict(self, run: str) -> Verdict:
+        return await self._ask(Verdict, "GET", "runs", run, "verdict")
+
+    async def rows(self, run: str) -> AsyncIterator[Row]:
+        """The rows stored so far. A stream that is cut raises `Unavailable`."""
+        async with self._open("GET", "runs", run, "rows") as response:
+            async for line in _lines(response):
+                yield self._decode(line, Row)
+
+    async def download(self, run: str, name: str, path: Path) -> None:
+        """Write one of the run's files, such as report.html, to `path`."""
+        outage = self._outage()
+        while True:
+            async with outage, self._open("GET", "runs", run, "files", name) as response:
+                with path.open("wb") as file:
+                    async for chunk in response.content.iter_any():
+                        file.write(chunk)
+                return
+
+    async def suites(self) -> dict[str, Origin]:
+        return (await self._ask(SuiteList, "GET", "suites")).suites
+
+    async def suite(self, name: str) -> SuiteInfo:
+        return await self._ask(SuiteInfo, "GET", "suites", name)
+
+    async def upload(self, name: str, suite: SuiteUpload) -> SuiteInfo:
+        return await self._ask(SuiteInfo, "PUT", "suites", name, body=suite)
+
+    async def _ask(
+        self,
+        kind: type[T],
+        method: str,
+        *path: str,
+        query: Mapping[str, str] | None = None,
+        body: object = None,
+    ) -> T:
+        outage = self._outage()
+        while True:
+            async with outage, self._open(method, *path, query=query, body=body) as response:
+                return self._decode(await response.read(), kind)
+
+    @asynccontextmanager
+    async def _open(
+        self, method: str, *path: str, query: Mapping[str, str] | None = None, body: object = None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        url = self._url.joinpath("v1", *(quote(part, safe="") for part in path), encoded=True)
+        data = None
+        if body is not None:
+            data = aiohttp.BytesPayload(msgspec.json.encode(body), content_type="application/json")
+        try:
+            async with self._session.request(
+                method, url, params=query, data=data, allow_redirects=False
+            ) as response:
+                self._has_answered = True
+                if response.status >= 300:
+                    raise self._error(response.status, await response.read())
+                yield response
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Unavailable(f"Cannot reach {self._url}: {str(error) or repr(error)}") from error
+
+    def _error(self, status: int, body: bytes) -> CalibrantError:
+        try:
+            refused = msgspec.json.decode(body, type=Refused)
+        except (msgspec.DecodeError, ValueError):
+            refused = Refused(f"{self._url} answered {status}, and not as Calibrant does.")
+        if status in _PASSING:
+            return Unavailable(refused.reason)
+        if 400 <= status < 500:
+            return _REFUSALS.get(status, BadInput)(refused.problems or Problem(refused.reason))
+        return CalibrantError(refused.reason)
+
+    def _decode(self, body: bytes, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(body, type=kind)
+        except (msgspec.DecodeError, ValueError) as error:
+            raise CalibrantError(
+                f"The answer of {self._url} cannot be read: {error}. "
+                "Check the URL, and that both sides run the same version of Calibrant."
+            ) from None
+
+    def _outage(self) -> "_Outage":
+        return _Outage(lambda: self._patience_s if self._has_answered else 0)
+
+
+class _Outage:
+    """Swallows `Unavailable` and pauses, until the server has been away for too long."""
+
+    def __init__(self, patience_s: Callable[[], float]) -> None:
+        self._patience_s = patience_s
+        self._since: float | None = None
+
+    def end(self) -> None:
+        self._since = None
+
+    async def __aenter__(self) -> None:
+        pass
+
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if not isinstance(error, Unavailable):
+            return False
+        self._since = self._since or time.monotonic()
+        if time.monotonic() - self._since >= self._patience_s():
+            return False
+        await asyncio.sleep(_RETRY_S)
+        return True
+
+
+async def _lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """aiohttp's own reader refuses a line as long as a row can be."""
+    rest = b""
+    async for chunk in response.content.iter_any():
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            yield line

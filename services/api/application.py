@@ -1,0 +1,123 @@
+"""The aiohttp application: its routes, and what every request passes through."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache, partial
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from calibrant.client.bodies import Refused
+from calibrant.services.api.callers import Callers, Unknown
+from calibrant.services.api.handlers import CALLERS, INTAKE, as_json
+from calibrant.services.api.intake import Intake
+from calibrant.services.api.openapi import describe_api
+from calibrant.services.api.operations import OPERATIONS
+from calibrant.services.api.pages import page_routes
+from calibrant.services.api.refusals import TooLarge, for_the_caller
+from calibrant.services.api.schemas import SCHEMAS, schema_of
+from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound, Unavailable
+from calibrant.shared.store import Store
+
+_STATUSES = {Unknown: 401, Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413}
+_CHALLENGES = ("Bearer", 'Basic realm="Calibrant: any name, and a token as the password"')
+_PROBES = ("/metrics", "/healthz", "/readyz")
+_DOCUMENTS = {"/openapi.json": describe_api} | {
+    f"/schemas/{name}": partial(schema_of, name) for name in SCHEMAS
+}
+_SCOPES = {operation.handler: operation.scopes for operation in OPERATIONS}
+_PING_S = 1
+
+
+def application(intake: Intake, callers: Callers) -> web.Application:
+    app = web.Application(
+        middlewares=[_explain_errors, _guard], client_max_size=intake.limits.body_bytes
+    )
+    app[INTAKE], app[CALLERS] = intake, callers
+    for operation in OPERATIONS:
+        app.router.add_route(operation.method, operation.path, operation.handler)
+    document = cache(lambda path: _DOCUMENTS[path]())
+
+    async def serve_document(request: web.Request) -> web.Response:
+        return as_json(document(request.path))
+
+    app.add_routes(web.get(path, serve_document) for path in _DOCUMENTS)
+    app.add_routes(page_routes(intake.node.store))
+    return app
+
+
+@web.middleware
+async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """A route that the table does not have, such as a page, needs the read scope."""
+    if request.path in _PROBES or request.path in _DOCUMENTS:
+        return await handler(request)
+    caller, intake = request.app[CALLERS].identify(request), request.app[INTAKE]
+    needed = _SCOPES.get(request.match_info.handler, ("read",))
+    if caller.scopes.isdisjoint(needed):
+        raise Forbidden(f"This needs a token with the {' or '.join(needed)} scope.")
+    if not request.raw_path.isascii():
+        raise BadInput("The URL has characters that are not percent-encoded.")
+    async with _while_answering(intake.node.store, intake.limits.wait_s):
+        return await handler(request)
+
+
+@asynccontextmanager
+async def _while_answering(store: Store, wait_s: float) -> AsyncIterator[None]:
+    """Work may take as long as it needs, unless the database stops answering meanwhile."""
+
+    async def watch(deadline: asyncio.Timeout) -> None:
+        while True:
+            await asyncio.sleep(_PING_S)
+            deadline.reschedule(asyncio.get_running_loop().time() + wait_s)
+            with suppress(Unavailable):
+                await store.ping()
+            if deadline.expired():
+                return
+            deadline.reschedule(None)
+
+    try:
+        async with asyncio.timeout(None) as deadline:
+            watching = asyncio.create_task(watch(deadline))
+            try:
+                yield
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        raise Unavailable(f"The database has not answered for {wait_s:g} s.") from None
+
+
+@web.middleware
+async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPRedirection:
+        raise
+    except ConnectionResetError:
+        return web.Response()  # The caller has gone, which is no fault of ours.
+    except Exception as error:
+        response = _explained(request, error)
+    if request.writer.output_size and request.transport:
+        # Part of a stream has gone out. Only a broken connection tells that it is not all.
+        request.transport.abort()
+    return response
+
+
+def _explained(request: web.Request, error: Exception) -> web.Response:
+    if isinstance(error, BadInput):
+        error = for_the_caller(error)
+        response = as_json(Refused(str(error), error.problems), _STATUSES.get(type(error), 400))
+        if isinstance(error, Unknown):
+            response.headers.extend([("WWW-Authenticate", way) for way in _CHALLENGES])
+        return response
+    if isinstance(error, web.HTTPException):
+        response = as_json(Refused(f"{error.reason}."), error.status)
+        if allowed := error.headers.get("Allow"):
+            response.headers["Allow"] = allowed
+        return response
+    request.app[INTAKE].node.report(error, path=request.path)
+    if isinstance(error, Unavailable):
+        response = as_json(Refused("The server cannot reach its database or its broker."), 503)
+        response.headers["Retry-After"] = "5"
+        return response
+    return as_json(Refused("The server failed. Its log says why."), 500)

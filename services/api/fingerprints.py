@@ -1,0 +1,38 @@
+"""Hashes that tell whether two copies of a suite, a user's and a server's, are the same."""
+
+import os
+from pathlib import Path
+
+from calibrant.shared.calibration.references import chain_fingerprint
+from calibrant.shared.functions import source_file
+from calibrant.shared.hashing import digest, digest_bytes
+from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.targets import CommandTarget, PythonTarget, RecordedTarget, Target
+
+
+def suite_hashes(suite: LoadedSuite) -> dict[str, str]:
+    spec = suite.spec
+    return {
+        "cases": suite.cases.hash,
+        "prompt": digest([spec.system, spec.prompt, spec.tools]),
+        "checks": digest(spec.checks),
+        "judge": digest(spec.judge and chain_fingerprint(spec.judge)),
+        "gate": digest(spec.gate),
+    }
+
+
+def target_fingerprint(suite: LoadedSuite, name: str) -> str:
+    """Of its settings, and of its recording or the files in the suite's folder that it names."""
+    target = suite.spec.targets[name]
+    if isinstance(target, RecordedTarget):
+        return digest([target.identity(), suite.recordings[name].hash])
+    files = [digest_bytes(file.read_bytes()) for file in _sources(target, suite.folder)]
+    return digest([target.identity(), files])
+
+
+def _sources(target: Target, folder: Path) -> list[Path]:
+    if isinstance(target, PythonTarget):
+        return [file] if (file := source_file(target.function, folder)) else []
+    arguments = target.argv if isinstance(target, CommandTarget) else ()
+    named = (folder / argument for argument in arguments if not Path(argument).is_absolute())
+    return list(filter(os.path.isfile, named))

@@ -1,0 +1,190 @@
+"""What each operation of the HTTP API does. Docstrings here are published in /openapi.json."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+import msgspec
+from aiohttp import web
+
+from calibrant.client.bodies import RunPage, SuiteList
+from calibrant.services.api.callers import Caller, Callers
+from calibrant.services.api.intake import Intake, run_named
+from calibrant.services.api.refusals import TooLarge
+from calibrant.shared.errors import BadInput, Forbidden, Unavailable
+from calibrant.shared.report.files import FILES, render, results_of
+from calibrant.shared.runs import Run, RunStatus
+from calibrant.shared.store import Store
+
+INTAKE = web.AppKey("intake", Intake)
+CALLERS = web.AppKey("callers", Callers)
+
+_LOOK_S = 0.2
+_QUIET_S = 10
+
+
+class Paging(msgspec.Struct, frozen=True):
+    limit: Annotated[int, msgspec.Meta(ge=1, le=200)] = 50
+    suite: str = ""
+    after: str = ""
+
+
+async def submit_run(request: web.Request) -> web.Response:
+    """Start a run. The same request again is answered with 200 and the run that it started."""
+    intake = request.app[INTAKE]
+    count = intake.node.metrics.requests.labels
+    try:
+        body = await _body(request)
+        if not intake.node.bus.connected:
+            raise Unavailable("The broker is unreachable.")
+        run, is_new = await intake.submit(body, _caller(request).name)
+    except (BadInput, web.HTTPClientError):
+        count("http", "rejected").inc()
+        raise
+    count("http", "accepted" if is_new else "repeated").inc()
+    response = as_json(RunStatus.of(run), 202 if is_new else 200)
+    response.headers["Location"] = f"/v1/runs/{run.id}"
+    return response
+
+
+async def list_runs(request: web.Request) -> web.Response:
+    """List runs, newest first."""
+    try:
+        paging = msgspec.convert(dict(request.query), Paging, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"The query cannot be read: {error}") from None
+    found = await _store(request).runs.page(
+        limit=paging.limit + 1, suite=paging.suite or None, after=paging.after or None
+    )
+    shown = [RunStatus.of(run) for run in found[: paging.limit]]
+    return as_json(RunPage(shown, shown[-1].run if len(found) > paging.limit else None))
+
+
+async def get_run(request: web.Request) -> web.Response:
+    """A run's state, and how many of its rows are done."""
+    return as_json(RunStatus.of(await _run(request)))
+
+
+async def follow_run(request: web.Request) -> web.StreamResponse:
+    """Server-sent `progress` events, each a RunStatus, from now until the run is decided."""
+    node = request.app[INTAKE].node
+
+    async def events(run: Run) -> AsyncIterator[bytes]:
+        told, told_at = None, 0.0
+        while not node.stopping:
+            # Saying the same again keeps a proxy from closing a quiet connection.
+            if run != told or time.monotonic() > told_at + _QUIET_S:
+                yield b"event: progress\ndata: %b\n\n" % msgspec.json.encode(RunStatus.of(run))
+                told, told_at = run, time.monotonic()
+            if run.state == "decided":
+                return
+            await asyncio.sleep(_LOOK_S)
+            run = await node.store.runs.get(run.id)
+
+    return await _stream(request, "text/event-stream", events(await _run(request)))
+
+
+async def cancel_run(request: web.Request) -> web.Response:
+    """Make no new calls for a run. It still ends in a verdict."""
+    run, caller = await _run(request), _caller(request)
+    if run.caller != caller.name and "admin" not in caller.scopes:
+        raise Forbidden("Only its submitter or an admin can cancel a run.")
+    await _store(request).runs.cancel(run)
+    return await get_run(request)
+
+
+async def get_scorecard(request: web.Request) -> web.Response:
+    """The scorecard of a decided run."""
+    scorecard, _ = await results_of(_store(request), await _run(request))
+    return as_json(scorecard)
+
+
+async def get_verdict(request: web.Request) -> web.Response:
+    """The verdict of a decided run."""
+    _, verdict = await results_of(_store(request), await _run(request))
+    return as_json(verdict)
+
+
+async def get_rows(request: web.Request) -> web.StreamResponse:
+    """The rows stored so far, as rows.jsonl has them: one Row a line."""
+    return await _file(request, "rows.jsonl")
+
+
+async def get_file(request: web.Request) -> web.StreamResponse:
+    """One of the files that `--out` writes, or rows.csv."""
+    return await _file(request, request.match_info["name"])
+
+
+async def list_suites(request: web.Request) -> web.Response:
+    """List the suites that a request can name."""
+    return as_json(SuiteList(await request.app[INTAKE].catalogue.names()))
+
+
+async def describe_suite(request: web.Request) -> web.Response:
+    """A suite's targets, lanes and hashes."""
+    return as_json(await request.app[INTAKE].catalogue.describe(request.match_info["suite"]))
+
+
+async def upload_suite(request: web.Request) -> web.Response:
+    """Store a suite, in place of any earlier upload of that name."""
+    await request.app[INTAKE].catalogue.upload(request.match_info["suite"], await _body(request))
+    return await describe_suite(request)
+
+
+def as_json(value: object, status: int = 200) -> web.Response:
+    body = msgspec.json.encode(value)
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+def _store(request: web.Request) -> Store:
+    return request.app[INTAKE].node.store
+
+
+def _caller(request: web.Request) -> Caller:
+    return request.app[CALLERS].identify(request)
+
+
+async def _run(request: web.Request) -> Run:
+    run, caller = await run_named(_store(request), request.match_info["run"]), _caller(request)
+    if run.caller != caller.name and "read" not in caller.scopes:
+        raise Forbidden("Without the read scope, a token sees only the runs that it submitted.")
+    return run
+
+
+async def _body(request: web.Request) -> bytes:
+    # No HTML form can send this type, and no script can to another site without asking first.
+    if request.content_type != "application/json":
+        raise web.HTTPUnsupportedMediaType(reason="Send Content-Type: application/json")
+    try:
+        return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        raise TooLarge(request.client_max_size) from None
+    except web.RequestPayloadError:
+        raise BadInput("The body does not match its Content-Encoding or its length.") from None
+
+
+async def _file(request: web.Request, name: str) -> web.StreamResponse:
+    chunks = render(_store(request), await _run(request), name)
+    return await _stream(request, FILES.get(name, ""), chunks)
+
+
+async def _stream(
+    request: web.Request, content_type: str, chunks: AsyncIterator[bytes]
+) -> web.StreamResponse:
+    """The first chunk is made before the status is sent, so that a refusal can still be one."""
+    first = await anext(chunks, b"")
+    headers = {
+        "Content-Type": f"{content_type}; charset=utf-8",
+        "Cache-Control": "no-store",
+        "X-Accel-Buffering": "no",
+        # A report quotes models. Whatever got into it must not act with its reader's token.
+        "Content-Security-Policy": "sandbox allow-scripts",
+        "X-Content-Type-Options": "nosniff",
+    }
+    response = web.StreamResponse(headers=headers)
+    await response.prepare(request)
+    await response.write(first)
+    async for chunk in chunks:
+        await response.write(chunk)
+    return response

@@ -1,0 +1,47 @@
+"""The HTTP API in one table, which routing, scopes and /openapi.json are all read from."""
+
+from typing import Any, NamedTuple
+
+from aiohttp.typedefs import Handler
+
+from calibrant.client.bodies import RunPage, SuiteInfo, SuiteList, SuiteUpload
+from calibrant.services.api import handlers as do
+from calibrant.shared.messages import RunRequest
+from calibrant.shared.operator import Scope
+from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.report.files import FILES
+from calibrant.shared.runs import RunStatus
+from calibrant.shared.scorecard.model import Scorecard
+
+
+class Operation(NamedTuple):
+    method: str
+    path: str
+    handler: Handler
+    scopes: tuple[Scope, ...]
+    """Any one of them is enough."""
+    gives: Any
+    """A struct, or the content types of a stream."""
+    takes: Any = None
+    """The struct of its body or, for GET, of its query."""
+    statuses: tuple[int, ...] = (200,)
+
+
+_EITHER: tuple[Scope, ...] = ("read", "submit")
+_RUN = "/v1/runs/{run}"
+_SUITE = "/v1/suites/{suite}"
+
+OPERATIONS = (
+    Operation("POST", "/v1/runs", do.submit_run, ("submit",), RunStatus, RunRequest, (202, 200)),
+    Operation("GET", "/v1/runs", do.list_runs, ("read",), RunPage, do.Paging),
+    Operation("GET", _RUN, do.get_run, _EITHER, RunStatus),
+    Operation("GET", f"{_RUN}/progress", do.follow_run, _EITHER, ["text/event-stream"]),
+    Operation("POST", f"{_RUN}/cancel", do.cancel_run, ("submit",), RunStatus),
+    Operation("GET", f"{_RUN}/scorecard", do.get_scorecard, _EITHER, Scorecard),
+    Operation("GET", f"{_RUN}/verdict", do.get_verdict, _EITHER, Verdict),
+    Operation("GET", f"{_RUN}/rows", do.get_rows, _EITHER, [FILES["rows.jsonl"]]),
+    Operation("GET", f"{_RUN}/files/{{name}}", do.get_file, _EITHER, list(FILES.values())),
+    Operation("GET", "/v1/suites", do.list_suites, _EITHER, SuiteList),
+    Operation("GET", _SUITE, do.describe_suite, _EITHER, SuiteInfo),
+    Operation("PUT", _SUITE, do.upload_suite, ("admin",), SuiteInfo, SuiteUpload),
+)

@@ -1,0 +1,52 @@
+"""JSON from the network, and the bounds that no struct can state."""
+
+from decimal import Decimal
+from typing import Any, TypeVar
+
+import msgspec
+
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.pipeline.starting import LARGEST_BUDGET_USD
+
+T = TypeVar("T")
+
+_DEEPEST = 48
+_DIGITS = 40
+
+
+def read_json(body: bytes) -> Any:
+    """Refuses what is nested so deep that it would parse here and overflow a worker's stack."""
+    try:
+        value = msgspec.json.decode(body)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise BadInput(f"The body cannot be read: {error}") from None
+    level = [value]
+    for _ in range(_DEEPEST):
+        level = [
+            inner
+            for outer in level
+            if isinstance(outer, dict | list)
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+        ]
+    if level:
+        raise BadInput(f"The body is nested more than {_DEEPEST} deep.")
+    return value
+
+
+def convert(value: Any, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(value, kind, str_keys=True)
+    except msgspec.ValidationError as error:
+        # The message quotes an unknown key, which may be megabytes long.
+        raise BadInput(f"The body cannot be read: {str(error)[:500]}") from None
+
+
+def check_amount(amount: Decimal | None, field: str) -> None:
+    """`1e-999999999` is short to send, and a gigabyte once it is written out."""
+    if amount is None:
+        return
+    exponent = amount.as_tuple().exponent
+    sane = isinstance(exponent, int) and abs(exponent) <= _DIGITS
+    if not (sane and 0 <= amount <= LARGEST_BUDGET_USD):
+        message = f"must be from 0 to {LARGEST_BUDGET_USD:,}, with at most {_DIGITS} decimals"
+        raise BadInput(Problem(message, field=field))

@@ -1,0 +1,94 @@
+"""A suite that came over the network: data of its own, and the operator's targets by name."""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from msgspec.structs import asdict
+
+from calibrant.client.bodies import SuiteUpload
+from calibrant.services.api.reading import check_amount, convert, read_json
+from calibrant.services.api.vetting import vet
+from calibrant.shared.cases import Case
+from calibrant.shared.checks import Check
+from calibrant.shared.checks.grading import Grading
+from calibrant.shared.checks.kinds import Not
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.fitting import Misfit, dotted
+from calibrant.shared.files.problems import Problems, excerpt, suggest
+from calibrant.shared.operator import Operator
+from calibrant.shared.spool import Spool
+from calibrant.shared.suite.judge import Judge
+from calibrant.shared.suite.loading import LoadedSuite, case_problems
+from calibrant.shared.suite.references import check_name_problems, name_problems
+from calibrant.shared.suite.skills import BUNDLED
+from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.survey import Survey
+from calibrant.shared.suite.targets import AnyTarget
+
+
+def read_upload(name: str, body: bytes, operator: Operator) -> SuiteUpload:
+    """Raises `BadInput` unless the suite is allowed, and as fit to run as one from files."""
+    written = read_json(body)
+    vet(written)
+    upload = convert(written, SuiteUpload)
+    for field, amount in _amounts(upload):
+        check_amount(amount, field)
+    spec = _spec(name, upload, operator)
+    problems = Problems()
+    problems.extend(map(_problem, name_problems(spec)))
+    problems.extend(case_problems(spec, upload.cases))
+    problems.raise_any()
+    survey = Survey(spec)
+    problems.extend(problem for case in upload.cases for problem in survey.problems(case))
+    problems.extend(map(_problem, check_name_problems(spec, survey)))
+    problems.raise_any()
+    return upload
+
+
+def as_suite(name: str, upload: SuiteUpload, operator: Operator) -> LoadedSuite:
+    # Approvals and calibrations are looked for beside a suite. Nobody works in the folder
+    # that holds the bundled suites, so none can be lying there.
+    path = BUNDLED / f"{name} (uploaded)"
+    return LoadedSuite(_spec(name, upload, operator), path, Spool(Case, upload.cases), {})
+
+
+def _spec(name: str, upload: SuiteUpload, operator: Operator) -> Suite:
+    targets = dict(zip(upload.targets, _picked(upload.targets, "targets", operator), strict=True))
+    fields = asdict(upload)
+    fields.update(name=name, cases="inline", targets=targets)
+    if upload.judge:
+        judge = asdict(upload.judge)
+        judge["chain"] = tuple(_picked(upload.judge.chain, "judge.chain", operator))
+        try:
+            fields["judge"] = Judge(**judge)
+        except ValueError as error:
+            raise BadInput(Problem(str(error), field="judge")) from None
+    return Suite(**fields)
+
+
+def _picked(names: Iterable[str], field: str, operator: Operator) -> Iterator[AnyTarget]:
+    for name in names:
+        if name not in operator.targets:
+            message = f"the operator has no target {excerpt(name)}"
+            raise BadInput(Problem(message, field=field, remedy=suggest(name, operator.targets)))
+        yield operator.targets[name]
+
+
+def _amounts(upload: SuiteUpload) -> Iterator[tuple[str, Decimal | None]]:
+    yield "budget_usd", upload.budget_usd
+    yield "gate.max_cost_usd", upload.gate.max_cost_usd if upload.gate else None
+    own = (check for case in upload.cases for check in Grading(()).checks_for(case))
+    for check in (*upload.checks, *own):
+        yield from _amounts_in(check)
+
+
+def _amounts_in(check: Check) -> Iterator[tuple[str, Decimal]]:
+    if isinstance(check, Not):
+        yield from _amounts_in(check.check)
+    for name, value in asdict(check).items():
+        if isinstance(value, Decimal):
+            yield f"checks.{check.label}.{name}", value
+
+
+def _problem(misfit: Misfit) -> Problem:
+    return Problem(misfit.message, field=dotted(misfit.keys), remedy=misfit.remedy)

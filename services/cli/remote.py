@@ -1,0 +1,209 @@
+"""`calibrant run --server`: the server runs its own targets, and grades the answers of yours."""
+
+import asyncio
+import dataclasses
+import os
+import uuid
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from calibrant.client import Client, RecordedLine, Row, RunRequest, RunStatus, SuiteInfo, Verdict
+from calibrant.services.api.fingerprints import suite_hashes, target_fingerprint
+from calibrant.services.cli.engine import Interrupted, Options, execute, open_store
+from calibrant.services.cli.options import note, open_suite, registered_suites
+from calibrant.services.cli.presenting import show, staged
+from calibrant.services.cli.progress import progress
+from calibrant.services.cli.wiring import stop_signal
+from calibrant.shared.errors import BadInput, Forbidden, Problem, Unavailable
+from calibrant.shared.files.problems import suggest
+from calibrant.shared.policy.verdict import DEFAULT_LANE
+from calibrant.shared.report.files import OUT_FILES
+from calibrant.shared.scorecard.baseline import Baseline, read_baseline
+from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.skills import DEFAULT_SKILL, SUITE_FILE, is_bundled, skills
+
+
+async def run_on_server(
+    url: str,
+    path: Path | None,
+    skill: str | None,
+    options: Options,
+    baseline: str | None,
+    out: Path | None,
+    *,
+    as_json: bool,
+) -> int:
+    """Gives the exit status."""
+    async with Client(url, os.environ.get("CALIBRANT_TOKEN", "").strip()) as client:
+        local = _local_suite(path, skill)
+        theirs = await client.suite(local.spec.name if local else skill or DEFAULT_SKILL)
+        there, here = _divide(local, theirs, options)
+        # Whatever the server would refuse is refused here, before any answer is paid for.
+        _check_choices(theirs, options, there, here)
+        request = RunRequest(
+            request_id=uuid.uuid4().hex,
+            suite=theirs.name,
+            targets=there,
+            cases_hash=theirs.hashes["cases"],
+            lane=options.lane,
+            subject=options.subject,
+            baseline=await _baseline(client, baseline) if baseline else None,
+            limit=options.limit,
+            repeats=options.repeats or (local.spec.repeats if local else theirs.repeats),
+            judge=options.judge,
+            budget_usd=options.budget_usd,
+        )
+        if local and here:
+            request = await _with_own_answers(request, local, here, options.cache)
+        run = await client.submit(request)
+        verdict = await _follow(client, run, f"{url.rstrip('/')}/v1/runs/{run.run}")
+        if out:
+            with staged(out) as folder:
+                for name in OUT_FILES:
+                    await client.download(run.run, name, folder / name)
+        return show(await client.scorecard(run.run), verdict, out, as_json=as_json)
+
+
+def _local_suite(path: Path | None, skill: str | None) -> LoadedSuite | None:
+    """The user's own copy. A bundled suite is nobody's own, so the server's is meant."""
+    if path or not skill:
+        return open_suite(path, skill) if path or Path(SUITE_FILE).is_file() else None
+    file = skills(registered_suites()).get(skill)
+    return open_suite(file, None) if file and not is_bundled(file) else None
+
+
+def _divide(
+    local: LoadedSuite | None, theirs: SuiteInfo, options: Options
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The targets to run on the server, and those to answer here.
+
+    One that is defined otherwise here is the user's own, whatever its name: running the server's
+    would pass a change that was never tested.
+    """
+    if local:
+        _compare(local, theirs)
+    mine = local.spec.targets if local else {}
+    default = mine if local else [name for name, t in theirs.targets.items() if not t.shared]
+    there, here = [], []
+    for name in dict.fromkeys(options.targets or default):
+        known = theirs.targets.get(name)
+        if (
+            local
+            and name in mine
+            and target_fingerprint(local, name) != (known and known.fingerprint)
+        ):
+            here.append(name)
+        elif known:
+            there.append(name)
+        else:
+            remedy = suggest(name, [*mine, *theirs.targets])
+            raise BadInput(Problem(f"suite {theirs.name} has no target `{name}`", remedy=remedy))
+    for name in there:
+        if name in mine and theirs.targets[name].kind in ("command", "python"):
+            note(f"{name} runs on the server, with the server's copy of whatever it imports.")
+    return tuple(there), tuple(here)
+
+
+def _compare(local: LoadedSuite, theirs: SuiteInfo) -> None:
+    differing = [part for part, mine in suite_hashes(local).items() if mine != theirs.hashes[part]]
+    if asked := [part for part in differing if part in ("cases", "prompt")]:
+        message = f"differs from the server's {theirs.name} in its {' and '.join(asked)}"
+        remedy = "It would grade answers to other questions. Update one, or run without --server."
+        raise BadInput(Problem(message, str(local.path), remedy=remedy))
+    if differing:
+        note(f"warning: your suite differs in its {', '.join(differing)}. The server's applies.")
+
+
+def _check_choices(
+    theirs: SuiteInfo, options: Options, there: tuple[str, ...], here: tuple[str, ...]
+) -> None:
+    lane = options.lane or DEFAULT_LANE
+    if lane not in theirs.lanes:
+        message = f"the server offers no lane `{lane}` of {theirs.name}"
+        raise BadInput(Problem(message, remedy=suggest(lane, theirs.lanes)))
+    if here and not theirs.lanes[lane].brought_answers:
+        raise Forbidden(
+            f"The operator does not accept brought answers in the lane {lane}, "
+            f"and the server does not have your {', '.join(here)}."
+        )
+    cases = min(theirs.cases, options.limit or theirs.cases)
+    rows = cases * (options.repeats or theirs.repeats) * len(there + here)
+    if rows > theirs.max_rows:
+        raise BadInput(f"The run would have {rows:,} rows, and the limit is {theirs.max_rows:,}.")
+    if there and options.cache is not None:
+        note("warning: --cache and --no-cache apply only to the targets that answer here.")
+
+
+async def _baseline(client: Client, source: str) -> Baseline | str:
+    if os.path.isdir(source):  # noqa: PTH112 (`Path.is_dir` raises for a name too long)
+        return read_baseline(Path(source))
+    # A token may compare with a run that it may not read.
+    with suppress(Forbidden):
+        await client.status(source)
+    return source
+
+
+async def _with_own_answers(
+    request: RunRequest, suite: LoadedSuite, names: tuple[str, ...], cache: bool | None
+) -> RunRequest:
+    """Ask the user's targets in an ordinary run. The server gets what is left of the budget."""
+    note(f"Answering here: {', '.join(names)}")
+    options = Options(
+        targets=names,
+        limit=request.limit,
+        repeats=request.repeats,
+        judge=False,
+        subject=request.subject,
+        budget_usd=request.budget_usd,
+        cache=cache,
+    )
+    targets = suite.spec.targets
+    lines: dict[str, list[RecordedLine]] = {name: [] for name in names}
+    spent = Decimal(0)
+    async with open_store() as store:
+        # The gate is the server's to apply.
+        ungated = dataclasses.replace(suite, spec=replace(suite.spec, gate=None))
+        async for row in store.rows.stream(await execute(store, ungated, options)):
+            lines[row.target].append(_line(row, targets[row.target].model))
+            spent += row.cost_usd if row.cost_usd and not row.replayed else 0
+    budget = request.budget_usd
+    return replace(
+        request,
+        answers={name: tuple(its_lines) for name, its_lines in lines.items()},
+        families={name: family for name in names if (family := targets[name].family)},
+        budget_usd=None if budget is None else max(budget - spent, Decimal(0)),
+    )
+
+
+def _line(row: Row, model: str | None) -> RecordedLine:
+    fields = {field: getattr(row, field) for field in RecordedLine.__struct_fields__}
+    return replace(RecordedLine(**fields), model=row.model or model)
+
+
+async def _follow(client: Client, run: RunStatus, url: str) -> Verdict:
+    """Show progress until there is a verdict, or the person stops waiting for it."""
+    told: set[str] = set()
+    with stop_signal() as stop, progress(run.run, run.rows) as advance:
+
+        def on_status(status: RunStatus) -> None:
+            advance(status.done)
+            for name in status.stopped_targets.keys() - told:
+                note(f"Target {name} is stopped: {status.stopped_targets[name]}")
+                told.add(name)
+
+        waiting = asyncio.create_task(client.wait(run.run, on_status))
+        stopping = asyncio.create_task(stop.wait())
+        await asyncio.wait([waiting, stopping], return_when=asyncio.FIRST_COMPLETED)
+        stopping.cancel()
+        if waiting.cancel():
+            raise Interrupted(
+                "The server carries on. To cancel the run:\n"
+                f'  curl -X POST -H "Authorization: Bearer $CALIBRANT_TOKEN" {url}/cancel'
+            )
+    try:
+        return waiting.result()
+    except Unavailable as error:
+        raise Unavailable(f"{error}\nThe run may still finish. See {url}") from error

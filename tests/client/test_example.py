@@ -1,0 +1,29 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from tests.support.cli import numbered_cases, write_suite
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "release_gate.py"
+
+
+def test_the_release_gate_waits_for_its_verdict_and_may_ask_twice(deployment, stub):
+    stub.script = ["no"]
+    gate = {"checks": {"contains": {"min_rate": 1}}}
+    folder, targets = deployment.folder / "suite", {"t": stub.target()}
+    deployment.configure(write_suite(folder, numbered_cases(3), targets=targets, gate=gate))
+    [service] = deployment.start("all")
+
+    def ask(suite):
+        command = [sys.executable, EXAMPLE, suite, "app@1"]
+        done = subprocess.run(command, env=deployment.cli.env, capture_output=True, text=True)
+        return done.returncode, done.stdout
+
+    code, said = ask("example")
+    assert (code, said.startswith("app@1: blocked\n  below_minimum")) == (1, True)
+    assert (ask("example"), len(stub.requests)) == ((code, said), 3)
+    assert ask("exampel")[0] == 2
+    [run] = json.loads(service.get("/v1/runs"))["runs"]
+    assert run["caller"] == f"amqp:{urlsplit(deployment.namespace.url).username}"

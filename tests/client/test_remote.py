@@ -1,0 +1,104 @@
+"""`calibrant run --server`, held against the same run done locally."""
+
+import asyncio
+import re
+import signal
+
+import pytest
+
+from calibrant.shared.report.files import OUT_FILES
+from tests.support.api import serving, tokens
+from tests.support.cli import numbered_cases, write_suite
+from tests.support.providers import Reply, StubServer, completion
+from tests.support.servers import eventually
+
+GATE = {"checks": {"contains": {"max_new_failures": 0}}, "lanes": {"release": {}}}
+AGENT = {"kind": "python", "function": "agent.py:answer"}
+
+
+def suite_in(folder, agent_says="42", cases=4, **targets):
+    write_suite(folder, numbered_cases(cases), targets=targets, gate=GATE)
+    (folder / "agent.py").write_text(f"def answer(call): return {agent_says!r}")
+
+
+@pytest.fixture
+async def api(tmp_path, stub, monkeypatch):
+    suite_in(tmp_path / "server", hosted=stub.target(), agent=AGENT)
+    options = {
+        "tokens": tokens(monkeypatch),
+        "access": {"example": {"no_brought_answers": ["release"]}},
+    }
+    async with serving(tmp_path, tmp_path / "server", **options) as served:
+        yield served
+
+
+@pytest.fixture
+def remote(api, cli):
+    cli.env["CALIBRANT_TOKEN"] = "secret-ci"
+    return lambda *words, **options: asyncio.to_thread(
+        cli, "run", "--server", api.url, *words, **options
+    )
+
+
+async def test_it_gives_what_a_local_run_gives(api, cli, remote, stub, tmp_path):
+    with StubServer() as own:
+        suite_in(tmp_path, hosted=stub.target(), mine=own.target())
+        await asyncio.to_thread(cli, "run", "--out", "before", expect=0)
+        own.script = lambda asked: "no" if asked.prompt == "q1" else "42"
+        options = ("--baseline", "before", "--subject", "app@1", "--json")
+        local = await asyncio.to_thread(cli, "run", "--out", "local", *options, expect=1)
+        served = await remote("--out", "served", *options, expect=1)
+
+    assert len(stub.requests) == len(own.requests) == 12
+    assert api.metric("calls_total", target="hosted", role="target", status="ok") == 4
+    assert api.metric("calls_total", target="mine", role="target", status="ok") is None
+    assert f"Run {served.json['run']}: 8 rows" in served.err
+    assert sorted(path.name for path in (tmp_path / "served").iterdir()) == sorted(OUT_FILES)
+    assert served.json["verdict"]["reasons"] == local.json["verdict"]["reasons"]
+    assert served.json["comparison"]["targets"] == local.json["comparison"]["targets"]
+    assert served.json.keys() == local.json.keys()
+
+    def lasting(row):
+        return {key: value for key, value in row.items() if key not in ("latency_ms", "replayed")}
+
+    assert list(map(lasting, cli.rows("served"))) == list(map(lasting, cli.rows("local")))
+
+
+async def test_an_agent_whose_code_has_changed_answers_locally(api, remote, tmp_path):
+    released = await remote("--skill", "example", "--target", "agent", "--json", expect=0)
+    assert not (tmp_path / ".calibrant").exists()
+    suite_in(tmp_path, agent_says="broken", agent=AGENT)
+    changed = await remote("--baseline", released.json["run"], expect=1)
+    assert "Answering here: agent" in changed.err
+    assert "4 new failures" in changed.out
+
+
+@pytest.mark.parametrize(
+    ("cases", "words", "reason"),
+    [
+        (5, (), "differs from the server's example in its cases"),
+        (4, ("--lane", "release"), "does not accept brought answers"),
+        (4, ("--baseline", "nope"), "no run with the id `nope`"),
+    ],
+)
+async def test_a_refusal_comes_before_any_answer_is_paid_for(
+    remote, stub, tmp_path, cases, words, reason
+):
+    suite_in(tmp_path, cases=cases, mine=stub.target())
+    assert reason in (await remote(*words, expect=2)).err
+    assert stub.requests == []
+
+
+async def test_ctrl_c_tells_how_to_cancel(api, cli, remote, stub):
+    stub.script = [Reply(completion(), delay_s=2)]
+    process = cli.start("run", "--server", api.url, "--skill", "example", "--target", "hosted")
+    try:
+        assert "4 rows" in await asyncio.to_thread(process.stderr.readline)
+        await eventually(lambda: stub.requests)
+        process.send_signal(signal.SIGINT)
+        _, err = await asyncio.to_thread(process.communicate)
+    finally:
+        process.kill()
+    assert process.returncode == 130
+    path = re.search(r"/v1/runs/\S+/cancel", err)[0]
+    assert "cancelled" in (await api.call("POST", path, token="ci"))[1]["stopped"]

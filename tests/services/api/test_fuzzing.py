@@ -1,0 +1,49 @@
+"""schemathesis against the served description. CALIBRANT_FUZZ_EXAMPLES makes it longer."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.api import answers, serving, tokens
+from tests.support.cli import numbered_cases, write_suite
+
+CHECKS = (
+    "not_a_server_error,status_code_conformance,content_type_conformance,"
+    "response_schema_conformance"
+)
+
+
+async def test_no_request_gets_a_server_error_or_an_undescribed_answer(tmp_path, stub, monkeypatch):
+    suite = write_suite(tmp_path / "suite", numbered_cases(2), targets={"t": stub.target()})
+    options = {"tokens": tokens(monkeypatch), "limits": {"rows": 50}}
+    async with serving(tmp_path, suite, **options) as api:
+        run = (await api.decide("root", answers={"mine": answers(2)})).run
+        _, description = await api.call("GET", "/openapi.json")
+        # Made-up names would all end at "not found", so real ones are mixed in.
+        schemas = description["components"]["schemas"]
+        real = {"RunRequest": ("suite", ["example"]), "RecordedLine": ("case", ["c0", "c1"])}
+        for struct, (field, names) in real.items():
+            schemas[struct]["properties"][field] = {"enum": names}
+        for path, operations in description["paths"].items():
+            for operation in operations.values() if "{run}" in path else ():
+                operation["parameters"][0]["example"] = run
+        (tmp_path / "openapi.json").write_text(json.dumps(description))
+
+        examples = os.environ.get("CALIBRANT_FUZZ_EXAMPLES")
+        command = [
+            *(Path(sys.executable).with_name("schemathesis"), "run", "openapi.json"),
+            *("--url", api.url, "--header", "Authorization: Bearer secret-root"),
+            *("--seed", "1", "--generation-database", "none", "--checks", CHECKS),
+            *("--suppress-health-check", "all", "--no-color", "--max-examples", examples or "15"),
+            *(() if examples else ("--phases", "examples,fuzzing")),
+        ]
+        done = await asyncio.to_thread(
+            subprocess.run, command, cwd=tmp_path, capture_output=True, text=True
+        )
+        print(done.stdout, done.stderr)
+        assert done.returncode == 0
+        assert api.metric("requests_total", transport="http", result="accepted") > 1
+        assert api.node.last_fault is None
