@@ -17,6 +17,10 @@ UNCOVERED: frozenset[Status] = frozenset({"timeout", "error", "cancelled"})
 """Neither pass nor fail: every check errs, and coverage drops."""
 
 
+to_json = msgspec.json.Encoder(decimal_format=lambda usd: format(usd, "f")).encode
+"""For JSON that people read: a tiny cost is "0.0000001", where `str` would write "1E-7"."""
+
+
 class Usage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Billable tokens. The counts are disjoint, and `output` includes reasoning."""
 

@@ -1,5 +1,6 @@
 """The `calibrant` command: its subcommands, and how an error reaches a person."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -71,6 +72,8 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    # By default the collector runs every 700 allocations, which is several times for each row.
+    gc.set_threshold(50_000)
     try:
         application()(prog_name="calibrant")
     except Exception as error:

@@ -73,7 +73,9 @@ def run_async(main: Coroutine[Any, Any, T]) -> T:
 def print_json(value: object) -> None:
     import msgspec
 
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    from calibrant.shared.rows import to_json
+
+    sys.stdout.buffer.write(msgspec.json.format(to_json(value)) + b"\n")
     sys.stdout.flush()
 
 

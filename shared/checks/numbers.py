@@ -1,5 +1,6 @@
 """Reads numbers as people and models write them, exactly."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -41,6 +42,7 @@ _NUMBER = re.compile(
 )
 _PLAIN = re.compile(r"[-−+]?(?!0\d)[\d,]*\.?\d+(?:[eE][-+]?\d+)?")
 _LONGEST = 400
+_ONE = Fraction(1)
 
 
 class Number(NamedTuple):
@@ -68,6 +70,7 @@ def find_numbers(text: str) -> Iterator[Number]:
             yield _number(match)
 
 
+@functools.lru_cache(maxsize=1024)
 def plain_number(text: str) -> Fraction | None:
     """The value of a text that is only a numeral. A code such as 007 is not one."""
     text = text.strip()
@@ -76,6 +79,8 @@ def plain_number(text: str) -> Fraction | None:
 
 
 def _number(match: re.Match[str]) -> Number:
+    if match[0].isdecimal():  # Most numbers are, and arithmetic on fractions is slow.
+        return Number(Fraction(int(match[0])), match.span(), step=_ONE)
     value, step = _magnitude(match)
     scale = Fraction(-1 if match["sign"] and match["sign"] != "+" else 1)
     if word := match["scale"]:

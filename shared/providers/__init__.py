@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from calibrant.shared.functions import function_problem
 from calibrant.shared.providers.base import CallFailed, Provider
 from calibrant.shared.providers.credentials import secrets_of, variable_problems
 from calibrant.shared.providers.redaction import Redacted, Redactor
@@ -33,10 +34,10 @@ def target_problems(target: targets.Target, folder: Path) -> Iterator[str]:
         program = target.argv[0]
         if not shutil.which(folder.absolute() / program if "/" in program else program):
             yield f"the program {program!r} was not found, or is not executable"
-    if isinstance(target, targets.PythonTarget):
-        source = target.function.rpartition(":")[0]
-        if source.endswith(".py") and not (folder / source).is_file():
-            yield f"the file {source!r} was not found"
+    if isinstance(target, targets.PythonTarget) and (
+        problem := function_problem(target.function, folder)
+    ):
+        yield problem
 
 
 def _adapter(target: targets.Target, folder: Path) -> Provider:

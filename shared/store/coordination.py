@@ -24,7 +24,9 @@ class Leases:
             lease = {"holder": holder, "expires_at": now + seconds}
             free = (leases.c.holder == holder) | (leases.c.expires_at < now)
             statement = upsert(db, leases).values(name=name, **lease)
-            statement = statement.on_conflict_do_update(index_elements=["name"], set_=lease, where=free)
+            statement = statement.on_conflict_do_update(
+                index_elements=["name"], set_=lease, where=free
+            )
             return bool(db.execute(statement).rowcount)
 
         return await self._database.write(query)

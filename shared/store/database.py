@@ -9,11 +9,10 @@ import sqlite3
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, StaticPool, create_engine
+from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from calibrant.shared.errors import BadInput, Unavailable
@@ -21,14 +20,13 @@ from calibrant.shared.errors import BadInput, Unavailable
 T = TypeVar("T")
 Query = Callable[[Connection], T]
 
-_RETRY_S = 0.25
-
 
 class Database(ABC):
     patience_s: float = 0
     """How long a query is repeated while the database cannot be reached."""
     name: str
     _errors: tuple[type[Exception], ...]
+    _retry_s = 0.25
 
     async def read(self, query: Query[T]) -> T:
         return await self._persist(query, write=False)
@@ -47,7 +45,7 @@ class Database(ABC):
                 if not self._passing(cause) or time.monotonic() >= deadline:
                     reason = str(cause) or type(cause).__name__
                     raise Unavailable(f"Cannot use the database {self.name}: {reason}") from error
-            await asyncio.sleep(_RETRY_S)
+            await asyncio.sleep(self._retry_s)
 
     @abstractmethod
     async def _run(self, query: Query[T], *, write: bool) -> T: ...
@@ -61,40 +59,53 @@ class Database(ABC):
 
 
 class SQLite(Database):
-    """One connection on one thread, so that a whole transaction costs one hand-over."""
+    """Statements run on the event loop, and only the wait for the disk on a thread.
+
+    sqlite3 gives up the GIL for every row, and a thread would wait to get it back each time.
+    """
 
     _errors = (DBAPIError, OSError)
-    patience_s = 5
+    _retry_s = 0.01
+    patience_s = 30
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._path = path.absolute()
-        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=StaticPool)
-        self._thread = ThreadPoolExecutor(1, "sqlite")
+        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool)
+        self._writing = asyncio.Lock()
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(self._path, timeout=30, isolation_level=None)
+        connection = sqlite3.connect(
+            self._path, timeout=self._retry_s, isolation_level=None, check_same_thread=False
+        )
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
         return connection
 
-    def _transact(self, query: Query[T], write: bool) -> T:
-        with self._engine.begin() as db:
-            # A deferred transaction that later writes fails at once if another process wrote.
-            db.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+    async def _run(self, query: Query[T], *, write: bool) -> T:
+        if write:
+            # A caller that is cancelled must not leave a commit half done.
+            return await asyncio.shield(self._write(query))
+        await asyncio.sleep(0)
+        with self._engine.connect() as db:
             return query(db)
 
-    async def _run(self, query: Query[T], *, write: bool) -> T:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._thread, self._transact, query, write)
+    async def _write(self, query: Query[T]) -> T:
+        async with self._writing:
+            with self._engine.connect() as db:
+                # A deferred transaction fails at its first write if another process wrote since.
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+                result = query(db)
+                await asyncio.to_thread(db.commit)
+        return result
 
     def _passing(self, error: BaseException) -> bool:
         return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
     async def close(self) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._thread, self._engine.dispose)
-        self._thread.shutdown()
+        async with self._writing:
+            self._engine.dispose()
 
 
 class PostgreSQL(Database):

@@ -4,23 +4,21 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 
 import msgspec
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from calibrant.shared.rows import UNCOVERED, Row
+from calibrant.shared.rows import UNCOVERED, Row, to_json
 from calibrant.shared.runs import Run, Stage
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.tables import rows, tracks, work
-from calibrant.shared.store.work import LISTED, listed
+from calibrant.shared.store.work import LISTED, UPDATE_TRACK, listed
 
 _PAGE_BYTES = 1 << 20
 _decode = msgspec.json.Decoder(Row).decode
 
 _CLOSE = delete(work).where(LISTED).returning(work.c.number)
 _INSERT = insert(rows)
-_COUNT = (
-    update(tracks)
-    .where(tracks.c.run == bindparam("run_id"), tracks.c.target == bindparam("target_index"))
-    .values(done=tracks.c.done + bindparam("closed"), open=tracks.c.open - bindparam("closed"))
+_COUNT = UPDATE_TRACK.values(
+    done=tracks.c.done + bindparam("closed"), open=tracks.c.open - bindparam("closed")
 )
 _PAGE = (
     select(rows.c.number, rows.c.body)
@@ -41,7 +39,7 @@ class Rows:
                 "run": run.id,
                 "number": number,
                 "retry_stage": _retry_stage(row),
-                "body": msgspec.json.encode(row),
+                "body": to_json(row),
             }
             for number, row in finished.items()
         }

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Select, case, delete, insert, literal, select, update
+from sqlalchemy import Connection, Select, bindparam, case, delete, insert, literal, select, update
 
 from calibrant.shared.errors import Conflict, NotFound
 from calibrant.shared.messages import Listener, RunAccepted
@@ -22,6 +22,8 @@ from calibrant.shared.store.tables import listeners, rows, runs, tracks, work
 LATEST = "latest"
 CANCELLED = "The run was cancelled."
 OVER_BUDGET = "The run's budget is spent."
+_BY_ID = select(runs).where(runs.c.id == bindparam("id"))
+_TRACKS = select(tracks).where(tracks.c.run.in_(bindparam("ids", expanding=True)))
 _decode_plan = msgspec.json.Decoder(Plan).decode
 
 
@@ -59,7 +61,7 @@ class Runs:
         if run_id == LATEST:
             found = [run for run in await self.page(limit=200) if run.plan.evaluates][:1]
         else:
-            found = await self._find(select(runs).where(runs.c.id == run_id))
+            found = await self._find(_BY_ID, id=run_id)
         if not found:
             raise NotFound(f"There is no run {run_id!r}. `calibrant runs` lists them.")
         return found[0]
@@ -88,8 +90,8 @@ class Runs:
         scope = runs.c.served if only is None else runs.c.id == only
         return await self._find(select(runs).where(runs.c.state.in_(["running", "scored"]), scope))
 
-    async def _find(self, query: Select[Any]) -> list[Run]:
-        return await self._database.read(lambda db: _load(db, query))
+    async def _find(self, query: Select[Any], **given: str) -> list[Run]:
+        return await self._database.read(lambda db: _load(db, query, **given))
 
     async def cancel(self, run: Run) -> None:
         going = (runs.c.id == run.id) & (runs.c.state == "running")
@@ -212,11 +214,11 @@ def _reopen(db: Connection, run: Run) -> bool:
     return bool(retried)
 
 
-def _load(db: Connection, query: Select[Any]) -> list[Run]:
-    records = db.execute(query).all()
+def _load(db: Connection, query: Select[Any], **given: str) -> list[Run]:
+    records = db.execute(query, given).all()
     by_run = defaultdict(list)
     if records:
-        for track in db.execute(select(tracks).where(tracks.c.run.in_([r.id for r in records]))):
+        for track in db.execute(_TRACKS, {"ids": [record.id for record in records]}):
             by_run[track.run].append(track)
     return [_run(record, by_run[record.id]) for record in records]
 

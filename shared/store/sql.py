@@ -51,6 +51,23 @@ def among(column: ColumnElement[int], parameter: str) -> ColumnElement[bool]:
     return _Among(column, bindparam(parameter, type_=_Integers()))
 
 
+class _Each(FunctionElement[int]):
+    inherit_cache = True
+
+
+@compiles(_Each)
+def _each(element: _Each, compiler: SQLCompiler, **options: Any) -> str:
+    values = compiler.process(element.clauses, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"json_each({values})"
+    return f"unnest({values}) AS value"
+
+
+def each(parameter: str) -> FunctionElement[int]:
+    """A list of integers as a table with the column `value`."""
+    return _Each(bindparam(parameter, type_=_Integers()))
+
+
 def upsert(db: Connection, table: Table) -> Any:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return _insert(db.dialect.name, table)

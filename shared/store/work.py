@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, Double, Integer, Text, bindparam, column, insert, select, update
 
 from calibrant.shared.cases import Case
 from calibrant.shared.rows import Row
@@ -16,7 +16,7 @@ from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store.content import cases_at
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.runs import spend
-from calibrant.shared.store.sql import among
+from calibrant.shared.store.sql import among, each
 from calibrant.shared.store.tables import rows, runs, tracks, work
 
 _OVERDUE_PAGE = 10_000
@@ -39,6 +39,20 @@ _CLAIM = (
 _ADVANCE = update(work).where(
     _OF_RUN, work.c.number == bindparam("row_number"), work.c.stage == bindparam("at_stage")
 )
+_OPEN = insert(work).from_select(
+    ["run", "revision", "number", "stage", "tries", "sent_at"],
+    select(
+        bindparam("run_id", type_=Text),
+        bindparam("run_revision", type_=Integer),
+        column("value"),
+        0,
+        0,
+        bindparam("now", type_=Double),
+    ).select_from(each("numbers")),
+)
+_TRACK = (tracks.c.run == bindparam("run_id")) & (tracks.c.target == bindparam("target_index"))
+_LOCK_TRACK = select(tracks).where(_TRACK).with_for_update()
+UPDATE_TRACK = update(tracks).where(_TRACK)
 _RUN = select(runs.c.revision, runs.c.stopped).where(runs.c.id == bindparam("run_id"))
 _FREE = select(work.c.number, work.c.stage, work.c.tries, work.c.sent_at).where(
     work.c.holder.is_(None)
@@ -86,20 +100,19 @@ class Ledger:
 
         Gives their numbers and the pace, in rows finished per second.
         """
-        this = (tracks.c.run == run.id) & (tracks.c.target == target)
+        this = {"run_id": run.id, "target_index": target}
 
         def query(db: Connection) -> tuple[list[int], float]:
-            track = db.execute(select(tracks).where(this).with_for_update()).one()
+            track = db.execute(_LOCK_TRACK, this).one()
             now = time.time()
             pace = (track.done - track.done_before) / max(now - track.started_at, 0.1)
             left = run.plan.rows_per_target - track.done - track.open
             wanted = min(window(pace) - track.open, left)
-            if wanted <= 0 or db.execute(_RUN, {"run_id": run.id}).one().revision != run.revision:
+            if wanted <= 0 or db.execute(_RUN, this).one().revision != run.revision:
                 return [], pace
             numbers, cursor = _unplanned(db, run, target, track, wanted)
-            fresh = {"run": run.id, "revision": run.revision, "stage": 0, "tries": 0}
-            db.execute(insert(work), [{**fresh, "number": n, "sent_at": now} for n in numbers])
-            db.execute(update(tracks).where(this), {"cursor": cursor, "open": track.open + wanted})
+            db.execute(_OPEN, {**listed(run, numbers), "now": now})
+            db.execute(UPDATE_TRACK, {**this, "cursor": cursor, "open": track.open + wanted})
             return numbers, pace
 
         return await self._database.write(query)

@@ -15,6 +15,7 @@ from calibrant.shared.files.documents import convert_document, read_document, re
 from calibrant.shared.files.fitting import Keys
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.yaml_reader import Document
+from calibrant.shared.functions import function_problem
 from calibrant.shared.rows import Recorded
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.approval import Approval, read_approval
@@ -98,6 +99,9 @@ class _Loader:
         cases = self._cases(spec.cases, survey)
         if cases:
             self._problems.extend(place(*misfit) for misfit in check_name_problems(spec, survey))
+        for function in sorted(survey.functions):
+            if problem := function_problem(function, self._path.parent):
+                self._problems.add(place(("checks",), problem, None))
         recordings = self._recordings(spec)
         if spec.prices:
             with self._problems.gathering():

@@ -30,6 +30,7 @@ class Survey:
         claims = (check for check in spec.checks if isinstance(check, Claims))
         self.columns = self._prompter.fields | {f"claims.{n}" for c in claims for n in c.concepts}
         self.results: set[str] = set()
+        self.functions: set[str] = set()
         self.tags: set[str] = set()
         self.locales: set[str | None] = set()
         self.fields: set[str] = set()
@@ -70,6 +71,7 @@ class Survey:
             yield Problem(message, field="checks", remedy=remedy or None)
         names = self._grading.result_names(case)
         self.results.update(names)
+        self.functions.update(check.function for check in self._grading.functions(case))
         if found:
             return
         if unread := [c for c in case.claims if not any(n.endswith(f".{c}") for n in names)]:

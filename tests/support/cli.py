@@ -35,6 +35,8 @@ def write_suite(folder, cases, **sections):
 
 def clean_environment(**variables):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("CALIBRANT_")}
+    # An installed package has its bytecode. Without it, each start would compile the source.
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)
     return {**inherited, "NO_COLOR": "1", "COLUMNS": "120", **variables}
 
 

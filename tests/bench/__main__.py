@@ -1,0 +1,153 @@
+"""`make bench`: every figure of docs/performance.md, as ratios within one run.
+
+`make bench ARGS="embedded deployed"` takes only those parts.
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.bench.peers import time_peers
+from tests.bench.timing import HERE, Timing, stub, time_process
+from tests.support.cli import COMMAND, clean_environment, write_suite
+from tests.support.deployment import Deployment
+from tests.support.servers import Namespace, fresh_database, sql, until
+
+ROWS = 20_000
+ROUNDS = 3
+
+
+def show(name, timing, note=""):
+    memory = f"{timing.peak_mb:6.0f} MB" if timing.peak_mb else " " * 9
+    figures = f"{timing.rows:8,} rows {timing.seconds:7.2f} s {timing.rate:7,.0f} rows/s {memory}"
+    print(f"{name:32}{figures}  {note}", flush=True)
+
+
+def median(timings):
+    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
+
+
+def suite(folder, url, rows, concurrency=64):
+    cases = ({"id": f"c{n}", "input": f"q{n}", "expected": "42"} for n in range(rows))
+    target = {"kind": "openai", "base_url": url, "model": "stub", "concurrency": concurrency}
+    gate = {"checks": {"contains": {"min_rate": 1}}}
+    return write_suite(folder, cases, name=folder.name, targets={"stub": target}, gate=gate)
+
+
+def bare(url, folder, *loop):
+    command = [sys.executable, HERE / "loops/bare.py", url, ROWS, *loop]
+    return time_process(command, ROWS, folder, clean_environment())
+
+
+def run_embedded(folder, url, rows, concurrency=64):
+    suite(folder, url, rows, concurrency)
+    timing = time_process([COMMAND, "run", "--out", "out"], rows, folder, clean_environment())
+    with (folder / "out/rows.jsonl").open() as exported:
+        assert sum(1 for _ in exported) == rows
+    shutil.rmtree(folder)
+    return timing
+
+
+@contextmanager
+def services(folder, *suites, runners=1, **variables):
+    with (
+        fresh_database() as database,
+        Namespace() as namespace,
+        Deployment(folder, database, namespace, **variables) as deployment,
+    ):
+        deployment.configure(*suites)
+        deployment.start("api", "grader", "judge", "aggregator", "gate", *["runner"] * runners)
+        yield deployment
+
+
+def request_to_verdict(deployment, name, rows):
+    started = time.perf_counter()
+    assert deployment.event("run.decided", deployment.request(name), 600)["verdict"] == "pass"
+    return Timing(rows, time.perf_counter() - started)
+
+
+def embedded(folder):
+    with stub() as url:
+        rounds = [
+            (bare(url, folder), bare(url, folder, "uvloop"), run_embedded(folder / "s", url, ROWS))
+            for _ in range(ROUNDS)
+        ]
+    limit, faster, ours = map(median, zip(*rounds, strict=True))
+    show("bare aiohttp loop", limit)
+    show("bare aiohttp loop on uvloop", faster)
+    ratios = f"{ours.rate / limit.rate:.2f} of bare, {ours.rate / faster.rate:.2f} on uvloop"
+    show("Calibrant, embedded", ours, ratios)
+
+
+def peers(folder):
+    with stub() as url:
+        ours = run_embedded(folder / "s", url, ROWS)
+        show("Calibrant, embedded", ours)
+        for name, timing in time_peers(url, folder):
+            show(name, timing, f"Calibrant is {ours.rate / timing.rate:.1f} times as fast")
+
+
+def deployed(folder):
+    rounds = []
+    with stub() as url:
+        for _ in range(ROUNDS):
+            limit = bare(url, folder)
+            with services(folder, suite(folder / "s", url, ROWS)) as deployment:
+                rounds.append((limit, request_to_verdict(deployment, "s", ROWS)))
+    limit, ours = map(median, zip(*rounds, strict=True))
+    show("bare aiohttp loop", limit)
+    show("Calibrant, six services", ours, f"{ours.rate / limit.rate:.2f} of bare")
+
+
+def latency(folder):
+    with stub(0.2) as url:
+        ours = run_embedded(folder / "s", url, 2 * ROWS, concurrency=256)
+        show("200 ms stub, embedded", ours, f"{ours.rate / 1280:.0%} of the ideal")
+        with services(folder, suite(folder / "s", url, 2 * ROWS, 256)) as deployment:
+            ours = request_to_verdict(deployment, "s", 2 * ROWS)
+        show("200 ms stub, six services", ours, f"{ours.rate / 1280:.0%} of the ideal")
+
+
+def replicas(folder):
+    rows, timings = 2560, []
+    with stub(2) as url:
+        for runners in (1, 4):
+            slow = suite(folder / "s", url, rows, 256)
+            with services(folder, slow, runners=runners, CALIBRANT_MAX_CALLS="64") as deployment:
+                timings.append(request_to_verdict(deployment, "s", rows))
+    one, four = timings
+    show("2 s stub, one runner of 64", one)
+    show("2 s stub, four runners of 64", four, f"{four.rate / one.rate:.2f} times one")
+
+
+def scale(folder):
+    with stub() as url:
+        small, large = (run_embedded(folder / "s", url, rows) for rows in (ROWS, 10 * ROWS))
+    show("Calibrant, embedded", small)
+    ratios = f"{large.seconds / small.seconds:.1f} times as long, "
+    show("Calibrant, embedded", large, ratios + f"{large.peak_mb / small.peak_mb:.2f} the memory")
+
+
+def fairness(folder):
+    with stub(0.2) as url:
+        suites = suite(folder / "small", url, 40, 256), suite(folder / "large", url, 10 * ROWS, 256)
+        with services(folder, *suites) as deployment:
+            alone = median([request_to_verdict(deployment, "small", 40) for _ in range(ROUNDS)])
+            deployment.event("run.accepted", deployment.request("large"))
+            progress = "SELECT max(done) > 10000 FROM tracks"
+            until(lambda: sql(deployment.database_url, progress)[0][0])
+            during = [request_to_verdict(deployment, "small", 40) for _ in range(ROUNDS)]
+    slowest = max(during, key=lambda timing: timing.seconds)
+    show("40 rows alone", alone)
+    show("40 rows beside 200,000", slowest, f"{slowest.seconds - alone.seconds:.2f} s longer")
+
+
+PARTS = {f.__name__: f for f in (embedded, peers, deployed, latency, replicas, scale, fairness)}
+
+for part in sys.argv[1:] or PARTS:
+    print(f"\n{part}")
+    with tempfile.TemporaryDirectory() as scratch:
+        PARTS[part](Path(scratch))

@@ -1,0 +1,65 @@
+"""Other harnesses on the same work. Each is installed outside the project's environment."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench.timing import HERE, time_process
+from tests.support.cli import clean_environment
+
+HOME = Path(tempfile.gettempdir()) / "calibrant-bench-peers"
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "LOGFIRE_SEND_TO_LOGFIRE": "false",
+    "PROMPTFOO_DISABLE_TELEMETRY": "1",
+    "PROMPTFOO_DISABLE_UPDATE": "1",
+    "PROMPTFOO_DISABLE_SHARING": "1",
+    "PROMPTFOO_DISABLE_REMOTE_GENERATION": "1",
+}
+
+
+def _installed(name, *commands):
+    home = HOME / name
+    if not (home / ".ready").exists():
+        home.mkdir(parents=True, exist_ok=True)
+        for command in commands:
+            subprocess.run(command, cwd=home, check=True, capture_output=True)
+        (home / ".ready").touch()
+    return home
+
+
+def _python_with(*packages):
+    venv = [sys.executable, "-m", "venv", "."]
+    return _installed(packages[0], venv, ["bin/pip", "install", *packages]) / "bin/python"
+
+
+def install():
+    promptfoo = _installed("promptfoo", ["npm", "install", "--prefix", ".", "promptfoo@0.126"])
+    return {
+        "pydantic-evals": _python_with("pydantic-evals==2.82.*", "aiohttp"),
+        "inspect": _python_with("inspect-ai==0.3.298", "openai"),
+        "promptfoo": promptfoo / "node_modules/.bin/promptfoo",
+    }
+
+
+def time_peers(url, folder):
+    programs, env = install(), clean_environment(**NO_TELEMETRY)
+    command = [programs["pydantic-evals"], HERE / "loops/with_pydantic_evals.py", url, 20_000]
+    yield "pydantic-evals 2.82", time_process(command, 20_000, folder, env)
+
+    config = {
+        "prompts": ["{{q}}"],
+        "providers": [{"id": "openai:chat:stub", "config": {"apiBaseUrl": url, "apiKey": "none"}}],
+        "defaultTest": {"assert": [{"type": "contains", "value": "42"}]},
+        "tests": [{"vars": {"q": f"q{n}"}} for n in range(2000)],
+    }
+    (folder / "promptfooconfig.json").write_text(json.dumps(config))
+    command = [programs["promptfoo"], "eval", "-j", 64, "-o", "promptfoo.jsonl"]
+    command += ["--no-cache", "--no-table", "--no-progress-bar"]
+    env["PROMPTFOO_CONFIG_DIR"] = str(folder / "promptfoo")
+    yield "promptfoo 0.126", time_process(command, 2000, folder, env)
+
+    command = [programs["inspect"], HERE / "loops/with_inspect.py", url, 2000]
+    yield "Inspect AI 0.3.298", time_process(command, 2000, folder, env)
