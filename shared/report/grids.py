@@ -1,7 +1,7 @@
 """A scorecard as grids with a column for each target. Every format draws the same grids."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Literal, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
 
 import msgspec
 
@@ -15,16 +15,14 @@ from calibrant.shared.report.cells import (
     rate_cell,
     trials_cell,
 )
-from calibrant.shared.report.selection import OVERALL, Selection, check, dimension
+from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
 from calibrant.shared.report.wording import TONES, counted, duration, percent, usd
 from calibrant.shared.rows import Status
 from calibrant.shared.scorecard.model import Comparison, Fleet, Rate, Scorecard, TargetCard
 
-T = TypeVar("T")
-
 ALL_CHECKS = "all checks"
 _MOST_LINES = 60
-_FAULTS: dict[Status, str] = {
+FAULTS: dict[Status, str] = {
     "empty": "empty",
     "truncated": "truncated",
     "timeout": "timed out",
@@ -63,21 +61,19 @@ def grids(card: Scorecard) -> list[Grid]:
 def breakdown(card: Scorecard, by: Literal["tag", "locale"], measure: str) -> Grid:
     """One measure, with a line for each tag or each locale."""
     slices = {name: t.tags if by == "tag" else t.locales for name, t in card.targets.items()}
-    kind, _, measured = measure.partition(":")
 
     def cell(target: str, key: str) -> Cell:
         if (part := slices[target].get(key)) is None:
             return BLANK
-        rate = (part.checks if kind == "check" else part.dimensions).get(measured)
         tag, locale = (key, "") if by == "tag" else ("", key)
         rows = Selection(target=target, measure=measure, tag=tag, locale=locale)
-        return rate_cell(rate if measure else part.overall, rows)
+        return rate_cell(measured(part, measure), rows)
 
     lines = [
         Line(Cell(key), tuple(cell(target, key) for target in slices))
         for key in sorted(names(slices.values()))
     ]
-    return _bounded(Grid(measured or ALL_CHECKS, "", _filled(lines)))
+    return _bounded(Grid(parts(measure)[1] or ALL_CHECKS, "", _filled(lines)))
 
 
 def ranking(card: Scorecard) -> str:
@@ -106,9 +102,9 @@ def measures(card: Scorecard) -> dict[str, str]:
 
 def _checks(card: Scorecard) -> Grid:
     lines = [
-        _line(card, Cell(label), measure, _rate, rate_cell)
+        _line(card, label, measure, rate_cell)
         for measure, label in measures(card).items()
-        if not measure.startswith(dimension(""))
+        if parts(measure)[0] != "judge"
     ]
     return Grid("Checks", "pass rate, 95% interval, rows passed", lines)
 
@@ -128,10 +124,7 @@ def _judge(card: Scorecard) -> Grid:
 
 
 def _repeats(card: Scorecard) -> Grid:
-    lines = [
-        _line(card, Cell(label), measure, _rate, trials_cell)
-        for measure, label in measures(card).items()
-    ]
+    lines = [_line(card, label, measure, trials_cell) for measure, label in measures(card).items()]
     return Grid("Repeats", "pass@k: any of k tries passes; pass^k: all do", _filled(lines))
 
 
@@ -139,10 +132,7 @@ def _baseline(card: Scorecard, comparison: Comparison) -> Grid:
     def cell(target: str, measure: str) -> Cell:
         if (against := comparison.targets.get(target)) is None:
             return BLANK
-        kind, _, name = measure.partition(":")
-        paired = (against.checks if kind == "check" else against.dimensions).get(name)
-        rows = Selection(target=target, measure=measure)
-        return change_cell(paired if measure else against.overall, rows)
+        return change_cell(measured(against, measure), Selection(target=target, measure=measure))
 
     lines = [
         Line(Cell(label), tuple(cell(target, measure) for target in card.targets))
@@ -174,7 +164,7 @@ def _calls(card: Scorecard) -> Grid:
 
     def fault(status: Status) -> Line:
         return line(
-            _FAULTS[status],
+            FAULTS[status],
             lambda target, rows: count_cell(
                 target.statuses.get(status, 0),
                 target.rows,
@@ -183,7 +173,7 @@ def _calls(card: Scorecard) -> Grid:
         )
 
     seen = {status for target, _ in targets for status, n in target.statuses.items() if n}
-    lines = [fault(status) for status in _FAULTS if status in seen or status not in _RARE_FAULTS]
+    lines = [fault(status) for status in FAULTS if status in seen or status not in _RARE_FAULTS]
     lines += [
         line("p50 / p95", _latency),
         line("cost", lambda target, rows: cost_cell(target.cost, rows)),
@@ -228,23 +218,13 @@ def _fleet(card: Scorecard, fleet: Fleet) -> Grid:
 
 
 def _line(
-    card: Scorecard,
-    label: Cell,
-    measure: str,
-    pick: Callable[[TargetCard, str], T],
-    cell: Callable[[T, Selection], Cell],
+    card: Scorecard, label: str, measure: str, cell: Callable[[Rate | None, Selection], Cell]
 ) -> Line:
     cells = (
-        cell(pick(target, measure), Selection(target=name, measure=measure))
+        cell(measured(target, measure), Selection(target=name, measure=measure))
         for name, target in card.targets.items()
     )
-    return Line(label, tuple(cells))
-
-
-def _rate(target: TargetCard, measure: str) -> Rate | None:
-    kind, _, name = measure.partition(":")
-    rates: Mapping[str, Rate] = target.checks if kind == "check" else target.dimensions
-    return rates.get(name) if measure else target.overall
+    return Line(Cell(label), tuple(cells))
 
 
 def _filled(lines: list[Line]) -> list[Line]:

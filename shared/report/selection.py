@@ -1,8 +1,8 @@
 """Which rows stand behind a figure. Every link and filter of a report is a `Selection`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from typing import Literal, Protocol, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -12,9 +12,19 @@ from calibrant.shared.rows import UNANSWERED, Outcome, Row
 from calibrant.shared.scorecard.columns import overall_outcome
 from calibrant.shared.scorecard.model import Caveat, Scorecard
 
+T = TypeVar("T", covariant=True)
 Result = Literal["", "pass", "fail", "error", "lost", "gained", "flaky"]
 
 OVERALL = ""
+
+
+class Measured(Protocol[T]):
+    @property
+    def overall(self) -> T | None: ...
+    @property
+    def checks(self) -> Mapping[str, T]: ...
+    @property
+    def dimensions(self) -> Mapping[str, T]: ...
 
 
 def check(name: str) -> str:
@@ -24,6 +34,24 @@ def check(name: str) -> str:
 
 def dimension(name: str) -> str:
     return f"judge:{name}"
+
+
+def parts(measure: str) -> tuple[str, str]:
+    """Its kind and its name."""
+    kind, _, name = measure.partition(":")
+    return kind, name
+
+
+def measured(of: Measured[T], measure: str) -> T | None:
+    """What a target, a slice or a comparison holds for the measure."""
+    kind, name = parts(measure)
+    return (of.checks if kind == "check" else of.dimensions).get(name) if measure else of.overall
+
+
+def by_measure(of: Measured[T]) -> dict[str, T | None]:
+    checks = {check(name): value for name, value in of.checks.items()}
+    judged = {dimension(name): value for name, value in of.dimensions.items()}
+    return {OVERALL: of.overall, **checks, **judged}
 
 
 class Selection(msgspec.Struct, frozen=True, kw_only=True):
@@ -86,16 +114,11 @@ class Facets:
 
 def _notable(card: Scorecard) -> Iterator[tuple[str, str, Result, tuple[str, ...]]]:
     for name, target in card.targets.items():
-        rates = {OVERALL: target.overall} | {check(k): v for k, v in target.checks.items()}
-        for measure, rate in (
-            rates | {dimension(k): v for k, v in target.dimensions.items()}
-        ).items():
-            if rate.trials:
+        for measure, rate in by_measure(target).items():
+            if rate and rate.trials:
                 yield name, measure, "flaky", rate.trials.flaky_cases
     for name, against in card.comparison.targets.items() if card.comparison else ():
-        pairs = {OVERALL: against.overall} | {check(k): v for k, v in against.checks.items()}
-        pairs |= {dimension(k): v for k, v in against.dimensions.items()}
-        for measure, paired in pairs.items():
+        for measure, paired in by_measure(against).items():
             if paired:
                 yield name, measure, "lost", paired.lost.ids
                 yield name, measure, "gained", paired.gained.ids

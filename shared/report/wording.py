@@ -16,7 +16,13 @@ TONES: dict[str, Tone] = {
     "failed": "bad",
     "stale": "warn",
     "unmeasured": "warn",
+    "fail": "bad",
+    "error": "warn",
+    "lost": "bad",
+    "gained": "good",
+    "flaky": "warn",
 }
+CHANGES = {"lost": "worse than baseline", "gained": "better than baseline", "flaky": "flaky"}
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,131 @@
+"""A case with all its answers, reduced to what a page shows of it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from calibrant.shared.cases import Case
+from calibrant.shared.report.pages.excerpts import Piece, pieces_of
+from calibrant.shared.report.selection import Facets, parts
+from calibrant.shared.report.text import plain
+from calibrant.shared.report.wording import TONES
+from calibrant.shared.rows import ANSWERED, Outcome, Row
+
+REPEATS_SHOWN = 10
+_LONGEST_FIELD = 4000
+_MOST_FIELDS = 40
+_FLIPS = {"lost": "↓ worse", "gained": "↑ better"}
+
+
+class ShownAnswer(msgspec.Struct, frozen=True):
+    row: Row
+    """Without its output and tool calls."""
+    pieces: list[Piece]
+    tool_calls: list[str]
+    facets: set[str]
+    judged: dict[str, Outcome]
+    selected: bool = True
+    changes: list[tuple[str, str]] = []
+    """How it differs from the baseline or between repeats, and on which measures."""
+
+    @property
+    def answered(self) -> bool:
+        return self.row.status in ANSWERED
+
+
+class Chip(msgspec.Struct, frozen=True):
+    """How one target did on a case."""
+
+    text: str
+    tone: str
+
+
+class ShownCase(msgspec.Struct, frozen=True):
+    position: int
+    id: str
+    gist: str
+    fields: list[tuple[str, str]]
+    """The input, then the ground truth."""
+    chips: list[Chip]
+    answers: list[ShownAnswer]
+
+
+def shown_answer(row: Row, facets: Facets, *, selected: bool = True) -> ShownAnswer:
+    return ShownAnswer(
+        row=msgspec.structs.replace(row, output="", tool_calls=()),
+        pieces=pieces_of(row),
+        tool_calls=[
+            f"{call.name}({_text(call.arguments)})" for call in row.tool_calls[:_MOST_FIELDS]
+        ],
+        facets=facets.of(row),
+        judged={name: facets.judged(row, name) for name in row.judge},
+        selected=selected,
+        changes=_changes(facets.notable.get((row.case, row.target), set())),
+    )
+
+
+def shown_case(position: int, case: Case, answers: list[ShownAnswer]) -> ShownCase:
+    asked = [(name, _text(value)) for name, value in input_fields(case)[-_MOST_FIELDS:]]
+    said = asked[-1:] if isinstance(case.input, list) else asked
+    gist = plain(" · ".join(text for _, text in said), 160)
+    chips = [_chip(list(own)) for _, own in groupby(answers, lambda answer: answer.row.target)]
+    return ShownCase(position, case.id, gist, [*asked, *_ground_truth(case)], chips, answers)
+
+
+def input_fields(case: Case) -> list[tuple[str, Any]]:
+    if isinstance(case.input, str):
+        return [("input", case.input)]
+    if isinstance(case.input, dict):
+        return list(case.input.items())
+    return [(str(message.get("role")), message.get("content")) for message in case.input]
+
+
+def _changes(notable: set[str]) -> list[tuple[str, str]]:
+    names = defaultdict(list)
+    for facet in sorted(notable):
+        measure, _, change = facet.rpartition("=")
+        if measure:
+            names[change].append(parts(measure)[1])
+    return [(change, ", ".join(measures)) for change, measures in names.items()]
+
+
+def _chip(answers: list[ShownAnswer]) -> Chip:
+    """Its sign is that of the checks, or of the judge where there are none."""
+    first = answers[0]
+    outcomes = [
+        _worst([result.outcome for result in a.row.checks.values()] or a.judged.values())
+        for a in answers
+    ]
+    notes = [f"{outcomes.count('pass')} of {len(answers)}"] if len(answers) > 1 else []
+    notes += sorted({answer.row.status for answer in answers} - {"ok"})
+    if any(a.answered and "fail" in a.judged.values() for a in answers):
+        notes.append("judged low")
+    notes += [_FLIPS[change] for change, _ in first.changes if change in _FLIPS]
+    alarm = "" if all(answer.answered for answer in answers) else " alarm"
+    text = f"{first.row.target}: {', '.join(notes)}" if notes else first.row.target
+    return Chip(text, TONES[_worst(outcomes)] + alarm)
+
+
+def _worst(outcomes: Collection[Outcome]) -> Outcome:
+    return "fail" if "fail" in outcomes else "error" if "error" in outcomes else "pass"
+
+
+def _ground_truth(case: Case) -> Iterable[tuple[str, str]]:
+    facts = {
+        "expected": "" if case.expected is None else _text(case.expected),
+        "must assert": ", ".join(name for name, true in case.claims.items() if true),
+        "must not assert": ", ".join(name for name, true in case.claims.items() if not true),
+        "tags": ", ".join(case.tags),
+        "locale": case.locale or "",
+    }
+    return ((name, text) for name, text in facts.items() if text)
+
+
+def _text(value: object) -> str:
+    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    if (extra := len(text) - _LONGEST_FIELD) > 0:
+        return f"{text[:_LONGEST_FIELD]} [{extra:,} more characters]"
+    return text
