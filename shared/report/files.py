@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from calibrant.shared.errors import Conflict, NotFound
 from calibrant.shared.policy.verdict import Verdict
@@ -36,6 +37,9 @@ async def results_of(store: Store, run: Run) -> tuple[Scorecard, Verdict]:
     card, verdict = await store.results.scorecard(run), await store.results.verdict(run)
     if card is None or verdict is None:
         raise Conflict(f"Run {run.id} has no verdict yet.")
+    if card.comparison and (baseline := Path(card.comparison.baseline)).is_absolute():
+        # These files go into version control, where one machine's folders mean nothing.
+        card = replace(card, comparison=replace(card.comparison, baseline=baseline.name))
     return card, verdict
 
 

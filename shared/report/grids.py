@@ -76,15 +76,14 @@ def breakdown(card: Scorecard, by: Literal["tag", "locale"], measure: str) -> Gr
     return _bounded(Grid(parts(measure)[1] or ALL_CHECKS, "", _filled(lines)))
 
 
-def ranking(card: Scorecard) -> str:
-    """Says which targets the cases cannot tell apart. Empty for a single target."""
-    if len(card.leaderboard) < 2:
-        return ""
-    return "; ".join(
+def ranking(card: Scorecard) -> list[str]:
+    """A line for each place, saying which targets the cases cannot tell apart."""
+    return [
         f"{place.rank}. {place.target}"
         + (f" (cannot be told from {', '.join(place.tied_with)})" if place.tied_with else "")
         for place in card.leaderboard
-    )
+        if len(card.leaderboard) > 1
+    ]
 
 
 def names(mappings: Iterable[Iterable[str]]) -> list[str]:

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from calibrant.shared.policy.verdict import Finding, Verdict
 from calibrant.shared.report.selection import Facets, behind_finding
 from calibrant.shared.report.text import plain, printable
-from calibrant.shared.report.wording import meaning, subject_of
+from calibrant.shared.report.wording import meaning
 from calibrant.shared.rows import Row
 from calibrant.shared.scorecard.columns import overall_outcome
 from calibrant.shared.scorecard.model import Scorecard
@@ -99,7 +99,8 @@ class JUnit:
         SubElement(case, "system-out").text = "\n".join(map(plain, said))
         findings = [(reason, _kind(reason)) for reason in verdict.reasons]
         for finding, kind in findings + [(advisory, "skipped") for advisory in verdict.advisories]:
-            name = " ".join(filter(None, (finding.code, subject_of(finding))))
+            where = (finding.target, finding.check, finding.dimension, finding.locale, finding.tag)
+            name = " ".join(filter(None, (finding.code, *where)))
             case = _case(suite, f"advisory: {name}" if kind == "skipped" else name)
             SubElement(case, kind, message=plain(finding.detail)).text = plain(finding.remedy)
         return suite

@@ -8,7 +8,7 @@ from calibrant.shared.report.cells import Cell
 from calibrant.shared.report.failures import case_label, listed_failures, reasons_of
 from calibrant.shared.report.grids import Grid, grids, ranking
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import Tone, extent, headline, meaning, subject_of
+from calibrant.shared.report.wording import Tone, extent, headline, meaning
 from calibrant.shared.scorecard.model import Scorecard
 
 _FAILURES = 30
@@ -44,7 +44,7 @@ def _blocks(card: Scorecard, verdict: Verdict) -> Iterator[str]:
     for grid in grids(card):
         yield from _grid(grid, card)
     if order := ranking(card):
-        yield f"**Ranking:** {escaped(order)}"
+        yield f"**Ranking:** {escaped('; '.join(order))}"
     yield from _failures(card)
     facts = (extent(card), card.subject, f"run {card.run}", f"revision {card.revision}")
     hashes = (f"{name} {value[:12]}" for name, value in verdict.hashes.items())
@@ -52,8 +52,7 @@ def _blocks(card: Scorecard, verdict: Verdict) -> Iterator[str]:
 
 
 def _finding(finding: Finding) -> str:
-    where = f" ({escaped(subject)})" if (subject := subject_of(finding)) else ""
-    return f"- `{finding.code}`{where}: {escaped(finding.detail)}<br>→ {escaped(finding.remedy)}"
+    return f"- `{finding.code}` {escaped(finding.detail)}<br>→ {escaped(finding.remedy)}"
 
 
 def _grid(grid: Grid, card: Scorecard) -> Iterator[str]:

@@ -152,7 +152,9 @@ def behind_warning(warning: Caveat, card: Scorecard) -> Selection | None:
         return None
     target = card.targets[warning.target]
     if warning.code == "empty_answers":
-        status = "blocked" if "provider's filter" in warning.detail else "empty"
+        # A target has one such warning for each of these statuses that it has, in this order.
+        alike = [w for w in card.warnings if (w.code, w.target) == (warning.code, warning.target)]
+        status = "empty" if target.statuses["empty"] and warning == alike[0] else "blocked"
         return Selection(target=warning.target, status=status)
     if warning.code == "coverage":
         gaps = [check(name) for name, rate in target.checks.items() if rate.errors]

@@ -11,11 +11,11 @@ from calibrant.shared.report.cells import Cell
 from calibrant.shared.report.failures import case_label, listed_failures, reasons_of
 from calibrant.shared.report.grids import Grid, Line, grids, ranking
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import Tone, extent, headline, meaning, subject_of
+from calibrant.shared.report.wording import Tone, extent, headline, meaning
 from calibrant.shared.scorecard.model import Scorecard
 
 _STYLES: dict[Tone, str] = {"": "", "good": "green", "bad": "red", "warn": "yellow", "quiet": "dim"}
-_FAILURES = 12
+_FAILURES = 9
 _REASONS = 4
 _WIDEST_NAME = 36
 _GAP = 2
@@ -25,8 +25,9 @@ def print_scorecard(console: Console, scorecard: Scorecard, verdict: Verdict) ->
     _print_heading(console, scorecard)
     _print_grids(console, scorecard)
     if order := ranking(scorecard):
-        console.print()
-        _print_wrapped(console, Text("Ranking  ", "bold"), _text(order))
+        console.print(Text("\nRanking", "bold"))
+        for place in order:
+            _print_wrapped(console, Text("  "), _text(place))
     _print_failures(console, scorecard)
     if scorecard.warnings:
         console.print(Text("\nWarnings", "bold"))
@@ -98,23 +99,24 @@ def _print_failures(console: Console, card: Scorecard) -> None:
     for target, failures in groupby(listed, lambda failure: failure.target):
         console.print(Text.assemble(("\nFailed checks  ", "bold"), _text(target, "bold cyan")))
         for failure in failures:
-            case = Text(f"  {plain(case_label(failure, card), _WIDEST_NAME)}  ")
-            reasons = reasons_of(failure)
-            for name, reason in reasons[:_REASONS]:
-                said = Text.assemble(_text(name, "red"), (f" {plain(reason, 160)}", "dim"))
-                _print_wrapped(console, case, said)
-                case = Text(" " * case.cell_len)
-            if rest := reasons[_REASONS:]:
-                _print_wrapped(console, case, _text(", ".join(name for name, _ in rest), "red"))
+            _print_failure(console, case_label(failure, card), reasons_of(failure))
     if left_out:
         more = f"… and {left_out:,} more. `calibrant view {card.run}` shows them all."
         _print_wrapped(console, Text("  "), _text(more, "dim"))
 
 
+def _print_failure(console: Console, case: str, reasons: list[tuple[str, str]]) -> None:
+    _print_wrapped(console, Text("  "), _text(case))
+    for name, reason in reasons[:_REASONS]:
+        said = Text.assemble(_text(f"{name}:", "red"), (f" {plain(reason, 160)}", "dim"))
+        _print_wrapped(console, Text("    "), said)
+    if rest := reasons[_REASONS:]:
+        _print_wrapped(console, Text("    "), _text(", ".join(name for name, _ in rest), "red"))
+
+
 def _print_finding(console: Console, finding: Finding, style: str) -> None:
-    title = Text.assemble((finding.code, f"bold {style}"), "  ", _text(subject_of(finding), "bold"))
-    _print_wrapped(console, Text("  • "), title)
-    _print_wrapped(console, Text("    "), _text(finding.detail))
+    said = Text.assemble((finding.code, f"bold {style}"), "  ", _text(finding.detail))
+    _print_wrapped(console, Text("  • "), said)
     _print_wrapped(console, Text("    → ", "dim"), _text(finding.remedy, "dim"))
 
 

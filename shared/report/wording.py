@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Literal
 
-from calibrant.shared.policy.verdict import Finding, Verdict
+from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.scorecard.model import Interval, Scorecard
 
 Tone = Literal["", "good", "bad", "warn", "quiet"]
@@ -33,7 +33,7 @@ def percent(share: float | None, decimals: int = 0) -> str:
     """Only none reads as 0% and only all as 100%, however near the share comes."""
     if share is None:
         return "–"
-    text, step = f"{share * 100:.{decimals}f}", 10**-decimals
+    text, step = _hundredths(share, decimals), 10**-decimals
     if float(text) == 100 and share < 1:
         return f">{100 - step:.{decimals}f}%"
     if float(text) == 0 and share > 0:
@@ -44,7 +44,12 @@ def percent(share: float | None, decimals: int = 0) -> str:
 def span(interval: Interval | None, decimals: int = 0) -> str:
     if interval is None:
         return ""
-    return f"[{interval[0] * 100:.{decimals}f}–{interval[1] * 100:.{decimals}f}]"
+    return f"[{_hundredths(interval[0], decimals)}–{_hundredths(interval[1], decimals)}]"
+
+
+def _hundredths(share: float, decimals: int) -> str:
+    """Halves round up, as a reader expects: 1 of 40 is 3%."""
+    return f"{share * 100 + 1e-9:.{decimals}f}"
 
 
 def points(difference: float) -> str:
@@ -97,9 +102,3 @@ def meaning(verdict: Verdict) -> str:
     if verdict.scope == "calibration":
         return f"{sentence}. This covers the judge's calibration alone, and no run."
     return f"{sentence}. Gated: {', '.join(verdict.targets)}."
-
-
-def subject_of(finding: Finding) -> str:
-    """Where a finding applies: `agent · escalation · pt-BR`."""
-    parts = (finding.target, finding.check, finding.dimension, finding.locale, finding.tag)
-    return " · ".join(part for part in parts if part)

@@ -70,7 +70,7 @@ def shown_answer(row: Row, facets: Facets, *, selected: bool = True) -> ShownAns
 def shown_case(position: int, case: Case, answers: list[ShownAnswer]) -> ShownCase:
     asked = [(name, _text(value)) for name, value in input_fields(case)[-_MOST_FIELDS:]]
     said = asked[-1:] if isinstance(case.input, list) else asked
-    gist = plain(" · ".join(text for _, text in said), 160)
+    gist = plain(" · ".join(sorted((text for _, text in said), key=len)), 160)
     chips = [_chip(list(own)) for _, own in groupby(answers, lambda answer: answer.row.target)]
     return ShownCase(position, case.id, gist, [*asked, *_ground_truth(case)], chips, answers)
 

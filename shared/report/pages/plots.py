@@ -7,7 +7,7 @@ import msgspec
 
 from calibrant.shared.report.selection import Selection
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import duration, percent, span, usd
+from calibrant.shared.report.wording import percent, span, usd
 from calibrant.shared.scorecard.model import Scorecard, TargetCard
 
 LEFT, TOP, BOTTOM = 40, 12, 184
@@ -39,12 +39,12 @@ class Scatter(msgspec.Struct, frozen=True):
 
 
 def scatters(card: Scorecard) -> list[Scatter]:
-    """Quality against cost and against latency, where two targets or more can be placed."""
+    """Quality against cost and against latency, if either can place two targets."""
     plots = (
         _scatter(card, "Quality against cost", "cost of 1,000 answers", _cost, _dollars),
-        _scatter(card, "Quality against latency", "median latency", _latency, duration),
+        _scatter(card, "Quality against latency", "median latency", _latency, _time),
     )
-    return [plot for plot in plots if len(plot.points) > 1]
+    return list(plots) if any(len(plot.points) > 1 for plot in plots) else []
 
 
 def height(share: float) -> float:
@@ -116,6 +116,10 @@ def _cost(target: TargetCard) -> float | None:
 
 def _latency(target: TargetCard) -> float | None:
     return None if target.latency is None else target.latency.p50_ms
+
+
+def _time(milliseconds: float) -> str:
+    return f"{milliseconds:g} ms" if 0 < milliseconds < 100 else f"{milliseconds / 1000:g} s"
 
 
 def _dollars(amount: float) -> str:
