@@ -12,12 +12,15 @@ WINDOW = "1h"
 _TIMEOUT_S = 3
 
 
-def _rate(metric: str, labels: str = "", by: str = "target") -> str:
-    return f'sum by ({by}) (rate(calibrant_{metric}{{role="target"{labels}}}[{WINDOW}]))'
+def _total(metric: str, labels: str = "", by: str = "target") -> str:
+    series = f'calibrant_{metric}{{role="target"{labels}}}'
+    # `increase` misses what a series counted before its first scrape, which can be a whole run.
+    newborn = f"max_over_time({series}[{WINDOW}]) unless {series} offset {WINDOW}"
+    return f"sum by ({by}) (({newborn}) or increase({series}[{WINDOW}]))"
 
 
 def _quantile_ms(q: float) -> str:
-    buckets = _rate("call_duration_seconds_bucket", by="target, le")
+    buckets = _total("call_duration_seconds_bucket", by="target, le")
     return f"1000 * histogram_quantile({q}, {buckets})"
 
 
@@ -25,8 +28,8 @@ def _quantile_ms(q: float) -> str:
 _QUERIES = {
     "p50_ms": _quantile_ms(0.5),
     "p95_ms": _quantile_ms(0.95),
-    "cost_per_call_usd": f"{_rate('cost_usd_total')} / {_rate('calls_total')}",
-    "timeout_rate": _rate("calls_total", ', status="timeout"') + f" / {_rate('calls_total')}",
+    "cost_per_call_usd": f"{_total('cost_usd_total')} / {_total('calls_total')}",
+    "timeout_rate": _total("calls_total", ', status="timeout"') + f" / {_total('calls_total')}",
 }
 
 
@@ -66,6 +69,7 @@ async def read_fleet(url: str, job: Job) -> Fleet:
         known = {f: c[name] for f, c in zip(_QUERIES, columns, strict=True) if name in c}
         if target.price is None:  # Its counter stays at zero, and unknown is not zero.
             known.pop("cost_per_call_usd", None)
-        if known:
+        # A recording made no calls, though a live target may share its name.
+        if known and name not in job.snapshot.recordings:
             targets[name] = FleetFigures(**known)
     return Fleet(window=WINDOW, targets=targets)

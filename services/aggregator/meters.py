@@ -1,17 +1,21 @@
-"""What the aggregator counts: rows as they are stored, and the depth of the queues."""
+"""What the aggregator counts: rows as they are stored, and the work that is waiting."""
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import get_args
 
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import AGGREGATOR, DEAD, GATE, GRADER, REQUESTS, routes
-from calibrant.shared.rows import Row
-from calibrant.shared.runs import Stage
+from calibrant.shared.rows import Outcome, Row, Status
+from calibrant.shared.runs import Run, Stage
 from calibrant.shared.telemetry.metrics import Metrics
+
+_STATUSES, _OUTCOMES = get_args(Status), get_args(Outcome)
 
 
 def count_rows(metrics: Metrics, job: Job, rows: Sequence[Row]) -> None:
+    """Statuses and outcomes that no row had are counted too, so that a share can be zero."""
     # A request names its own recordings, and a case its own checks. Neither may mint a label.
     target = {n: "recorded" if n in job.snapshot.recordings else n for n in job.plan.targets}
     declared = {check.label for check in job.suite.checks}
@@ -20,11 +24,17 @@ def count_rows(metrics: Metrics, job: Job, rows: Sequence[Row]) -> None:
     def check_label(name: str) -> str:
         return name if name in declared or name.rpartition(".")[0] in declared else "other"
 
-    for (name, status), n in Counter((row.target, row.status) for row in rows).items():
-        metrics.rows.labels(suite, target[name], status).inc(n)
+    statuses = Counter((row.target, row.status) for row in rows)
+    for name in {name for name, _ in statuses}:
+        for status in _STATUSES:
+            metrics.rows.labels(suite, target[name], status).inc(statuses[name, status])
+    if not job.plan.evaluates:  # Calibrations and audits grade answers that are wrong on purpose.
+        return
     checks = Counter((r.target, c, got.outcome) for r in rows for c, got in r.checks.items())
-    for (name, check, outcome), n in checks.items():
-        metrics.checks.labels(suite, target[name], check_label(check), outcome).inc(n)
+    for name, check in {key[:2] for key in checks}:
+        labels = suite, target[name], check_label(check)
+        for outcome in _OUTCOMES:
+            metrics.checks.labels(*labels, outcome).inc(checks[name, check, outcome])
     scores = Counter((r.target, d, got.score) for r in rows for d, got in r.judge.items())
     for (name, dimension, score), n in scores.items():
         label = "unscored" if score is None else str(score)
@@ -33,8 +43,10 @@ def count_rows(metrics: Metrics, job: Job, rows: Sequence[Row]) -> None:
 
 async def measure_queues(node: Node) -> None:
     """Depths are summed by service, which is what a deployment scales."""
+    runs = await node.store.runs.undecided(None)
+    _measure_backlog(node.metrics, runs)
     queues = {REQUESTS, GRADER, AGGREGATOR, GATE}
-    for run in await node.store.runs.undecided(None):
+    for run in runs:
         job = await node.job(run.id, run.revision)
         queues.update(to.queue for stage in Stage for to in routes(job, stage))
     depths = {"runner": 0, "judge": 0}
@@ -44,3 +56,10 @@ async def measure_queues(node: Node) -> None:
     for service, depth in depths.items():
         node.metrics.queue_depth.labels(service).set(depth)
     node.metrics.dead_letters.set(await node.bus.waiting(DEAD))
+    node.metrics.measured_at.set_to_current_time()
+
+
+def _measure_backlog(metrics: Metrics, runs: Sequence[Run]) -> None:
+    """Runners and judges prefetch a whole window of rows, so their queues stay empty under load."""
+    for stage, using in (("answer", runs), ("judge", [run for run in runs if run.plan.judge])):
+        metrics.backlog.labels(stage).set(sum(run.plan.rows - run.done for run in using))

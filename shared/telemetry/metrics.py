@@ -1,16 +1,33 @@
-"""The metrics of every service. Label values come from operators' files, never from requests."""
+"""The metrics of every service. docs/metrics.md explains them; no label holds an id."""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from calibrant.shared.rows import Answer, Status, Usage
+from calibrant.shared.rows import UNCOVERED, Answer, Status, Usage
+from calibrant.shared.runs import Stage
 
 Role = Literal["target", "judge"]
 
 # OpenTelemetry's buckets for model calls, doubling from 10 ms, extended for reasoning models.
 _SECONDS = tuple(0.01 * 2**n for n in range(17))
+MOST_SERIES = 5000
+
+
+class Bounded:
+    """A counter labelled with names from suites. Anyone who may upload one can invent names."""
+
+    def __init__(self, counter: Counter) -> None:
+        self._counter = counter
+        self._series: dict[tuple[str, ...], Counter] = {}
+
+    def labels(self, *values: str) -> Counter:
+        if values not in self._series:
+            if len(self._series) >= MOST_SERIES:
+                values = ("other",) * len(values)
+            self._series[values] = self._counter.labels(*values)
+        return self._series[values]
 
 
 class Metrics:
@@ -19,6 +36,9 @@ class Metrics:
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(name, meaning, labels, "calibrant", registry=registry)
+
+        def by_suite(name: str, meaning: str, *labels: str) -> Bounded:
+            return Bounded(counter(name, meaning, "suite", *labels))
 
         def gauge(name: str, meaning: str, *labels: str) -> Gauge:
             return Gauge(name, meaning, labels, "calibrant", registry=registry)
@@ -34,17 +54,22 @@ class Metrics:
         self.retries = counter("retries", "Attempts after a call's first.", *called)
         self.tokens = counter("tokens", "Billable tokens, in disjoint types.", *called, "type")
         self.cost = counter("cost_usd", "Money spent on calls of known cost.", *called)
-        self.rows = counter("rows", "Rows stored.", "suite", "target", "status")
-        self.checks = counter("checks", "Check results.", "suite", "target", "check", "outcome")
-        self.scores = counter(
-            "judge_scores", "Judge scores.", "suite", "target", "dimension", "score"
-        )
-        self.verdicts = counter("verdicts", "Runs decided.", "suite", "lane", "verdict")
+        self.unpriced = counter("unpriced_calls", "Answers of unknown cost.", *called)
+        self.rows = by_suite("rows", "Rows stored.", "target", "status")
+        self.checks = by_suite("checks", "Check results.", "target", "check", "outcome")
+        self.scores = by_suite("judge_scores", "Judge scores.", "target", "dimension", "score")
+        self.verdicts = by_suite("verdicts", "Runs decided.", "lane", "verdict")
         self.requests = counter("requests", "Requests for runs.", "transport", "result")
         self.queue_wait = seconds("queue_wait_seconds", "From sending to delivery.", "queue")
         self.queue_depth = gauge("queue_messages", "Messages waiting for a service.", "queue")
+        self.backlog = gauge("backlog_rows", "Unfinished rows of runs that use a stage.", "stage")
         self.dead_letters = gauge("dead_letters", "Messages parked in the dead-letter queue.")
+        self.measured_at = gauge(
+            "queues_measured_timestamp_seconds", "When the store and the broker last both answered."
+        )
         self.resent = counter("resent_rows", "Overdue rows sent again.", "stage")
+        for stage in Stage:
+            self.resent.labels(stage.name.lower())
         self.faults = counter("faults", "Unexpected errors, each logged with its traceback.")
         self.judge_kappa = gauge(
             "judge_kappa",
@@ -59,7 +84,7 @@ class Metrics:
 
 
 class CallMeter:
-    """One target's series. They start at zero, so that a rate sees the first call too."""
+    """One target's series. All start at zero, so that a rate sees the first timeout too."""
 
     def __init__(self, metrics: Metrics, target: str, role: Role) -> None:
         def each(counter: Counter, values: Iterable[str]) -> dict[str, Counter]:
@@ -70,6 +95,7 @@ class CallMeter:
         self._duration = metrics.call_duration.labels(target, role)
         self._retries = metrics.retries.labels(target, role)
         self._cost = metrics.cost.labels(target, role)
+        self._unpriced = metrics.unpriced.labels(target, role)
 
     def observe(self, answer: Answer) -> None:
         """Takes the very record that travels with the row, so dashboards and scorecards agree."""
@@ -82,6 +108,8 @@ class CallMeter:
             self._duration.observe(answer.latency_ms / 1000)
         if answer.cost_usd:
             self._cost.inc(float(answer.cost_usd))
+        elif answer.cost_usd is None and answer.status not in UNCOVERED:
+            self._unpriced.inc()
         if answer.usage:
             for kind, counter in self._tokens.items():
                 if count := getattr(answer.usage, kind):
