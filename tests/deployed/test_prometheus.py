@@ -1,0 +1,247 @@
+"""A real Prometheus scrapes the services during real runs, and is asked what Grafana would ask."""
+
+import asyncio
+import json
+import math
+import re
+import subprocess
+import urllib.request
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlencode
+
+import pytest
+from ruamel.yaml import YAML
+
+from deploy.stack.prometheus import RULES, Prometheus
+from tests.support.cli import Cli, numbered_cases, write_lines, write_suite
+from tests.support.deployment import SERVICES, Deployment
+from tests.support.judging import balanced_labels, block, reply
+from tests.support.providers import HANG, StubServer, error
+from tests.support.servers import Namespace, free_port, fresh_database, need, until
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+CASES = 100
+PRICE = {"input": 100, "output": 2000}
+
+
+def dashboard_queries():
+    """Each query, with the labels that its legend names."""
+    for path in sorted((DEPLOY / "grafana" / "dashboards").glob("*.json")):
+        dashboard = json.loads(path.read_text())
+        for panel in dashboard["panels"]:
+            for target in panel["targets"]:
+                query = re.sub(r"\$(__range|__rate_interval)", "1h", target["expr"])
+                query = re.sub(r"\$(suite|target)", ".*", query)
+                yield panel["title"], query, re.findall(r"{{(\w+)}}", target["legendFormat"])
+        for variable in dashboard.get("templating", {}).get("list", ()):
+            series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
+            yield variable["name"], f"count by ({label}) ({series})", [label]
+
+
+def alert_queries():
+    """Each alert with its thresholds taken away, so that it holds whenever its series exist."""
+    for group in YAML().load(RULES / "alerts.yml")["groups"]:
+        for rule in group["rules"]:
+            labels = re.findall(r"\$labels\.(\w+)", rule["annotations"]["summary"])
+            query = re.sub(r"(==|>) [\d.]+", "> -Inf", rule["expr"])
+            yield rule["alert"], query.replace("unless", "and"), labels
+
+
+def scaling_queries():
+    for scaler in YAML().load_all(DEPLOY / "kubernetes" / "scaling.yaml"):
+        yield scaler["metadata"]["name"], scaler["spec"]["triggers"][0]["metadata"]["query"], []
+
+
+class Model:
+    """Never answers q0, fails q1 at every other attempt, and is wrong on every tenth case."""
+
+    def __init__(self):
+        self.q1 = 0
+        self.holding = True
+
+    async def __call__(self, request):
+        if request.body["model"] == "judge-model":
+            return reply(tone=1 if "bad" in block(request.prompt, "answer") else 5)
+        if request.body["model"] == "slow-model":
+            while self.holding:
+                await asyncio.sleep(0.05)
+            return "42"
+        if request.prompt == "q0":
+            return HANG
+        if request.prompt == "q1":
+            self.q1 += 1
+            return error(503) if self.q1 % 2 else "42"
+        return "bad" if request.prompt.endswith("9") else "42"
+
+
+def ask(prometheus, query):
+    url = f"{prometheus.url}/api/v1/query?{urlencode({'query': query})}"
+    with urllib.request.urlopen(url, timeout=60) as response:
+        return json.load(response)["data"]["result"]
+
+
+def value(prometheus, query):
+    return next((float(series["value"][1]) for series in ask(prometheus, query)), None)
+
+
+def wait_for_scrapes(prometheus, runs):
+    """Until every replica has been scraped since the last verdict, and the rules have caught up."""
+    now = value(prometheus, "vector(time())")
+    until(lambda: value(prometheus, "min(timestamp(up == 1))") > now, what="a scrape")
+    until(lambda: value(prometheus, "sum(from_zero:calibrant_verdicts_total)") == runs)
+
+
+def write_judged_suite(folder, stub):
+    judge = {
+        "chain": [stub.target(model="judge-model", price=PRICE)],
+        "dimensions": {"tone": {"description": "Is it polite?"}},
+    }
+    targets = {
+        "hosted": stub.target(price=PRICE, timeout_s=1, retries=1),
+        "slow": stub.target(model="slow-model"),
+    }
+    write_suite(folder, numbered_cases(CASES), targets=targets, judge=judge)
+    write_lines(folder / "labels.jsonl", balanced_labels("tone", count=24))
+    Cli(folder)("lock", expect=0)
+    Cli(folder)("calibrate", "--commit", expect=0)
+    return folder
+
+
+def hurried_rules(folder):
+    """The deployment's rules, with seconds for its half minutes."""
+    folder.mkdir()
+    for path in RULES.glob("*.yml"):
+        text = path.read_text().replace("offset 30s", "offset 1s")
+        (folder / path.name).write_text(text.replace("interval: 15s", "interval: 250ms"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def seen(tmp_path_factory):
+    """What was to be seen during three runs, the last of them with Prometheus stopped."""
+    need(Prometheus.program(), "needs Prometheus: `apt install prometheus`")
+    folder, seen = tmp_path_factory.mktemp("scraped"), SimpleNamespace()
+    with ExitStack() as stack:
+        enter = stack.enter_context
+        stub = enter(StubServer(Model()))
+        deployment = enter(Deployment(folder, enter(fresh_database()), enter(Namespace())))
+        replicas = [(name, free_port()) for name in (*SERVICES, "runner")]
+        rules = hurried_rules(folder / "rules")
+        prometheus = enter(Prometheus(Prometheus.program(), folder, replicas, "250ms", rules))
+        deployment.cli.env["CALIBRANT_PROMETHEUS_URL"] = prometheus.url
+        deployment.configure(write_judged_suite(folder / "suite", stub))
+        services = [deployment.launch(name, port=port) for name, port in replicas]
+        api, *_ = [service.wait_started() for service in services]
+        until(lambda: value(prometheus, "sum(up)") == len(replicas), what="the first scrapes")
+
+        def scorecard(request, runs=None):
+            run = deployment.event("run.decided", request)["run"]
+            if runs:
+                wait_for_scrapes(prometheus, runs)
+            return json.loads(api.get(f"/v1/runs/{run}/scorecard"))
+
+        request = deployment.request()
+        until(lambda: value(prometheus, "max(calibrant_backlog_rows)"), what="a backlog")
+        seen.under_load = {name: value(prometheus, query) for name, query, _ in scaling_queries()}
+        stub.script.holding = False
+        seen.first = scorecard(request, runs=1)
+        seen.series = ask(prometheus, '{__name__=~"calibrant_.*_total"}')
+        seen.second = scorecard(deployment.request(limit=20), runs=2)
+        queries = [*dashboard_queries(), *alert_queries(), *scaling_queries()]
+        seen.answers = [(name, labels, ask(prometheus, query)) for name, query, labels in queries]
+        seen.expositions = [service.get("/metrics") for service in services]
+        prometheus.stop()
+        seen.blind = scorecard(deployment.request(limit=20))
+    return seen
+
+
+def total(seen, metric, **labels):
+    wanted = {"__name__": f"calibrant_{metric}_total", **labels}.items()
+    found = [float(one["value"][1]) for one in seen.series if wanted <= one["metric"].items()]
+    assert found, f"no series has {dict(wanted)}"
+    return sum(found)
+
+
+@pytest.mark.parametrize("target", ["hosted", "slow"])
+def test_the_totals_are_the_scorecards(seen, target):
+    card = seen.first["targets"][target]
+    assert total(seen, "rows", target=target) == card["rows"] == CASES
+    for status, rows in card["statuses"].items():
+        assert total(seen, "rows", target=target, status=status) == rows
+        assert total(seen, "calls", target=target, status=status) == rows
+    assert total(seen, "retries", target=target) == card["attempts"] - CASES
+    cost = card["cost"]
+    assert total(seen, "cost_usd", target=target) == pytest.approx(float(cost["usd"] or 0))
+    assert total(seen, "unpriced_calls", target=target) == cost["unpriced"]
+    for kind, tokens in cost["usage"].items():
+        assert total(seen, "tokens", target=target, type=kind) == tokens
+    for outcome, field in (("pass", "passed"), ("fail", "failed"), ("error", "errors")):
+        counted = total(seen, "checks", target=target, outcome=outcome)
+        assert counted == card["checks"]["contains"][field]
+    for score, rows in card["dimensions"]["tone"]["scores"].items():
+        assert not rows or total(seen, "judge_scores", target=target, score=score) == rows
+
+
+def test_the_run_had_timeouts_retries_prices_and_a_judge_to_count(seen):
+    hosted, slow = seen.first["targets"].values()
+    assert hosted["statuses"]["timeout"] >= 1
+    assert hosted["attempts"] >= CASES + 2
+    assert float(hosted["cost"]["usd"]) == pytest.approx(0.011 * hosted["statuses"]["ok"])
+    assert slow["cost"]["unpriced"] == CASES
+    judged = float(hosted["judge_cost"]["usd"]) + float(slow["judge_cost"]["usd"])
+    assert total(seen, "cost_usd", role="judge") == pytest.approx(judged)
+    assert total(seen, "faults") == 0
+
+
+def test_every_query_returns_numbers_and_the_labels_that_it_shows(seen):
+    def sound(series, labels):
+        return math.isfinite(float(series["value"][1])) and set(labels) <= set(series["metric"])
+
+    assert len(seen.answers) > 40
+    empty = [name for name, labels, got in seen.answers if not any(sound(s, labels) for s in got)]
+    assert empty == []
+
+
+def test_the_cost_dashboard_misses_nothing_from_before_a_first_scrape(seen):
+    cards = [*seen.first["targets"].values(), *seen.second["targets"].values()]
+    spent = sum(float(card[part]["usd"] or 0) for card in cards for part in ("cost", "judge_cost"))
+    [[shown]] = [got for name, _, got in seen.answers if name == "Spend"]
+    # `increase` extrapolates to the present, which shows in a series that is seconds old.
+    assert spent * 0.999 <= float(shown["value"][1]) <= spent * 1.5
+
+
+def test_runners_and_judges_scale_on_the_rows_that_a_slow_target_holds_up(seen):
+    assert seen.under_load["calibrant-runner"] >= CASES
+    assert seen.under_load["calibrant-judge"] >= CASES
+
+
+def test_a_scorecard_shows_the_fleets_figures_over_earlier_runs_too(seen):
+    fleet = seen.second["fleet"]
+    assert fleet["error"] is None
+    hosted, slow = fleet["targets"]["hosted"], fleet["targets"]["slow"]
+    # One call in the 20 of this run timed out, and the fleet has the first run's 100 as well.
+    timeouts = sum(c["targets"]["hosted"]["statuses"]["timeout"] for c in (seen.first, seen.second))
+    assert 1 / (CASES + 20) <= hosted["timeout_rate"] <= timeouts / CASES
+    assert hosted["cost_per_call_usd"] == pytest.approx(0.011 * (1 - hosted["timeout_rate"]), 0.2)
+    assert 0 < hosted["p50_ms"] <= hosted["p95_ms"] <= 1280
+    assert (slow["timeout_rate"], slow["cost_per_call_usd"]) == (0, None)
+
+
+def test_with_prometheus_down_the_scorecard_says_so_and_is_otherwise_whole(seen):
+    assert "Prometheus could not be read" in seen.blind["fleet"]["error"]
+    assert seen.blind["fleet"]["targets"] == {}
+    blind, second = (card["targets"]["slow"] for card in (seen.blind, seen.second))
+    assert blind["latency"]["rows"] == 20
+    assert blind | {"latency": None} == second | {"latency": None}
+    assert seen.blind["standing"] == seen.second["standing"]
+
+
+def test_every_service_keeps_to_prometheus_conventions(seen):
+    for text in seen.expositions:
+        lint = subprocess.run(
+            ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
+        )
+        assert (lint.returncode, lint.stderr) == (0, "")
+        assert seen.first["run"] not in text
