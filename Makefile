@@ -18,7 +18,7 @@ lint: .venv/.tests ## ruff, mypy and import-linter
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 faults: .venv/.tests ## The long fault runs, on a private RabbitMQ and PostgreSQL
 	$(BIN)/pytest tests/faults -m soak -v

@@ -3,38 +3,26 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from calibrant.services.cli import calibration, dlq, history, running, serving, suites, verdicts
+from calibrant.services.cli import (
+    auditing,
+    calibration,
+    dlq,
+    history,
+    running,
+    serving,
+    suites,
+    verdicts,
+    viewing,
+)
 from calibrant.services.cli.options import note
 from calibrant.shared.errors import CalibrantError
 
-_PANELS = {
-    "Evaluate": [running.run, running.regrade, verdicts.gate, verdicts.compare],
-    "Suites": [suites.init, suites.validate, suites.approve],
-    "The judge": [calibration.lock, calibration.calibrate, calibration.agreement],
-    "Results": [history.runs, history.report],
-    "Operate": [serving.serve, history.cancel, history.prune],
-}
-_GROUPS = {
-    "import": (
-        "Suites",
-        "Turn a published benchmark into cases.",
-        {"chessqa": suites.import_chessqa},
-    ),
-    "labels": (
-        "The judge",
-        "A sheet of answers for people to label, and back.",
-        {"export": calibration.export_labels, "import": calibration.import_labels},
-    ),
-    "dlq": (
-        "Operate",
-        "Messages that were parked in the dead-letter queue.",
-        {"list": dlq.list_dead_letters, "replay": dlq.replay_dead_letters},
-    ),
-}
+_Command = Callable[..., None]
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,14 +48,36 @@ def application() -> typer.Typer:
     app = typer.Typer(
         callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    for panel, commands in _PANELS.items():
+
+    def panel(title: str, *commands: _Command) -> None:
         for command in commands:
-            app.command(rich_help_panel=panel)(command)
-    for name, (panel, purpose, subcommands) in _GROUPS.items():
-        group = typer.Typer(help=purpose, no_args_is_help=True)
-        for subname, subcommand in subcommands.items():
-            group.command(subname)(subcommand)
-        app.add_typer(group, name=name, rich_help_panel=panel)
+            app.command(rich_help_panel=title)(command)
+
+    def group(title: str, name: str, purpose: str, commands: dict[str, _Command]) -> None:
+        under = typer.Typer(help=purpose, no_args_is_help=True)
+        for subname, command in commands.items():
+            under.command(subname)(command)
+        app.add_typer(under, name=name, rich_help_panel=title)
+
+    panel("Evaluate", running.run, running.regrade, verdicts.gate, verdicts.compare)
+    panel("Results", history.runs, history.report, viewing.view)
+    panel("Suites", suites.init, suites.validate, auditing.audit, suites.approve)
+    panel("The judge", calibration.lock, calibration.calibrate, calibration.agreement)
+    panel("Operate", serving.serve, history.cancel, history.prune)
+    importers: dict[str, _Command] = {"chessqa": suites.import_chessqa}
+    group("Suites", "import", "Turn a published benchmark into cases.", importers)
+    group(
+        "The judge",
+        "labels",
+        "A sheet of answers for people to label, and back.",
+        {"export": calibration.export_labels, "import": calibration.import_labels},
+    )
+    group(
+        "Operate",
+        "dlq",
+        "Messages that were parked in the dead-letter queue.",
+        {"list": dlq.list_dead_letters, "replay": dlq.replay_dead_letters},
+    )
     return app
 
 

@@ -115,7 +115,8 @@ class Content:
 
     async def upload(self, name: str) -> bytes | None:
         query = select(uploads.c.body).where(uploads.c.name == name)
-        return await self._database.read(lambda db: db.scalar(query))
+        body: bytes | None = await self._database.read(lambda db: db.scalar(query))
+        return body
 
     async def upload_names(self) -> list[str]:
         query = select(uploads.c.name).order_by(uploads.c.name)

@@ -187,9 +187,9 @@ def _reopen(db: Connection, run: Run) -> bool:
     revision = run.revision + (run.state == "decided")
     # A row that lacks only its scores goes straight back to the judge, answer and checks intact.
     unjudged = select(
-        rows.c.run, rows.c.number, literal(revision), rows.c.retry_stage, 0, 0, rows.c.body
+        rows.c.run, rows.c.number, rows.c.retry_stage, rows.c.body, *map(literal, (revision, 0, 0))
     ).where(mine, rows.c.retry_stage == Stage.JUDGE)
-    columns = ["run", "number", "revision", "stage", "sent_at", "tries", "body"]
+    columns = ["run", "number", "stage", "body", "revision", "sent_at", "tries"]
     db.execute(insert(work).from_select(columns, unjudged))
     db.execute(update(work).where(work.c.run == run.id).values(sent_at=0))
     taken = delete(rows).where(mine, rows.c.retry_stage.is_not(None))

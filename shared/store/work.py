@@ -7,7 +7,18 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Double, Integer, Text, bindparam, column, insert, select, update
+from sqlalchemy import (
+    Connection,
+    Double,
+    Integer,
+    Text,
+    bindparam,
+    column,
+    insert,
+    literal,
+    select,
+    update,
+)
 
 from calibrant.shared.cases import Case
 from calibrant.shared.rows import Row
@@ -45,8 +56,8 @@ _OPEN = insert(work).from_select(
         bindparam("run_id", type_=Text),
         bindparam("run_revision", type_=Integer),
         column("value"),
-        0,
-        0,
+        literal(int(Stage.ANSWER)),
+        literal(0),
         bindparam("now", type_=Double),
     ).select_from(each("numbers")),
 )

@@ -5,19 +5,23 @@ import sys
 from typing import Any
 
 import structlog
+from structlog.typing import Processor
 
 
 def log_as_json(service: str) -> None:
     def name_service(_logger: Any, _method: str, event: Any) -> Any:
         return {"service": service, **event}
 
-    stamps = [
+    stamps: list[Processor] = [
         name_service,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
     ]
     # Tracebacks are rendered without local variables, which could hold a key.
-    rendering = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+    rendering: list[Processor] = [
+        structlog.processors.format_exc_info,
+        structlog.processors.JSONRenderer(),
+    ]
     structlog.configure(
         processors=[*stamps, *rendering],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
