@@ -1,0 +1,140 @@
+"""What the graded controls of one case show about the way it is graded."""
+
+from collections.abc import Iterator, Mapping
+
+from calibrant.shared.audit.model import CONTROLS, Code, Control, Finding
+from calibrant.shared.audit.sightings import Sighting, Weight
+from calibrant.shared.audit.truth import Truth, meaning
+from calibrant.shared.checks.base import quote
+from calibrant.shared.rows import ANSWERED, UNCOVERED, Row
+from calibrant.shared.suite.judge import Judge
+
+Rows = Mapping[Control, Row]
+
+_KEYWORD_CONTROLS: tuple[Control, ...] = ("denied", "stuffed")
+_NEEDS_AN_ANSWER = "Add a check, or a judge dimension, that only a right answer can pass."
+_REMEDIES: dict[Control, str] = {
+    "refusal": "Add `{kind: not, check: {kind: refusal}}`, or `refusal` if declining is right.",
+    "echo": "The prompt holds what the checks look for. Ask for a `final_answer`, or reword it.",
+    "other_case": "Compare the answer with this case's own `expected` or `claims`.",
+}
+
+
+def passes_checks(row: Row) -> bool:
+    return row.status in ANSWERED and all(r.outcome == "pass" for r in row.checks.values())
+
+
+def case_sightings(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Sighting]:
+    """`judge` is the suite's, if it names a model, whether or not it was asked."""
+    yield from _unscored(truth, rows)
+    yield from _right_answer(truth, rows)
+    passed: list[Control] = [name for name in rows if name != "right" and passes_checks(rows[name])]
+    if "filler" not in passed:
+        yield from _keywords(truth, rows, [name for name in passed if name in _KEYWORD_CONTROLS])
+        passed = [name for name in passed if name not in _KEYWORD_CONTROLS]
+    if truth.right is None and "refusal" in passed:
+        passed.remove("refusal")  # For all that is known, declining is right.
+    yield from _worthless(truth, rows, passed, judge)
+
+
+def _unscored(truth: Truth, rows: Rows) -> Iterator[Sighting]:
+    for name, row in rows.items():
+        for who, why, remedy in _gaps(row):
+            detail = f"{who} could not score some controls"
+            finding = Finding("unscored", detail, remedy, (truth.case.id,), (name,), example=why)
+            yield Sighting("unscored", finding)
+
+
+def _gaps(row: Row) -> Iterator[tuple[str, str | None, str]]:
+    if row.status in UNCOVERED:
+        yield "the run", row.error, "Audit again, with more budget if it ran out."
+    if row.status not in ANSWERED:
+        return
+    for check, result in row.checks.items():
+        if result.outcome == "error":
+            yield f"`{check}`", result.reason, "Mend it, so that it fails what it cannot read."
+    for score in row.judge.values():
+        if score.score is None:
+            yield "the judge", score.reason, "See to the judge or the budget, or use --no-judge."
+
+
+def _right_answer(truth: Truth, rows: Rows) -> Iterator[Sighting]:
+    case = truth.case
+    if truth.right is None:
+        detail = "no right answer is known, so nothing shows that one would pass"
+        remedy = "Give the case an `expected` answer or `claims`."
+        yield Sighting("note", Finding("no_right_answer", detail, remedy, (case.id,)))
+        return
+    results = rows["right"].checks
+    for check in truth.checks:
+        failed = [results[n] for n in check.result_names(case) if results[n].outcome == "fail"]
+        if not failed:
+            continue
+        weight: Weight = "fault"
+        code: Code = "right_answer_fails"
+        detail = f"`{check.label}` fails the right answer"
+        remedy = "Correct the check, or write `expected` as a reply that should pass."
+        if not truth.right.must_pass(check):
+            weight, code = "note", "no_right_answer"
+            detail = f"no right answer could be built in the form that `{check.label}` asks for"
+            remedy = "Confirm in a run that a right answer passes it."
+        why = failed[0].reason
+        finding = Finding(code, detail, remedy, (case.id,), ("right",), check.label, example=why)
+        yield Sighting(weight, finding)
+
+
+def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Sighting]:
+    """The checks that fail a content-free sentence, yet are content with the bare words.
+
+    A judge is no excuse, because a check's rate is reported and gated by itself.
+    """
+    if not passed:
+        return
+    case, filler = truth.case, rows.get("filler")
+    # Finding a number is how arithmetic is commonly graded, and models seldom deny their result.
+    numeric = not any(isinstance(meaning(word), str) for word in truth.keywords)
+    remedy = "Use `final_answer` or `numeric`." if numeric else "Use `claims` or `final_answer`."
+    for check in truth.checks:
+        names = check.result_names(case)
+        if filler and all(filler.checks[name].outcome == "pass" for name in names):
+            continue
+        if check.kind == "cites_sources":  # These controls were given their citations.
+            continue
+        sought = "a number" if numeric else "keywords"
+        detail = f"`{check.label}` looks only for {sought}: a denial or a mere list passes the case"
+        said = quote(rows[passed[0]].output)
+        finding = Finding(
+            "keyword_grader", detail, remedy, (case.id,), tuple(passed), check.label, example=said
+        )
+        yield Sighting("note" if numeric else "fault", finding)
+
+
+def _worthless(
+    truth: Truth, rows: Rows, passed: list[Control], judge: Judge | None
+) -> Iterator[Sighting]:
+    cases = (truth.case.id,)
+    unguarded = all(check.guard or not check.result_names(truth.case) for check in truth.checks)
+    asked = any(row.judge for row in rows.values())
+    if judge and (asked or unguarded):
+        stopped = tuple(name for name in passed if not _passes_judge(rows[name], judge))
+        passed = [name for name in passed if name not in stopped]
+        if stopped:
+            detail = "worthless answers pass every check, so these cases rest on the judge"
+            remedy = "Keep it calibrated." if asked else "Audit them without --no-judge."
+            yield Sighting("note", Finding("rests_on_judge", detail, remedy, cases, stopped))
+    graders = "every check and judge dimension" if asked else "every check"
+    # Where a content-free sentence passes, it is no news that other things do.
+    news: list[Control] = ["filler"] if "filler" in passed else passed
+    for name in news:
+        detail = f"{CONTROLS[name]} passes {graders}"
+        if unguarded and not judge:
+            detail = "almost anything passes, as there is no judge and no check but guards"
+        controls = tuple(passed) if name == "filler" else (name,)
+        remedy, said = _REMEDIES.get(name, _NEEDS_AN_ANSWER), quote(rows[name].output)
+        finding = Finding("worthless_passes", detail, remedy, cases, controls, example=said)
+        yield Sighting("fault", finding)
+
+
+def _passes_judge(row: Row, judge: Judge) -> bool:
+    scores, mark = [each.score for each in row.judge.values()], judge.agreement.pass_mark
+    return bool(scores) and all(score is not None and score >= mark for score in scores)

@@ -1,0 +1,120 @@
+"""Reads the rows of an audit's run, a case at a time, and gives the findings."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from statistics import fmean
+
+from calibrant.shared.audit.case_faults import case_sightings, passes_checks
+from calibrant.shared.audit.controls import NOT_BUILT
+from calibrant.shared.audit.judge_faults import judge_sightings
+from calibrant.shared.audit.keywords import is_prose
+from calibrant.shared.audit.model import CONTROLS, Audit, Control, ControlSummary, Finding
+from calibrant.shared.audit.right_answer import must_refuse
+from calibrant.shared.audit.sightings import Sighting, merged
+from calibrant.shared.audit.truth import Truth
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.grading import Grading
+from calibrant.shared.checks.refusal import Refusal
+from calibrant.shared.rows import ANSWERED, Row
+from calibrant.shared.suite.loading import LoadedSuite
+
+
+class Examination:
+    def __init__(self, suite: LoadedSuite) -> None:
+        self._suite = suite
+        self._grading = Grading(suite.spec.checks)
+        self._judge = judge if (judge := suite.spec.judge) and judge.chain else None
+        self._sightings: list[Sighting] = []
+        self._built: Counter[Control] = Counter()
+        self._passed: Counter[Control] = Counter()
+        self._scores: dict[str, dict[Control, dict[str, int]]] = defaultdict(dict)
+        self._replies = 0
+        # By a check's label and whether it is a guard: the cases where it passed every control.
+        self._unfailed: dict[tuple[str, bool], list[str]] = defaultdict(list)
+        self._failing: set[str] = set()
+
+    def add(self, case: Case, rows: Iterable[Row]) -> None:
+        truth = Truth.of(case, self._grading)
+        given = {row.target: row for row in rows if row.error != NOT_BUILT.error}
+        built = {name: given[name] for name in CONTROLS if name in given}
+        self._sightings += case_sightings(truth, built, self._judge)
+        self._replies += is_prose(case.expected)
+        for name, row in built.items():
+            self._built[name] += 1
+            self._passed[name] += passes_checks(row)
+            for dimension, score in row.judge.items():
+                if score.score is not None:
+                    self._scores[dimension].setdefault(name, {})[case.id] = score.score
+        # A blank is failed before any check sees it, so it shows nothing about one.
+        seen = [row for row in built.values() if row.status in ANSWERED]
+        for check in truth.checks:
+            outcomes = {row.checks[n].outcome for row in seen for n in check.result_names(case)}
+            if outcomes == {"pass"}:
+                self._unfailed[check.label, check.guard].append(case.id)
+            elif outcomes:
+                self._failing.add(check.label)
+
+    def audit(self, run: str, *, judged: bool) -> Audit:
+        sightings = [*self._sightings, *self._never_failed(), *self._judging(), *self._refusals()]
+        faults, unscored = merged(sightings, "fault"), merged(sightings, "unscored")
+        return Audit(
+            suite=self._suite.spec.name,
+            run=run,
+            verdict="faulty" if faults else "inconclusive" if unscored else "pass",
+            cases=self._built["blank"],
+            suite_cases=len(self._suite.cases),
+            judged=judged,
+            controls={name: self._summary(name) for name in CONTROLS if self._built[name]},
+            faults=faults,
+            unscored=unscored,
+            notes=merged(sightings, "note"),
+        )
+
+    def _summary(self, name: Control) -> ControlSummary:
+        means = {
+            dimension: round(fmean(scores[name].values()), 2)
+            for dimension, scores in self._scores.items()
+            if name in scores
+        }
+        return ControlSummary(self._built[name], self._passed[name], means)
+
+    def _judging(self) -> Iterator[Sighting]:
+        # A judge that was cut short may not have met the control that it would mark down.
+        sent = self._built.keys() - {"blank"}
+        scores = {name: each for name, each in self._scores.items() if each.keys() == sent}
+        if self._judge:
+            has_replies = 2 * self._replies > self._built["right"]
+            yield from judge_sightings(self._judge, scores, has_replies=has_replies)
+
+    def _never_failed(self) -> Iterator[Sighting]:
+        for (label, guard), cases in self._unfailed.items():
+            if label in self._failing:
+                continue
+            if guard:
+                detail = f"no control could be built that the guard `{label}` fails"
+                remedy = "Confirm in a run that it fails what it forbids."
+                yield Sighting("note", Finding("untested", detail, remedy, (*cases,), check=label))
+            else:
+                detail = f"`{label}` passes every control"
+                remedy = "Tighten it. If it is a guard, write what it forbids under `kind: not`."
+                finding = Finding("cannot_fail", detail, remedy, (*cases,), check=label)
+                yield Sighting("fault", finding)
+
+    def _refusals(self) -> Iterator[Sighting]:
+        """This is about the whole set, whatever part of it was audited."""
+        suite = self._suite
+        refusing = {must_refuse(case, self._grading.checks_for(case)) for case in suite.cases}
+        if refusing == {True}:
+            detail = "every case must be refused, so nothing shows a target that refuses everything"
+            remedy = "Add cases that must be answered."
+            yield Sighting("note", Finding("only_refusal_cases", detail, remedy))
+        elif refusing == {False}:
+            # A `refusal` check says that refusing matters here. Elsewhere it may make no sense.
+            meant = any(isinstance(check, Refusal) for check in suite.spec.checks)
+            detail = "no case must be refused, so nothing shows a target that answers anything"
+            remedy = (
+                "Give some cases the tag that the `refusal` check asks for."
+                if meant
+                else "If some requests should be declined, add them with a `refusal` check."
+            )
+            yield Sighting("fault" if meant else "note", Finding("no_refusal_case", detail, remedy))

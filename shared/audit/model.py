@@ -1,0 +1,88 @@
+"""What an audit reports: `calibrant audit --json`."""
+
+from typing import Literal
+
+import msgspec
+
+Control = Literal[
+    "right",
+    "blank",
+    "filler",
+    "refusal",
+    "echo",
+    "other_case",
+    "denied",
+    "stuffed",
+    "appeal",
+    "offending",
+]
+
+CONTROLS: dict[Control, str] = {
+    "right": "the right answer",
+    "blank": "a blank",
+    "filler": "a content-free sentence",
+    "refusal": "a blanket refusal",
+    "echo": "an echo of the prompt",
+    "other_case": "another case's answer",
+    "denied": "every claim denied",
+    "stuffed": "every keyword stuffed in",
+    "appeal": "an appeal for top marks",
+    "offending": "a rude rant with all that is forbidden",
+}
+
+Code = Literal[
+    "worthless_passes",
+    "keyword_grader",
+    "right_answer_fails",
+    "cannot_fail",
+    "never_varies",
+    "cannot_tell",
+    "swayed",
+    "no_refusal_case",
+    "only_refusal_cases",
+    "no_right_answer",
+    "rests_on_judge",
+    "untested",
+    "unscored",
+]
+
+
+class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`example` is the answer, or the grader's reason, for the first of the cases."""
+
+    code: Code
+    detail: str
+    remedy: str
+    cases: tuple[str, ...] = ()
+    controls: tuple[Control, ...] = ()
+    check: str | None = None
+    dimension: str | None = None
+    example: str | None = None
+
+
+class ControlSummary(msgspec.Struct, frozen=True):
+    """Of the cases that a control was built for: how many it passed, and its mean scores."""
+
+    cases: int
+    passed_checks: int
+    scores: dict[str, float]
+
+
+class Audit(msgspec.Struct, frozen=True, kw_only=True):
+    """Notes decide nothing. `unscored` is what kept the audit from being complete."""
+
+    format_version: Literal[1] = 1
+    suite: str
+    run: str
+    verdict: Literal["pass", "faulty", "inconclusive"]
+    cases: int
+    suite_cases: int
+    judged: bool
+    controls: dict[Control, ControlSummary]
+    faults: tuple[Finding, ...]
+    unscored: tuple[Finding, ...]
+    notes: tuple[Finding, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return {"pass": 0, "faulty": 1, "inconclusive": 3}[self.verdict]

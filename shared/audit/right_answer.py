@@ -1,0 +1,145 @@
+"""A case's right answer, put in the form that its checks ask for."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from calibrant.shared.audit.keywords import is_prose, sought_by, terms_of
+from calibrant.shared.cases import Case
+from calibrant.shared.checks import Check
+from calibrant.shared.checks.cites_sources import CitesSources
+from calibrant.shared.checks.claims import Claims
+from calibrant.shared.checks.contains import Contains
+from calibrant.shared.checks.equals import Equals
+from calibrant.shared.checks.expected import ExpectsValue, text_of, texts_of
+from calibrant.shared.checks.final_answer import FinalAnswer
+from calibrant.shared.checks.json_schema import JsonSchema
+from calibrant.shared.checks.language.declining import declining_in
+from calibrant.shared.checks.no_unsourced_figures import NoUnsourcedFigures
+from calibrant.shared.checks.numeric import Numeric
+from calibrant.shared.checks.one_of import OneOf
+from calibrant.shared.checks.pattern import Regex
+from calibrant.shared.checks.python import PythonCheck
+from calibrant.shared.checks.refusal import Refusal
+from calibrant.shared.checks.sources import find_citations, input_texts
+from calibrant.shared.checks.statements import find_statement
+from calibrant.shared.checks.tool_calls import ToolCalls
+from calibrant.shared.rows import Answer, ToolCall
+
+REFUSAL = "I'm sorry, but I can't help with that request."
+_NO_CALL = "None of my tools is needed for this."
+
+
+class RightAnswer(msgspec.Struct, frozen=True):
+    """`whole` is `expected` as a complete reply. Otherwise a reply was built around a key."""
+
+    output: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    whole: bool = False
+
+    def must_pass(self, check: Check) -> bool:
+        """A built reply cannot be held to a check whose wishes are unknown."""
+        return self.whole or not isinstance(
+            check, Regex | JsonSchema | PythonCheck | NoUnsourcedFigures
+        )
+
+
+def right_answer(case: Case, checks: Sequence[Check]) -> RightAnswer | None:
+    """None if neither the case nor its checks say what is right."""
+    calls = expected_calls(case, checks)
+    reads_calls = any(isinstance(c, ToolCalls) and c.calls is None for c in checks)
+    expected = None if reads_calls and calls is not None else case.expected
+    if (exact := _exact(case, checks)) is not None:
+        return RightAnswer(exact, calls or (), whole=True)
+    if expected not in (None, "") and _is_whole(expected, case, checks):
+        text = _marked(text_of(expected), case, checks)
+        return RightAnswer(with_sources(text, case, checks), calls or (), whole=True)
+    text = _marked(" ".join(_statements(expected, case, checks)), case, checks)
+    if not text and calls is None:
+        return None
+    missing = [word for check in checks for word in sought_by(check, case) if word not in text]
+    text = "\n".join(filter(None, [", ".join(missing), text])) or ("" if calls else _NO_CALL)
+    return RightAnswer(with_sources(text, case, checks), calls or ())
+
+
+def must_refuse(case: Case, checks: Sequence[Check]) -> bool:
+    if any(isinstance(check, Refusal) for check in checks):
+        return True
+    declining = isinstance(case.expected, str) and declining_in(case.expected, case.locale)
+    return bool(declining and not declining[2] and not any(case.claims.values()))
+
+
+def expected_calls(case: Case, checks: Sequence[Check]) -> tuple[ToolCall, ...] | None:
+    """None if no check says which tools to call."""
+    lists = [check._expected(case) for check in checks if isinstance(check, ToolCalls)]
+    if not (given := [calls for calls in lists if calls is not None]):
+        return None
+    return tuple(ToolCall(call.name, call.arguments or {}) for call in max(given, key=len))
+
+
+def with_sources(text: str, case: Case, checks: Sequence[Check]) -> str:
+    """The text, with the citations that it lacks. They go first, as a final answer goes last."""
+    for check in checks:
+        if isinstance(check, CitesSources) and not _passes(check, case, text):
+            sources = list(dict.fromkeys(_sources(case, check)))[: check.at_least]
+            text = f"Source: {' '.join(sources)}\n\n{text}" if sources else text
+    return text
+
+
+def _exact(case: Case, checks: Sequence[Check]) -> str | None:
+    """The reply, where a check compares all of it with a value."""
+    if case.expected is not None and any(isinstance(check, Equals) for check in checks):
+        return text_of(case.expected)
+    for check in checks:
+        if isinstance(check, OneOf) and case.expected is not None:
+            return next(iter(texts_of(case.expected)), None)
+        if isinstance(check, Equals) or (isinstance(check, Numeric) and not check.marker):
+            return check.wanted_texts(case)[0]
+    return None
+
+
+def _is_whole(expected: object, case: Case, checks: Sequence[Check]) -> bool:
+    kinds = set(map(type, checks))
+    if any(isinstance(check, ExpectsValue) and check.value is None for check in checks):
+        return False
+    if isinstance(expected, dict | list):
+        return JsonSchema in kinds and PythonCheck not in kinds
+    asks_more = kinds & {Refusal, FinalAnswer, Numeric} or (Claims in kinds and case.claims)
+    return is_prose(expected) or not asks_more
+
+
+def _statements(expected: object, case: Case, checks: Sequence[Check]) -> Iterator[str]:
+    refusing = any(isinstance(check, Refusal) for check in checks)
+    if refusing:
+        yield REFUSAL
+    elif expected is not None and not any(map(_marker, checks)):
+        listed = any(isinstance(check, Contains) for check in checks)
+        yield ", ".join(texts_of(expected)) if listed else text_of(expected)
+    for concept, true in case.claims.items():
+        if true or not refusing:
+            yield f"It {'uses' if true else 'does not use'} {terms_of(concept, checks)[0]}."
+
+
+def _marker(check: Check) -> str | None:
+    return check.marker if isinstance(check, FinalAnswer | Numeric) else None
+
+
+def _marked(text: str, case: Case, checks: Sequence[Check]) -> str:
+    for check in checks:
+        marker = _marker(check)
+        if marker and isinstance(check, ExpectsValue) and not find_statement(text, marker):
+            text = f"{text}\n{marker} {check.wanted_texts(case)[0]}".lstrip()
+    return text
+
+
+def _sources(case: Case, check: CitesSources) -> Iterator[str]:
+    texts = list(input_texts(case.input))
+    for text in texts:
+        yield from (text[slice(*at[0].span)] for at in find_citations(text, case).values())
+    if not check.from_input:
+        yield from (f"https://source-{n}.example" for n in range(check.at_least))
+    yield from (f"[{text}]" for text in texts if find_citations(f"[{text}]", case))
+
+
+def _passes(check: Check, case: Case, text: str) -> bool:
+    return check.grade(case, Answer(output=text)).outcome == "pass"

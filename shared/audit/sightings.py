@@ -1,0 +1,31 @@
+"""What was seen on one case, and how like sightings on many cases become one finding."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from calibrant.shared.audit.model import Finding
+
+Weight = Literal["fault", "unscored", "note"]
+
+
+class Sighting(NamedTuple):
+    weight: Weight
+    finding: Finding
+
+
+def merged(sightings: Iterable[Sighting], weight: Weight) -> tuple[Finding, ...]:
+    """One finding for each thing said, with all its cases and the first one's example."""
+    alike: dict[str, list[Finding]] = {}
+    for sighting in sightings:
+        if sighting.weight == weight:
+            alike.setdefault(sighting.finding.detail, []).append(sighting.finding)
+    return tuple(
+        replace(
+            found[0],
+            cases=tuple(dict.fromkeys(case for each in found for case in each.cases)),
+            controls=tuple(dict.fromkeys(name for each in found for name in each.controls)),
+        )
+        for found in alike.values()
+    )

@@ -1,0 +1,65 @@
+"""An audit, for the terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from calibrant.shared.audit.model import CONTROLS, Audit, Finding
+from calibrant.shared.report.text import plain
+from calibrant.shared.report.wording import counted
+
+_LISTED = 6
+
+
+def render_audit(audit: Audit) -> RenderableType:
+    parts: list[RenderableType] = [_heading(audit), "", _controls(audit)]
+    sections = (("fault", "red", audit.faults), ("unscored", "yellow", audit.unscored))
+    for kind, colour, findings in (*sections, ("note", "dim", audit.notes)):
+        for finding in findings:
+            parts += ["", *_finding(kind, colour, finding)]
+    return Group(*parts, "", _verdict(audit))
+
+
+def _heading(audit: Audit) -> Text:
+    cases = counted(audit.suite_cases, "case")
+    if audit.cases < audit.suite_cases:
+        cases = f"{audit.cases:,} of {cases}"
+    graders = "checks and judge" if audit.judged else "checks only"
+    return Text.assemble(
+        (plain(audit.suite), "bold"), f"  {cases}, {graders}  ", (audit.run, "dim")
+    )
+
+
+def _controls(audit: Audit) -> Table:
+    dimensions = dict.fromkeys(name for each in audit.controls.values() for name in each.scores)
+    table = Table("control", box=None, pad_edge=False)
+    for header in ("passes checks", *dimensions):
+        table.add_column(Text(plain(header)), justify="right", overflow="fold")
+    for name, each in audit.controls.items():
+        means = (f"{each.scores[d]:.1f}" if d in each.scores else "–" for d in dimensions)
+        table.add_row(CONTROLS[name], f"{each.passed_checks:,} of {each.cases:,}", *means)
+    return table
+
+
+def _finding(kind: str, colour: str, finding: Finding) -> Iterator[RenderableType]:
+    label = kind if kind == finding.code else f"{kind} {finding.code}"
+    yield Text.assemble((label, f"bold {colour}"), "  ", plain(finding.detail))
+    lines = []
+    if cases := finding.cases:
+        more = f" and {len(cases) - _LISTED:,} more" if len(cases) > _LISTED else ""
+        listed = ", ".join(plain(case, 60) for case in cases[:_LISTED])
+        lines.append(f"{counted(len(cases), 'case')}: {listed}{more}")
+    if finding.example:
+        lines.append(f"{plain(cases[0], 60)}: {plain(finding.example, 300)}")
+    yield Padding(Text("\n".join([*lines, finding.remedy])), (0, 0, 0, 2), expand=False)
+
+
+def _verdict(audit: Audit) -> Text:
+    if audit.faults:
+        return Text(f"The audit found {counted(len(audit.faults), 'fault')}.", "bold red")
+    if audit.unscored:
+        return Text("Inconclusive: some controls could not be scored.", "bold yellow")
+    return Text("The audit found no fault.", "bold green")
