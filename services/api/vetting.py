@@ -84,11 +84,18 @@ def _of_checks(checks: list[Raw]) -> Iterator[str]:
     for check in map(_innermost, checks):
         if check.get("kind") == "python":
             yield "an uploaded suite cannot name a Python function"
-        for key, _ in _entries(check.get("schema")):
-            if key in _RISKY_KEYWORDS:
-                yield f"an uploaded schema cannot use `{key}`"
+        yield from _of_schema(check.get("schema"))
         for pattern in _patterns(check):
             yield from _of_pattern(pattern)
+
+
+def _of_schema(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict) and isinstance(schema.get("$schema"), str):
+        # Further down, `$schema` would switch to a validator whose patterns have no time limit.
+        schema = {key: value for key, value in schema.items() if key != "$schema"}
+    for key, _ in _entries(schema):
+        if key in _RISKY_KEYWORDS:
+            yield f"an uploaded schema cannot use `{key}`"
 
 
 def _of_pattern(pattern: str) -> Iterator[str]:

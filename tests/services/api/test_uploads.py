@@ -9,6 +9,7 @@ from tests.support.judging import reply
 
 PYTHON = {"kind": "python", "function": "checks.py:grade"}
 MODEL = {"kind": "openai", "model": "m", "base_url": "http://127.0.0.1:9", "api_key_env": "HOME"}
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
 TONE = {"tone": {"description": "Polite?"}}
 
 
@@ -50,6 +51,8 @@ REFUSALS = [
     ({"approval": {"by": "me"}}, 400, "unknown field `approval`"),
     (schema({"$ref": "file:///suite/suite.yaml"}), 403, "$ref"),
     (schema({"allOf": [{"$ref": "#"}]}), 403, "$ref"),
+    (schema({"items": {"$schema": DIALECT}}), 403, "$schema"),
+    (schema({"$schema": 7}), 403, "$schema"),
     (schema({"patternProperties": {"(a+)+$": {}}}), 403, "patternProperties"),
     (schema({"items": {"pattern": "(a+)+$"}}), 403, "repeat a group"),
     (regex("(a|aa)*$"), 403, "repeat a group"),
@@ -113,7 +116,8 @@ async def test_an_upload_runs_on_the_operators_target_and_judge(api, stub):
     body = upload(
         prompt="{% if input != 'q1' %}Well: {% endif %}{{ input }}",
         targets=["model"],
-        checks=regex(r"(?i)\(?\p{N}{2}(?:\.\d+)?")["checks"] + schema({"type": "string"})["checks"],
+        checks=regex(r"(?i)\(?\p{N}{2}(?:\.\d+)?")["checks"]
+        + schema({"$schema": DIALECT, "type": "string"})["checks"],
         judge={
             "dimensions": {"tone": TONE["tone"] | {"anchors": {"5": "Yes"}}},
             "chain": ["critic"],
