@@ -21,6 +21,11 @@ class Cell(msgspec.Struct, frozen=True):
     notes: tuple["Cell", ...] = ()
     bar: tuple[float, Interval | None] | None = None
     """A rate to draw, and its interval."""
+    counts: str = ""
+
+    @property
+    def small_print(self) -> str:
+        return f"{self.detail} {self.counts}".strip()
 
 
 BLANK = Cell("–", tone="quiet")
@@ -39,10 +44,11 @@ def rate_cell(rate: Rate | None, rows: Selection) -> Cell:
     decimals = _decimals(rate)
     return Cell(
         percent(rate.rate, decimals),
-        f"{span(rate.interval, decimals)} {rate.passed}/{rate.scored}".lstrip(),
+        span(rate.interval, decimals),
         rows=replace(rows, result="fail" if rate.failed else "pass"),
         notes=tuple(notes),
         bar=(rate.rate, rate.interval),
+        counts=f"{rate.passed}/{rate.scored}",
     )
 
 

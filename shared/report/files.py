@@ -78,9 +78,10 @@ async def write_files(store: Store, run: Run, folder: Path) -> None:
     with (folder / "rows.jsonl").open("wb") as file:
         async for page in store.rows.pages(run):
             file.write(_lines(page))
-            for row in map(_decode, page):
-                junit.add(row)
-                report.add(row)
+            if junit.wanted or report.wanted:
+                for row in map(_decode, page):
+                    junit.add(row)
+                    report.add(row)
     rest = {"junit.xml": junit.xml(), "report.html": await report.html(store)}
     for name, content in (_summaries(card, verdict) | rest).items():
         (folder / name).write_bytes(content)

@@ -16,7 +16,7 @@ from calibrant.shared.report.cells import (
     trials_cell,
 )
 from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
-from calibrant.shared.report.wording import TONES, counted, duration, percent, usd
+from calibrant.shared.report.wording import TONES, TRUST, counted, duration, percent, usd
 from calibrant.shared.rows import Status
 from calibrant.shared.scorecard.model import Comparison, Fleet, Rate, Scorecard, TargetCard
 
@@ -105,7 +105,7 @@ def _checks(card: Scorecard) -> Grid:
         for measure, label in measures(card).items()
         if parts(measure)[0] != "judge"
     ]
-    return Grid("Checks", "pass rate, 95% interval, rows passed", lines)
+    return Grid("Checks", "pass rate, with its 95% interval", lines)
 
 
 def _judge(card: Scorecard) -> Grid:
@@ -113,13 +113,13 @@ def _judge(card: Scorecard) -> Grid:
     for name in names(target.dimensions for target in card.targets.values()):
         rates = {key: target.dimensions.get(name) for key, target in card.targets.items()}
         trust = next(rate.calibration for rate in rates.values() if rate)
-        standing = Cell("failed calibration" if trust == "failed" else trust, tone=TONES[trust])
+        standing = Cell(TRUST[trust], tone=TONES[trust])
         cells = (
             judge_cell(rate, Selection(target=key, measure=dimension(name)))
             for key, rate in rates.items()
         )
         lines.append(Line(Cell(name, notes=(standing,)), tuple(cells)))
-    return Grid("Judge", f"share scoring {card.pass_score} or more, never blended in", lines)
+    return Grid("Judge", f"share scoring {card.pass_score} or more", lines)
 
 
 def _repeats(card: Scorecard) -> Grid:

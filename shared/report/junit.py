@@ -15,8 +15,10 @@ from calibrant.shared.rows import Row
 from calibrant.shared.scorecard.columns import overall_outcome
 from calibrant.shared.scorecard.model import Scorecard
 
-LISTED = 500
-"""Of each target: this many rows that passed, as many that did not, and as many that decided."""
+LISTED = 1000
+"""How many of each target's first rows are listed."""
+DECIDING = 200
+"""After those, rows that decided the verdict are listed until the target has this many."""
 _EXCERPT = 500
 _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -30,13 +32,22 @@ class JUnit:
             if (rows := behind_finding(reason)) and rows.result and rows.target in self._blame:
                 self._blame[rows.target].append((rows.facets, _kind(reason)))
         self._suites = {name: _suite(f"{card.suite}.{name}") for name in card.targets}
-        self._listed: Counter[tuple[str, str]] = Counter()
+        self._deciding: Counter[str] = Counter()
+        self.wanted = set(card.targets)
+        """The targets of which a further row might be listed."""
 
     def add(self, row: Row) -> None:
-        kind = self._kind_of(row)
-        self._listed[row.target, kind] += 1
-        if self._listed[row.target, kind] > LISTED:
+        if (target := row.target) not in self.wanted:
             return
+        suite, kind = self._suites[target], self._kind_of(row)
+        decided = kind in ("failure", "error")
+        self._deciding[target] += decided
+        if decided or len(suite) < LISTED:
+            self._list(row, kind)
+        if len(suite) >= LISTED and (not self._blame[target] or self._deciding[target] >= DECIDING):
+            self.wanted.remove(target)
+
+    def _list(self, row: Row, kind: str) -> None:
         repeat = f" #{row.repeat + 1}" if self._card.repeats > 1 else ""
         case = _case(self._suites[row.target], f"{row.case}{repeat}")
         if row.latency_ms is not None:

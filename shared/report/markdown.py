@@ -68,8 +68,8 @@ def _cell(cell: Cell) -> str:
     def part(cell: Cell) -> str:
         figure = escaped(cell.text)
         figure = f"**{figure}**" if cell.bar or cell.tone in ("bad", "warn") else figure
-        # A detail is made of figures alone.
-        return f"{figure} {cell.detail}".rstrip()
+        # Small print is made of figures alone.
+        return f"{figure} {cell.small_print}".rstrip()
 
     return "<br>".join(map(part, (cell, *cell.notes)))
 

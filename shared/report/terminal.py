@@ -1,6 +1,7 @@
 """The scorecard and the verdict in a terminal. All text goes in as `Text`, never as markup."""
 
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator
 from itertools import groupby, zip_longest
 
 from rich.console import Console
@@ -9,7 +10,7 @@ from rich.text import Text
 from calibrant.shared.policy.verdict import Finding, Verdict
 from calibrant.shared.report.cells import Cell
 from calibrant.shared.report.failures import case_label, listed_failures, reasons_of
-from calibrant.shared.report.grids import Grid, Line, grids, ranking
+from calibrant.shared.report.grids import Line, grids, ranking
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import Tone, extent, headline, meaning
 from calibrant.shared.scorecard.model import Scorecard
@@ -18,6 +19,7 @@ _STYLES: dict[Tone, str] = {"": "", "good": "green", "bad": "red", "warn": "yell
 _FAILURES = 9
 _REASONS = 4
 _WIDEST_NAME = 36
+_NARROWEST_NAME = 13
 _GAP = 2
 
 
@@ -55,42 +57,52 @@ def _print_heading(console: Console, card: Scorecard) -> None:
     _print_wrapped(console, _text(card.suite, "bold") + "  ", _text(" · ".join(facts), "dim"))
 
 
+class _Column:
+    """One target's cells. A narrow column goes without its counts, and folds its heading."""
+
+    def __init__(self, name: str, cells: Iterable[Cell], *, narrow: bool) -> None:
+        self.stacks = [_stack(cell, narrow=narrow) for cell in cells]
+        name = plain(name, _WIDEST_NAME)
+        width = max(text.cell_len for stack in self.stacks for text in stack)
+        folded = textwrap.wrap(name, max(width, _NARROWEST_NAME)) if narrow else [name]
+        self.heading = [Text(part, "bold cyan") for part in folded]
+        self.width = max([width, *(text.cell_len for text in self.heading)])
+
+
 def _print_grids(console: Console, card: Scorecard) -> None:
     """The grids share their columns. Targets that do not fit go into another block."""
     every = grids(card)
     lines = [line for grid in every for line in grid.lines]
-    heads = [Text(plain(name, _WIDEST_NAME), "bold cyan") for name in card.targets]
-    margin = max(text.cell_len for line in lines for text in _label(line)) + _GAP
-    widths = [
-        max(head.cell_len, *(text.cell_len for line in lines for text in _stack(line.cells[n])))
-        for n, head in enumerate(heads)
-    ]
-    blocks = list(_blocks(widths, console.width - margin))
+    margin = max(text.cell_len for line in lines for text in _label(line))
+
+    def fitted(*, narrow: bool) -> list[list[_Column]]:
+        columns = (
+            _Column(name, (line.cells[n] for line in lines), narrow=narrow)
+            for n, name in enumerate(card.targets)
+        )
+        return list(_blocks(columns, console.width - margin))
+
+    blocks = min(fitted(narrow=False), fitted(narrow=True), key=len)
     for block in blocks:
-        layout = [margin, *(widths[n] + _GAP for n in block)]
+        widths = [margin, *(column.width for column in block)]
+        stacks = zip(*(column.stacks for column in block), strict=True)
         console.print()
-        _print_columns(console, [[], *([heads[n]] for n in block)], layout)
+        _print_columns(console, [[], *(column.heading for column in block)], widths)
         for grid in every:
-            _print_grid(console, grid, block, layout, last=block is blocks[-1])
+            _print_wrapped(console, _text(grid.title, "bold") + "  ", _text(grid.caption, "dim"))
+            for line in grid.lines:
+                _print_columns(console, [_label(line), *next(stacks)], widths)
+            for footnote in grid.footnotes if block is blocks[-1] else ():
+                _print_wrapped(console, Text("  "), _text(footnote, "yellow"))
 
 
-def _print_grid(
-    console: Console, grid: Grid, block: list[int], layout: list[int], *, last: bool
-) -> None:
-    _print_wrapped(console, Text.assemble((grid.title, "bold"), "  "), _text(grid.caption, "dim"))
-    for line in grid.lines:
-        _print_columns(console, [_label(line), *(_stack(line.cells[n]) for n in block)], layout)
-    for footnote in grid.footnotes if last else ():
-        _print_wrapped(console, Text("  "), _text(footnote, "yellow"))
-
-
-def _blocks(widths: Sequence[int], room: int) -> Iterator[list[int]]:
-    block: list[int] = []
-    for n in range(len(widths)):
-        if block and sum(widths[i] + _GAP for i in block) + widths[n] > room:
+def _blocks(columns: Iterable[_Column], room: int) -> Iterator[list[_Column]]:
+    block: list[_Column] = []
+    for column in columns:
+        if block and sum(_GAP + each.width for each in (*block, column)) > room:
             yield block
             block = []
-        block.append(n)
+        block.append(column)
     yield block
 
 
@@ -125,10 +137,13 @@ def _label(line: Line) -> list[Text]:
     return [name, *(Text("    ") + text for text in _stack(line.label)[1:])]
 
 
-def _stack(cell: Cell) -> list[Text]:
+def _stack(cell: Cell, *, narrow: bool = False) -> list[Text]:
     """A cell's lines: its figure, then its notes."""
     return [
-        Text.assemble(_text(part.text, _STYLES[part.tone]), (f" {part.detail}".rstrip(), "dim"))
+        Text.assemble(
+            _text(part.text, _STYLES[part.tone]),
+            (f" {part.detail if narrow else part.small_print}".rstrip(), "dim"),
+        )
         for part in (cell, *cell.notes)
     ]
 
@@ -137,7 +152,7 @@ def _print_columns(console: Console, columns: list[list[Text]], widths: list[int
     for texts in zip_longest(*columns, fillvalue=Text()):
         line = Text()
         for text, width in zip(texts, widths, strict=True):
-            line += text + " " * (width - text.cell_len)
+            line += text + " " * (width + _GAP - text.cell_len)
         line.rstrip()
         console.print(line, soft_wrap=True)
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Literal
 
 from calibrant.shared.policy.verdict import Verdict
-from calibrant.shared.scorecard.model import Interval, Scorecard
+from calibrant.shared.scorecard.model import Interval, Scorecard, Trust
 
 Tone = Literal["", "good", "bad", "warn", "quiet"]
 
@@ -21,6 +21,12 @@ TONES: dict[str, Tone] = {
     "lost": "bad",
     "gained": "good",
     "flaky": "warn",
+}
+TRUST: dict[Trust, str] = {
+    "calibrated": "calibrated",
+    "failed": "not shown to agree",
+    "stale": "stale",
+    "unmeasured": "unmeasured",
 }
 CHANGES = {"lost": "worse than baseline", "gained": "better than baseline", "flaky": "flaky"}
 

@@ -41,6 +41,8 @@ class Chip(msgspec.Struct, frozen=True):
 
     text: str
     tone: str
+    remarks: list[str]
+    """What the judge and the baseline add."""
 
 
 class ShownCase(msgspec.Struct, frozen=True):
@@ -101,12 +103,12 @@ def _chip(answers: list[ShownAnswer]) -> Chip:
     ]
     notes = [f"{outcomes.count('pass')} of {len(answers)}"] if len(answers) > 1 else []
     notes += sorted({answer.row.status for answer in answers} - {"ok"})
-    if any(a.answered and "fail" in a.judged.values() for a in answers):
-        notes.append("judged low")
-    notes += [_FLIPS[change] for change, _ in first.changes if change in _FLIPS]
+    low = any(a.answered and "fail" in a.judged.values() for a in answers)
+    remarks = ["judged low"] if low else []
+    remarks += [_FLIPS[change] for change, _ in first.changes if change in _FLIPS]
     alarm = "" if all(answer.answered for answer in answers) else " alarm"
     text = f"{first.row.target}: {', '.join(notes)}" if notes else first.row.target
-    return Chip(text, TONES[_worst(outcomes)] + alarm)
+    return Chip(text, TONES[_worst(outcomes)] + alarm, remarks)
 
 
 def _worst(outcomes: Collection[Outcome]) -> Outcome:

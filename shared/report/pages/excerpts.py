@@ -26,7 +26,8 @@ class Piece(msgspec.Struct, frozen=True):
 
 def pieces_of(row: Row) -> list[Piece]:
     """Long stretches are folded away, and are the first to be left out of a long answer."""
-    pieces, room = [], LONGEST
+    pieces: list[Piece] = []
+    room = LONGEST
     for piece in _split(row):
         if room <= 0 or (piece.folded and len(piece.text) > room):
             run_on = pieces.pop().left_out if pieces and pieces[-1].left_out else 0

@@ -11,10 +11,9 @@ from calibrant.shared.report.wording import percent, span, usd
 from calibrant.shared.scorecard.model import Scorecard, TargetCard
 
 LEFT, TOP, BOTTOM = 40, 12, 184
-_RIGHT = 356
+RIGHT = 270
 _LABEL_HEIGHT = 13
-_LETTER_WIDTH = 6.5
-_LONGEST_LABEL = 20
+LONGEST_LABEL = 21
 
 
 class Point(msgspec.Struct, frozen=True):
@@ -23,7 +22,6 @@ class Point(msgspec.Struct, frozen=True):
     y: float
     whisker: tuple[float, float]
     label: str
-    label_x: float
     label_y: float
     title: str
     rows: Selection
@@ -39,12 +37,12 @@ class Scatter(msgspec.Struct, frozen=True):
 
 
 def scatters(card: Scorecard) -> list[Scatter]:
-    """Quality against cost and against latency, if either can place two targets."""
+    """Quality against cost and against latency, where two targets or more can be placed."""
     plots = (
         _scatter(card, "Quality against cost", "cost of 1,000 answers", _cost, _dollars),
         _scatter(card, "Quality against latency", "median latency", _latency, _time),
     )
-    return list(plots) if any(len(plot.points) > 1 for plot in plots) else []
+    return [plot for plot in plots if len(plot.points) > 1]
 
 
 def height(share: float) -> float:
@@ -75,23 +73,20 @@ def _scatter(
     ticks = _ticks(max((value for _, value in known), default=0))
 
     def across(value: float) -> float:
-        return round(LEFT + value / ticks[-1] * (_RIGHT - LEFT), 1)
+        return round(LEFT + value / ticks[-1] * (RIGHT - LEFT), 1)
 
     points = []
     for (place, value), label_y in zip(
         known, apart([height(place.rate) for place, _ in known]), strict=True
     ):
-        x, label = across(value), plain(place.target, _LONGEST_LABEL)
         low, high = place.interval or (place.rate, place.rate)
-        fits = x + len(label) * _LETTER_WIDTH < _RIGHT
         points.append(
             Point(
                 target=place.target,
-                x=x,
+                x=across(value),
                 y=height(place.rate),
                 whisker=(height(low), height(high)),
-                label=label,
-                label_x=x + 9 if fits else x - 9,
+                label=plain(place.target, LONGEST_LABEL),
                 label_y=label_y,
                 title=f"{percent(place.rate)} {span(place.interval)} at {worded(value)}",
                 rows=Selection(target=place.target),
@@ -119,7 +114,9 @@ def _latency(target: TargetCard) -> float | None:
 
 
 def _time(milliseconds: float) -> str:
-    return f"{milliseconds:g} ms" if 0 < milliseconds < 100 else f"{milliseconds / 1000:g} s"
+    if milliseconds < 1000:
+        return f"{milliseconds:g} ms" if milliseconds else "0"
+    return f"{milliseconds / 1000:g} s"
 
 
 def _dollars(amount: float) -> str:

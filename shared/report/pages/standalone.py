@@ -1,11 +1,12 @@
 """report.html: one file, holding a bounded choice of the run's cases."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownAnswer, shown_answer, shown_case
 from calibrant.shared.report.pages.views import run_page
-from calibrant.shared.report.selection import Facets
+from calibrant.shared.report.selection import Facets, by_measure, parts
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
@@ -15,6 +16,9 @@ MOST_ROWS = 1000
 _MOST_CHARACTERS = 3_000_000
 _FIRST_ROWS = 100
 _EXAMPLES = 15
+
+Kind = tuple[str, ...]
+_ANY: Kind = ()
 
 
 class Standalone:
@@ -27,16 +31,18 @@ class Standalone:
     def __init__(self, run: Run, card: Scorecard, verdict: Verdict) -> None:
         self._run, self._card, self._verdict = run, card, verdict
         self._facets = Facets(card, card.pass_score)
-        self._notable = {case for case, _ in self._facets.notable}
-        self._unconditional = MOST_ROWS if run.plan.rows <= MOST_ROWS else _FIRST_ROWS
+        first = run.plan.rows if run.plan.rows <= MOST_ROWS else _FIRST_ROWS
+        self.wanted: dict[Kind, int] = {kind: min(n, _EXAMPLES) for kind, n in _counts(card) if n}
+        """How many more rows of each kind to look for."""
+        self.wanted |= dict.fromkeys(self._facets.notable, 1) | {_ANY: first}
         self._kept: dict[int, list[ShownAnswer]] = {}
-        self._examples: dict[object, int] = {}
-        self._plenty: set[object] = set()
         self._rows = self._characters = 0
         self._position = -1
         self._case: list[Row] = []
 
     def add(self, row: Row) -> None:
+        if not self.wanted:
+            return
         if not self._case or row.case != self._case[0].case:
             self._close_case()
             self._position += 1
@@ -47,31 +53,43 @@ class Standalone:
     async def html(self, store: Store) -> bytes:
         self._close_case()
         snapshot = await store.content.snapshot(self._run.plan.snapshot)
-        shown = []
-        for position, case in (await store.content.cases(snapshot, self._kept)).items():
-            shown.append(shown_case(position, case, self._kept[position]))
-        shown.sort(key=lambda case: case.position)
+        cases = await store.content.cases(snapshot, self._kept)
+        shown = [shown_case(at, cases[at], answers) for at, answers in self._kept.items()]
         return run_page(self._run, snapshot, self._card, self._verdict, shown).encode()
 
     def _close_case(self) -> None:
-        rows = self._case
-        if not rows or self._rows >= MOST_ROWS or self._characters >= _MOST_CHARACTERS:
+        kinds = [kind for row in self._case for kind in self._kinds(row) if kind in self.wanted]
+        if not kinds:
             return
-        kinds = {kind for row in rows for kind in self._kinds(row)}
-        common = kinds <= self._plenty and rows[0].case not in self._notable
-        if common and self._rows >= self._unconditional:
-            return
-        for kind in kinds:
-            self._examples[kind] = self._examples.get(kind, 0) + 1
-            if self._examples[kind] == _EXAMPLES:
-                self._plenty.add(kind)
-        answers = self._kept[self._position] = [shown_answer(row, self._facets) for row in rows]
-        self._rows += len(rows)
+        for kind, count in Counter(kinds).items():
+            if (left := self.wanted.pop(kind) - count) > 0:
+                self.wanted[kind] = left
+        answers = [shown_answer(row, self._facets) for row in self._case]
+        self._kept[self._position] = answers
+        self._rows += len(answers)
         self._characters += sum(len(piece.text) for answer in answers for piece in answer.pieces)
+        if self._rows >= MOST_ROWS or self._characters >= _MOST_CHARACTERS:
+            self.wanted.clear()
 
-    def _kinds(self, row: Row) -> Iterator[object]:
-        yield row.target, row.status, row.locale
+    def _kinds(self, row: Row) -> Iterator[Kind]:
+        target = row.target
+        yield from (_ANY, (row.case, target), (target, "status", row.status))
         for name, result in row.checks.items():
-            yield row.target, name, result.outcome
-        for name, judged in row.judge.items():
-            yield row.target, name, judged.score
+            yield target, "check", name, result.outcome
+        for name in row.judge:
+            yield target, "judge", name, self._facets.judged(row, name)
+        for name in (*row.tags, row.locale) if row.locale else row.tags:
+            yield target, "slice", name
+
+
+def _counts(card: Scorecard) -> Iterator[tuple[Kind, int]]:
+    """How many rows of each kind the run has."""
+    for name, target in card.targets.items():
+        for status, count in target.statuses.items():
+            yield (name, "status", status), count
+        for measure, rate in by_measure(target).items():
+            if measure and rate:
+                outcomes = {"pass": rate.passed, "fail": rate.failed, "error": rate.errors}
+                yield from (((name, *parts(measure), k), n) for k, n in outcomes.items())
+        for key, part in (target.tags | target.locales).items():
+            yield (name, "slice", key), part.overall.rows

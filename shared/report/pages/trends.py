@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import msgspec
 
 from calibrant.shared.report.grids import measures, names
-from calibrant.shared.report.pages.plots import LEFT, apart, height
-from calibrant.shared.report.selection import Selection, measured
+from calibrant.shared.report.pages.plots import LEFT, LONGEST_LABEL, RIGHT, apart, height
+from calibrant.shared.report.selection import Selection, measured, parts
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import percent, span
+from calibrant.shared.report.wording import TRUST, percent, span
 from calibrant.shared.scorecard.model import Scorecard
 
-_FIRST, _LAST = LEFT + 10, 280
+_FIRST, _LAST = LEFT + 10, RIGHT - 6
 _MOST_PLOTS = 12
 
 
@@ -49,9 +49,16 @@ def trends(cards: Sequence[Scorecard]) -> list[Trend]:
     ticks = [(xs[n], f"{cards[n].created_at:%d %b %H:%M}") for n in (0, -1)]
     breaks = [xs[n] - step / 2 for n in range(1, len(xs)) if _set(cards[n - 1]) != _set(cards[n])]
     return [
-        Trend(label, _series(cards, xs, measure), ticks, breaks)
+        Trend(_title(cards[-1], measure, label), _series(cards, xs, measure), ticks, breaks)
         for measure, label in list(measures(cards[-1]).items())[:_MOST_PLOTS]
     ]
+
+
+def _title(card: Scorecard, measure: str, label: str) -> str:
+    if parts(measure)[0] != "judge":
+        return label
+    rate = next(iter(card.targets.values())).dimensions[label]
+    return f"{label} (judge: {TRUST[rate.calibration]})"
 
 
 def _series(cards: Sequence[Scorecard], xs: list[float], measure: str) -> list[Series]:
@@ -62,7 +69,7 @@ def _series(cards: Sequence[Scorecard], xs: list[float], measure: str) -> list[S
             lines[number, target] = drawn
     heights = apart([dots[-1].y for dots in lines.values()])
     return [
-        Series(number, plain(target, 14), label_y, dots)
+        Series(number, plain(target, LONGEST_LABEL), label_y, dots)
         for ((number, target), dots), label_y in zip(lines.items(), heights, strict=True)
     ]
 
