@@ -42,6 +42,8 @@ def main() -> int:
 
 def _run(running: ExitStack, folder: Path, api_port: int, signals: list[int]) -> None:
     _reserve(running, folder, api_port)
+    for log in folder.glob("*.log"):
+        log.replace(log.with_suffix(".previous"))
     print(f"Starting. Data and logs are in {folder}.", file=sys.stderr)
     ports = {"api": api_port} | {name: free_port() for name in _WORKERS}
     database = PostgreSQL(_installed(PostgreSQL.program(), "postgresql"), folder)

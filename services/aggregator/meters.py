@@ -60,6 +60,6 @@ async def measure_queues(node: Node) -> None:
 
 
 def _measure_backlog(metrics: Metrics, runs: Sequence[Run]) -> None:
-    """Runners and judges prefetch a whole window of rows, so their queues stay empty under load."""
+    """Rows are planned a window at a time, so the queues stay short however many are left."""
     for stage, using in (("answer", runs), ("judge", [run for run in runs if run.plan.judge])):
         metrics.backlog.labels(stage).set(sum(run.plan.rows - run.done for run in using))

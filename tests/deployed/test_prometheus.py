@@ -24,6 +24,7 @@ from tests.support.servers import Namespace, free_port, fresh_database, need, un
 DEPLOY = Path(__file__).parents[2] / "deploy"
 CASES = 100
 PRICE = {"input": 100, "output": 2000}
+BROUGHT = {"case": "c2", "output": "42"}
 
 
 def dashboard_queries():
@@ -114,7 +115,7 @@ def hurried_rules(folder):
     folder.mkdir()
     for path in RULES.glob("*.yml"):
         text = path.read_text().replace("offset 30s", "offset 1s")
-        (folder / path.name).write_text(text.replace("interval: 15s", "interval: 250ms"))
+        (folder / path.name).write_text(text.replace("interval: 15s", "interval: 500ms"))
     return folder
 
 
@@ -129,7 +130,7 @@ def seen(tmp_path_factory):
         deployment = enter(Deployment(folder, enter(fresh_database()), enter(Namespace())))
         replicas = [(name, free_port()) for name in (*SERVICES, "runner")]
         rules = hurried_rules(folder / "rules")
-        prometheus = enter(Prometheus(Prometheus.program(), folder, replicas, "250ms", rules))
+        prometheus = enter(Prometheus(Prometheus.program(), folder, replicas, "500ms", rules))
         deployment.cli.env["CALIBRANT_PROMETHEUS_URL"] = prometheus.url
         deployment.configure(write_judged_suite(folder / "suite", stub))
         services = [deployment.launch(name, port=port) for name, port in replicas]
@@ -148,7 +149,8 @@ def seen(tmp_path_factory):
         stub.script.holding = False
         seen.first = scorecard(request, runs=1)
         seen.series = ask(prometheus, '{__name__=~"calibrant_.*_total"}')
-        seen.second = scorecard(deployment.request(limit=20), runs=2)
+        brought = {"targets": ["hosted", "slow"], "answers": {"pr-812": [BROUGHT]}}
+        seen.second = scorecard(deployment.request(limit=20, **brought), runs=2)
         queries = [*dashboard_queries(), *alert_queries(), *scaling_queries()]
         seen.answers = [(name, labels, ask(prometheus, query)) for name, query, labels in queries]
         seen.expositions = [service.get("/metrics") for service in services]
@@ -244,4 +246,11 @@ def test_every_service_keeps_to_prometheus_conventions(seen):
             ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
         )
         assert (lint.returncode, lint.stderr) == (0, "")
-        assert seen.first["run"] not in text
+
+
+def test_nothing_that_a_request_names_becomes_a_label(seen):
+    everything = "".join(seen.expositions)
+    assert "pr-812" in seen.second["targets"]
+    assert 'rows_total{status="ok",suite="example",target="recorded"} 1.0' in everything
+    assert "pr-812" not in everything
+    assert seen.second["run"] not in everything
