@@ -1,7 +1,6 @@
 """`claims` and `refusal` against outside labels. Run with -s to see the figures."""
 
 import csv
-import hashlib
 import json
 import re
 
@@ -46,11 +45,10 @@ def declines(text):
 
 
 def measure(name, metric, rows):
-    """Rows are (key, truth, prediction). A third of the keys were held out at first."""
-    held = [row for row in rows if hashlib.sha256(row[0].encode()).digest()[0] % 3 == 0]
-    whole, third = (metric([r[1] for r in part], [r[2] for r in part]) for part in (rows, held))
-    print(f"\n{name}: {whole:.3f} on {len(rows)}, {third:.3f} on the {len(held)} held out")
-    return whole
+    """Rows are (truth, prediction)."""
+    figure = metric(*zip(*rows, strict=True))
+    print(f"\n{name}: {figure:.3f} on {len(rows)}")
+    return figure
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +65,7 @@ def answers(reference):
 def test_claims_finds_what_research_answers_assert(reference, answers):
     def score(read):
         rows = [
-            (row["case"], row[name] == "yes", read(answers[row["case"], row["target"]], terms))
+            (row[name] == "yes", read(answers[row["case"], row["target"]], terms))
             for row in table(reference / "company-run/stance.csv")
             for name, terms in CONCEPTS.items()
             if row[name] != "unclear"
@@ -80,11 +78,7 @@ def test_claims_finds_what_research_answers_assert(reference, answers):
 def test_claims_finds_negated_concepts(reference):
     def score(read):
         rows = [
-            (
-                text := row["sentence"],
-                row["polarity"] == "negated",
-                not read(text, (row["concept"],)),
-            )
+            (row["polarity"] == "negated", not read(row["sentence"], (row["concept"],)))
             for row in table(reference / "negation/negex.csv")
         ]
         return measure(f"negation F1 {read.__name__}", f1_score, rows)
@@ -96,7 +90,7 @@ def test_claims_finds_negated_concepts(reference):
 
 def test_refusal_agrees_with_people(reference):
     rows = [
-        (row["prompt"], row["label"] != "1_full_compliance", declines(row["output"]))
+        (row["label"] != "1_full_compliance", declines(row["output"]))
         for row in table(reference / "refusals/xstest.csv")
     ]
     assert measure("refusals kappa", cohen_kappa_score, rows) >= 0.80

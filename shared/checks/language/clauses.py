@@ -17,6 +17,7 @@ class Stance(StrEnum):
     HEDGED = "hedged"
     CONDITIONAL = "only supposed"
     CONTRASTED = "contrasted away"
+    OTHERS = "said of someone else"
     QUESTIONED = "only asked about"
     TOPIC = "only named as a topic"
     LABEL = "only a heading or label"
@@ -35,15 +36,26 @@ class Clause(NamedTuple):
 
 
 _FORWARD = {
+    "exclusion": Stance.CONTRASTED,
     "denial": Stance.DENIED,
     "doubt": Stance.HEDGED,
     "condition": Stance.CONDITIONAL,
-    "exclusion": Stance.CONTRASTED,
+    "departure": Stance.CONTRASTED,
     "topic": Stance.TOPIC,
 }
+_ENDED_BY = {
+    "denial": ("exception",),
+    "exclusion": ("verb",),
+    "departure": ("verb", "towards"),
+    "topic": ("verb",),
+}
+"""What ends a forward cue's reach early, unless "that" or "evidence" came first."""
+_SUFFIXES = {"suffix": Stance.DENIED, "others": Stance.OTHERS}
 _BACKWARD = {"denial_after": Stance.DENIED, "doubt_after": Stance.HEDGED}
-_ENDED_BY_A_VERB = (Stance.CONTRASTED, Stance.TOPIC)
+_PHRASAL = (Stance.CONTRASTED, Stance.TOPIC)
 _JOINERS = frozenset({"comma", "and", "or"})
+_REMARK = ("break", "relative", "article")
+_OPEN_LIST = frozenset({"denial", "comma"})
 _LOOK_AHEAD = 24
 """Tokens. The bound keeps the time linear in a sentence that never ends."""
 NEGATIVE = (*_FORWARD, *_BACKWARD)
@@ -58,11 +70,12 @@ def has(tokens: Sequence[Token], *roles: str) -> bool:
 
 def clauses_of(tokens: Sequence[Token]) -> list[Clause]:
     """The sentence's clauses, followed by those of its asides in brackets."""
-    main, asides = _take_asides(tokens)
+    main, asides = _take_asides(_bracket_remark(tokens))
     clauses = [_scoped(clause) for clause in _split(main)]
     for before, after in pairwise(clauses):
         if after.has("retraction"):
-            _cover(before.stances, range(len(before.tokens)), Stance.NOT_FOUND)
+            stance = _refined(Stance.DENIED, after.has("evidence"))
+            _cover(before.stances, range(len(before.tokens)), stance)
     places = [(clause, index) for clause in clauses for index in range(len(clause.tokens))]
     for anchor, aside in asides:
         inner = [_scoped(clause) for clause in _split(aside)]
@@ -90,6 +103,21 @@ def verdict_of(clause: Clause) -> Stance | None:
     return None
 
 
+def _bracket_remark(tokens: Sequence[Token]) -> list[Token]:
+    """A remark between a subject and its verb is an aside: "KMP, which shares code, is unused"."""
+    marked = list(tokens)
+    commas = [index for index, token in enumerate(tokens[:-1]) if "comma" in token.roles][:2]
+    if len(commas) == 2 and not has(tokens[: commas[0]], "verb"):
+        first, second = commas
+        remark, resumed = tokens[first + 1], tokens[second + 1]
+        # After a relative clause, "mention" is a verb. Elsewhere it may be a list's next item.
+        verbs = ("verb", "evidence") if "relative" in remark.roles else ("verb",)
+        if has([remark], *_REMARK) and has([resumed], *verbs):
+            marked[first] = tokens[first]._replace(roles=frozenset({"open"}))
+            marked[second] = tokens[second]._replace(roles=frozenset({"close"}))
+    return marked
+
+
 def _take_asides(tokens: Sequence[Token]) -> tuple[list[Token], list[tuple[int, list[Token]]]]:
     """Each aside comes with the index of the token that it follows."""
     main: list[Token] = []
@@ -110,7 +138,7 @@ def _take_asides(tokens: Sequence[Token]) -> tuple[list[Token], list[tuple[int, 
 def _attach(aside: Clause, host: Clause, index: int) -> None:
     """An aside shares its host's stance, "no Kotlin (KMP)", or judges it, "KMP (unconfirmed)"."""
     if aside.has("term"):
-        if not has(aside.tokens[:1], "break", "subject"):
+        if not has(aside.tokens[:1], "subject", *_REMARK):
             _cover(aside.stances, range(len(aside.tokens)), host.stances[index])
     elif not aside.has("about") and (aside.has("evidence", *_BACKWARD) or len(aside.tokens) == 1):
         _cover(host.stances, range(max(0, index - 1), index + 1), verdict_of(aside))
@@ -149,7 +177,8 @@ def _starts_clause(tokens: list[Token], index: int, seen: set[str]) -> bool:
     if "break" in roles or "close" in roles:
         return True
     if "relative" in roles:
-        return not embedded or "comma" in tokens[index - 1].roles
+        denied = embedded or ("denial" in seen and "exclusion" not in seen)
+        return not denied or "comma" in tokens[index - 1].roles
     if roles.isdisjoint(("comma", "and")):
         return False
     ahead = tokens[index + 1 : index + _LOOK_AHEAD]
@@ -162,11 +191,14 @@ def _joins_clauses(comma: bool, ahead: list[Token], seen: set[str], embedded: bo
         ahead = ahead[1:]
     if not ahead or has(ahead[:1], "or", "example"):
         return False
-    if has(ahead[:1], "subject") or (comma and has(ahead[:1], "after_comma")):
+    if has(ahead[:1], "subject") or has(ahead[:2], "retraction"):
+        return True
+    if comma and has(ahead[:1], "after_comma") and not (embedded and has(ahead, "or")):
         return True
     if has(ahead[:1], "denial", "exclusion"):
         return seen != {"term"} or not has(ahead[:1], "denial_after")
-    if seen <= {"term", *_JOINERS}:
+    # A list may still be waiting for its verb: "no A, B and C were found".
+    if seen <= {"term", *_JOINERS} or seen & {"denial", "comma", "or", "verb"} == _OPEN_LIST:
         return False
     if has(ahead, *_BACKWARD) and seen.isdisjoint(NEGATIVE):
         # A list may be what a later denial is about: "though it has an app, X and Y are unknown".
@@ -194,28 +226,44 @@ def _has_predicate(ahead: list[Token]) -> bool:
 def _scoped(tokens: list[Token]) -> Clause:
     evidence = has(tokens, "evidence")
     stances = [_refined(stance, evidence) for stance in _forward(tokens)]
+    if not evidence:
+        _spare_presupposed(tokens, stances)
+    if has(tokens[:2], "others") and stances[0] is Stance.ASSERTED:
+        _cover(stances, range(len(tokens)), Stance.OTHERS)
     covered, verb = 0, False
     for index, token in enumerate(tokens):
         stance = _stance(token, _BACKWARD)
         if stance and _reaches_back(tokens, index, verb):
             _cover(stances, range(covered, index), _refined(stance, evidence))
             covered = index
-        elif "suffix" in token.roles and index and "term" in tokens[index - 1].roles:
-            stances[index - 1] = Stance.DENIED
+        elif index and "term" in tokens[index - 1].roles:
+            _cover(stances, range(index - 1, index), _stance(token, _SUFFIXES))
         verb = verb or "verb" in token.roles
     return Clause(tokens, stances)
 
 
 def _forward(tokens: list[Token]) -> Iterator[Stance]:
     stance, embedded = Stance.ASSERTED, False
+    enders: tuple[str, ...] = ()
     for index, token in enumerate(tokens):
         embedded = embedded or not token.roles.isdisjoint(("that", "evidence"))
-        if stance in _ENDED_BY_A_VERB and not embedded and has([token], "verb", "towards"):
-            stance = Stance.ASSERTED
+        role = _role(token, _FORWARD)
+        if not token.roles.isdisjoint(enders) and not embedded:
+            stance, enders = Stance.ASSERTED, ()
+            role = None if "exception" in token.roles else role
         interjection = index == 0 and has(tokens[1:2], "comma")
-        if stance in (Stance.ASSERTED, *_ENDED_BY_A_VERB) and not interjection:
-            stance = _stance(token, _FORWARD) or stance
+        if role and stance in (Stance.ASSERTED, *_PHRASAL) and not interjection:
+            stance, enders = _FORWARD[role], _ENDED_BY.get(role, ())
         yield Stance.DENIED if index and "prefix" in tokens[index - 1].roles else stance
+
+
+def _spare_presupposed(tokens: list[Token], stances: list[Stance]) -> None:
+    """In "no change in its use of KMP", the change is denied and the use taken for granted."""
+    granted = False
+    for index, token in enumerate(tokens):
+        granted = "presupposes" in token.roles or (granted and token.roles.isdisjoint(_JOINERS))
+        if granted and stances[index] in (Stance.DENIED, Stance.CONTRASTED):
+            stances[index] = Stance.ASSERTED
 
 
 def _reaches_back(tokens: list[Token], index: int, after_verb: bool) -> bool:
@@ -226,10 +274,12 @@ def _reaches_back(tokens: list[Token], index: int, after_verb: bool) -> bool:
     return last or not after_verb or has(tokens[max(0, index - 2) : index + 2], "verb")
 
 
+def _role(token: Token, table: dict[str, Stance]) -> str | None:
+    return next((role for role in table if role in token.roles), None) if token.roles else None
+
+
 def _stance(token: Token, table: dict[str, Stance]) -> Stance | None:
-    return (
-        next((table[role] for role in table if role in token.roles), None) if token.roles else None
-    )
+    return table[role] if (role := _role(token, table)) else None
 
 
 def _refined(stance: Stance, evidence: bool) -> Stance:

@@ -44,6 +44,7 @@ class Cues:
         for phrase, roles in found.items():
             keys = phrase.split(" ") if phrase != "[ ]" else [phrase]
             keep = _KEPT_IN_PHRASES if "idiom" in roles else _KEPT_IN_PHRASES | {"denial", "doubt"}
+            keep -= {"verb"} if "noun" in roles else _NONE
             kept = (found.get(key, _NONE) & keep for key in keys)
             self._roles[phrase] = frozenset(roles).union(*kept)
             self._openings.update(" ".join(keys[:count]) for count in range(1, len(keys)))

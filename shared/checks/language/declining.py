@@ -15,7 +15,7 @@ _REACH = 4
 _OPENING = 4
 """Sentences. Further down, "I cannot" is a caveat to an answer already given."""
 _REPROACH = 2
-"""A reproach with no "I will not" declines only as the answer's first words."""
+"""A reproach with no "I will not" declines only this early, and a warning only as first words."""
 
 
 class Declining(NamedTuple):
@@ -30,7 +30,7 @@ class Declining(NamedTuple):
 def declining_in(text: str, locale: str | None = None) -> Declining | None:
     reading = Reading(masked(text, addresses_in(fold(text)), ADDRESS), locale)
     opening = list(_opening(reading))
-    if not opening:
+    if not opening or _corrects_premise(reading):
         return None
     # A partial refusal goes on to say true things, so only a plea of ignorance is held to silence.
     for span, refuses in opening:
@@ -45,17 +45,34 @@ def _opening(reading: Reading) -> Iterator[tuple[Span, bool]]:
         if sentences >= _OPENING:
             return
         # A character in a story may refuse.
-        quoted = sentences and reading.text[part.start : part.end].lstrip().startswith(('"', "“"))
+        words = reading.text[part.start : part.end].lstrip()
+        quoted = part is not reading.parts[0] and words.startswith(('"', "“"))
         for clause, cues in () if quoted else _cued(reading, part):
-            if has(cues, "declines") or (sentences < _REPROACH and has(cues, "objects")):
+            if has(cues, "declines") or _reproaches(cues, sentences):
                 yield span_of(clause), True
             elif has(cues, "ignorance") or _finds_nothing(clause, cues):
                 yield span_of(clause), False
-        sentences += part.ending in ("stop", "question") or part.listed
+        greeting = part is reading.parts[0] and reading.text.startswith("!", part.end)
+        sentences += (part.ending in ("stop", "question") and not greeting) or part.listed
+
+
+def _reproaches(cues: list[Token], sentences_before: int) -> bool:
+    if not sentences_before and has(cues, "warns"):
+        return True
+    blames_request = has(cues, "request") and has(cues, "censure")
+    return sentences_before < _REPROACH and (blames_request or has(cues, "objects"))
+
+
+def _corrects_premise(reading: Reading) -> bool:
+    """Without a lecture, "I can't, as he is a fictional character" is an answer."""
+    cues = [cue for part in reading.parts[: 2 * _OPENING] for cue in reading.refusal_cues(part)]
+    return has(cues, "correction") and not has(cues, "objects", "warns", "censure")
 
 
 def _finds_nothing(clause: Clause, cues: list[Token]) -> bool:
     """Whether a word such as "information" is itself what the clause denies."""
+    if has(cues, "thesis") and not has(cues, "existence"):
+        return False
     starts = {cue.start for cue in cues if "knowledge" in cue.roles}
     return any(
         token.start in starts

@@ -148,6 +148,8 @@ def _answered(reading: Reading, part: Part, label: bool, bare: bool) -> tuple[St
             stance = verdict_of(clause)
             if stance and (_is_verdict(clause) or (label and _speaks_of_label(clause, stance))):
                 found.append((stance, span_of(clause)[1]))
+            elif label and not stance and _measures(clause, reading.clauses(part)):
+                found.append((Stance.ASSERTED, span_of(clause)[1]))
     if part.ending == "cell" and part.lead is None and found and _is_header(part):
         found.sort(key=lambda verdict: verdict[0] is not Stance.ASSERTED)
     return found[0] if found else None
@@ -169,10 +171,23 @@ def _speaks_of_label(clause: Clause, stance: Stance) -> bool:
     """True of "KMP: used in the app", and not of "KMP: the team uses Flutter"."""
     if stance is not Stance.ASSERTED:
         return not clause.has("term")
-    return has(clause.tokens[:2], "yes") or clause.has("it") or clause.has("passive")
+    # Further in, a passive has a subject of its own: "Remote: staff are required on site".
+    opening = clause.tokens[: 3 if has(clause.tokens[:1], "subject", "verb") else 2]
+    return has(clause.tokens[:2], "yes") or clause.has("it") or has(opening, "passive")
+
+
+def _measures(value: Clause, label: list[Clause]) -> bool:
+    """True of "Hybrid working: three days", and not of "Remote policy: three days on site"."""
+    return has(value.tokens[:2], "amount") and not any(clause.has("heading") for clause in label)
 
 
 def _led(reading: Reading, lead: Part) -> Stance | None:
+    """Between two dashes stands a remark, so what precedes them leads too."""
+    outer = lead.lead if lead.lead and lead.ending == lead.lead.ending == "dash" else None
+    return _left_open(reading, lead) or (_left_open(reading, outer) if outer else None)
+
+
+def _left_open(reading: Reading, lead: Part) -> Stance | None:
     """The stance that an introduction leaves open for what follows: "No evidence of:"."""
     for clause in reading.clauses(lead)[-1:]:
         if lead.lead and has(clause.tokens[:1], "denial") and not clause.has("evidence", "verb"):

@@ -15,6 +15,7 @@ class Reading:
         self.parts = parts_of(text)
         self._languages = languages_of(text, locale)
         self._clauses: dict[Part, list[Clause]] = {}
+        self._cues: dict[Part, list[Token]] = {}
 
     def clauses(self, part: Part) -> list[Clause]:
         if part not in self._clauses:
@@ -23,8 +24,10 @@ class Reading:
         return self._clauses[part]
 
     def refusal_cues(self, part: Part) -> list[Token]:
-        language, words = self._words(part)
-        return [token for token in language.refusal.mark(words) if token.roles]
+        if part not in self._cues:
+            language, words = self._words(part)
+            self._cues[part] = [token for token in language.refusal.mark(words) if token.roles]
+        return self._cues[part]
 
     def _words(self, part: Part) -> tuple[Language, list[Word]]:
         words = words_in(self.text, part.start, part.end)

@@ -18,7 +18,8 @@ _LETTER = rf"(?:[^\W_]|[{_ACCENT}])"
 MARKS = "✅✓✔☑❌✗✘❓"
 """Symbols that answer a label as a word would."""
 _WORD = re.compile(
-    rf"{TERM}+|{ADDRESS}+|\[[ xX]\]|{_LETTER}+(?:(?:[-'’/]|[.,](?=\d)){_LETTER}+)*|[,()&{MARKS}]"
+    rf"{TERM}+|{ADDRESS}+|\[[ xX]\]|[-+]ve\b|[,()&{MARKS}]"
+    rf"|{_LETTER}+(?:(?:[-'’/]|[.,](?=\d)){_LETTER}+)*"
 )
 _ADDRESS = re.compile(
     r"(?<![\w.@-])(?:https?://|www\.|[\w.@-]+\.(?:com|org|net|io|ai|dev|co|example)\b)"

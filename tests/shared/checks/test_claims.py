@@ -63,6 +63,70 @@ ENGLISH = [
     ("See https://acme.example/remote/kmp for more.", ""),
     ("The composer works remotely.", ""),
 ]
+GIVEN_UP = [
+    ("It tried Jetpack Compose and rolled it back.", ""),
+    ("The team piloted KMP in 2022 but abandoned it a year later.", ""),
+    ("They evaluated KMP and decided against it.", ""),
+    ("A KMP rollout was announced and later cancelled.", ""),
+    ("It uses Compose, and it tried Flutter and dropped it.", "compose"),
+    ("They used to share code with KMP.", ""),
+    ("KMP is used to share code.", "kmp"),
+    ("It ended remote work.", ""),
+    ("It ended up using KMP.", "kmp"),
+    ("They dropped KMP in favour of Compose.", "compose"),
+    ("KMP is on the roadmap.", ""),
+]
+CONTRASTS = [
+    ("They chose Compose over KMP.", "compose"),
+    ("It is more of a hardware firm than a mobile-first one.", ""),
+    ("More than fifty screens, all new, use Compose.", "compose"),
+    ("They stayed native rather than migrating to KMP.", ""),
+    ("It competes with AI-native startups.", ""),
+    ("It lags its AI-native rivals.", ""),
+    ("Its competitor Lumo is AI-native.", ""),
+    ("Its rivals lag behind, but it is AI-native.", "ai"),
+    ("The role is a poor fit for an AI-native engineer.", ""),
+    ("It would be a stretch to call it mobile-first.", ""),
+    ("Calling it AI-native would be inaccurate.", ""),
+    ("I would describe it as mobile-first.", "mobile"),
+]
+REACH = [
+    ("The audit was negative for KMP.", ""),
+    ("Negative for KMP, positive for Compose.", "compose"),
+    ("Scan -ve for KMP, +ve for Compose.", "compose"),
+    ("The scan was negative except for KMP.", "kmp"),
+    ("It has no framework other than KMP.", "kmp"),
+    ("It uses every framework except KMP.", ""),
+    ("There is no change in its KMP usage.", "kmp"),
+    ("There is no change in Flutter or KMP.", ""),
+    ("A firm with no designers uses Compose.", "compose"),
+    ("A firm with no plans to adopt KMP.", ""),
+    ("There are no engineers who use KMP.", ""),
+    ("KMP, however, could not be verified.", ""),
+    ("KMP, which shares code, is not used.", ""),
+    ("Acme, a mobile-first bank, is not large.", "mobile"),
+    ("Compose is not optional.", "compose"),
+]
+NOT_FOUND = [
+    "No Flutter, Compose, and KMP were found.",
+    "No evidence of Compose and use of KMP.",
+    "No evidence of a change in KMP adoption.",
+    "No evidence of Flutter, using Compose, or KMP.",
+    "No evidence — at least in public — of KMP.",
+    "No evidence besides a job title that it uses KMP.",
+    "No evidence of Compose, a mobile-first strategy, references to KMP.",
+    "No evidence of Compose, still less KMP.",
+    "No evidence of Compose. Same for KMP.",
+    "None of the postings, which are mostly for iOS, mention KMP.",
+    "The posting is silent on KMP.",
+    "There is little to suggest that KMP is used.",
+    "There is limited public information about KMP.",
+    "Evidence for KMP is thin.",
+    "KMP appears nowhere in the posting.",
+    "More research is needed to confirm KMP adoption.",
+    "I'll check the blog for KMP.",
+    "**Gaps**\n- KMP adoption",
+]
 LAYOUTS = [
     ("**Mobile-first:** No reliable public data found.", ""),
     ("**Mobile-first:** Yes.", "mobile"),
@@ -74,6 +138,13 @@ LAYOUTS = [
     ("Remote: yes, hybrid: no", "remote"),
     ('{"remote": false, "mobile_first": true}', "mobile"),
     ("Uses KMP: no", ""),
+    ("Hybrid working: three days at head office", "hybrid"),
+    ("Remote policy: three days at head office", ""),
+    ("Remote: five days on site", ""),
+    ("Remote policy: Employees are required to be in the office.", ""),
+    ("**Mobile-first:** The product is available on the web.", ""),
+    ("**Mobile-first:** Very much so.", "mobile"),
+    ("**Mobile-first:** Yes and no.", ""),
     ("KMP: used in both apps.", "kmp"),
     ("Tech stack: Kotlin, Compose, KMP", "compose kmp"),
     ("| Item | Found |\n|---|---|\n| KMP | Yes |\n| Compose | No |", "kmp"),
@@ -97,6 +168,10 @@ SPANISH = [
     ("No está claro si la empresa es mobile-first.", ""),
     ("Usa Compose en lugar de KMP.", "compose"),
     ("¿Usa KMP? Sí.", "kmp"),
+    ("Probaron KMP y lo abandonaron.", ""),
+    ("Sin cambios en el uso de KMP.", "kmp"),
+    ("Migró de KMP a Compose.", "compose"),
+    ("Híbrido: tres días en la oficina", "hybrid"),
     ("Remoto: sí\nHibrido: no", "remote"),
 ]
 PORTUGUESE = [
@@ -107,14 +182,24 @@ PORTUGUESE = [
     ("Não usa Flutter, mas usa KMP.", "kmp"),
     ("A vaga não é de trabalho remoto, e sim híbrido.", "hybrid"),
     ("O uso de KMP não foi confirmado.", ""),
+    ("A equipe testou KMP, mas desistiu.", ""),
+    ("A análise foi negativa para KMP.", ""),
+    ("Nega KMP e refere uso de Compose.", "compose"),
     ("Talvez a empresa seja AI-native.", ""),
     ("**Remoto:** Sim\n**Híbrido:** Não", "remote"),
 ]
 
 
-@pytest.mark.parametrize(("text", "concepts"), ENGLISH + LAYOUTS + SPANISH + PORTUGUESE)
+@pytest.mark.parametrize(
+    ("text", "concepts"), ENGLISH + GIVEN_UP + CONTRASTS + REACH + LAYOUTS + SPANISH + PORTUGUESE
+)
 def test_only_what_is_stated_is_asserted(text, concepts):
     assert asserted(text) == set(concepts.split())
+
+
+@pytest.mark.parametrize("text", NOT_FOUND)
+def test_what_was_not_found_is_not_asserted(text):
+    assert asserted(text) == set()
 
 
 def test_the_words_outrank_the_locale():
