@@ -124,6 +124,8 @@ def _judge(card: Scorecard) -> Grid:
 
 def _repeats(card: Scorecard) -> Grid:
     lines = [_line(card, label, measure, trials_cell) for measure, label in measures(card).items()]
+    # Where no case is flaky, both figures are the pass rate again.
+    lines[1:] = [line for line in lines[1:] if any(cell.notes for cell in line.cells)]
     return Grid("Repeats", "pass@k: any of k tries passes; pass^k: all do", _filled(lines))
 
 

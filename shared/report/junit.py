@@ -29,7 +29,7 @@ class JUnit:
         self._facets = Facets(card, card.pass_score)
         self._blame: dict[str, list[tuple[set[str], str]]] = {name: [] for name in card.targets}
         for reason in verdict.reasons:
-            if (rows := behind_finding(reason)) and rows.result and rows.target in self._blame:
+            if (rows := behind_finding(reason, card)) and rows.result:
                 self._blame[rows.target].append((rows.facets, _kind(reason)))
         self._suites = {name: _suite(f"{card.suite}.{name}") for name in card.targets}
         self._deciding: Counter[str] = Counter()

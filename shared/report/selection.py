@@ -124,15 +124,15 @@ def _notable(card: Scorecard) -> Iterator[tuple[str, str, Result, tuple[str, ...
                 yield name, measure, "gained", paired.gained.ids
 
 
-def behind_finding(finding: Finding) -> Selection | None:
-    """None for a finding about the judge or the suite, which no row of the run explains."""
-    if finding.target is None:
-        return None
+def behind_finding(finding: Finding, card: Scorecard) -> Selection | None:
+    """None where no row explains it: it is about the judge, the suite or what was not run."""
     measure = OVERALL
     if finding.check:
         measure = check(finding.check)
     elif finding.dimension:
         measure = dimension(finding.dimension)
+    if finding.target not in card.targets or not measured(card.targets[finding.target], measure):
+        return None
     results: dict[str, Result] = {
         "below_minimum": "fail",
         "regression": "lost",
@@ -156,6 +156,9 @@ def behind_warning(warning: Caveat, card: Scorecard) -> Selection | None:
         alike = [w for w in card.warnings if (w.code, w.target) == (warning.code, warning.target)]
         status = "empty" if target.statuses["empty"] and warning == alike[0] else "blocked"
         return Selection(target=warning.target, status=status)
+    if warning.code == "identical_answers":
+        quoted = warning.detail.partition("“")[2].rstrip("”…")
+        return Selection(target=warning.target, text=quoted[:60])
     if warning.code == "coverage":
         gaps = [check(name) for name, rate in target.checks.items() if rate.errors]
         gaps += [dimension(name) for name, rate in target.dimensions.items() if rate.errors]

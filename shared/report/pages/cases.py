@@ -127,7 +127,11 @@ def _ground_truth(case: Case) -> Iterable[tuple[str, str]]:
 
 
 def _text(value: object) -> str:
-    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    text = value if isinstance(value, str) else _json(value)
     if (extra := len(text) - _LONGEST_FIELD) > 0:
         return f"{text[:_LONGEST_FIELD]} [{extra:,} more characters]"
     return text
+
+
+def _json(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()

@@ -1,7 +1,7 @@
 """An answer cut into pieces, with the words that decided a check marked and in view."""
 
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import msgspec
 
@@ -9,7 +9,8 @@ from calibrant.shared.rows import Outcome, Row
 
 LONGEST = 12_000
 """About how many characters of one answer a page holds."""
-_MOST_SPANS = 60
+_MARKS = 20
+"""The most that one check makes."""
 _EDGE = 240
 _SHORTEST_FOLD = 300
 
@@ -39,8 +40,7 @@ def pieces_of(row: Row) -> list[Piece]:
 
 def _split(row: Row) -> Iterator[Piece]:
     text = row.output
-    every = ((*at, name, r.outcome) for name, r in row.checks.items() for at in r.spans)
-    spans = list(islice(every, _MOST_SPANS))
+    spans = [(*at, name, r.outcome) for name, r in row.checks.items() for at in r.spans[:_MARKS]]
     cuts = {0, len(text), *(at for span in spans for at in span[:2] if 0 <= at <= len(text))}
     for start, end in pairwise(sorted(cuts)):
         over = {name: outcome for low, high, name, outcome in spans if low <= start < high}

@@ -46,7 +46,7 @@ async def find_cases(
 async def _selected(
     store: Store, run: Run, snapshot: Snapshot, facets: Facets, selection: Selection, start: int
 ) -> AsyncIterator[tuple[int, Case, list[tuple[Row, bool]]]]:
-    plan, wanted, text = run.plan, selection.facets, selection.text.strip().lower()
+    plan, wanted, text = run.plan, selection.facets, _folded(selection.text)
     per_case = len(plan.targets) * plan.repeats
     for first in range(start, plan.cases, _WINDOW):
         end = min(first + _WINDOW, plan.cases)
@@ -74,4 +74,8 @@ def _holds(text: str, case: Case, row: Row) -> bool:
     reasons += [score.reason for score in row.judge.values()]
     asked = (value for _, value in input_fields(case))
     parts = (case.id, row.output, row.error, case.expected, *asked, *reasons, *row.tool_calls)
-    return any(text in str(part).lower() for part in parts if part is not None)
+    return any(text in _folded(str(part)) for part in parts if part is not None)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.lower().split())

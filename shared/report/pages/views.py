@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _MOST_BREAKDOWNS = 8
+_JOINT = re.compile(r"(?<=[._])(?=\D)")
+"""Where a name such as `claims.mobile_first` may wrap."""
 
 
 def run_page(
@@ -128,6 +131,7 @@ def _fill(template: str, *, served: bool, **values: object) -> str:
 @cache
 def _environment(served: bool) -> "jinja2.Environment":
     import jinja2
+    from markupsafe import Markup
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
@@ -146,6 +150,7 @@ def _environment(served: bool) -> "jinja2.Environment":
         "along": lambda share: f"{max(share, 0):.1%}",
         "grouped": "{:,}".format,
         "plain": plain,
+        "breakable": lambda name: Markup("<wbr>").join(_JOINT.split(printable(name))),
     }
     environment.globals |= {
         "served": served,

@@ -95,7 +95,7 @@ def test_each_kind_of_figure_leads_to_the_cases_behind_it(report):
 
 def test_by_keyboard_a_reader_finds_an_answer_with_its_deciding_words_marked(report):
     report.get_by_role("searchbox").focus()
-    report.keyboard.type("GUESS is")
+    report.keyboard.type("GUESS  is")
     report.keyboard.press("Enter")
     expect(listed(report)).to_have_text(["c3"])
     expect(report.locator(".answer:visible h3")).to_contain_text(["steady", "hasty"])

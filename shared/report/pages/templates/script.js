@@ -1,12 +1,14 @@
 "use strict";
 
+const folded = (text) => text.toLowerCase().replace(/\s+/g, " ").trim();
+
 // The standalone file has no server to filter for it. Its links are `#cases?target=…`.
 function filterLocally(form) {
   function apply() {
     const { measure, result, text, ...fields } = Object.fromEntries(new FormData(form));
     const wanted = Object.entries(fields).filter(([, value]) => value).map((pair) => pair.join("="));
     if (measure || result) wanted.push(`${measure}=${result}`);
-    const holds = (element) => element.textContent.toLowerCase().includes(text.trim().toLowerCase());
+    const holds = (element) => !text || folded(element.textContent).includes(folded(text));
 
     const found = [];
     for (const entry of document.querySelectorAll(".case")) {
