@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test lint faults bench test-live stack schemas clean
+.PHONY: help demo test lint faults bench test-live stack check-deploy clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -31,6 +31,9 @@ test-live: .venv/.tests .venv-live/.ready ## Run against a real local model (dow
 
 stack: .venv/.product ## The services with RabbitMQ, PostgreSQL and Prometheus as local processes
 	$(BIN)/python -m deploy.stack
+
+check-deploy: ## Validate the compose, Kubernetes and Actions files (see docs/deployment.md)
+	deploy/validate
 
 clean: ## Remove the environments and outputs
 	rm -rf .venv .venv-live .stack out

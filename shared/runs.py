@@ -21,6 +21,11 @@ class Stage(enum.IntEnum):
     STORE = 3
 
 
+def judge_name(position: int) -> str:
+    """A member of the chain, as suite.yaml places it. No target's name has brackets."""
+    return f"judge.chain[{position}]"
+
+
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """What a run does, fixed when it is accepted. `snapshot` and `baseline` are content hashes.
 
@@ -82,7 +87,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     stopped: str | None = None
     """Why no new calls are made: it was cancelled, or its budget is spent."""
     stopped_targets: dict[str, str] = {}
-    """Why a target is called no more: a bad key, an exhausted quota."""
+    """Why a target or a judge model is called no more: a bad key, an exhausted quota."""
     caller: str | None = None
     request_id: str | None = None
     outcome: Decision | None = None

@@ -99,8 +99,13 @@ class PostgreSQL(Server):
             options |= {"user": nobody.pw_uid, "group": nobody.pw_gid}
         self._tools = program.resolve().parent
         if not (data / "PG_VERSION").exists():
-            create = [self._tools / "initdb", "-D", data, "-U", "calibrant", "-A", "trust", "-N"]
-            subprocess.run([*create, "-E", "UTF8"], check=True, capture_output=True, **options)
+            settings = ["-U", "calibrant", "-A", "trust", "-E", "UTF8", "--no-sync"]
+            subprocess.run(
+                [self._tools / "initdb", data, *settings],
+                check=True,
+                capture_output=True,
+                **options,
+            )
         command = [program, "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""]
         super().__init__(command, port, folder / "postgresql.log", **options)
         self.url = f"postgresql://calibrant@127.0.0.1:{port}/postgres"

@@ -10,7 +10,7 @@ from calibrant.shared.pipeline.events import publish
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import GATE, dispatch, routes
-from calibrant.shared.runs import Stage
+from calibrant.shared.runs import Run, Stage
 
 log = structlog.get_logger()
 
@@ -34,17 +34,21 @@ class Reconciler:
             self._progress.runners = max(1, sum(name.startswith("runner/") for name in leases))
             if not await store.leases.hold("reconciler", node.id, node.settings.lease_s):
                 return
-            for letter in await store.outbox.unsent(older_than_s=node.settings.lease_s / 3):
-                await publish(node, letter)
         missed_before, self._missing = self._missing, set()
         for run in await store.runs.undecided(node.only):
-            job = await node.job(run.id, run.revision)
-            if run.state == "running":
-                await self._evict_dead(job, set(leases.values()), missed_before)
-                await self._resend_overdue(job)
-                self._progress.nudge(job, set(range(len(job.targets))))
-            elif not await node.bus.waiting(GATE):
-                self._progress.nudge(job, set())
+            await node.guarded(self._reconcile(run, set(leases.values()), missed_before))
+        if node.only is None:
+            for letter in await store.outbox.unsent(older_than_s=node.settings.lease_s / 3):
+                await publish(node, letter)
+
+    async def _reconcile(self, run: Run, living: set[str], missed_before: set[str]) -> None:
+        job = await self._node.job(run.id, run.revision)
+        if run.state == "running":
+            await self._evict_dead(job, living, missed_before)
+            await self._resend_overdue(job)
+            self._progress.nudge(job, set(range(len(job.targets))))
+        elif not await self._node.bus.waiting(GATE):
+            self._progress.nudge(job, set())
 
     async def _evict_dead(self, job: Job, living: set[str], missed_before: set[str]) -> None:
         # After a database outage every lease has lapsed. The living get one tick to renew theirs.

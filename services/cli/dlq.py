@@ -8,7 +8,7 @@ from calibrant.services.cli.options import AsJson, note, print_json, run_async, 
 from calibrant.shared.errors import BadInput
 
 if TYPE_CHECKING:
-    from calibrant.shared.bus.base import DeadLetter
+    from calibrant.shared.bus.base import DeadLetter, Disposal
 
 Limit = Annotated[int, typer.Option(min=1, help="At most this many, oldest first.")]
 _SHOWN_BYTES = 200
@@ -16,7 +16,7 @@ _SHOWN_BYTES = 200
 
 def list_dead_letters(limit: Limit = 100, as_json: AsJson = False) -> None:
     """Show parked messages, and leave them parked."""
-    letters = run_async(_dead_letters(limit, replay=False))
+    letters = run_async(_dead_letters(limit, "keep"))
     if as_json:
         print_json(
             [
@@ -31,15 +31,20 @@ def list_dead_letters(limit: Limit = 100, as_json: AsJson = False) -> None:
         return
     for letter in letters:
         print(f"{letter.queue}\t{letter.reason}\t{letter.body[:_SHOWN_BYTES]!r}")
-    note(f"{len(letters):,} parked.")
+    note(f"{len(letters):,} shown.")
 
 
 def replay_dead_letters(limit: Limit = 100) -> None:
     """Send parked messages back to their queues. Nothing is paid for or stored twice."""
-    note(f"{len(run_async(_dead_letters(limit, replay=True))):,} replayed.")
+    note(f"{len(run_async(_dead_letters(limit, 'replay'))):,} replayed.")
 
 
-async def _dead_letters(limit: int, *, replay: bool) -> "list[DeadLetter]":
+def discard_dead_letters(limit: Limit = 100) -> None:
+    """Delete parked messages. Rows of a run are sent again regardless; a request is lost."""
+    note(f"{len(run_async(_dead_letters(limit, 'discard'))):,} discarded.")
+
+
+async def _dead_letters(limit: int, then: "Disposal") -> "list[DeadLetter]":
     from calibrant.shared.bus import open_bus
     from calibrant.shared.telemetry.logs import log_nothing
 
@@ -49,6 +54,6 @@ async def _dead_letters(limit: int, *, replay: bool) -> "list[DeadLetter]":
     log_nothing()
     bus = await open_bus(where.amqp_url, where.namespace)
     try:
-        return await bus.dead_letters(limit, replay=replay)
+        return await bus.dead_letters(limit, then)
     finally:
         await bus.close()

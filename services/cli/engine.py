@@ -6,7 +6,6 @@ import socket
 import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, redirect_stdout
-from decimal import Decimal
 from pathlib import Path
 
 import msgspec
@@ -25,6 +24,7 @@ from calibrant.shared.providers import target_problems
 from calibrant.shared.runs import Plan, Run
 from calibrant.shared.scorecard.baseline import Baseline, read_baseline
 from calibrant.shared.store import Store
+from calibrant.shared.store.coordination import RUN_LEASE
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.telemetry.logs import log_nothing
@@ -68,15 +68,20 @@ async def execute(store: Store, suite: LoadedSuite, options: Options) -> Run:
     return await (_watch(store, run) if served else _do(store, run))
 
 
-async def resume(store: Store, run: Run, budget_usd: Decimal | None = None) -> Run:
+async def resume(store: Store, run: Run, options: Options) -> Run:
     """Do what an interrupted run has not stored, or retry what a decided one could not score."""
-    if run.served and run.state != "decided":
-        return await _watch(store, run)
     snapshot = await store.content.snapshot(run.plan.snapshot)
+    baseline = await store.content.pin(options.baseline) if options.baseline else None
+    _check_same_choices(run, options, snapshot.case_count, baseline)
     plan = run.plan
-    if budget_usd is not None:
-        plan = msgspec.structs.replace(plan, budget_usd=budget_usd)
+    if options.budget_usd is not None:
+        plan = msgspec.structs.replace(plan, budget_usd=options.budget_usd)
         check_budget(snapshot.suite, plan)
+    services = [name for name in await store.leases.live() if not name.startswith(RUN_LEASE)]
+    if run.served and run.state != "decided" and services:
+        if plan != run.plan:
+            raise BadInput(f"The services are still doing run {run.id}, so its budget is fixed.")
+        return await _watch(store, run)
     if run.served and await _has_services(store):
         return await _watch(store, await store.runs.resume(run, plan, served=True))
     _check_targets(snapshot.suite, plan, Path(snapshot.folder), None)
@@ -84,12 +89,13 @@ async def resume(store: Store, run: Run, budget_usd: Decimal | None = None) -> R
     return await _do(store, await store.runs.resume(run, plan, served=False))
 
 
-def check_same_choices(run: Run, options: Options) -> None:
+def _check_same_choices(run: Run, options: Options, cases: int, baseline: str | None) -> None:
     """The command that started a run may be repeated with `--resume`, but not changed."""
     plan = run.plan
     differs = {
         "--target": options.targets and set(options.targets) != set(plan.targets),
-        "--limit": options.limit is not None and options.limit < plan.cases,
+        "--limit": options.limit is not None and min(options.limit, cases) != plan.cases,
+        "--baseline": baseline not in (None, plan.baseline),
         "--repeats": options.repeats not in (None, plan.repeats),
         "--no-judge": plan.judge and not options.judge,
         "--lane": options.lane not in (None, plan.lane or DEFAULT_LANE),
@@ -121,14 +127,12 @@ def _check_targets(spec: Suite, plan: Plan, folder: Path, file: str | None) -> N
         raise BadInput(problems)
 
 
-def _lease(run: Run) -> str:
-    return f"run/{run.id}"
-
-
 async def _take_over(store: Store, run: Run) -> None:
     """Free the rows that an earlier process held, once it is certain that it has ended."""
     patience = asyncio.get_running_loop().time() + settings().lease_s
-    while (holder := (await store.leases.live()).get(_lease(run))) and not _has_ended(holder):
+    while (holder := (await store.leases.live()).get(RUN_LEASE + run.id)) and not _has_ended(
+        holder
+    ):
         if asyncio.get_running_loop().time() > patience:
             raise BadInput(f"Run {run.id} is still being done by the process {holder}.")
         await asyncio.sleep(0.2)
@@ -157,7 +161,7 @@ async def _do(store: Store, run: Run) -> Run:
         stop = stack.enter_context(stop_signal())
         # What an agent in this process prints must not land among the results.
         stack.enter_context(redirect_stdout(sys.stderr))
-        await stack.enter_async_context(node.alive(_lease(run)))
+        await stack.enter_async_context(node.alive(RUN_LEASE + run.id))
         await stack.enter_async_context(working(node, services))
         run = await _follow(store, run, stop, node)
         if stop.is_set():
@@ -165,8 +169,8 @@ async def _do(store: Store, run: Run) -> Run:
     remedy = f"Carry on with `calibrant run --resume {run.id}`."
     if run.state == "decided":
         return run
-    if node.last_fault:
-        raise CalibrantError(f"The run stopped: {node.last_fault!r}. {remedy}") from node.last_fault
+    if fault := node.lasting_fault:
+        raise CalibrantError(f"The run stopped: {fault!r}. {remedy}") from fault
     raise Interrupted(f"Interrupted. {remedy}")
 
 
@@ -181,7 +185,7 @@ async def _watch(store: Store, run: Run) -> Run:
 async def _follow(store: Store, run: Run, stop: asyncio.Event, node: Node | None) -> Run:
     """Show progress until the run is decided, or the person or a fault here stops it."""
     with progress(run.id, run.plan.rows) as show:
-        while run.state != "decided" and not stop.is_set() and not (node and node.last_fault):
+        while run.state != "decided" and not stop.is_set() and not (node and node.lasting_fault):
             await asyncio.sleep(_LOOK_S)
             told, run = run.stopped_targets, await store.runs.get(run.id)
             show(run.done)

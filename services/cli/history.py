@@ -1,5 +1,6 @@
 """The commands about stored runs: `runs`, `report`, `cancel` and `prune`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -44,10 +45,17 @@ def runs(
     Console().print(table if found else "No runs yet.")
 
 
-def report(run_id: RunId, out: Out = None, as_json: AsJson = False) -> None:
+def report(
+    run_id: RunId,
+    out: Out = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the rows for a spreadsheet.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Print a decided run's scorecard again, or write its files."""
     from calibrant.services.cli.engine import open_store
-    from calibrant.services.cli.presenting import prepare_out, present
+    from calibrant.services.cli.presenting import prepare_out, present, write_csv
 
     async def main() -> None:
         async with open_store() as store:
@@ -57,6 +65,8 @@ def report(run_id: RunId, out: Out = None, as_json: AsJson = False) -> None:
                     f"Run {run.id} has {run.done:,} of {run.plan.rows:,} rows and no verdict yet. "
                     f"`calibrant run --resume {run.id}` takes it to the end."
                 )
+            if csv:
+                await write_csv(store, run, csv)
             await present(store, run, out, as_json=as_json)
 
     prepare_out(out)
@@ -84,11 +94,12 @@ def prune(
     from calibrant.services.cli.engine import open_store
     from calibrant.shared.store import pruning
 
-    async def main() -> list[str]:
+    async def main() -> None:
         async with open_store() as store:
-            return await pruning.prune(store.database, older_than_days * 86400, dry_run=dry_run)
+            pruned = await pruning.prune(store.database, older_than_days * 86400, dry_run=dry_run)
+        for run_id in pruned:
+            print(run_id)
+        fate = "to delete" if dry_run else "deleted"
+        note(f"Runs {fate} from the database {store.database.name}: {len(pruned):,}")
 
-    pruned = run_async(main())
-    for run_id in pruned:
-        print(run_id)
-    note(f"{len(pruned):,} runs {'would be' if dry_run else 'were'} deleted.")
+    run_async(main())

@@ -76,7 +76,11 @@ def application() -> typer.Typer:
         "Operate",
         "dlq",
         "Messages that were parked in the dead-letter queue.",
-        {"list": dlq.list_dead_letters, "replay": dlq.replay_dead_letters},
+        {
+            "list": dlq.list_dead_letters,
+            "replay": dlq.replay_dead_letters,
+            "discard": dlq.discard_dead_letters,
+        },
     )
     return app
 

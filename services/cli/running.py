@@ -63,6 +63,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Ask every target every case, grade the answers, and print the scorecard."""
+    from msgspec.structs import replace
+
     from calibrant.services.cli import engine
     from calibrant.services.cli.presenting import prepare_out, present
 
@@ -85,23 +87,18 @@ def run(
         job = run_on_server(server, suite, skill, options, baseline, out, as_json=as_json)
         raise typer.Exit(run_async(job))
 
-    async def start() -> int:
-        from msgspec.structs import replace
-
-        loaded = open_suite(suite, skill)
+    async def main() -> int:
+        loaded = None if resume else open_suite(suite, skill)
         async with engine.open_store() as store:
             earlier = await engine.load_baseline(store, baseline) if baseline else None
-            done = await engine.execute(store, loaded, replace(options, baseline=earlier))
+            chosen = replace(options, baseline=earlier)
+            if loaded:
+                done = await engine.execute(store, loaded, chosen)
+            else:
+                done = await engine.resume(store, await store.runs.get(resume or ""), chosen)
             return await present(store, done, out, as_json=as_json)
 
-    async def carry_on(run_id: str) -> int:
-        async with engine.open_store() as store:
-            earlier = await store.runs.get(run_id)
-            engine.check_same_choices(earlier, options)
-            done = await engine.resume(store, earlier, budget_usd)
-            return await present(store, done, out, as_json=as_json)
-
-    raise typer.Exit(run_async(carry_on(resume) if resume else start()))
+    raise typer.Exit(run_async(main()))
 
 
 def regrade(

@@ -28,7 +28,8 @@ async def _decide(node: Node, job: Job, _message: Scored, _delivery: Delivery) -
     letter = await node.store.results.put_verdict(job.run, verdict)
     if letter is None:
         return
-    node.metrics.verdicts.labels(verdict.suite, verdict.lane, verdict.verdict).inc()
+    if job.plan.evaluates:
+        node.metrics.verdicts.labels(verdict.suite, verdict.lane, verdict.verdict).inc()
     about = log.bind(run=job.run.id, suite=verdict.suite, lane=verdict.lane)
     about.info("run decided", verdict=verdict.verdict, reasons=[r.code for r in verdict.reasons])
     for advisory in verdict.advisories:

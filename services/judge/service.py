@@ -1,7 +1,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import structlog
 from msgspec.structs import replace
 
 from calibrant.services.judge.chain import score, unscored
@@ -15,11 +14,9 @@ from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.worker import Worker, together
 from calibrant.shared.rows import Answer, JudgedBy, Row
 from calibrant.shared.rubric.prompt import judge_call
-from calibrant.shared.runs import Stage
+from calibrant.shared.runs import Stage, judge_name
 from calibrant.shared.store.work import Task
 from calibrant.shared.suite.judge import Judge
-
-log = structlog.get_logger()
 
 
 @asynccontextmanager
@@ -52,16 +49,10 @@ class Judging(Worker):
 
     async def _score(self, job: Job, members: list[Endpoint], task: Task) -> None:
         async def ask(position: int, call: Call) -> Answer:
-            # No target's name has brackets, so a member's stop can be kept beside theirs.
-            name = f"judge.chain[{position}]"
-            reply, fatal = await members[position].ask(job, call, lambda: job.why_stopped(name))
-            if fatal and name not in job.stopped_targets:
-                job.stopped_targets[name] = fatal
-                log.error("judge stopped", run=job.run.id, member=position, reason=fatal)
-            return reply
+            return await members[position].ask(job, judge_name(position), call)
 
         judge, row = _judge(job), task.answered
-        async with members[0].slots:
+        async with members[0].slot(job.stopped):
             call = judge_call(judge, task.case, job.prompter.call(task.case), row)
             judgement = await score(judge, job.suite.targets[row.target], row, call, ask)
             row = replace(row, judge=judgement.scores, judged_by=judgement.by)

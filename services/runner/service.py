@@ -1,8 +1,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 
-import structlog
 from msgspec.structs import asdict, replace
 
 from calibrant.shared.bus.base import Delivery
@@ -19,8 +17,6 @@ from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.rows import ANSWERED, Answer, Row
 from calibrant.shared.runs import Stage
 from calibrant.shared.store.work import Task
-
-log = structlog.get_logger()
 
 _NOT_RECORDED = Answer(status="error", error="the recording has no answer to this case")
 
@@ -102,12 +98,8 @@ class Runner(Worker):
         self, job: Job, index: int, endpoint: Endpoint, task: Task, call: Call, cache_key: str
     ) -> None:
         name = job.plan.targets[index]
-        async with endpoint.slots:
-            answer, fatal = await endpoint.ask(job, call, partial(job.why_stopped, name))
-            if fatal and name not in job.stopped_targets:
-                job.stopped_targets[name] = fatal
-                log.error("target stopped", run=job.run.id, target=name, reason=fatal)
-                await self.node.store.runs.stop_target(job.run, index, fatal)
+        async with endpoint.slot(job.why_stopped(name)):
+            answer = await endpoint.ask(job, name, call)
             stored = await self.store(job, task.number, _row(job, task, answer), answer.cost_usd)
         if cache_key and answer.status in ANSWERED:
             entry = cache_key, replace(answer, replayed=True)

@@ -71,7 +71,7 @@ def must_refuse(case: Case, checks: Sequence[Check]) -> bool:
 
 def expected_calls(case: Case, checks: Sequence[Check]) -> tuple[ToolCall, ...] | None:
     """None if no check says which tools to call."""
-    lists = [check._expected(case) for check in checks if isinstance(check, ToolCalls)]
+    lists = [check.expected_calls(case) for check in checks if isinstance(check, ToolCalls)]
     if not (given := [calls for calls in lists if calls is not None]):
         return None
     return tuple(ToolCall(call.name, call.arguments or {}) for call in max(given, key=len))

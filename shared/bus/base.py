@@ -11,10 +11,9 @@ from calibrant.shared.messages import Listener
 
 MAX_DELIVERIES = 10
 """A message that has been delivered this often and never finished is parked."""
-MAX_MESSAGE_BYTES = 16 << 20
-"""RabbitMQ 4's default limit."""
 
 Fate = Literal["done", "retry", "park"]
+Disposal = Literal["keep", "replay", "discard"]
 
 
 class Delivery(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,8 +57,8 @@ class Bus(Protocol):
     async def waiting(self, queue: str) -> int:
         """How many messages no consumer has been given yet."""
 
-    async def dead_letters(self, limit: int, *, replay: bool = False) -> list[DeadLetter]:
-        """The oldest parked messages. With `replay`, they go back to their queues."""
+    async def dead_letters(self, limit: int, then: Disposal = "keep") -> list[DeadLetter]:
+        """The oldest parked messages, which then stay, go back to their queues, or are deleted."""
 
     @property
     def connected(self) -> bool: ...

@@ -12,6 +12,7 @@ from calibrant.shared.bus.base import (
     MAX_DELIVERIES,
     DeadLetter,
     Delivery,
+    Disposal,
     Fate,
     Handler,
     drain,
@@ -102,11 +103,11 @@ class MemoryBus:
     async def waiting(self, queue: str) -> int:
         return self._queues[queue].messages.qsize()
 
-    async def dead_letters(self, limit: int, *, replay: bool = False) -> list[DeadLetter]:
+    async def dead_letters(self, limit: int, then: Disposal = "keep") -> list[DeadLetter]:
         letters = list(self._dead)[:limit]
-        if replay:
-            for letter in letters:
-                self._dead.popleft()
+        for letter in letters if then != "keep" else ():
+            self._dead.popleft()
+            if then == "replay":
                 await self.send(letter.queue, letter.body)
         return letters
 

@@ -8,14 +8,21 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, Self, TypeVar
 
 import aio_pika
-from aio_pika.abc import AbstractChannel, AbstractIncomingMessage, AbstractRobustConnection
-from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
+import structlog
+from aio_pika.abc import (
+    AbstractChannel,
+    AbstractIncomingMessage,
+    AbstractQueue,
+    AbstractRobustConnection,
+)
+from aio_pika.exceptions import AMQPError, ChannelInvalidStateError, DeliveryError
 from yarl import URL
 
 from calibrant.shared.bus.base import (
     MAX_DELIVERIES,
     DeadLetter,
     Delivery,
+    Disposal,
     Fate,
     Handler,
     drain,
@@ -25,12 +32,15 @@ from calibrant.shared.messages import Listener
 
 T = TypeVar("T")
 
+log = structlog.get_logger()
+
 # A channel that has lost its connection raises RuntimeError, which is not an AMQPError.
 _BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, RuntimeError, OSError)
 _HEARTBEAT_S = 15
 _STEP_TIMEOUT_S = 20
 _PATIENCE_S = 120
 _RETRY_S = 0.5
+_UNUSED_QUEUE_MS = 7 * 24 * 3600 * 1000
 
 
 class RabbitBus:
@@ -89,18 +99,24 @@ class RabbitBus:
         await self._persist(send)
 
     async def announce(self, topic: str, body: bytes) -> None:
-        async def announce(channel: AbstractChannel) -> None:
-            events = await channel.get_exchange(self._events, ensure=False)
-            await events.publish(_message(body), topic, mandatory=False)
-
-        await self._persist(announce)
+        await self._offer(self._events, topic, body)
 
     async def reply(self, listener: Listener, body: bytes) -> None:
-        await self._persist(
-            lambda channel: channel.default_exchange.publish(
-                _message(body, listener.correlation_id), listener.reply_to, mandatory=False
-            )
-        )
+        await self._offer("", listener.reply_to, body, listener.correlation_id)
+
+    async def _offer(
+        self, exchange: str, key: str, body: bytes, correlation_id: str | None = None
+    ) -> None:
+        """Publish to queues that others own. One that is gone or full must not hold us up."""
+
+        async def offer(channel: AbstractChannel) -> None:
+            to = await channel.get_exchange(exchange, ensure=False)
+            try:
+                await to.publish(_message(body, correlation_id), key, mandatory=False)
+            except DeliveryError:
+                log.warning("event refused by a queue", exchange=exchange, key=key)
+
+        await self._persist(offer)
 
     async def waiting(self, queue: str) -> int:
         declared = await self._persist(lambda channel: self._declare(channel, self._name(queue)))
@@ -117,23 +133,25 @@ class RabbitBus:
             handling.add(task)
             task.add_done_callback(handling.discard)
 
-        try:
+        async def subscribe(_: AbstractChannel) -> tuple[AbstractChannel, AbstractQueue, str]:
             channel = await self._receiver.channel(publisher_confirms=False)
-            await channel.set_qos(prefetch_count=prefetch)
-            source = await self._declare(channel, self._name(queue))
-            tag = await source.consume(receive)
-        except _BROKER_ERRORS as error:
-            raise Unavailable(f"Cannot consume from {self._name(queue)}: {error!r}") from error
+            try:
+                await channel.set_qos(prefetch_count=prefetch)
+                source = await self._declare(channel, self._name(queue))
+                return channel, source, await source.consume(receive)
+            except BaseException:
+                await _quietly(channel.close())
+                raise
+
+        channel, source, tag = await self._persist(subscribe)
         try:
             yield
         finally:
-            with suppress(*_BROKER_ERRORS):
-                await asyncio.wait_for(source.cancel(tag), 5)
+            await _quietly(source.cancel(tag))
             await drain(handling)
-            with suppress(*_BROKER_ERRORS):
-                await asyncio.wait_for(channel.close(), 5)
+            await _quietly(channel.close())
 
-    async def dead_letters(self, limit: int, *, replay: bool = False) -> list[DeadLetter]:
+    async def dead_letters(self, limit: int, then: Disposal = "keep") -> list[DeadLetter]:
         letters = []
         async with self._receiver.channel() as channel:
             parked = await self._declare(channel, self._dead)
@@ -144,14 +162,14 @@ class RabbitBus:
                 queue = str(message.headers.get("x-first-death-queue", ""))
                 reason = str(message.headers.get("x-first-death-reason", ""))
                 letter = DeadLetter(queue.removeprefix(self._name("")), reason, message.body)
-                if replay and letter.queue:
-                    await self._replay(letter.queue, message)
+                if then == "replay":
+                    await self._replay(letter.queue or "dead", message)
+                if then != "keep":
                     await message.ack()
                 letters.append(letter)
         return letters
 
     async def _replay(self, queue: str, parked: AbstractIncomingMessage) -> None:
-        """A request keeps its sender, which takes a broker user tagged `impersonator`."""
         message = _message(parked.body, parked.correlation_id)
         message.reply_to, message.user_id = parked.reply_to, parked.user_id
         await self.waiting(queue)
@@ -159,12 +177,15 @@ class RabbitBus:
             async with self._sender.channel(on_return_raises=True) as channel:
                 await channel.default_exchange.publish(message, self._name(queue))
         except _BROKER_ERRORS as error:
-            raise Unavailable(f"RabbitMQ refused to replay a message: {error}") from error
+            raise Unavailable(
+                f"RabbitMQ refused to replay a message: {error}. A request keeps its sender's "
+                "user_id, so replaying one takes a broker user with the tag `impersonator`."
+            ) from error
 
     def _name(self, queue: str) -> str:
         return f"{self._namespace}.{queue}"
 
-    async def _declare(self, channel: AbstractChannel, name: str) -> aio_pika.abc.AbstractQueue:
+    async def _declare(self, channel: AbstractChannel, name: str) -> AbstractQueue:
         # RabbitMQ 4 counts each listing of a parked message as a delivery and would delete it at
         # the twentieth. 3.10 has no value for "unlimited", so the limit is merely huge.
         arguments: dict[str, Any] = {"x-queue-type": "quorum", "x-delivery-limit": 10**9}
@@ -176,6 +197,9 @@ class RabbitBus:
                 "x-dead-letter-strategy": "at-least-once",
                 "x-overflow": "reject-publish",
             }
+        if name.startswith((self._name("runner."), self._name("judge."))):
+            # Each edit to a target makes a new queue, so the old one must go by itself.
+            arguments["x-expires"] = _UNUSED_QUEUE_MS
         return await channel.declare_queue(name, durable=True, arguments=arguments)
 
     async def _persist(self, step: Callable[[AbstractChannel], Awaitable[T]]) -> T:
@@ -202,6 +226,12 @@ class RabbitBus:
                 await channel.declare_exchange(self._events, "topic", durable=True)
                 self._channel = channel
             return self._channel
+
+
+async def _quietly(step: Awaitable[Any]) -> None:
+    """Tidy up, unless the broker is away and has done so itself."""
+    with suppress(*_BROKER_ERRORS):
+        await asyncio.wait_for(step, 5)
 
 
 def _message(body: bytes, correlation_id: str | None = None) -> aio_pika.Message:

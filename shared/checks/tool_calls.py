@@ -34,7 +34,7 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
 
     def problems(self, case: Case) -> Iterator[str]:
         try:
-            expected = self._expected(case) or []
+            expected = self.expected_calls(case) or []
         except msgspec.DecodeError as error:
             yield (
                 f"the case's `expected` is not a list of tool calls ({error}). "
@@ -48,13 +48,13 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
         made = answer.tool_calls
         if banned := [call for call in made if call.name in self.forbidden]:
             return failed(f"called a forbidden tool: {_shown(banned)}")
-        expected = self._expected(case)
+        expected = self.expected_calls(case)
         fault = None if expected is None else self._fault(expected, made)
         return (
             failed(f"{fault}; called {_shown(made)}") if fault else passed(f"called {_shown(made)}")
         )
 
-    def _expected(self, case: Case) -> list[ExpectedCall] | None:
+    def expected_calls(self, case: Case) -> list[ExpectedCall] | None:
         """None when the check only forbids, and the case expects no particular calls."""
         calls = self.calls
         if calls is None:

@@ -1,12 +1,15 @@
 """Targets and judge models as one process calls them: paced, measured, and shared among runs."""
 
 import asyncio
+from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
+
+import structlog
 
 from calibrant.shared.cases import Call
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node, Stopping
-from calibrant.shared.pipeline.pacing import Halted, RateLimit, Throttle, wait
+from calibrant.shared.pipeline.pacing import RateLimit, Throttle, wait
 from calibrant.shared.providers import open_provider
 from calibrant.shared.providers.asking import ask
 from calibrant.shared.providers.base import CallFailed, Provider
@@ -14,6 +17,8 @@ from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.rows import UNCOVERED, Answer, Usage
 from calibrant.shared.suite.targets import Target
 from calibrant.shared.telemetry.metrics import CallMeter, Role
+
+log = structlog.get_logger()
 
 _STOPPING = "the process is stopping"
 
@@ -24,8 +29,7 @@ class Endpoint:
     ) -> None:
         self.node = node
         self.target = target
-        self.slots = asyncio.Semaphore(target.concurrency)
-        """Held from before a call until its result is stored, which bounds what a crash loses."""
+        self._slots = asyncio.Semaphore(target.concurrency)
         self.throttle = Throttle(target.concurrency)
         limited = target.requests_per_minute or target.tokens_per_minute
         self.rate_limit = RateLimit(node.store.paces, key, target) if limited else None
@@ -34,12 +38,21 @@ class Endpoint:
         self._meter = meter
         self._provider: Provider | None = None
 
-    async def ask(self, job: Job, call: Call, stopped: Halted) -> tuple[Answer, str | None]:
-        """The answer, and the reason if the run must not call this target again."""
+    def slot(self, stopped: str | None) -> AbstractAsyncContextManager[None]:
+        """Held from before a call until its result is stored, which bounds what a crash loses.
+
+        The rows of a stopped run make no call, so they need not queue behind those that do.
+        """
+        return nullcontext() if stopped else self._slots
+
+    async def ask(self, job: Job, name: str, call: Call) -> Answer:
+        """A failure that no call would escape stops `name` for the run, on every replica."""
+        if reason := job.why_stopped(name):
+            return Answer(status="cancelled", error=reason, attempts=0)
         fatal = None
         try:
             self._provider = self._provider or open_provider(self.target, self._folder)
-            answer = await ask(self._provider, self.target, call, _Pacer(self, call, stopped))
+            answer = await ask(self._provider, self.target, call, _Pacer(self, call, job, name))
         except CallFailed as failure:
             fatal, usage = str(failure), failure.usage
             cost = cost_of(usage, self.target.price)
@@ -48,7 +61,11 @@ class Endpoint:
         unpriced = answer.cost_usd is None and answer.status not in UNCOVERED
         if unpriced and job.plan.budget_usd is not None:
             fatal = "an answer's cost is unknown, so the budget cannot be kept"
-        return answer, fatal
+        if fatal and name not in job.stopped_targets:
+            job.stopped_targets[name] = fatal
+            log.error("target stopped", run=job.run.id, target=name, reason=fatal)
+            await self.node.store.runs.stop_target(job.run, name, fatal)
+        return answer
 
     async def close(self) -> None:
         if self._provider:
@@ -76,17 +93,18 @@ class Endpoints:
 class _Pacer:
     """Admits the attempts of one call."""
 
-    __slots__ = ("_call", "_cap", "_charged", "_endpoint", "_stopped")
+    __slots__ = ("_call", "_cap", "_charged", "_endpoint", "_job", "_name")
 
-    def __init__(self, endpoint: Endpoint, call: Call, stopped: Halted) -> None:
+    def __init__(self, endpoint: Endpoint, call: Call, job: Job, name: str) -> None:
         self._endpoint = endpoint
         self._cap = endpoint.node.call_cap
         self._call = call
-        self._stopped = stopped
+        self._job = job
+        self._name = name
         self._charged = 0.0
 
     def _halted(self) -> str | None:
-        return _STOPPING if self._endpoint.node.stopping else self._stopped()
+        return _STOPPING if self._endpoint.node.stopping else self._job.why_stopped(self._name)
 
     async def admit(self) -> str | None:
         endpoint = self._endpoint
@@ -97,6 +115,7 @@ class _Pacer:
                 if self._cap:
                     await self._cap.acquire()
                 self._charged = await endpoint.rate_limit.turn(self._call, self._halted)
+                await wait(endpoint.throttle.pause_s, self._halted)
         elif self._cap:
             await self._cap.acquire()
         if reason := self._halted():

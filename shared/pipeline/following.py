@@ -1,7 +1,6 @@
 """Runners and judges learn from the store which queues to serve, and which runs have stopped."""
 
 import asyncio
-import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -12,8 +11,8 @@ from calibrant.shared.bus.base import Delivery
 from calibrant.shared.messages import Work
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.routing import PREFETCH, Route, routes
-from calibrant.shared.runs import Stage
+from calibrant.shared.pipeline.routing import Route, routes
+from calibrant.shared.runs import Run, Stage
 
 log = structlog.get_logger()
 
@@ -32,21 +31,22 @@ async def following(
     async def serve(to: Route) -> None:
         needed_at[to.queue] = time.monotonic()
         if to.queue not in consumers:
-            # A process that may make few calls takes few rows, and leaves the rest to others.
-            share = min(1, (node.settings.max_calls or math.inf) / to.width)
             consumer = AsyncExitStack()
-            prefetch = math.ceil(PREFETCH * share)
+            prefetch = to.prefetch(stage, node.settings.max_calls)
             await consumer.enter_async_context(node.consume(to.queue, Work, handler, prefetch))
             consumers[to.queue] = consumer
             log.info("consuming", queue=to.queue)
 
+    async def follow(run: Run) -> None:
+        job = await node.job(run.id, run.revision)
+        job.hear(run)
+        for to in routes(job, stage):
+            await serve(to)
+
     async def look() -> None:
         for run in await node.store.runs.undecided(node.only):
             if stage == Stage.ANSWER or run.plan.judge:
-                job = await node.job(run.id, run.revision)
-                job.hear(run)
-                for to in routes(job, stage):
-                    await serve(to)
+                await node.guarded(follow(run))
         for queue in [q for q in consumers if time.monotonic() - needed_at[q] > _IDLE_S]:
             del needed_at[queue]
             await consumers.pop(queue).aclose()

@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any
@@ -13,7 +14,7 @@ import msgspec
 import structlog
 
 from calibrant.shared.bus.base import Bus, Delivery, Fate
-from calibrant.shared.errors import NotFound, Unavailable
+from calibrant.shared.errors import CalibrantError, NotFound, Unavailable
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.settings import Settings
 from calibrant.shared.store import Store
@@ -22,6 +23,7 @@ from calibrant.shared.telemetry.metrics import Metrics
 log = structlog.get_logger()
 
 _KEPT_JOBS = 512
+_FAULTS_BORNE = 25
 
 
 class Stopping(Exception):
@@ -39,7 +41,7 @@ class Node:
         self.metrics = Metrics()
         self.id = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
         self.stopping = False
-        self.last_fault: Exception | None = None
+        self.faults: deque[Exception] = deque(maxlen=_FAULTS_BORNE)
         self.call_cap = asyncio.Semaphore(settings.max_calls) if settings.max_calls else None
         self._jobs: dict[tuple[str, int], Job] = {}
 
@@ -112,10 +114,17 @@ class Node:
             self.report(error)
 
     def report(self, error: Exception, **context: str) -> None:
-        self.last_fault = error
+        self.faults.append(error)
         self.metrics.faults.inc()
-        trace = None if isinstance(error, Unavailable) else error
+        trace = None if isinstance(error, CalibrantError) else error
         log.error("fault", reason=str(error), exc_info=trace, **context)
+
+    @property
+    def lasting_fault(self) -> Exception | None:
+        """A service carries on through anything. A command gives up when retrying cannot help."""
+        if len(self.faults) == _FAULTS_BORNE:
+            return self.faults[-1]
+        return next((fault for fault in self.faults if isinstance(fault, Unavailable)), None)
 
     @asynccontextmanager
     async def alive(self, lease: str) -> AsyncIterator[None]:

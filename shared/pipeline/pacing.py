@@ -37,11 +37,14 @@ class Throttle:
         self._slowed_at = -_CALM_S
         self._left = asyncio.Event()
 
+    @property
+    def pause_s(self) -> float:
+        """What is left of the provider's latest wait hint."""
+        return self._resume_at - time.monotonic()
+
     async def enter(self, halted: Halted) -> None:
         """Wait for room, or for a stop. Either way `leave` must follow."""
-        while (
-            self._active + 1 > self.allowed or time.monotonic() < self._resume_at
-        ) and not halted():
+        while (self._active + 1 > self.allowed or self.pause_s > 0) and not halted():
             self._left.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._left.wait(), _GLANCE_S)

@@ -14,13 +14,15 @@ _MOST_IN_TRANSIT = 2048
 
 async def plan_window(node: Node, job: Job, target: int, runners: int = 1) -> int:
     """Fill the target's window, and say how many rows that took."""
-    width = route(job, Stage.ANSWER, target).width
-    if job.judge:
-        width = max(width, route(job, Stage.JUDGE).width)
+    to = route(job, Stage.ANSWER, target)
+    width = max(to.width, route(job, Stage.JUDGE).width) if job.judge else to.width
 
-    def window(pace: float) -> int:
-        return _ROWS_PER_SLOT * width * runners + min(int(pace * _TRANSIT_S), _MOST_IN_TRANSIT)
+    def room(pace: float, under_way: int) -> int:
+        window = _ROWS_PER_SLOT * width * runners + min(int(pace * _TRANSIT_S), _MOST_IN_TRANSIT)
+        # Whole messages only: a runner takes so many messages, however few rows they hold.
+        size = to.batch_size(pace)
+        return max(window - under_way, 0) // size * size
 
-    numbers, pace = await node.store.work.plan(job.run, target, window)
+    numbers, pace = await node.store.work.plan(job.run, target, room)
     await dispatch(node, job, Stage.ANSWER, numbers, pace)
     return len(numbers)

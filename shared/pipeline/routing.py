@@ -22,7 +22,8 @@ GATE = "gate"
 DEAD = "dead"
 _REPLAY = "runner.recorded"
 
-PREFETCH = 16
+_HELD_PER_SLOT = 4
+_HELD_MESSAGES = 32
 _LARGEST_BATCH = 128
 _BATCH_S = 0.04
 # The broker takes back a delivery that is not acknowledged within 30 minutes.
@@ -38,16 +39,29 @@ class Route(NamedTuple):
     @property
     def width(self) -> int:
         """How many rows one consumer works on at once."""
-        return self.target.concurrency if self.target else 64
+        return self.target.concurrency if self.target else _LARGEST_BATCH
 
-    def batch_size(self, pace: float) -> int:
+    @property
+    def held(self) -> int:
+        """How many rows one consumer takes: enough that a few slow calls leave no slot idle."""
+        if self.target is None:
+            return _HELD_PER_SLOT * self.width
+        slowest_row_s = self.target.timeout_s * (self.target.retries + 1)
+        a_minute = min(self.width * 60 / slowest_row_s, self.target.requests_per_minute or math.inf)
+        in_time = int(a_minute * _LONGEST_HOLD_MINUTES)
+        return max(self.width, min(_HELD_PER_SLOT * self.width, in_time))
+
+    def batch_size(self, pace: float = 0) -> int:
         """Small enough that a small run spreads over replicas, and larger once rows fly."""
         if self.target is None:
             return _LARGEST_BATCH
-        slowest_row_s = self.target.timeout_s * (self.target.retries + 1)
-        a_minute = min(self.width * 60 / slowest_row_s, self.target.requests_per_minute or math.inf)
-        safe = min(self.width / 4, a_minute * _LONGEST_HOLD_MINUTES / PREFETCH)
-        return int(min(max(1, safe, pace * _BATCH_S), _LARGEST_BATCH))
+        return min(max(1, self.held // _HELD_MESSAGES, int(pace * _BATCH_S)), _LARGEST_BATCH)
+
+    def prefetch(self, stage: Stage, max_calls: int | None) -> int:
+        # A process that may make few calls takes few rows, and leaves the rest to others.
+        rows = self.held * min(1, (max_calls or math.inf) / self.width)
+        # The planner fills a runner's messages. A judge's hold whatever was graded together.
+        return math.ceil(rows / (self.batch_size() if stage == Stage.ANSWER else 1))
 
 
 def route(job: Job, stage: Stage, target: int = 0) -> Route:

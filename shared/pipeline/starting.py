@@ -11,7 +11,7 @@ from calibrant.shared.calibration.standing import read_standing
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import suggest
 from calibrant.shared.policy.gate import check_lane
-from calibrant.shared.runs import Plan, Purpose, Run
+from calibrant.shared.runs import Plan, Purpose, Run, judge_name
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
@@ -73,7 +73,7 @@ def called(spec: Suite, plan: Plan) -> Iterator[tuple[str, Target]]:
             yield f"targets.{name}", spec.targets[name]
     if plan.judge and spec.judge:
         for index, member in enumerate(spec.judge.chain):
-            yield f"judge.chain[{index}]", member
+            yield judge_name(index), member
 
 
 def check_budget(spec: Suite, plan: Plan) -> None:

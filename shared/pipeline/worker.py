@@ -12,7 +12,7 @@ from typing import ClassVar
 import msgspec
 
 from calibrant.shared.messages import Batch
-from calibrant.shared.pipeline.batching import Batcher
+from calibrant.shared.pipeline.batching import MAX_BYTES, Batcher
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node, Stopping
 from calibrant.shared.pipeline.routing import dispatch, route
@@ -119,7 +119,8 @@ class Worker(ABC):
 
     async def _send(self, key: tuple[Job, Stage], batch: list[Stored]) -> None:
         job, to = key
-        if to == Stage.JUDGE:
+        # A huge row, which is always a batch by itself, might not fit in a message.
+        if to == Stage.JUDGE or len(batch[0].body) > MAX_BYTES:
             await dispatch(self.node, job, to, (stored.number for stored in batch))
         else:
             await send_rows(self.node, job, to, {stored.number: stored.row for stored in batch})

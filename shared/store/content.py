@@ -9,7 +9,7 @@ import msgspec
 from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from calibrant.shared.cases import Case
-from calibrant.shared.errors import NotFound
+from calibrant.shared.errors import CalibrantError, NotFound
 from calibrant.shared.hashing import digest, digest_bytes
 from calibrant.shared.rows import Answer, Recorded
 from calibrant.shared.scorecard.baseline import Baseline
@@ -68,7 +68,12 @@ class Content:
         body = await self._database.read(lambda db: db.scalar(query))
         if body is None:
             raise NotFound(f"The store has no {kind.__name__.lower()} {key}.")
-        return msgspec.json.decode(body, type=kind)
+        try:
+            return msgspec.json.decode(body, type=kind)
+        except msgspec.ValidationError as error:
+            raise CalibrantError(
+                f"A run's {kind.__name__.lower()} was stored by a newer Calibrant: {error}"
+            ) from None
 
     async def cases(self, snapshot: Snapshot, positions: Iterable[int]) -> dict[int, Case]:
         wanted = list(positions)

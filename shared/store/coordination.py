@@ -8,6 +8,9 @@ from calibrant.shared.store.database import Database
 from calibrant.shared.store.sql import upsert
 from calibrant.shared.store.tables import leases, paces
 
+RUN_LEASE = "run/"
+"""Followed by a run's id, the lease of the process that does that run alone."""
+
 # A caller wakes a little after its turn. Counting from the turn keeps the rate from sagging.
 _WAKE_SLACK_S = 0.05
 

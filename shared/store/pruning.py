@@ -6,6 +6,7 @@ from sqlalchemy import Connection, delete, func, select
 
 from calibrant.shared.store import tables
 from calibrant.shared.store.content import CACHE
+from calibrant.shared.store.coordination import RUN_LEASE
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.tables import answers, cases, documents, runs
 
@@ -14,9 +15,11 @@ _PINNING_S = 3600
 
 
 async def prune(database: Database, older_than_s: float, *, dry_run: bool = False) -> list[str]:
-    """Delete runs and cached answers older than that. Runs that services are doing stay."""
+    """Delete runs and cached answers older than that. Runs under way stay."""
     cutoff = time.time() - older_than_s
-    idle = (runs.c.state == "decided") | ~runs.c.served
+    live = select(tables.leases.c.name).where(tables.leases.c.expires_at >= time.time())
+    abandoned = ~runs.c.served & (RUN_LEASE + runs.c.id).not_in(live)
+    idle = (runs.c.state == "decided") | abandoned
     old = select(runs.c.id).where(runs.c.created_at < cutoff, idle).order_by(runs.c.created_at)
     ids: list[str] = await database.read(lambda db: list(db.scalars(old)))
     if not dry_run:
@@ -28,8 +31,9 @@ async def prune(database: Database, older_than_s: float, *, dry_run: bool = Fals
 
 async def _delete_run(database: Database, run_id: str) -> None:
     def query(db: Connection) -> None:
-        for table in (tables.rows, tables.work, tables.tracks, tables.results, tables.listeners):
-            db.execute(delete(table).where(table.c.run == run_id))
+        for table in tables.metadata.tables.values():
+            if "run" in table.c:
+                db.execute(delete(table).where(table.c.run == run_id))
         db.execute(delete(runs).where(runs.c.id == run_id))
 
     await database.write(query)

@@ -8,7 +8,18 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Select, bindparam, case, delete, insert, literal, select, update
+from sqlalchemy import (
+    BindParameter,
+    Connection,
+    Select,
+    bindparam,
+    case,
+    delete,
+    insert,
+    literal,
+    select,
+    update,
+)
 
 from calibrant.shared.errors import Conflict, NotFound
 from calibrant.shared.messages import Listener, RunAccepted
@@ -17,13 +28,16 @@ from calibrant.shared.store.database import Database
 from calibrant.shared.store.outbox import Letter, post
 from calibrant.shared.store.results import decided, verdict_of
 from calibrant.shared.store.sql import upsert
-from calibrant.shared.store.tables import listeners, rows, runs, tracks, work
+from calibrant.shared.store.tables import listeners, rows, runs, stops, tracks, work
 
 LATEST = "latest"
 CANCELLED = "The run was cancelled."
 OVER_BUDGET = "The run's budget is spent."
+_MOST_UNITS = 4 * 10**18  # Beyond any budget, and twice it still fits in 64 bits.
 _BY_ID = select(runs).where(runs.c.id == bindparam("id"))
-_TRACKS = select(tracks).where(tracks.c.run.in_(bindparam("ids", expanding=True)))
+_IDS: BindParameter[Any] = bindparam("ids", expanding=True)
+_DONE = select(tracks.c.run, tracks.c.done).where(tracks.c.run.in_(_IDS))
+_STOPS = select(stops).where(stops.c.run.in_(_IDS))
 _decode_plan = msgspec.json.Decoder(Plan).decode
 
 
@@ -98,10 +112,11 @@ class Runs:
         statement = update(runs).where(going).values(stopped=CANCELLED)
         await self._database.write(lambda db: db.execute(statement))
 
-    async def stop_target(self, run: Run, target: int, reason: str) -> None:
-        going = (tracks.c.run == run.id) & (tracks.c.target == target) & tracks.c.stopped.is_(None)
-        statement = update(tracks).where(going).values(stopped=reason)
-        await self._database.write(lambda db: db.execute(statement))
+    async def stop_target(self, run: Run, name: str, reason: str) -> None:
+        stop = {"run": run.id, "name": name, "reason": reason}
+        await self._database.write(
+            lambda db: db.execute(upsert(db, stops).on_conflict_do_nothing(), stop)
+        )
 
     async def resume(self, run: Run, plan: Plan, *, served: bool) -> Run:
         """Lift every stop. A decided run also gets a new revision, to retry what failed."""
@@ -112,6 +127,7 @@ class Runs:
             if now.state != "scored" and _reopen(db, now) and now.state == "decided":
                 again = {"revision": now.revision + 1, "state": "running", "outcome": None}
                 db.execute(update(runs).where(this).values(again))
+            db.execute(delete(stops).where(stops.c.run == run.id))
             budget = _units(plan.budget_usd)
             spent = None if budget is None else case((runs.c.spent >= budget, OVER_BUDGET))
             body = msgspec.json.encode(plan)
@@ -127,7 +143,8 @@ class Runs:
 
 def spend(db: Connection, run: Run, usd: Decimal) -> str | None:
     """Count money against the run's budget, and give the reason if the run is now stopped."""
-    total = runs.c.spent + _units(usd)
+    added = runs.c.spent + _units(usd)
+    total = case((added > _MOST_UNITS, _MOST_UNITS), else_=added)
     over = runs.c.stopped.is_(None) & (total >= runs.c.budget)
     stopped: str | None = db.scalar(
         update(runs)
@@ -139,7 +156,7 @@ def spend(db: Connection, run: Run, usd: Decimal) -> str | None:
 
 
 def _units(usd: Decimal | None) -> int | None:
-    return None if usd is None else math.ceil(usd * 10**12)
+    return None if usd is None else min(math.ceil(usd * 10**12), _MOST_UNITS)
 
 
 def _insert(db: Connection, run: Run, request_hash: str | None) -> bool:
@@ -208,7 +225,6 @@ def _reopen(db: Connection, run: Run) -> bool:
                 done=done,
                 done_before=done,
                 started_at=time.time(),
-                stopped=None,
             )
         )
     return bool(retried)
@@ -216,25 +232,28 @@ def _reopen(db: Connection, run: Run) -> bool:
 
 def _load(db: Connection, query: Select[Any], **given: str) -> list[Run]:
     records = db.execute(query, given).all()
-    by_run = defaultdict(list)
+    done: Counter[str] = Counter()
+    stopped: defaultdict[str, dict[str, str]] = defaultdict(dict)
     if records:
-        for track in db.execute(_TRACKS, {"ids": [record.id for record in records]}):
-            by_run[track.run].append(track)
-    return [_run(record, by_run[record.id]) for record in records]
+        ids = {"ids": [record.id for record in records]}
+        for run_id, count in db.execute(_DONE, ids):
+            done[run_id] += count
+        for run_id, name, reason in db.execute(_STOPS, ids):
+            stopped[run_id][name] = reason
+    return [_run(record, done[record.id], stopped[record.id]) for record in records]
 
 
-def _run(record: Any, its_tracks: list[Any]) -> Run:
-    plan = _decode_plan(record.plan)
+def _run(record: Any, done: int, stopped_targets: dict[str, str]) -> Run:
     return Run(
         id=record.id,
-        plan=plan,
+        plan=_decode_plan(record.plan),
         created_at=datetime.datetime.fromtimestamp(record.created_at, datetime.UTC),
         revision=record.revision,
         state=record.state,
         served=record.served,
-        done=sum(track.done for track in its_tracks),
+        done=done,
         stopped=record.stopped,
-        stopped_targets={plan.targets[t.target]: t.stopped for t in its_tracks if t.stopped},
+        stopped_targets=stopped_targets,
         caller=record.caller,
         request_id=record.request_id,
         outcome=record.outcome,

@@ -54,7 +54,15 @@ tracks = Table(
     Column("done", BigInteger, nullable=False),
     Column("done_before", BigInteger, nullable=False),
     Column("started_at", Double, nullable=False),
-    Column("stopped", AnyText),
+)
+
+# Targets and judge models that a run must not call again.
+stops = Table(
+    "stops",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("reason", AnyText, nullable=False),
 )
 
 # Rows on their way through the pipeline. A finished row moves to `rows`.

@@ -105,9 +105,9 @@ class Ledger:
         self._database = database
 
     async def plan(
-        self, run: Run, target: int, window: Callable[[float], int]
+        self, run: Run, target: int, room: Callable[[float, int], int]
     ) -> tuple[list[int], float]:
-        """Open a target's next rows, until `window(pace)` are under way.
+        """Open a target's next rows, as many as `room(pace, rows under way)` allows.
 
         Gives their numbers and the pace, in rows finished per second.
         """
@@ -118,7 +118,7 @@ class Ledger:
             now = time.time()
             pace = (track.done - track.done_before) / max(now - track.started_at, 0.1)
             left = run.plan.rows_per_target - track.done - track.open
-            wanted = min(window(pace) - track.open, left)
+            wanted = min(room(pace, track.open), left)
             if wanted <= 0 or db.execute(_RUN, this).one().revision != run.revision:
                 return [], pace
             numbers, cursor = _unplanned(db, run, target, track, wanted)

@@ -71,10 +71,13 @@ class Survey:
             yield Problem(message, field="checks", remedy=remedy or None)
         names = self._grading.result_names(case)
         self.results.update(names)
-        self.functions.update(check.function for check in self._grading.functions(case))
+        functions = self._grading.functions(case)
+        self.functions.update(check.function for check in functions)
         if found:
             return
-        if unread := [c for c in case.claims if not any(n.endswith(f".{c}") for n in names)]:
+        unread = [c for c in case.claims if not any(n.endswith(f".{c}") for n in names)]
+        # A judge and a user's function are given the claims too.
+        if unread and not (self._judged or functions):
             remedy = "List it under the `concepts` of a `claims` check that applies to the case."
             message = f"no check has the concept {excerpt(unread[0])}"
             yield Problem(message, field="claims", remedy=remedy)

@@ -109,6 +109,9 @@ def latency(folder):
         with services(folder, suite(folder / "s", url, 2 * ROWS, 256)) as deployment:
             ours = request_to_verdict(deployment, "s", 2 * ROWS)
         show("200 ms stub, six services", ours, f"{ours.rate / 1280:.0%} of the ideal")
+    with stub(2, spread=0.75) as url:
+        ours = run_embedded(folder / "s", url, 5120, concurrency=256)
+    show("0.5 to 3.5 s stub, embedded", ours, f"{ours.rate / 128:.0%} of the ideal")
 
 
 def replicas(folder):

@@ -1,7 +1,11 @@
-"""The model that every contender calls: `python stub.py PORT DELAY_S`. It ends with its stdin."""
+"""The model that every contender calls: `python stub.py PORT DELAY_S SPREAD`.
+
+Each delay is drawn evenly from DELAY_S times 1 ± SPREAD. It ends with its stdin.
+"""
 
 import asyncio
 import json
+import random
 import sys
 
 import uvloop
@@ -26,11 +30,11 @@ REPLY = json.dumps(
 ).encode()
 
 
-async def main(port, delay_s):
+async def main(port, delay_s, spread):
     async def complete(request):
         await request.json()
         if delay_s:
-            await asyncio.sleep(delay_s)
+            await asyncio.sleep(delay_s * random.uniform(1 - spread, 1 + spread))
         return web.Response(body=REPLY, content_type="application/json")
 
     app = web.Application()
@@ -43,4 +47,4 @@ async def main(port, delay_s):
 
 
 if __name__ == "__main__":
-    uvloop.run(main(int(sys.argv[1]), float(sys.argv[2])))
+    uvloop.run(main(int(sys.argv[1]), *map(float, sys.argv[2:])))

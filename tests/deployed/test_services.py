@@ -42,7 +42,9 @@ def test_a_request_is_answered_once_and_the_services_stop_cleanly(deployment, st
     deployment.request(request_id="build-812", subject="another")
     assert "different body" in deployment.event("run.rejected", "build-812")["reason"]
     deployment.events.clear()
-    other = deployment.decide(request_id="build-812", limit=1, user_id=urlsplit(namespace.url).username)
+    other = deployment.decide(
+        request_id="build-812", limit=1, user_id=urlsplit(namespace.url).username
+    )
     assert other["run"] != decided["run"], "another caller's request id is its own"
 
     for fields, reason in [
@@ -229,3 +231,41 @@ def test_what_cannot_be_decoded_is_parked_listed_and_replayed(deployment):
 
 def test_one_service_alone_needs_a_broker(cli):
     assert "CALIBRANT_AMQP_URL" in cli("serve", "runner", expect=2).err
+
+
+def test_one_run_or_requester_in_trouble_holds_up_no_other(deployment, stub):
+    suites = [
+        write_suite(
+            deployment.folder / name, numbered_cases(3), name=name, targets={"t": stub.target()}
+        )
+        for name in ("newer", "example")
+    ]
+    deployment.configure(*suites)
+    full = f"{deployment.namespace.name}.full"
+    deployment.namespace.queues.add("full")
+    with deployment.namespace.channel() as channel:
+        limits = {"x-max-length": 0, "x-overflow": "reject-publish"}
+        channel.queue_declare(full, durable=True, arguments=limits)
+
+    deployment.start("api")
+    deployment.event("run.accepted", deployment.request("newer"))
+    unknown_format = """UPDATE documents SET body = '{"format_version": 2}' WHERE body <> ''"""
+    sql(deployment.database_url, unknown_format)
+    deployment.publish({"request_id": "unheard", "suite": "example"}, reply_to=full)
+    deployment.start("runner", "grader", "aggregator", "gate")
+
+    assert deployment.decide()["verdict"] == "pass"
+    undecided = "SELECT suite FROM runs WHERE state <> 'decided' UNION ALL SELECT id FROM outbox"
+    until(lambda: sql(deployment.database_url, undecided) == [("newer",)])
+
+
+def test_a_run_that_the_services_left_is_finished_by_a_resume(deployment, stub):
+    suite = write_suite(
+        deployment.folder / "suite", numbered_cases(3), targets={"t": stub.target()}
+    )
+    deployment.configure(suite)
+    [api] = deployment.start("api")
+    run = deployment.event("run.accepted", deployment.request())["run"]
+    api.stop()
+    deployment.cli("run", "--resume", run, expect=0)
+    assert len(stub.requests) == 3

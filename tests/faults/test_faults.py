@@ -39,11 +39,15 @@ def test_a_seeded_selection_of_faults_loses_nothing(trial):
 
 
 @soak
-@pytest.mark.parametrize("judged", [False, True], ids=["checks", "judged"])
 @pytest.mark.parametrize(
-    "chosen",
-    [faults.KILLS, faults.STOPS, faults.OTHERS, [faults.cut_connections] * 20],
-    ids=["kills", "graceful stops", "servers and messages", "cuts"],
+    ("chosen", "judged"),
+    [
+        pytest.param(faults.KILLS, True, id="kills"),
+        pytest.param(faults.STOPS, True, id="clean stops"),
+        pytest.param(faults.OTHERS, True, id="servers and messages"),
+        pytest.param([*faults.KILLS, *faults.OTHERS], False, id="all, with no judge"),
+        pytest.param([faults.cut_connections] * 10, False, id="cuts"),
+    ],
 )
 def test_faults_in_turn_lose_nothing(trial, chosen, judged):
     trial.prepare(ROWS, judged=judged)

@@ -1,5 +1,6 @@
 """`calibrant run` in one process, as a person uses it."""
 
+import asyncio
 import signal
 import sqlite3
 from collections import Counter
@@ -55,6 +56,8 @@ def test_every_target_answers_every_case_and_each_outcome_is_counted(cli, stub):
     assert [contains[key] for key in ("passed", "failed", "errors", "rate")] == [2, 2, 2, 0.5]
     assert cards["old"]["checks"]["contains"]["rate"] == 1
     assert "c1" in result.out
+    cli("report", "latest", "--csv", "rows.csv", expect=0)
+    assert "It is 41." in (cli.folder / "rows.csv").read_text()
 
 
 def test_a_run_with_no_gate_passes_whatever_its_scores(cli, stub):
@@ -131,7 +134,9 @@ def test_ctrl_c_keeps_the_calls_in_flight_and_repeats_none(cli, stub):
     assert len(stub.requests) < 60
 
     stub.script = ["42"]
-    assert "another --repeats" in cli("run", "--resume", "latest", "--repeats", 2, expect=2).err
+    changed = "--limit", 5, "--baseline", "latest", "--repeats", 2
+    refusal = cli("run", "--resume", "latest", *changed, expect=2).err
+    assert "another --limit, --baseline, --repeats" in refusal
     cli("run", "--resume", "latest", "--out", "out", expect=0)
     assert set(asked(stub).values()) == {1}
     assert statuses(cli) == {"ok": 60}
@@ -144,6 +149,7 @@ def test_a_run_under_way_cannot_be_resumed_but_can_be_cancelled(cli, stub):
     process = cli.start("run", "--out", "out")
     until(lambda: stub.requests)
     assert "still being done" in cli("run", "--resume", "latest", expect=2).err
+    assert not cli("prune", "--older-than-days", 0, expect=0).out
     cli("cancel", "latest", expect=0)
     process.communicate()
     assert process.returncode == 3
@@ -247,3 +253,41 @@ def test_large_answers_are_stored_by_row_and_exported_whole(cli, stub):
     store = sqlite3.connect(cli.folder / ".calibrant/calibrant.db")
     assert store.execute("SELECT count(*) FROM rows").fetchone() == (100,)
     store.close()
+
+
+def test_every_slot_is_refilled_when_calls_end_one_by_one(cli, stub):
+    """Each reply waits until all 48 slots are busy again, so an idle slot would hang the run."""
+
+    async def one_by_one(request):
+        while len(stub.requests) < min(request.number + 48, 400):
+            await asyncio.sleep(0.002)
+        return "42"
+
+    stub.script = one_by_one
+    target = stub.target(concurrency=48, timeout_s=30, retries=0)
+    write_suite(cli.folder, numbered_cases(400), targets={"t": target})
+    cli("run", expect=0)
+    assert stub.most_in_flight == 48
+
+
+def test_an_absurd_token_count_and_a_huge_answer_do_not_stop_the_run(cli, stub):
+    usage = {"prompt_tokens": 1, "completion_tokens": 10**15, "total_tokens": 10**15 + 1}
+    stub.script = [completion("42 " + "x" * 2_000_000, usage=usage)]
+    write_suite(cli.folder, numbered_cases(4), targets={"t": stub.target(price=PRICE)})
+    cli("run", expect=0)
+    assert len(stub.requests) == 4
+
+
+def test_a_judges_bad_key_is_said_once_and_a_resume_asks_only_the_judge(cli, stub):
+    scores = '{"scores": {"tone": {"reason": "Polite.", "score": 4}}}'
+    verdicts = [error(401, "Incorrect key")]
+    stub.script = lambda request: verdicts[-1] if request.body["model"] == "judge" else "42"
+    chain = [stub.target(model="judge", concurrency=1)]
+    judge = {"chain": chain, "dimensions": {"tone": {"description": "Is it polite?"}}}
+    cases = numbered_cases(5, claims={"only the judge reads this": True})
+    write_suite(cli.folder, cases, targets={"t": stub.target()}, judge=judge)
+    assert cli("run", expect=3).err.count("judge.chain[0] is stopped") == 1
+    assert len(stub.requests) == 5 + 1
+    verdicts.append(scores)
+    cli("run", "--resume", "latest", expect=0)
+    assert len(stub.requests) == 5 + 1 + 5

@@ -113,6 +113,10 @@ async def test_a_message_that_never_succeeds_is_parked(bus):
     async with bus.consume("one", got, 1):
         assert await parked(bus) == [("one", "delivery_limit", b"poison")]
     assert len(got.deliveries) == MAX_DELIVERIES
+    async with asyncio.timeout(30):
+        while not await bus.dead_letters(10, "discard"):
+            await asyncio.sleep(0.02)
+    assert (await bus.dead_letters(10), await bus.waiting("one")) == ([], 0)
 
 
 async def test_a_parked_message_survives_listing_and_can_be_replayed(bus):
@@ -124,7 +128,7 @@ async def test_a_parked_message_survives_listing_and_can_be_replayed(bus):
         got.fate = lambda _: "done"
         await parked(bus)
         async with asyncio.timeout(30):
-            while not await bus.dead_letters(10, replay=True):
+            while not await bus.dead_letters(10, "replay"):
                 await asyncio.sleep(0.02)
         await eventually(lambda: len(got.deliveries) == 2)
     assert await bus.dead_letters(10) == []

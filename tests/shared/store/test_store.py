@@ -35,9 +35,13 @@ async def planned(store, **plan):
     return Plan(suite="example", snapshot=snapshot, targets=("t",), cases=6, **plan)
 
 
+def up_to(window):
+    return lambda pace, under_way: window - under_way
+
+
 async def started(store, window=6, **plan):
     run, _ = await store.runs.create(new_run(await planned(store, **plan), served=True))
-    await store.work.plan(run, 0, lambda _: window)
+    await store.work.plan(run, 0, up_to(window))
     return run
 
 
@@ -60,10 +64,10 @@ async def decide(store, run):
 
 async def test_a_window_is_refilled_only_as_rows_finish(store):
     run = await started(store, window=4)
-    assert (await store.work.plan(run, 0, lambda _: 4))[0] == []
+    assert (await store.work.plan(run, 0, up_to(4)))[0] == []
     await store.rows.finish(run, {1: row(1)})
-    assert (await store.work.plan(run, 0, lambda _: 4))[0] == [4]
-    assert (await store.work.plan(run, 0, lambda _: 100))[0] == [5]
+    assert (await store.work.plan(run, 0, up_to(4)))[0] == [4]
+    assert (await store.work.plan(run, 0, up_to(100)))[0] == [5]
 
 
 async def test_of_many_claims_on_a_row_one_wins(store):
@@ -118,7 +122,7 @@ async def test_a_resume_retries_only_what_failed_under_a_new_revision(store):
 
     again = await store.runs.resume(run, run.plan, served=True)
     assert (again.revision, again.state, again.done) == (2, "running", 2)
-    assert (await store.work.plan(again, 0, lambda _: 100))[0] == [1, 3, 4]
+    assert (await store.work.plan(again, 0, up_to(100)))[0] == [1, 3, 4]
     assert numbers_of(await claim(store, again, [5], stage=Stage.JUDGE)) == [5]
     assert await store.rows.finish(run, {1: rows[1]}) == [], "a late message of revision 1"
     assert (await store.results.verdict(run)).verdict == "pass"

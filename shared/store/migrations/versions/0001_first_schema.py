@@ -42,8 +42,8 @@ def upgrade() -> None:
         _key("run", text),
         _key("target", small),
         *_required(cursor=big, open=small, done=big, done_before=big, started_at=time),
-        *_optional(stopped=text),
     )
+    op.create_table("stops", _key("run", text), _key("name", text), *_required(reason=text))
     op.create_table(
         "work",
         _key("run", text),
