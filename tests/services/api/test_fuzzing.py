@@ -14,19 +14,27 @@ CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_schema_conformance"
 )
+REAL = {
+    ("RunRequest", "suite"): ["example", "uploaded"],
+    ("RecordedLine", "case"): ["c0", "c1"],
+    ("SuiteUpload", "cases"): [numbered_cases(2), numbered_cases(2, checks=[{"kind": "equals"}])],
+    ("SuiteUpload", "targets"): [[], ["spare"]],
+}
 
 
 async def test_no_request_gets_a_server_error_or_an_undescribed_answer(tmp_path, stub, monkeypatch):
     suite = write_suite(tmp_path / "suite", numbered_cases(2), targets={"t": stub.target()})
     options = {"tokens": tokens(monkeypatch), "limits": {"rows": 50}}
+    options["targets"] = {"spare": stub.target()}
     async with serving(tmp_path, suite, **options) as api:
         run = (await api.decide("root", answers={"mine": answers(2)})).run
         _, description = await api.call("GET", "/openapi.json")
         # Made-up names would all end at "not found", so real ones are mixed in.
         schemas = description["components"]["schemas"]
-        real = {"RunRequest": ("suite", ["example"]), "RecordedLine": ("case", ["c0", "c1"])}
-        for struct, (field, names) in real.items():
-            schemas[struct]["properties"][field] = {"enum": names}
+        for (struct, field), values in REAL.items():
+            schemas[struct]["properties"][field] = {"enum": values}
+        [name] = description["paths"]["/v1/suites/{suite}"]["put"]["parameters"]
+        name["schema"] = {"enum": ["uploaded"]}
         for path, operations in description["paths"].items():
             for operation in operations.values() if "{run}" in path else ():
                 operation["parameters"][0]["example"] = run
@@ -46,4 +54,4 @@ async def test_no_request_gets_a_server_error_or_an_undescribed_answer(tmp_path,
         print(done.stdout, done.stderr)
         assert done.returncode == 0
         assert api.metric("requests_total", transport="http", result="accepted") > 1
-        assert api.node.last_fault is None
+        assert api.metric("faults_total") == 0
