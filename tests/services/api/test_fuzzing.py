@@ -28,6 +28,8 @@ async def test_no_request_gets_a_server_error_or_an_undescribed_answer(tmp_path,
     options["targets"] = {"spare": stub.target()}
     async with serving(tmp_path, suite, **options) as api:
         run = (await api.decide("root", answers={"mine": answers(2)})).run
+        upload = {"cases": REAL["SuiteUpload", "cases"][1], "targets": ["spare"]}
+        assert (await api.call("PUT", "/v1/suites/uploaded", upload, "root"))[0] == 200
         _, description = await api.call("GET", "/openapi.json")
         # Made-up names would all end at "not found", so real ones are mixed in.
         schemas = description["components"]["schemas"]
