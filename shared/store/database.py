@@ -122,6 +122,8 @@ class PostgreSQL(Database):
                 return await asyncpg.connect(
                     url, timeout=10, command_timeout=300, server_settings=settings
                 )
+            except OSError:  # A certificate that is not trusted is a ValueError too.
+                raise
             except ValueError as error:
                 raise BadInput("CALIBRANT_DATABASE_URL is not a valid PostgreSQL URL") from error
 

@@ -6,7 +6,7 @@ import pytest
 import trustme
 
 from calibrant.shared.bus import open_bus
-from calibrant.shared.errors import CalibrantError, Unavailable
+from calibrant.shared.errors import Unavailable
 from calibrant.shared.store import Store
 from tests.support.api import Relay
 from tests.support.servers import eventually
@@ -54,7 +54,7 @@ async def test_verify_full_needs_a_certificate_that_verifies(postgres, certifica
     async with Relay(postgres, greet=agree_to_tls) as relay:
         url = f"{relay.url}?sslmode=verify-full&sslrootcert={ca}"
         if not sound:
-            with pytest.raises(CalibrantError) as refused:
+            with pytest.raises(Unavailable, match="certificate") as refused:
                 await Store.open(url)
             assert isinstance(refused.value.__cause__, ssl.SSLCertVerificationError)
             return
