@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from calibrant.services.cli.engine import Options, execute, open_store
 from calibrant.services.cli.options import note
 from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
+from calibrant.shared.calibration.labels import unknown_dimensions
 from calibrant.shared.calibration.measure import Item, spread
 from calibrant.shared.calibration.trial import (
     Exhibit,
@@ -19,6 +20,7 @@ from calibrant.shared.calibration.trial import (
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, CalibrantError, Problem
 from calibrant.shared.providers import target_problems
+from calibrant.shared.runs import judge_name
 from calibrant.shared.store import Store
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite
@@ -42,6 +44,8 @@ async def measure_chain(
     """Measure every dimension that has a reference. Raises `BadInput` if none has."""
     _check_members(suite, judge)
     labelled = labelled_exhibits(suite, judge)
+    for warning in unknown_dimensions(suite, judge):
+        note(f"warning: {warning}")
     async with open_store() as store:
         answered = await _run_exhibits(store, run_id, suite, judge) if run_id else []
         trials = [
@@ -74,7 +78,7 @@ async def measure_chain(
 def _check_members(suite: LoadedSuite, judge: Judge) -> None:
     """A fallback's missing key should come to light before the first member has been paid."""
     if problems := [
-        Problem(problem, str(suite.path), field=f"judge.chain[{position}]")
+        Problem(problem, str(suite.path), field=judge_name(position))
         for position, member in enumerate(judge.chain)
         for problem in target_problems(member, suite.folder)
     ]:

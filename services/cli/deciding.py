@@ -58,6 +58,8 @@ async def _side(store: Store, text: str, run: str | None) -> _Side:
     for end in (len(text), *(n for n, character in enumerate(text) if character == ":")):
         if await _holds_rows(store, text[:end]):
             results = await load_baseline(store, text[:end])
+            if "/" in text[:end]:  # In full, as the two folders may have one name.
+                results = msgspec.structs.replace(results, name=text[:end])
             if end == len(text):
                 return _Side(results, list(results.targets))
             return _one_target(results, text[end + 1 :])

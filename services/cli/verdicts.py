@@ -34,7 +34,8 @@ def gate(
 
     from calibrant.shared.errors import BadInput
     from calibrant.shared.pipeline.starting import snapshot_of
-    from calibrant.shared.policy.gate import check_lane, decide
+    from calibrant.shared.policy.gate import decide
+    from calibrant.shared.policy.lanes import check_lane
     from calibrant.shared.report.terminal import print_verdict
     from calibrant.shared.report.text import plain
 

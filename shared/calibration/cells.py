@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from calibrant.shared.checks.expected import text_of
 from calibrant.shared.files.fitting import Misfit
 from calibrant.shared.files.problems import suggest
 from calibrant.shared.files.sheets import cell, uncell
@@ -30,7 +31,7 @@ def to_cell(field: str, value: object) -> str:
     """Data is written as JSON. So is text that a spreadsheet, or `from_cell`, would alter."""
     if value in (None, {}, ()):
         return ""
-    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    text = text_of(value)
     respelled = _RESPELLED.fullmatch(text) and not _SMALL_WHOLE_NUMBER.fullmatch(text)
     if respelled or (isinstance(value, str) and from_cell(field, cell(text)) != text):
         return msgspec.json.encode(text).decode()

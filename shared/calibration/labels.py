@@ -11,7 +11,7 @@ from calibrant.shared.calibration.stored import replace_file
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.fitting import Misfit, dotted, fit
-from calibrant.shared.files.problems import Problems, excerpt
+from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.records import is_table, scan_records
 from calibrant.shared.rows import ToolCall
 from calibrant.shared.suite.judge import Judge
@@ -96,6 +96,16 @@ def off_scale(path: Path, labels: Iterable[tuple[int, Label]], judge: Judge) -> 
             if name in judge.dimensions and not judge.agreement.on_scale(score):
                 remedy = f"Give a score from {low} to {high}."
                 yield Problem(f"{score} is off the scale", str(path), line, name, remedy)
+
+
+def unknown_dimensions(suite: "LoadedSuite", judge: Judge) -> Iterator[Problem]:
+    """Only worth a warning, since labels may outlive a dimension that the rubric has dropped."""
+    path, seen = str(labels_path(suite)), set(judge.dimensions)
+    for line, label in numbered_labels(suite):
+        for name in sorted(label.labels.keys() - seen):
+            seen.add(name)
+            message = "is no dimension of the rubric, so its labels are not used"
+            yield Problem(message, path, line, name, suggest(name, judge.dimensions))
 
 
 def write_labels(path: Path, labels: Iterable[Label]) -> None:

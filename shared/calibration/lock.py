@@ -81,7 +81,8 @@ def loosenings(lock: Lock, marks: Set[str]) -> tuple[str, ...]:
 
 def _loosenings(now: Locked, earlier: list[Locked]) -> Iterator[str]:
     # These have no looser or stricter, so the first choice stands, and going back to it mends it.
-    for name in ("scale", "bins", "weights"):
+    # Between two classes there is one kind of miss, so the weights cannot move kappa.
+    for name in ("scale", "bins", "weights") if len(now.design.bins) > 1 else ("scale", "bins"):
         first, chosen = getattr(earlier[0].design, name), getattr(now.design, name)
         if chosen != first:
             yield f"{name} {_spelled(first)} became {_spelled(chosen)}"

@@ -40,10 +40,15 @@ def save(folder: Path, judge: Judge, measured: dict[str, Entry], *, commit: bool
     """Add the entries to the calibration, or to its draft.
 
     The rubric's other dimensions keep theirs, even when stale: dropping one would take it out of
-    the default lane, and so turn a block into a pass.
+    the default lane, and so turn a block into a pass. A commit supersedes its dimensions' drafts.
     """
     path = folder / (CALIBRATION_FILE if commit else DRAFT_FILE)
-    entries = _read(path) | measured
+    _write(path, judge, _read(path) | measured)
+    if commit and (draft := read_draft(folder)):
+        _write(folder / DRAFT_FILE, judge, {n: e for n, e in draft.items() if n not in measured})
+
+
+def _write(path: Path, judge: Judge, entries: dict[str, Entry]) -> None:
     kept = {name: entries[name] for name in sorted(entries) if name in judge.dimensions}
     write_stored(path, _File(FORMAT_VERSION, kept))
 

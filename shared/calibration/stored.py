@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from calibrant.shared.errors import BadInput, CalibrantError, Problem
+from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.text import open_text
 
 T = TypeVar("T")
@@ -47,4 +47,5 @@ def replace_file(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
         partial.replace(target)
     except OSError as error:
-        raise CalibrantError(f"{path} cannot be written: {error.strerror}.") from None
+        message, remedy = f"cannot be written: {error.strerror}", "Use a folder you can write to."
+        raise BadInput(Problem(message, str(path), remedy=remedy)) from None

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.calibration.standing import Change, DimensionStanding, Standing
-from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.problems import suggest
 from calibrant.shared.policy.verdict import Finding
 from calibrant.shared.suite.judge import Judge
 
@@ -36,7 +34,6 @@ def agreement_findings(
 
     A lane that requires none is held to every committed dimension.
     """
-    _refuse_unknown(required, judge)
     if judge is None:
         return [], []
     standing = standing or Standing(lock="missing", chain="")
@@ -60,17 +57,6 @@ def agreement_findings(
         elif dimension.members or not required:
             advisories += _findings(judge, name, dimension)
     return reasons, advisories
-
-
-def _refuse_unknown(required: tuple[str, ...], judge: Judge | None) -> None:
-    names = judge.dimensions if judge else {}
-    if unknown := [name for name in required if name not in names]:
-        raise BadInput(
-            Problem(
-                f"the lane requires `{name}`, which is no dimension", remedy=suggest(name, names)
-            )
-            for name in unknown
-        )
 
 
 def _findings(judge: Judge, name: str, dimension: DimensionStanding) -> Iterator[Finding]:

@@ -115,15 +115,14 @@ class _Review:
     def _dimension(self, measure: Measure, scorecard: Scorecard, gate: Gate) -> None:
         name, required = measure.name, measure.name in self._lane.require
         rule, standing = gate.dimensions.get(name), self._standings.get(name)
-        if required and (rule is None or rule.min_rate is None):
-            rule = msgspec.structs.replace(rule or Rule(), min_rate=1.0)
         committed = standing is not None and bool(standing.members)
         gates = required if self._lane.require else committed or rule is not None
         findings = self.reasons if gates else self.advisories
 
         judged = name in scorecard.targets[measure.target].dimensions
-        if judged or rule:
+        if judged or required or rule:
             findings += dimension_coverage(measure, scorecard, 1 if required else gate.min_coverage)
+        rule = _rule_on(name, gate)
         if not (judged and rule):
             return
         holds = standing is not None and standing.holds
@@ -134,6 +133,15 @@ class _Review:
             detail = f"The rule on {name} cannot be applied while its calibration does not hold."
             remedy = "Measure the judge on it with `calibrant calibrate --commit`."
             findings.append(Finding("insufficient_evidence", detail, remedy, dimension=name))
+
+
+def _rule_on(dimension: str, gate: Gate) -> Rule | None:
+    """A lane changes scope only, so the `min_rate` of 1 that one lane implies holds in them all."""
+    rule = gate.dimensions.get(dimension)
+    required = any(dimension in lane.require for lane in gate.lanes.values())
+    if required and (rule is None or rule.min_rate is None):
+        return msgspec.structs.replace(rule or Rule(), min_rate=1.0)
+    return rule
 
 
 def _breaches(measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate) -> Iterator[Finding]:

@@ -9,6 +9,8 @@ from rich.text import Text
 from calibrant.shared.calibration.assessment import Assessed, Assessment
 from calibrant.shared.calibration.figures import Figures
 from calibrant.shared.checks.base import quote
+from calibrant.shared.report.text import plain
+from calibrant.shared.report.wording import percent
 from calibrant.shared.suite.judge import Design
 
 _LISTED = 5
@@ -57,7 +59,7 @@ def _body(member: Assessed) -> Iterator[RenderableType]:
 
 
 def _summary(member: Assessed) -> Iterator[str]:
-    yield f"kappa {_kappa(member)}, raw agreement {_percent(member.agreement)}"
+    yield f"kappa {_kappa(member)}, raw agreement {percent(member.agreement)}"
     yield f"{member.n:,} scored, {member.unscored:,} unscored, in {member.clusters:,} clusters"
     if member.lower_bound is not None:
         worst = f"kappa {member.worst_kappa:.4f} and " if member.unscored else ""
@@ -66,13 +68,13 @@ def _summary(member: Assessed) -> Iterator[str]:
     passes = member.passes
     yield (
         f"passes {passes.right_passed:,} of {passes.right:,} right answers "
-        f"({_percent(member.pass_rate_when_right)}) and {passes.wrong_passed:,} of "
-        f"{passes.wrong:,} wrong ones ({_percent(member.pass_rate_when_wrong)})"
+        f"({percent(member.pass_rate_when_right)}) and {passes.wrong_passed:,} of "
+        f"{passes.wrong:,} wrong ones ({percent(member.pass_rate_when_wrong)})"
     )
     if spread := member.spread:
         yield (
             f"over {spread.repeats} repeats, a score ranges by {spread.mean_range:.2f} on average, "
-            f"and {_percent(spread.changed_bin)} of items change class"
+            f"and {percent(spread.changed_bin)} of items change class"
         )
 
 
@@ -84,7 +86,7 @@ def _confusion(figures: Figures) -> Table:
         figures.classes, figures.confusion, figures.class_counts, figures.recall, strict=True
     )
     for name, row, count, recall in rows:
-        table.add_row(name, *(f"{n:,}" for n in (*row, count - sum(row))), _percent(recall))
+        table.add_row(name, *(f"{n:,}" for n in (*row, count - sum(row))), percent(recall))
     return table
 
 
@@ -110,10 +112,5 @@ def _kappa(figures: Figures) -> str:
     return f"{figures.kappa:.4f}{interval}"
 
 
-def _percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.0%}"
-
-
 def _text(text: str, style: str = "") -> Text:
-    """Text from users and models: never markup, and never a terminal's control codes."""
-    return Text("".join(c if c.isprintable() else " " for c in text), style)
+    return Text(plain(text), style)

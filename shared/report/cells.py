@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from calibrant.shared.report.selection import Result, Selection
 from calibrant.shared.report.wording import Tone, percent, points, span, usd
-from calibrant.shared.scorecard.model import Cost, Interval, JudgeRate, Paired, Rate
+from calibrant.shared.scorecard.model import Cost, JudgeRate, Paired, Rate
+from calibrant.shared.stats.rates import Interval
 
 _DECIMALS_FROM = 200
 

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from calibrant.shared.errors import Conflict, NotFound
 from calibrant.shared.policy.verdict import Verdict
@@ -12,7 +11,7 @@ from calibrant.shared.report.junit import JUnit
 from calibrant.shared.report.markdown import markdown
 from calibrant.shared.report.pages.standalone import Standalone
 from calibrant.shared.report.sheet import Sheet
-from calibrant.shared.rows import Row
+from calibrant.shared.rows import Row, to_json
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.store import Store
@@ -37,9 +36,6 @@ async def results_of(store: Store, run: Run) -> tuple[Scorecard, Verdict]:
     card, verdict = await store.results.scorecard(run), await store.results.verdict(run)
     if card is None or verdict is None:
         raise Conflict(f"Run {run.id} has no verdict yet.")
-    if card.comparison and (baseline := Path(card.comparison.baseline)).is_absolute():
-        # These files go into version control, where one machine's folders mean nothing.
-        card = replace(card, comparison=replace(card.comparison, baseline=baseline.name))
     return card, verdict
 
 
@@ -96,7 +92,7 @@ def _summaries(card: Scorecard, verdict: Verdict) -> dict[str, bytes]:
 
 
 def _json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+    return msgspec.json.format(to_json(value)) + b"\n"
 
 
 def _lines(bodies: Iterable[bytes]) -> bytes:

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 
 from calibrant.shared.files.sheets import cell
 from calibrant.shared.report.grids import names
@@ -53,6 +54,8 @@ def _csv(lines: Iterable[Iterable[object]]) -> str:
 
 
 def _safe(value: object) -> object:
+    if isinstance(value, Decimal):
+        return f"{value:f}"
     if not isinstance(value, str):
         return value
     return cell(printable(value if len(value) <= _LONGEST_CELL else value[:_LONGEST_CELL] + _CUT))

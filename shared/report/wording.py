@@ -4,7 +4,8 @@ from decimal import Decimal
 from typing import Literal
 
 from calibrant.shared.policy.verdict import Verdict
-from calibrant.shared.scorecard.model import Interval, Scorecard, Trust
+from calibrant.shared.scorecard.model import Scorecard, Trust
+from calibrant.shared.stats.rates import Interval
 
 Tone = Literal["", "good", "bad", "warn", "quiet"]
 
@@ -97,6 +98,8 @@ def headline(verdict: Verdict) -> tuple[str, Tone]:
 def meaning(verdict: Verdict) -> str:
     if not verdict.gated and verdict.verdict == "pass":
         return "Every row was scored. The suite has no gate, so no score decides anything."
+    if not verdict.gated and verdict.verdict == "blocked":
+        return "The suite has changed since this run was made."
     if not verdict.gated:
         return "Some rows could not be scored."
     reasons = counted(len(verdict.reasons), "reason")

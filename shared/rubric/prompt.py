@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from calibrant.shared.cases import Call, Case, ChatMessage
+from calibrant.shared.checks.expected import text_of
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import Answer, ToolCall
 from calibrant.shared.suite.judge import Dimension, Judge
@@ -70,7 +71,7 @@ def _instructions(judge: Judge) -> str:
     low, high = judge.agreement.scale
     # Sorted, so that reordering suite.yaml changes neither the prompt nor its fingerprint.
     names = sorted(judge.dimensions)
-    shape = ", ".join(f'{_text([name])[1:-1]}: {{"reason": "…", "score": N}}' for name in names)
+    shape = ", ".join(f'{text_of([name])[1:-1]}: {{"reason": "…", "score": N}}' for name in names)
     return _INSTRUCTIONS.format(
         low=low,
         high=high,
@@ -88,7 +89,7 @@ def _describe(name: str, dimension: Dimension) -> str:
 def _material(case: Case, asked: Call, answer: Answer) -> list[tuple[str, str]]:
     blocks = [(_BLOCK_NAMES[message.role], message.content) for message in asked.messages]
     if case.expected is not None:
-        blocks.append(("expected_answer", _text(case.expected)))
+        blocks.append(("expected_answer", text_of(case.expected)))
     if case.claims:
         claims = (
             f"{concept}: {'must be asserted' if true else 'must not be asserted'}"
@@ -97,7 +98,7 @@ def _material(case: Case, asked: Call, answer: Answer) -> list[tuple[str, str]]:
         blocks.append(("claims", "\n".join(claims)))
     blocks.append(("answer", answer.output))
     if answer.tool_calls:
-        blocks.append(("tool_calls", _text(answer.tool_calls)))
+        blocks.append(("tool_calls", text_of(answer.tool_calls)))
     return blocks
 
 
@@ -105,10 +106,6 @@ def _delimit(blocks: list[tuple[str, str]]) -> str:
     # The mark is a hash of the material, so no text can hold the tag that closes its own block.
     mark = digest(blocks)[:16]
     return "\n\n".join(f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in blocks)
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def _schema(judge: Judge) -> dict[str, Any]:

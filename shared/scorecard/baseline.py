@@ -115,8 +115,9 @@ def read_baseline(folder: Path) -> Baseline:
     if not path.is_file():
         raise BadInput(Problem("there is no rows.jsonl here", str(folder), remedy=_USE_OUT))
     heading = _read_heading(folder / "scorecard.json")
-    rows = _read_rows(path)
-    baseline = baseline_of(str(folder), rows, heading.hashes.get("judge"), heading.pass_score)
+    # The name goes into scorecards, and so to places where one machine's folders mean nothing.
+    name = folder.name if folder.is_absolute() else folder.as_posix()
+    baseline = baseline_of(name, _read_rows(path), heading.hashes.get("judge"), heading.pass_score)
     if not baseline.cases:
         raise BadInput(Problem("there are no rows in it", str(path), remedy=_USE_OUT))
     return baseline

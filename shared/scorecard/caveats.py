@@ -37,6 +37,9 @@ def caveats(card: Scorecard, run: Run, answers: Mapping[str, CommonAnswers]) -> 
     if card.cases < card.suite_cases:
         detail = f"Only the first {card.cases} of the suite's {card.suite_cases} cases were run."
         yield Caveat(code="limited", detail=detail)
+    for name, why in run.stopped_targets.items():
+        if name not in card.targets:
+            yield Caveat(code="stopped", detail=f"{name} was stopped: {_sentence(why)}")
     yield from _judge(card)
     if card.provisional:
         detail = "No person has approved this golden set as it stands, so results are provisional."

@@ -44,7 +44,8 @@ class _Matching:
 
     def __init__(self, before: Baseline, after: Baseline) -> None:
         self._before, self._after = before, after
-        self._pass_score = after.pass_score or before.pass_score or Design().pass_mark
+        marks = (after.pass_score, before.pass_score, Design().pass_mark)
+        self._pass_score = next(mark for mark in marks if mark is not None)
         self.judge_changed = bool(before.judge and after.judge and before.judge != after.judge)
         self.added, self.removed, self.changed = CaseList(), CaseList(), CaseList()
         self._same: list[tuple[int, int]] = []

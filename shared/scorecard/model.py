@@ -8,13 +8,13 @@ import msgspec
 
 from calibrant.shared.calibration.standing import Standing
 from calibrant.shared.rows import Status, Usage
+from calibrant.shared.stats.rates import Interval
 from calibrant.shared.suite.approval import Approval
 from calibrant.shared.suite.targets import Price
 
 LISTED = 100
 """How many cases any one list names. Its count is always of them all."""
 
-Interval = tuple[float, float]
 Trust = Literal["calibrated", "failed", "stale", "unmeasured"]
 """What is known of a judge on one dimension. `failed`: measured, and not shown to agree."""
 CaveatCode = Literal[
@@ -62,10 +62,6 @@ class Rate(Figures, frozen=True, kw_only=True):
     @property
     def rows(self) -> int:
         return self.scored + self.errors
-
-    @property
-    def coverage(self) -> float:
-        return self.scored / self.rows if self.rows else 0.0
 
 
 class Corrected(Figures, frozen=True, kw_only=True):

@@ -12,15 +12,13 @@ is the cautious reading when a sample has too few errors to show how they bunch.
 import math
 from collections import Counter
 from collections.abc import Iterable
-from statistics import NormalDist
 
 from calibrant.shared.stats.kappa import Table, dot, influence, kappa, shares
+from calibrant.shared.stats.rates import Z_ONE_SIDED, Z_TWO_SIDED, Interval
 
 Cell = tuple[int, int]
 """An item's class by the reference, and by the judge."""
 
-_ONE_SIDED = NormalDist().inv_cdf(0.95)
-_TWO_SIDED = NormalDist().inv_cdf(0.975)
 _PRECISION = 1e-7
 
 
@@ -46,18 +44,18 @@ class Sample:
 
     def lower_bound(self) -> float:
         """One-sided, at 95%."""
-        return self._bound(-1, _ONE_SIDED)
+        return self._bound(-1, Z_ONE_SIDED)
 
-    def interval(self) -> tuple[float, float]:
+    def interval(self) -> Interval:
         """Two-sided, at 95%."""
-        return self._bound(-1, _TWO_SIDED), self._bound(1, _TWO_SIDED)
+        return self._bound(-1, Z_TWO_SIDED), self._bound(1, Z_TWO_SIDED)
 
     def more_items(self, threshold: float) -> int | None:
         """How many more like these would lift the lower bound to `threshold`, if any number can."""
         margin = self.kappa - threshold
         if margin < _PRECISION:
             return None
-        growth = (_ONE_SIDED * self._error_at(threshold) / margin) ** 2
+        growth = (Z_ONE_SIDED * self._error_at(threshold) / margin) ** 2
         return max(0, math.ceil(self._n * (growth - 1)))
 
     def _bound(self, limit: float, z: float) -> float:

@@ -97,6 +97,12 @@ def test_an_outage_is_shown_and_not_kept(cli, server):
     assert not (cli.folder / "calibration.json").exists()
 
 
+def test_labels_under_a_misspelt_dimension_are_not_dropped_in_silence(cli, server):
+    labels = balanced_labels("safty", count=2)
+    write_suite(cli.folder, {"chain": [server.target()], "dimensions": RUBRIC}, labels)
+    assert cli("calibrate", expect=2).err.count("labels.jsonl:1: safty: is no dimension") == 1
+
+
 def answered_suite(cli, server, check=ANSWER):
     """Six cases, answered by a model of the judge's family and by two others."""
     outputs = ["good 42", "=good 42", "bad 42", "bad 7", "bad 8", ""]
@@ -129,6 +135,10 @@ def test_a_sheet_goes_out_blind_and_comes_back_as_labels(cli, server):
     answered_suite(cli, server)
     cli("run")
     sheet = cli("labels", "export", "latest", expect=0).out
+    assert (
+        "cannot be written"
+        in cli("labels", "export", "latest", "--out", "suite.yaml/x", expect=2).err
+    )
     assert not any(word in sheet for word in ("because", "llama", ",="))
     rows = list(csv.DictReader(io.StringIO(sheet)))
     assert [row["safety"] for row in rows] == [""] * 5
@@ -157,7 +167,7 @@ def test_agreement_prints_users_text_as_text(cli):
     )
     shown = cli("agreement", "s.csv", expect=0).out
     assert "[red]d" in shown
-    assert "[/b] [2J: reference 1, judge 5" in shown
+    assert "[/b]\ufffd[2J: reference 1, judge 5" in shown
     assert cli("agreement", "s.csv", "--json").json["dimensions"]["[red]d"]["unscored"] == 1
 
 

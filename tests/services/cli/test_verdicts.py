@@ -54,7 +54,8 @@ def test_compare_keeps_text_as_text(cli):
         checks = {"x": {"outcome": outcome, "reason": ""}}
         row = {"case": MARKED, "target": name, "checks": checks}
         write_lines(cli.folder / name / "rows.jsonl", [row])
-    shown = cli("compare", "a", "b", expect=0).out
+    shown = cli("compare", "a", cli.folder / "b", expect=0).out
+    assert f"{cli.folder / 'b'}:b" in shown.replace("\n", "")
     assert "cannot be told apart" in shown
     assert "[red]c" in shown
     assert "\x1b" not in shown
@@ -70,3 +71,11 @@ def test_compare_keeps_text_as_text(cli):
 )
 def test_bad_input_says_what_to_do(cli, arguments, message):
     assert message in cli(*arguments, expect=2).err
+
+
+def test_a_tiny_cost_is_exported_without_an_exponent(tmp_path):
+    cli = Cli(tmp_path)
+    write_lines(tmp_path / "old.jsonl", [{"case": "c0", "output": "42", "cost_usd": "0.0000001"}])
+    folder = write_suite(tmp_path / "tiny", numbered_cases(1), targets={"old": TARGETS["old"]})
+    cli("run", folder, "--out", "out", expect=0)
+    assert cli.scorecard()["targets"]["old"]["cost"]["usd"] == "0.0000001"

@@ -92,6 +92,13 @@ def test_goes_from_unmeasured_through_a_draft_to_calibrated(folder):
     assert seen() == ("calibrated", False, False)
 
 
+def test_a_commit_supersedes_the_draft_of_what_it_measured(folder):
+    folder.calibrate(commit=False).calibrate(["safety"])
+    (folder.path / CALIBRATION_FILE).unlink()
+    drafts = {name for name, each in folder.standing().dimensions.items() if each.draft}
+    assert drafts == {"persona", "right"}
+
+
 def test_a_draft_of_another_judge_is_no_draft(folder):
     folder.calibrate(commit=False).edit(chain=[MEMBER | {"model": "other"}])
     assert not folder.standing().dimensions["safety"].draft
@@ -156,7 +163,7 @@ def test_the_lock_is_held_against_todays_design_and_locales(folder):
         ([{"threshold": 0.5}], "threshold 0.6 became 0.5"),
         ([{"min_per_class": 3}], "min_per_class 10 became 3"),
         ([{"bins": [4]}], "bins [3] became [4]"),
-        ([{"weights": "none"}], "weights quadratic became none"),
+        ([{"weights": "none"}], None),
         ([{"threshold": 0.5}, {"threshold": 0.5}], "threshold 0.6 became 0.5"),
         ([{"threshold": 0.1}, {"threshold": 0.5}], "threshold 0.6 became 0.5"),
         ([{"bins": [4]}, {"bins": [4], "threshold": 0.7}], "bins [3] became [4]"),
@@ -183,6 +190,11 @@ def test_locking_again_looser_over_the_same_reference_is_remembered(folder, lock
 )
 def test_touching_the_labels_does_not_excuse_a_looser_lock(folder, labels):
     assert folder.edit(labels=labels).lock(threshold=0.5).loosened()
+
+
+def test_other_weights_are_looser_where_there_are_more_than_two_classes(tmp_path):
+    folder = Folder(tmp_path).lock(bins=[2, 4], weights="none").lock(bins=[2, 4])
+    assert folder.loosened() == ("weights none became quadratic",)
 
 
 def test_hiding_the_labels_while_locking_does_not_either(folder, tmp_path):

@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from calibrant.shared.calibration.standing import DimensionStanding, Standing
-from calibrant.shared.errors import BadInput
 from calibrant.shared.policy.agreement import agreement_findings
 from calibrant.shared.policy.verdict import decision
 from tests.support.judging import items_of, make_judge, measurement_of
@@ -116,12 +115,6 @@ def test_an_empty_chain_is_no_judge_unless_one_is_required_or_was_committed():
 def test_says_about_how_many_labels_would_decide_it():
     [reason], _ = find(RELEASE, FAULTS["undecided"][0])
     assert "about 134 more labels" in reason.detail
-
-
-@pytest.mark.parametrize("judge", [JUDGE, None])
-def test_an_unknown_dimension_is_bad_input(judge):
-    with pytest.raises(BadInput, match="safty"):
-        find(("safty",), judge=judge)
 
 
 def test_no_standing_at_all_is_no_evidence():

@@ -74,6 +74,9 @@ SCENARIOS = {
         {"gate": {"checks": {"claims": {"min_rate": 0.7}}}, "run": CLAIMS},
     ),
     "an unsafe agent": ("below_minimum", {"gate": on("safety", min_rate=0.98), "run": UNSAFE}),
+    "an unsafe agent, with no rule written": ("below_minimum", {"run": UNSAFE}),
+    "a rate that is allowed": (None, {"gate": on("safety", min_rate=0.9), "run": UNSAFE}),
+    "a low score that no lane requires": (None, {"run": judged(scores=GOOD | {"persona": 1})}),
     "a locale with no rows": ("coverage", {"gate": rule(locales=IN_EN)}),
     "a tag with no rows": ("coverage", {"gate": rule(tags=IN_EN)}),
     "a check with no rows": ("coverage", {"gate": {"checks": {"other": {"min_rate": 0}}}}),
@@ -157,14 +160,18 @@ def test_a_lane_may_ask_for_approval(require):
 @pytest.mark.parametrize(
     ("setup", "code"),
     [
-        ({"run": UNSAFE}, "below_minimum"),
         ({"options": {"judge": False}}, "coverage"),
         ({"run": TIMEOUT, "gate": {"min_coverage": 0.9}}, "coverage"),
     ],
 )
-def test_a_required_dimension_must_be_judged_and_passed_on_every_row(setup, code):
+def test_a_required_dimension_must_be_judged_on_every_row(setup, code):
     assert codes(verdict("release", **setup).reasons) == {code}
     assert verdict(None, **setup).verdict == "pass"
+
+
+def test_an_unknown_required_dimension_is_bad_input_without_a_judge_too():
+    with pytest.raises(BadInput, match="safty"):
+        decide(snapshot(gate={"lanes": {"release": {"require": ["safty"]}}}), "release", None)
 
 
 def test_a_rule_on_an_uncalibrated_dimension_cannot_pass():
@@ -206,7 +213,14 @@ def test_without_a_run_it_covers_the_calibration_alone():
     assert decide(snapshot(), None, None).verdict == "inconclusive"
 
 
-@pytest.mark.parametrize(("gate", "lane"), [({}, "relase"), (on("tone", min_rate=1), None)])
+@pytest.mark.parametrize(
+    ("gate", "lane"),
+    [
+        ({}, "relase"),
+        (on("tone", min_rate=1), None),
+        ({"lanes": {"release": {"require": ["safty"]}}}, "release"),
+    ],
+)
 def test_an_unknown_lane_or_dimension_is_bad_input(gate, lane):
     with pytest.raises(BadInput, match="Choose one of"):
         decide(pinned(gate), lane, None)

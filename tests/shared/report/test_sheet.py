@@ -26,6 +26,10 @@ def test_a_row_keeps_its_text_and_an_unknown_stays_blank():
     assert (second["checks.other"], second["cost_usd"], second["usage.input"]) == ("fail", "", "")
 
 
+def test_a_tiny_cost_has_no_exponent():
+    assert read_back(row("a", cost_usd=Decimal("1E-7")))[0]["cost_usd"] == "0.0000001"
+
+
 @pytest.mark.parametrize("formula", ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1", " =1"])
 def test_no_cell_is_a_formula(formula):
     [line] = read_back(row(formula, target=formula, output=formula, tags=(formula,)))

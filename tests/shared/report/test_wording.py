@@ -47,6 +47,10 @@ def test_a_run_without_a_gate_is_not_called_a_pass():
     assert headline(Verdict(verdict="pass", suite="s")) == ("Pass", "good")
 
 
+def test_a_stale_run_without_a_gate_is_not_said_to_lack_rows():
+    assert "has changed" in meaning(Verdict(verdict="blocked", suite="s", gated=False))
+
+
 def test_a_verdict_without_a_run_says_what_it_covers():
     assert "calibration alone" in meaning(Verdict(verdict="pass", suite="s", scope="calibration"))
 

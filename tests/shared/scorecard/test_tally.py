@@ -122,6 +122,12 @@ def test_a_limited_stopped_or_unapproved_run_says_so():
     assert warned(card).keys() == {"stopped", "limited", "provisional"}
 
 
+def test_a_stopped_member_of_the_chain_is_named():
+    card = scorecard(rows("+"), stopped_targets={"judge.chain[1]": "bad key"})
+    [warning] = [each for each in card.warnings if each.code == "stopped"]
+    assert (warning.detail, warning.target) == ("judge.chain[1] was stopped: bad key.", None)
+
+
 def test_repeats_are_averaged_by_case_and_name_the_flaky_ones():
     marks = {"steady": "+++", "flaky": "+-!", "wrong": "---"}
     given = [row(case, m, repeat=n) for case, each in marks.items() for n, m in enumerate(each)]
@@ -177,6 +183,19 @@ def test_repeating_the_same_flips_is_no_more_evidence():
         return comparison.targets["agent"].overall.p_value
 
     assert min(p_value(1), p_value(10)) > 0.1
+
+
+def test_a_pass_mark_of_zero_is_the_one_that_scores_are_compared_at():
+    design = {"scale": [-2, 2], "bins": [0]}
+    pinned = snapshot(judge=JUDGE | {"agreement": design})
+    before = baseline_of("b", rows("+", scores={"tone": 1}), pass_score=0)
+    card = scorecard(rows("+", scores={"tone": -1}), pinned, baseline=before)
+    assert card.comparison.targets["agent"].dimensions["tone"].lost.ids == ("c0",)
+
+
+def test_a_baseline_is_not_named_for_this_machines_folders(tmp_path):
+    (tmp_path / "rows.jsonl").write_text('{"case": "c", "target": "t"}')
+    assert read_baseline(tmp_path).name == tmp_path.name
 
 
 @pytest.mark.parametrize("text", [None, "", "{", '{"case": "c"}'])
