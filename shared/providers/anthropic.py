@@ -58,7 +58,7 @@ class Anthropic(ChatProvider):
         samples = {"temperature", "top_p", "top_k"} & {*self._settings, *self._params}
         headers = {"anthropic-version": LAST_VERSION_WITH_SAMPLING if samples else VERSION}
         url = URL(base_url(target))
-        path = url.path.rstrip("/").removesuffix("/v1") + "/v1/messages"
+        path = re.sub(r"(/v1(/messages)?)?/*$", "", url.path) + "/v1/messages"
         url = url.with_path(path, keep_query=True)
         super().__init__(Endpoint(url, target, "x-api-key", headers))
 
@@ -88,8 +88,10 @@ class Anthropic(ChatProvider):
         return answer_of(text, calls, message.model, usage, cut=message.stop_reason in _CUT)
 
     def read_error(self, response: Response) -> Answer:
-        # The monthly cap is a 429 with no time to come back, but a gateway may drop that header.
-        capped = self._hosted and response.status == 429 and "retry-after" not in response.headers
+        # Anthropic's monthly cap is a 429 with no time to come back. A gateway's own 429 is not.
+        anthropics = self._hosted or b'"rate_limit_error"' in response.body
+        invited = "retry-after" in response.headers or "retry-after-ms" in response.headers
+        capped = response.status == 429 and anthropics and not invited
         if capped or (response.status in (400, 429) and _NO_QUOTA.search(response.text)):
             raise failure_of(response, fatal=NO_QUOTA)
         raise failure_of(response, fatal=NO_SUCH_MODEL if response.status == 404 else None)

@@ -23,6 +23,9 @@ from calibrant.shared.providers.usage import GeminiUsage
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import GeminiTarget
 
+VERSION = "v1beta"
+"""Unless `base_url` names one. The SDK's default, v1, lacks models such as the -latest aliases."""
+
 _CUT = ("MAX_TOKENS", "CONTINUATION")
 _FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE")
 
@@ -64,9 +67,9 @@ _decode = msgspec.json.Decoder(_Reply).decode
 class Gemini(ChatProvider):
     def __init__(self, target: GeminiTarget) -> None:
         url = URL(base_url(target))
-        root = url.path.rstrip("/")
+        root = url.path.rstrip("/").removesuffix("/models")
         if not re.search(r"/v\d\w*$", root):
-            root += "/v1"
+            root += f"/{VERSION}"
         path = f"{root}/models/{target.model.removeprefix('models/')}:generateContent"
         super().__init__(Endpoint(url.with_path(path, keep_query=True), target, "x-goog-api-key"))
         self._params = target.params

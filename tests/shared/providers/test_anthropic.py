@@ -118,11 +118,26 @@ async def test_overload_and_a_gateways_bare_429_throttle(server):
     assert [failure.kind for _, failure in pacer.settled[:2]] == ["throttled", "throttled"]
 
 
+async def test_the_monthly_cap_stops_the_target_behind_a_gateway_too(server):
+    server.script = [error(429, type="rate_limit_error")]
+    with pytest.raises(CallFailed, match="quota"):
+        await ask_once(target(server))
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("path", ["", "/", "/v1", "/v1/", "/v1/messages"])
+async def test_a_base_url_works_with_or_without_a_version(server, path):
+    server.script = [message(TEXT)]
+    await ask_once(target(server) | {"base_url": server.url + path})
+    assert server.requests[0].path == "/v1/messages"
+
+
 @pytest.mark.parametrize(
     ("response", "kind"),
     [
         (Response(429, {}, b"{}"), "fatal"),
         (Response(429, {"retry-after": "3"}, b"{}"), "throttled"),
+        (Response(429, {"retry-after-ms": "30"}, b"{}"), "throttled"),
         (Response(400, {}, b"You have reached your specified API usage limits"), "fatal"),
         (Response(400, {}, b"prompt is too long"), "permanent"),
         (Response(404, {}, b"model: claud"), "fatal"),

@@ -46,7 +46,8 @@ def spelled_alike(value):
     return [spelled_alike(item) for item in value] if isinstance(value, list) else value
 
 
-async def test_the_request_is_the_one_the_sdk_sends(server, monkeypatch):
+@pytest.mark.parametrize(("path", "version"), [("", "v1beta"), ("/v1", "v1")])
+async def test_the_request_is_the_one_the_sdk_sends(server, monkeypatch, path, version):
     monkeypatch.setenv("KEY", "key-for-the-stub")
     server.script = [generated(TEXT)]
     turns = [("system", "Be brief."), ("user", "Olá"), ("assistant", "Oi"), ("user", "x^{{2}}")]
@@ -58,9 +59,10 @@ async def test_the_request_is_the_one_the_sdk_sends(server, monkeypatch):
     sampling = {"temperature": 0, "top_p": 0.5, "seed": 0}
     params = {"generationConfig": {"thinkingConfig": {"thinkingBudget": 0}}}
     settings = target(server, api_key_env="KEY", max_tokens=9, stop=["END"], params=params)
-    await ask_once(settings | sampling, call)
+    await ask_once(settings | sampling | {"base_url": server.url + path}, call)
     declaration = {"name": "f", "description": "Finds.", "parameters_json_schema": SCHEMA}
-    with genai.Client(api_key="key-for-the-stub", http_options={"base_url": server.url}) as sdk:
+    options = {"base_url": server.url, "api_version": version}
+    with genai.Client(api_key="key-for-the-stub", http_options=options) as sdk:
         sdk.models.generate_content(
             model="gemini",
             contents=[
@@ -82,6 +84,22 @@ async def test_the_request_is_the_one_the_sdk_sends(server, monkeypatch):
     assert (ours.path, spelled_alike(ours.body)) == (theirs.path, spelled_alike(theirs.body))
     for header in ("x-goog-api-key", "content-type"):
         assert ours.headers[header] == theirs.headers[header]
+
+
+@pytest.mark.parametrize(
+    ("given", "root"),
+    [
+        ("/", "/v1beta"),
+        ("/v1/", "/v1"),
+        ("/v1alpha", "/v1alpha"),
+        ("/v1beta/models/", "/v1beta"),
+        ("/gateway/google", "/gateway/google/v1beta"),
+    ],
+)
+async def test_a_base_url_works_with_or_without_a_version(server, given, root):
+    server.script = [generated(TEXT)]
+    await ask_once(target(server, base_url=server.url + given))
+    assert server.requests[0].path == f"{root}/models/gemini:generateContent"
 
 
 async def test_unset_parameters_are_not_sent(server):
