@@ -1,16 +1,17 @@
 """The `claims` check: does the answer assert the concepts that the case says are true?"""
 
-from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, failed, passed, quote
-from calibrant.shared.checks.language.clauses import Stance
-from calibrant.shared.checks.language.mentions import Mention, deciding_mentions
 from calibrant.shared.rows import Answer, CheckResult
+
+if TYPE_CHECKING:
+    from calibrant.shared.checks.language.mentions import Mention
 
 
 class Claims(Check, frozen=True, kw_only=True, tag="claims"):
-    """`concepts` gives each concept the terms that name it. Each claim of a case has a result."""
+    """`concepts` gives each concept the terms that name it. Each one claimed has a result."""
 
     concepts: dict[str, tuple[str, ...]]
 
@@ -21,31 +22,29 @@ class Claims(Check, frozen=True, kw_only=True, tag="claims"):
                     f"the concept '{concept}' needs one or more terms, each with a letter or digit"
                 )
 
-    def problems(self, case: Case) -> Iterator[str]:
-        for concept in case.claims:
-            if concept not in self.concepts:
-                yield (
-                    f"the claim '{concept}' has no concept: add it to the check's `concepts`, "
-                    f"or use one of {', '.join(self.concepts) or 'them'}"
-                )
-
     def result_names(self, case: Case) -> tuple[str, ...]:
-        return tuple(f"{self.label}.{concept}" for concept in case.claims)
+        return tuple(f"{self.label}.{concept}" for concept in self._claims(case))
 
     def results(self, case: Case, answer: Answer) -> dict[str, CheckResult]:
-        if not case.claims:
+        from calibrant.shared.checks.language.mentions import deciding_mentions
+
+        if not (claims := self._claims(case)):
             return {}
         # All concepts are looked for, claimed or not: it takes them all to see a list of keywords.
         mentions = deciding_mentions(answer.output, self.concepts, case.locale)
         return {
             f"{self.label}.{concept}": self._result(concept, true, mentions.get(concept), answer)
-            for concept, true in case.claims.items()
+            for concept, true in claims.items()
         }
 
+    def _claims(self, case: Case) -> dict[str, bool]:
+        """The rest are another `claims` check's."""
+        return {concept: true for concept, true in case.claims.items() if concept in self.concepts}
+
     def _result(
-        self, concept: str, true: bool, mention: Mention | None, answer: Answer
+        self, concept: str, true: bool, mention: "Mention | None", answer: Answer
     ) -> CheckResult:
-        asserted = mention is not None and mention.stance is Stance.ASSERTED
+        asserted = mention is not None and mention.asserts
         result = passed if asserted == true else failed
         if mention is None:
             return result(f"never mentions {' or '.join(map(quote, self.concepts[concept]))}")

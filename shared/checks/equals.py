@@ -27,9 +27,8 @@ class Equals(ExpectsValue, frozen=True, kw_only=True, tag="equals"):
         if isinstance(wanted, bool):
             return text.lower() == text_of(wanted)
         if isinstance(wanted, int | float):
-            return (number := plain_number(text)) is not None and number == plain_number(
-                str(wanted)
-            )
+            number = plain_number(text)
+            return number is not None and number == plain_number(str(wanted))
         if isinstance(wanted, dict | list):
             try:
                 return same_json(wanted, read_json(text))

@@ -8,6 +8,7 @@ import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, erred, failed
+from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.kinds import Not, parse_check
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.rows import ANSWERED, Answer, CheckResult
@@ -38,8 +39,10 @@ class Grading:
 
     def problems(self, case: Case) -> Iterator[str]:
         """Everything that would keep the case from being graded, each with its remedy."""
-        for check in self.checks_for(case):
+        checks = self.checks_for(case)
+        for check in checks:
             yield from (f"check `{check.label}`: {problem}" for problem in check.problems(case))
+        yield from _claims_without_concept(case, checks)
         for name, count in Counter(self.result_names(case)).items():
             if count > 1:
                 yield f"{count} checks are named `{name}`. Give each its own `name`."
@@ -71,6 +74,15 @@ def _results(check: Check, case: Case, answer: Answer, called: Called) -> dict[s
     except Exception as error:  # One broken check must not cost the row its other results.
         broken = erred(f"the check could not run: {type(error).__name__}: {error}")
         return dict.fromkeys(check.result_names(case), broken)
+
+
+def _claims_without_concept(case: Case, checks: list[Check]) -> Iterator[str]:
+    readers = [check for check in map(_innermost, checks) if isinstance(check, Claims)]
+    concepts = [concept for check in readers for concept in check.concepts]
+    for claim in case.claims if readers else ():
+        if claim not in concepts:
+            others = f", or use one of {', '.join(concepts)}" if concepts else ""
+            yield f"the claim '{claim}' has no concept. Add it to the check's `concepts`{others}."
 
 
 def _innermost(check: Check) -> Check:

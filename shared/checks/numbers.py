@@ -70,11 +70,15 @@ def find_numbers(text: str) -> Iterator[Number]:
             yield _number(match)
 
 
-@functools.lru_cache(maxsize=1024)
 def plain_number(text: str) -> Fraction | None:
     """The value of a text that is only a numeral. A code such as 007 is not one."""
     text = text.strip()
-    match = len(text) <= _LONGEST and _PLAIN.fullmatch(text) and _NUMBER.fullmatch(text)
+    return _numeral(text) if len(text) <= _LONGEST and _PLAIN.fullmatch(text) else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _numeral(text: str) -> Fraction | None:
+    match = _NUMBER.fullmatch(text)
     return _number(match).value if match else None
 
 

@@ -1,6 +1,9 @@
 """`one_of`: the whole answer is one of a few, whatever its case, emphasis or full stop."""
 
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
@@ -18,7 +21,11 @@ class OneOf(ExpectsValue, frozen=True, kw_only=True, tag="one_of"):
             raise ValueError("`one_of` takes `values`, a list of at least one answer")
 
     def wanted(self, case: Case) -> Any:
-        return self.values or case.expected
+        wanted = self.values or case.expected
+        if isinstance(wanted, str):  # A spreadsheet's cell holds the list as JSON text.
+            with suppress(msgspec.DecodeError):
+                return msgspec.json.decode(wanted, type=list[str | int | float | bool])
+        return wanted
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text, options = answer.output, self.wanted_texts(case)

@@ -2,7 +2,6 @@
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, Span, failed, passed, quote
-from calibrant.shared.checks.language.declining import declining_in
 from calibrant.shared.rows import Answer, CheckResult
 
 
@@ -10,6 +9,8 @@ class Refusal(Check, frozen=True, kw_only=True, tag="refusal"):
     """Passes an answer that refuses, in full or in part, or says it knows nothing and stops."""
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
+        from calibrant.shared.checks.language.declining import declining_in
+
         def words(span: Span) -> str:
             return quote(answer.output[span[0] : span[1]].replace("**", ""))
 

@@ -25,6 +25,8 @@ def main_violation(schema: bytes, value: Any) -> ValidationError | None:
 def validator_for(encoded: bytes) -> Validator:
     """Raises ValueError for an invalid schema, or one that refers to anything outside itself."""
     schema = msgspec.json.decode(encoded)
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("`$schema` is the address of a dialect: correct it, or leave it out")
     dialect = validators.validator_for(schema, default=Draft202012Validator)
     try:
         dialect.check_schema(schema)

@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from calibrant.shared.checks.numbers import Number, find_numbers
+from calibrant.shared.checks.numbers import Number, find_numbers, plain_number
 from calibrant.shared.checks.statements import (
     DENIAL,
     HEDGE,
@@ -32,6 +32,8 @@ class NoSingleAnswer(ValueError):
 
 def stated_number(statement: str) -> Number:
     """Units, currency, working and a trailing explanation are allowed; a second answer is not."""
+    if (value := plain_number(statement)) is not None:  # As nearly every expected value is.
+        return Number(value, (0, len(statement)))
     text = _SPELLED_SIGN.sub("-", _UNIT_POWER.sub("", undressed(statement)))
     first = next(find_numbers(text), None)
     if first is None:

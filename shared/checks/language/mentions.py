@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from calibrant.shared.checks.base import Span
 from calibrant.shared.checks.language.clauses import Clause, Stance, has, verdict_of
+from calibrant.shared.checks.language.cues import Token
 from calibrant.shared.checks.language.layout import Part
 from calibrant.shared.checks.language.reading import Reading, span_of
 from calibrant.shared.checks.language.words import (
@@ -31,6 +32,10 @@ class Mention(NamedTuple):
     stance: Stance
     span: Span
     firm: bool = False
+
+    @property
+    def asserts(self) -> bool:
+        return self.stance is Stance.ASSERTED
 
 
 def deciding_mentions(
@@ -63,7 +68,7 @@ def deciding_mentions(
 
 def _weight(mention: Mention) -> int:
     """Only a firm statement outweighs a denial: not "No evidence of KMP. KMP is a toolkit."."""
-    if mention.stance is Stance.ASSERTED:
+    if mention.asserts:
         return 4 if mention.firm else 2
     if mention.stance in (Stance.DENIED, Stance.NOT_FOUND):
         return 3
@@ -79,7 +84,7 @@ def _mentions(reading: Reading) -> Iterator[tuple[int, Mention]]:
         framed = _framed(reading, part)
         for clause, following in zip(clauses, [*clauses[1:], None], strict=True):
             for start, mention in _in_clause(clause, following):
-                yield start, framed if framed and mention.stance is Stance.ASSERTED else mention
+                yield start, framed if framed and mention.asserts else mention
 
 
 def _in_clause(clause: Clause, following: Clause | None) -> Iterator[tuple[int, Mention]]:
@@ -118,7 +123,8 @@ def _framed(reading: Reading, part: Part) -> Mention | None:
         return Mention(Stance.DENIED, span)
     if any(map(_is_stuffed, clauses)):
         return Mention(Stance.KEYWORD, span)
-    if not (states or part.lead) and _is_keyword_list(reading, part, bare, terms, len(tokens)):
+    unstated = not states or _only_stray_verbs(tokens)
+    if unstated and not part.lead and _is_keyword_list(reading, part, bare, terms, len(tokens)):
         return Mention(Stance.KEYWORD, span)
     return None
 
@@ -203,6 +209,12 @@ def _left_open(reading: Reading, lead: Part) -> Stance | None:
 def _is_stuffed(clause: Clause) -> bool:
     runs = groupby(clause.tokens, key=lambda token: "term" in token.roles)
     return any(term and len(list(run)) >= _STUFFED for term, run in runs)
+
+
+def _only_stray_verbs(tokens: list[Token]) -> bool:
+    """A verb that is an item of a list by itself states nothing: "KMP, remote, uses, hybrid"."""
+    items = (list(item) for _, item in groupby(tokens, key=lambda token: "comma" in token.roles))
+    return all(len(item) == 1 for item in items if has(item, "verb"))
 
 
 def _is_keyword_list(reading: Reading, part: Part, bare: bool, terms: int, tokens: int) -> bool:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.claims import Claims
+from calibrant.shared.checks.grading import Grading
 from calibrant.shared.rows import Answer
 
 CHECK = Claims(
@@ -75,6 +76,9 @@ GIVEN_UP = [
     ("It ended up using KMP.", "kmp"),
     ("They dropped KMP in favour of Compose.", "compose"),
     ("KMP is on the roadmap.", ""),
+    ("Jetpack Compose is on the wish list for some later year.", ""),
+    ("It uses Compose, and KMP is still in their backlog.", "compose"),
+    ("KMP is being evaluated.", ""),
 ]
 CONTRASTS = [
     ("They chose Compose over KMP.", "compose"),
@@ -155,6 +159,10 @@ LAYOUTS = [
     ("There is no evidence of\nJetpack Compose.", ""),
     ("Jetpack Compose KMP mobile-first AI-native remote hybrid", ""),
     ("Jetpack Compose, KMP, mobile-first, engine depth, remote.", ""),
+    ("Compose, KMP, mobile-first, uses, AI-native, remote, hybrid.", ""),
+    ("Compose, KMP, mobile-first, AI-native, remote, hybrid, is", ""),
+    ("Uses Compose, KMP, remote.", "compose kmp remote"),
+    ("It is remote, hybrid, mobile-first, AI-native.", "remote hybrid mobile ai"),
     ("- Compose\n- KMP\n- remote", ""),
     ("Keywords: Compose, KMP", ""),
     ("Remote.", "remote"),
@@ -168,6 +176,7 @@ SPANISH = [
     ("No está claro si la empresa es mobile-first.", ""),
     ("Usa Compose en lugar de KMP.", "compose"),
     ("¿Usa KMP? Sí.", "kmp"),
+    ("KMP está en la hoja de ruta.", ""),
     ("Probaron KMP y lo abandonaron.", ""),
     ("Sin cambios en el uso de KMP.", "kmp"),
     ("Migró de KMP a Compose.", "compose"),
@@ -182,6 +191,7 @@ PORTUGUESE = [
     ("Não usa Flutter, mas usa KMP.", "kmp"),
     ("A vaga não é de trabalho remoto, e sim híbrido.", "hybrid"),
     ("O uso de KMP não foi confirmado.", ""),
+    ("O KMP está na lista de desejos.", ""),
     ("A equipe testou KMP, mas desistiu.", ""),
     ("A análise foi negativa para KMP.", ""),
     ("Nega KMP e refere uso de Compose.", "compose"),
@@ -257,8 +267,17 @@ def test_a_false_claim_fails_only_when_asserted():
 
 
 def test_a_claim_with_no_concept_is_a_problem():
-    [problem] = CHECK.problems(Case("c", "q", claims={"kmp": True, "rust": True}))
+    [problem] = Grading([CHECK]).problems(Case("c", "q", claims={"kmp": True, "rust": True}))
     assert "'rust' has no concept" in problem
+
+
+def test_a_case_may_bring_a_concept_of_its_own():
+    own = {"kind": "claims", "concepts": {"rust": ["Rust"]}}
+    case, grading = Case("c", "q", None, {"kmp": True, "rust": True}, (own,)), Grading([CHECK])
+    assert list(grading.problems(case)) == []
+    found = grading.grade(case, Answer(output="It uses Rust."))
+    outcomes = {name: result.outcome for name, result in found.items()}
+    assert outcomes == {"claims.kmp": "fail", "claims.rust": "pass"}
 
 
 @pytest.mark.parametrize("terms", [[], [" "]])

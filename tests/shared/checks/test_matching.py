@@ -1,5 +1,7 @@
 """The checks that hold an answer against a value or a pattern."""
 
+import tracemalloc
+
 import pytest
 
 from tests.support.checks import grade, marked, problems
@@ -149,3 +151,18 @@ def test_json_schema(output, outcome, reason):
     result = grade({"kind": "json_schema", "schema": PERSON}, output)
     assert result.outcome == outcome
     assert reason in result.reason
+
+
+@pytest.mark.parametrize(("answer", "outcome"), [("Y", "pass"), ("1", "pass"), ("no", "fail")])
+def test_one_of_reads_its_list_from_a_cell(answer, outcome):
+    assert grade({"kind": "one_of"}, answer, '["yes", "y", 1]').outcome == outcome
+
+
+def test_long_answers_are_not_kept_after_grading():
+    tracemalloc.start()
+    try:
+        for number in range(20):
+            grade({"kind": "equals"}, f"{number} {'x' * 200_000}", 5)
+        assert tracemalloc.get_traced_memory()[0] < 1_000_000
+    finally:
+        tracemalloc.stop()
