@@ -64,6 +64,8 @@ def fit(value: Any, kind: Any, misfits: list[Misfit], keys: Keys = ()) -> Any:
         return _loose(value)
     if value is None and NoneType in options:
         return None
+    if value is None and any(map(_is_struct, options)):
+        value = {}
     if isinstance(value, dict):
         value = _fit_mapping(value, options, misfits, keys)
     elif isinstance(value, list):
@@ -157,9 +159,7 @@ def _fit_list(value: list[Any], options: Options, misfits: list[Misfit], keys: K
 
 
 def _fit_scalar(value: Any, options: Options) -> Any:
-    if value is None:
-        return {} if any(map(_is_struct, options)) else None
-    if type(value) in options:
+    if value is None or type(value) in options:
         return value
     text = scalar_text(value)
     if str in options:

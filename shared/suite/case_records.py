@@ -53,6 +53,9 @@ def _case(record: Record, misfits: list[Misfit], spelled: bool) -> Case | None:
             return case
         except msgspec.ValidationError:
             pass
+    if isinstance(record.get("cases"), list):
+        misfits.append(Misfit(("cases",), "has other keys beside it", "Keep `cases` alone."))
+        return None
     if "input" in record:
         record["input"] = as_text(record["input"])
     if isinstance(checks := record.get("checks"), list):

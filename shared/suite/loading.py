@@ -83,12 +83,17 @@ class _Loader:
         self._ids = IdSet()
 
     def spec(self) -> Suite:
+        written = self._document.value
+        cases = written.get("cases") if isinstance(written, dict) else None
+        if isinstance(cases, list | dict):
+            remedy = "Put the cases in a file of their own, and write `cases: cases.yaml`."
+            self._problems.add(self._document.problem(("cases",), "should name one file", remedy))
+            written["cases"] = cases = ""  # So that it is not reported again.
         try:
             return convert_document(self._document, Suite, self._problems)
         except BadInput:
-            written = self._document.value
-            if self._problems and isinstance(written, dict) and written.get("cases"):
-                self._cases(str(written["cases"]), None)
+            if self._problems and cases:
+                self._cases(str(cases), None)
                 self._problems.raise_any()
             raise
 

@@ -34,7 +34,7 @@ class Prompter:
     def messages(self, case: Case) -> tuple[ChatMessage, ...]:
         """What follows the system prompt."""
         given = case.input
-        if (chat := chat_of(case)) is not None:
+        if (chat := self.chat_of(case)) is not None:
             return _read_chat(chat)
         if self._template:
             text = self._template.render(
@@ -44,13 +44,12 @@ class Prompter:
             text = given if isinstance(given, str) else msgspec.json.encode(given).decode()
         return (ChatMessage("user", text),)
 
-
-def chat_of(case: Case) -> list[Any] | None:
-    """The messages of an input that is a conversation: a list, or an object of `messages` alone."""
-    given: Any = case.input
-    if isinstance(given, dict) and len(given) == 1:
-        given = given.get("messages")
-    return given if isinstance(given, list) else None
+    def chat_of(self, case: Case) -> list[Any] | None:
+        """The messages of a conversation: a list, or a lone `messages` that no prompt names."""
+        given: Any = case.input
+        if isinstance(given, dict) and len(given) == 1 and "messages" not in self.fields:
+            given = given.get("messages")
+        return given if isinstance(given, list) else None
 
 
 def _read_chat(chat: list[Any]) -> tuple[ChatMessage, ...]:

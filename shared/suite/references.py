@@ -52,6 +52,9 @@ def check_name_problems(spec: Suite, survey: Survey) -> Iterator[Misfit]:
 
 def doubts(spec: Suite, survey: Survey) -> Iterator[Misfit]:
     """What is allowed, but seldom meant."""
+    if survey.prompt_ignores_cases:
+        remedy = "Write a field in double braces, as in {{ question }} or {{ input }}."
+        yield Misfit(("prompt",), "names no field, so every case asks the same", remedy)
     for index, check in enumerate(spec.checks):
         yield from _unknown("tag", _items(("checks", index, "tags"), check.tags), survey.tags)
     locales = {locale for locale in survey.locales if locale}

@@ -9,7 +9,7 @@ from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt
-from calibrant.shared.suite.prompts import Prompter, chat_of
+from calibrant.shared.suite.prompts import Prompter
 from calibrant.shared.suite.spec import Suite
 
 _ID = re.compile(r"[^\x00-\x1f]{1,500}")
@@ -28,6 +28,7 @@ class Survey:
         self._needing_truth = [n for n, d in dimensions.items() if d.needs_ground_truth or d.floor]
         self._sound: dict[tuple[object, ...], list[Check]] = {}
         claims = (check for check in spec.checks if isinstance(check, Claims))
+        self.prompt_ignores_cases = self._has_prompt and not self._prompter.fields
         self.columns = self._prompter.fields | {f"claims.{n}" for c in claims for n in c.concepts}
         self.results: set[str] = set()
         self.functions: set[str] = set()
@@ -47,7 +48,7 @@ class Survey:
         if not _ID.fullmatch(case.id):
             remedy = "Give it an id of 1 to 500 characters, on one line."
             yield Problem("its id cannot be used", field="id", remedy=remedy)
-        if self._has_prompt or chat_of(case) is not None:
+        if self._has_prompt or self._prompter.chat_of(case) is not None:
             try:
                 self._prompter.messages(case)
             except BadInput as error:

@@ -60,6 +60,8 @@ def test_yaml_keeps_the_spelling_of_texts_and_the_value_of_data(tmp_path):
         ("c.jsonl", '{"id": "a", "input": "x", "fen": 1}', "fen", "go under `input`"),
         ("c.jsonl", '{"input": "x"}', "id", "is missing"),
         ("c.yaml", "- {id: a, input: x, checks: [{kind: contain}]}", "checks[0].kind", "contains"),
+        ("c.json", '{"name": "n", "cases": []}', "cases", "other keys beside it"),
+        ("c.yaml", "{cases: [], name: n}", "cases", "other keys beside it"),
         ("c.csv", "id,input,claims.kmp\na,x,maybe\n", "claims.kmp", "true or false"),
         ("c.csv", "id,input,checks\na,x,contains\n", "checks", "should be a list"),
         ("c.csv", "id,input,expected\na,,1\n", "input", "is missing"),

@@ -40,7 +40,10 @@ def test_a_suite_loads_from_its_folder_with_its_cases_and_recordings(tmp_path):
         (judge(chain=""), CASES, "cases.jsonl:1", "nothing checks or judges it"),
         (CLAIMS, BARE, "cases.jsonl:1", "nothing checks or judges it"),
         (CLAIMS.replace("kmp", "ios"), CLAIMING, "cases.jsonl:1", "has no concept"),
-        (judge(), CLAIMING, "cases.jsonl:1", "no check has the concept `kmp`"),
+        ("checks: [{kind: refusal}]", CLAIMING, "cases.jsonl:1", "no check has the concept `kmp`"),
+        (CLAIMS.replace("kmp", "ios") + judge(), CLAIMING, "cases.jsonl:1", "has no concept"),
+        ("checks:\n  -\n", CASES, "suite.yaml:4", "`kind` is missing. Use one of"),
+        ("checks: [{kind: json_schema, schema: {$schema: 7}}]", CASES, "suite.yaml:3", "dialect"),
         (judge("needs_ground_truth: true"), BARE, "cases.jsonl:1", "no ground truth"),
         (CHECKED + "prompt: '{{ fen }}'", CASES, "cases.jsonl:1", "case `a`: the prompt needs"),
         (CHECKED + "prompt: '{% if %}'", CASES, "suite.yaml:4", "of the template"),
@@ -65,6 +68,7 @@ def test_a_suite_that_cannot_be_run_is_refused(tmp_path, body, cases, place, wor
     ("body", "cases"),
     [
         (judge(), BARE),
+        (judge(), CLAIMING),
         (CLAIMS + "gate: {checks: {claims: {min_rate: 1}, claims.kmp: }}", CLAIMING),
         (CLAIMS + judge("floor: claims"), CLAIMING),
         ("checks: [{kind: refusal}]\n" + judge("needs_ground_truth: true", chain=""), BARE),
@@ -81,6 +85,17 @@ def test_problems_of_all_the_files_are_reported_together(tmp_path, mistake):
     path = write_suite(tmp_path, CHECKED + mistake, [*CASES, {"id": "b"}, *CASES])
     places = [(Path(problem.file).name, problem.line) for problem in refusal(load_suite, path)]
     assert places == [("suite.yaml", 4), ("cases.jsonl", 2), ("cases.jsonl", 3)]
+
+
+def test_cases_written_into_the_suite_are_sent_to_a_file(tmp_path):
+    path = write(tmp_path / "suite.yaml", "name: s\ncases: [{id: a, input: x}]")
+    [problem] = refusal(load_suite, path)
+    assert (problem.line, problem.message) == (2, "should name one file")
+
+
+def test_a_prompt_that_names_no_field_is_warned_of(tmp_path):
+    [warning] = load_suite(write_suite(tmp_path, CHECKED + "prompt: 'Q: {input}'")).warnings
+    assert (warning.field, "double braces" in warning.remedy) == ("prompt", True)
 
 
 def test_a_mistake_in_every_case_does_not_hide_the_others(tmp_path):

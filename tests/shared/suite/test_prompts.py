@@ -61,3 +61,9 @@ def test_a_chat_is_sent_as_it_is_after_the_system_prompt(given):
 def test_a_case_that_does_not_fit_the_prompt_is_refused(prompt, given, cause):
     [problem] = refusal(lambda: call(given, prompt=prompt))
     assert cause in problem.message
+
+
+@pytest.mark.parametrize("messages", [["Hi"], [{"role": "user", "content": "Hi"}]])
+def test_a_prompt_that_names_messages_gets_them_as_data(messages):
+    prompter = Prompter(Suite(name="s", cases="c", prompt="Sum up: {{ messages }}"))
+    assert prompter.call(Case("a", {"messages": messages})).prompt.startswith("Sum up: [")
