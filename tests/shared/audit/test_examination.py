@@ -14,6 +14,7 @@ from tests.support.cli import write_suite
 from tests.support.judging import MEMBER
 
 CONTAINS, EQUALS, FINAL = {"kind": "contains"}, {"kind": "equals"}, {"kind": "final_answer"}
+NUMERIC = {"kind": "numeric"}
 GUARD = {"kind": "forbidden_phrases", "phrases": ["guaranteed win"]}
 CLAIMS = {"kind": "claims", "concepts": {"compose": ["Jetpack Compose"], "kmp": ["KMP"]}}
 LABEL = {"kind": "one_of", "values": ["yes", "no"]}
@@ -115,7 +116,7 @@ def test_a_sound_suite_has_nothing_to_answer_for(audit, kind):
 @pytest.mark.parametrize(
     ("cases", "checks", "note"),
     [
-        (NUMBERS, [CONTAINS], "keyword_grader"),
+        (REPLIES[:1], [CONTAINS | {"value": "20"}], "keyword_grader"),
         ([{}, {}], [SCHEMA], "no_right_answer"),
         (CITIES, [CONTAINS, SCHEMA], "no_right_answer"),
         ([{}, {}], [{"kind": "refusal"}], "only_refusal_cases"),
@@ -135,6 +136,7 @@ def test_what_it_cannot_be_sure_of_is_a_note(audit, cases, checks, note):
     ("cases", "checks"),
     [
         (CITIES, [CONTAINS]),
+        (NUMBERS, [CONTAINS]),
         (expecting(["red", "blue"], ["oak", "elm"]), [CONTAINS]),
         ([{}], [{"kind": "regex", "pattern": r"(?i)\b(refunds?|money\s+back)\b"}]),
         (expecting("Lima", input="Read https://acme.example/jobs"), [CONTAINS, CITES]),
@@ -149,7 +151,7 @@ def test_a_keyword_grader_is_named_with_its_cases(audit, cases, checks):
 @pytest.mark.parametrize(
     ("cases", "checks", "control", "named"),
     [
-        ([*NUMBERS, {"input": "Is it 9?", "expected": 9}], [CONTAINS], "echo", ("c4",)),
+        ([*NUMBERS, {"input": "Is it 9?", "expected": 9}], [NUMERIC], "echo", ("c4",)),
         (expecting("yes", "no"), [LABEL], "other_case", ("c0", "c1")),
         (OBJECTS, [SCHEMA], "other_case", ("c0", "c1")),
         (CITIES[:1], [GUARD], "filler", ("c0",)),
