@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Claims(Check, frozen=True, kw_only=True, tag="claims"):
-    """`concepts` gives each concept the terms that name it. Each one claimed has a result."""
+    """`concepts` gives each concept the terms that name it. Each claim of a case has a result."""
 
     concepts: dict[str, tuple[str, ...]]
 

@@ -76,7 +76,8 @@ async def test_a_command_cannot_leak_a_key(monkeypatch, script, settings):
 
 
 def test_an_agent_that_fails_to_import_cannot_leak_a_key(tmp_path):
-    (tmp_path / "agent.py").write_text("import os\nraise ValueError(os.environ['CANARY'])")
+    source = "import os\nraise ValueError(os.environ['CANARY'])\ndef f(request): ..."
+    (tmp_path / "agent.py").write_text(source)
     agent = target({"kind": "python", "function": "agent.py:f", "secrets_env": ["CANARY"]})
     with pytest.raises(CallFailed, match=r"ValueError: \[redacted\]"):
         open_provider(agent, tmp_path)
