@@ -14,6 +14,7 @@ from calibrant.services.api.intake import Intake, run_named
 from calibrant.services.api.refusals import TooLarge
 from calibrant.shared.errors import BadInput, Forbidden, Unavailable
 from calibrant.shared.report.files import FILES, render, results_of
+from calibrant.shared.rows import to_json
 from calibrant.shared.runs import Run, RunStatus
 from calibrant.shared.store import Store
 
@@ -133,7 +134,7 @@ async def upload_suite(request: web.Request) -> web.Response:
 
 
 def as_json(value: object, status: int = 200) -> web.Response:
-    body = msgspec.json.encode(value)
+    body = to_json(value)
     return web.Response(body=body, status=status, content_type="application/json")
 
 

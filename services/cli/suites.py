@@ -135,11 +135,17 @@ def import_chessqa(
 
 
 def _validation(suite: "LoadedSuite") -> Validation:
+    from calibrant.shared.calibration.labels import unknown_dimensions
     from calibrant.shared.calibration.standing import read_standing
+    from calibrant.shared.calibration.trial import labelled_exhibits
 
     problems: tuple[Problem, ...] = ()
+    warnings = [*suite.warnings, *_warnings(suite)]
     try:
         read_standing(suite)
+        if judge := suite.spec.judge:
+            labelled_exhibits(suite, judge)
+            warnings += unknown_dimensions(suite, judge)
     except BadInput as error:
         problems = error.problems
     return Validation(
@@ -149,13 +155,13 @@ def _validation(suite: "LoadedSuite") -> Validation:
         targets=tuple(suite.spec.targets),
         approved_by=suite.approval.by if suite.approval else None,
         problems=problems,
-        warnings=(*suite.warnings, *_warnings(suite)),
+        warnings=tuple(warnings),
     )
 
 
 def _warnings(suite: "LoadedSuite") -> Iterator[Problem]:
     """A key or a program that is missing here may well be there where the suite is run."""
-    from calibrant.shared.policy.gate import margin_warnings
+    from calibrant.shared.policy.regression import margin_warnings
     from calibrant.shared.providers import target_problems
 
     spec = suite.spec

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from calibrant.shared.audit.keywords import is_prose
 from calibrant.shared.audit.model import CONTROLS, Code, Control, Finding
 from calibrant.shared.audit.sightings import Sighting, Weight
 from calibrant.shared.audit.truth import Truth, meaning
@@ -93,8 +92,6 @@ def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Sight
         return
     case, filler = truth.case, rows.get("filler")
     numeric = not any(isinstance(meaning(word), str) for word in truth.keywords)
-    # Where a whole reply is expected, a figure that it must mention is only part of the answer.
-    weight: Weight = "note" if numeric and is_prose(case.expected) else "fault"
     remedy = "Use `final_answer` or `numeric`." if numeric else "Use `claims` or `final_answer`."
     for check in truth.checks:
         names = check.result_names(case)
@@ -108,7 +105,7 @@ def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Sight
         finding = Finding(
             "keyword_grader", detail, remedy, (case.id,), tuple(passed), check.label, example=said
         )
-        yield Sighting(weight, finding)
+        yield Sighting("fault", finding)
 
 
 def _worthless(

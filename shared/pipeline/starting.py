@@ -10,7 +10,7 @@ import msgspec
 from calibrant.shared.calibration.standing import read_standing
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import suggest
-from calibrant.shared.policy.gate import check_lane
+from calibrant.shared.policy.lanes import check_lane
 from calibrant.shared.runs import Plan, Purpose, Run, judge_name
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.snapshot import Snapshot

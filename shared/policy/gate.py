@@ -19,7 +19,6 @@ from calibrant.shared.policy.measures import Measure
 from calibrant.shared.policy.minimums import minimum_findings
 from calibrant.shared.policy.regression import (
     baseline_advisories,
-    margin_warnings,
     regression_findings,
 )
 from calibrant.shared.policy.verdict import DEFAULT_LANE, Finding, Verdict, decision
@@ -27,8 +26,6 @@ from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.scorecard.pins import pins
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate, Lane, Rule
-
-__all__ = ["check_lane", "decide", "margin_warnings"]
 
 
 def decide(snapshot: Snapshot, lane: str | None, scorecard: Scorecard | None) -> Verdict:

@@ -2,14 +2,9 @@ import pytest
 
 from calibrant.shared.suite.loading import load_suite
 from calibrant.shared.suite.skills import skills
-from tests.support.cli import Cli, numbered_cases, read_lines, write_lines, write_suite
+from tests.support.cli import numbered_cases, read_lines, write_lines, write_suite
 
 CASES = numbered_cases(2)
-
-
-@pytest.fixture
-def cli(tmp_path):
-    return Cli(tmp_path)
 
 
 @pytest.mark.parametrize("skill", skills())
@@ -88,3 +83,14 @@ def test_import_writes_a_sample_of_cases_and_overwrites_nothing(cli, tmp_path):
     cases = read_lines(tmp_path / "cases.jsonl")
     found = [(case["input"]["fen"], case["expected"], case["tags"]) for case in cases]
     assert found == [("8/8", "e2e4", ["tactics"])] * 3
+
+
+def test_validate_reads_the_labels_too(cli):
+    judge = {"dimensions": {"tone": {"description": "Is it polite?"}}, "labels": "labels.jsonl"}
+    write_suite(cli.folder, numbered_cases(1), judge=judge)
+    label = {"id": "l1", "input": "Hello", "output": "Hi"}
+    write_lines(cli.folder / "labels.jsonl", [{**label, "labels": {"tone": 9}}])
+    refused = cli("validate", expect=2)
+    assert "labels.jsonl:1" in refused.out + refused.err
+    write_lines(cli.folder / "labels.jsonl", [{**label, "labels": {"tone": 4, "tnoe": 4}}])
+    assert "tnoe" in str(cli("validate", "--json", expect=0).json["warnings"])

@@ -116,7 +116,6 @@ def test_a_sound_suite_has_nothing_to_answer_for(audit, kind):
 @pytest.mark.parametrize(
     ("cases", "checks", "note"),
     [
-        (REPLIES[:1], [CONTAINS | {"value": "20"}], "keyword_grader"),
         ([{}, {}], [SCHEMA], "no_right_answer"),
         (CITIES, [CONTAINS, SCHEMA], "no_right_answer"),
         ([{}, {}], [{"kind": "refusal"}], "only_refusal_cases"),
@@ -137,6 +136,7 @@ def test_what_it_cannot_be_sure_of_is_a_note(audit, cases, checks, note):
     [
         (CITIES, [CONTAINS]),
         (NUMBERS, [CONTAINS]),
+        (REPLIES[:1], [CONTAINS | {"value": "20"}]),
         (expecting(["red", "blue"], ["oak", "elm"]), [CONTAINS]),
         ([{}], [{"kind": "regex", "pattern": r"(?i)\b(refunds?|money\s+back)\b"}]),
         (expecting("Lima", input="Read https://acme.example/jobs"), [CONTAINS, CITES]),

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from calibrant.shared.calibration.standing import DimensionStanding
 from calibrant.shared.errors import BadInput
-from calibrant.shared.policy.gate import decide, margin_warnings
+from calibrant.shared.policy.gate import decide
+from calibrant.shared.policy.regression import margin_warnings
 from calibrant.shared.scorecard.baseline import baseline_of
 from calibrant.shared.suite.approval import Approval
 from tests.support.judging import MEMBER
