@@ -12,7 +12,7 @@ demo: .venv/.product ## Compare three targets on the default skill, with no key 
 	@echo "Open out/report.html to read the answers."
 
 test: lint ## Lint, type-check and run the tests
-	$(BIN)/pytest --numprocesses 3 --dist worksteal -q -rs
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder -q -rs
 
 lint: .venv/.tests ## ruff, mypy and import-linter
 	$(BIN)/ruff check

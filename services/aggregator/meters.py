@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import get_args
 
+from calibrant.shared.errors import CalibrantError
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import AGGREGATOR, DEAD, GATE, GRADER, REQUESTS, routes
@@ -47,8 +49,9 @@ async def measure_queues(node: Node) -> None:
     _measure_backlog(node.metrics, runs)
     queues = {REQUESTS, GRADER, AGGREGATOR, GATE}
     for run in runs:
-        job = await node.job(run.id, run.revision)
-        queues.update(to.queue for stage in Stage for to in routes(job, stage))
+        with suppress(CalibrantError):  # The reconciler reports a run that cannot be read.
+            job = await node.job(run.id, run.revision)
+            queues.update(to.queue for stage in Stage for to in routes(job, stage))
     depths = {"runner": 0, "judge": 0}
     for queue in queues:
         service = queue.partition(".")[0]

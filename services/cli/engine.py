@@ -29,7 +29,7 @@ from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.telemetry.logs import log_nothing
 
-_LOOK_S = 0.08
+_LOOK_S = 0.12
 
 
 class Interrupted(CalibrantError):

@@ -87,7 +87,7 @@ def application() -> typer.Typer:
 
 def main() -> None:
     # By default the collector runs every 700 allocations, which is several times for each row.
-    gc.set_threshold(50_000)
+    gc.set_threshold(100_000)
     try:
         application()(prog_name="calibrant")
     except Exception as error:

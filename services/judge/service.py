@@ -56,8 +56,7 @@ class Judging(Worker):
             call = judge_call(judge, task.case, job.prompter.call(task.case), row)
             judgement = await score(judge, job.suite.targets[row.target], row, call, ask)
             row = replace(row, judge=judgement.scores, judged_by=judgement.by)
-            stored = await self.store(job, task.number, row, judgement.spent)
-        await self.forward(job, stored)
+            await self.finish(job, task.number, row, judgement.spent)
 
 
 def _judge(job: Job) -> Judge:

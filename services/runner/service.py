@@ -100,11 +100,10 @@ class Runner(Worker):
         name = job.plan.targets[index]
         async with endpoint.slot(job.why_stopped(name)):
             answer = await endpoint.ask(job, name, call)
-            stored = await self.store(job, task.number, _row(job, task, answer), answer.cost_usd)
+            await self.finish(job, task.number, _row(job, task, answer), answer.cost_usd)
         if cache_key and answer.status in ANSWERED:
             entry = cache_key, replace(answer, replayed=True)
             await self._cache.put(None, entry, len(answer.output))
-        await self.forward(job, stored)
 
 
 def _row(job: Job, task: Task, answer: Answer) -> Row:

@@ -16,8 +16,7 @@ class _Batch(Generic[T]):
     def __init__(self) -> None:
         self.items: list[T] = []
         self.bytes = 0
-        self.flushed = asyncio.Event()
-        self.error: Exception | None = None
+        self.flushed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     def fits(self, size: int) -> bool:
         return len(self.items) < MAX_ITEMS and self.bytes + size <= MAX_BYTES
@@ -32,8 +31,8 @@ class Batcher(Generic[K, T]):
         self._waiting: dict[K, deque[_Batch[T]]] = {}
         self._draining: dict[K, asyncio.Task[None]] = {}
 
-    async def put(self, key: K, item: T, size: int = 0) -> None:
-        """Return once the item is flushed, or raise what the flush raised."""
+    def put(self, key: K, item: T, size: int = 0) -> Awaitable[None]:
+        """Gives the flush of the item's batch to wait for. It raises what the flush raised."""
         batches = self._waiting.get(key)
         if batches is None:
             batches = self._waiting[key] = deque()
@@ -43,9 +42,7 @@ class Batcher(Generic[K, T]):
         batch = batches[-1]
         batch.items.append(item)
         batch.bytes += size
-        await batch.flushed.wait()
-        if batch.error:
-            raise batch.error
+        return batch.flushed
 
     async def _drain(self, key: K, batches: deque[_Batch[T]]) -> None:
         while batches:
@@ -55,6 +52,7 @@ class Batcher(Generic[K, T]):
             try:
                 await self._flush(key, batch.items)
             except Exception as error:
-                batch.error = error
-            batch.flushed.set()
+                batch.flushed.set_exception(error)
+            if not batch.flushed.done():
+                batch.flushed.set_result(None)
         del self._waiting[key], self._draining[key]

@@ -25,7 +25,7 @@ _REPLAY = "runner.recorded"
 _HELD_PER_SLOT = 4
 _HELD_MESSAGES = 32
 _LARGEST_BATCH = 128
-_BATCH_S = 0.04
+_BATCH_S = 0.08
 # The broker takes back a delivery that is not acknowledged within 30 minutes.
 _LONGEST_HOLD_MINUTES = 20
 

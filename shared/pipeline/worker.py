@@ -7,6 +7,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Iterable
 from decimal import Decimal
+from itertools import pairwise
 from typing import ClassVar
 
 import msgspec
@@ -26,18 +27,18 @@ _SUSPECT_AT = 2
 _ALONE_AT = 3
 GIVE_UP_AT = 5
 _SUSPECTS_AT_ONCE = 16
-_FORWARD_S = 0.04
-_FREE = Decimal(0)
+_FORWARD_S = 0.05
+_NEXT = dict(pairwise(Stage))
 
 
-class Stored(msgspec.Struct, frozen=True, gc=False):
+class _Move(msgspec.Struct, frozen=True, gc=False):
     """A row that is on its way to the stage `to`."""
 
     number: int
     to: Stage
     row: Row
     body: bytes
-    spent: Decimal
+    spent: Decimal | None
 
 
 class Worker(ABC):
@@ -45,14 +46,15 @@ class Worker(ABC):
 
     def __init__(self, node: Node) -> None:
         self.node = node
-        self._commits: Batcher[Job, Stored] = Batcher(self._commit)
-        self._forwards: Batcher[tuple[Job, Stage], Stored] = Batcher(self._send, _FORWARD_S)
+        self._commits: Batcher[Job, _Move] = Batcher(self._commit)
+        self._forwards: Batcher[tuple[Job, Stage], _Move] = Batcher(self._send, _FORWARD_S)
+        self._forwarding: dict[tuple[Job, Stage], Awaitable[None]] = {}
         self._few = asyncio.Semaphore(_SUSPECTS_AT_ONCE)
         self._alone = asyncio.Semaphore(1)
 
     @abstractmethod
     async def work(self, job: Job, tasks: list[Task]) -> None:
-        """Make a row of each task, `store` it and `forward` it."""
+        """Make a row of each task, and `finish` it."""
 
     @abstractmethod
     def abandoned(self, job: Job, task: Task, reason: str) -> Row:
@@ -66,6 +68,15 @@ class Worker(ABC):
             ahead = (entry.number for entry in claim.others if entry.stage == stage)
             await dispatch(self.node, job, stage, ahead)
         await together([self._do(job, claim), *(self._try(job, entry) for entry in suspects)])
+        # Batches go in order, so once the newest has gone, this message can be acknowledged.
+        for to in Stage:
+            await self._forwarded(job, to)
+
+    async def _forwarded(self, job: Job, to: Stage) -> None:
+        if newest := self._forwarding.get((job, to)):
+            await newest
+            if self._forwarding.get((job, to)) is newest:
+                del self._forwarding[job, to]
 
     async def _try(self, job: Job, suspect: Entry) -> None:
         async with self._alone if suspect.tries >= _ALONE_AT else self._few:
@@ -95,35 +106,34 @@ class Worker(ABC):
             await self.node.store.work.release(job.run, claim, charge=True)
             raise
 
-    async def finish(self, job: Job, number: int, row: Row) -> None:
-        await self.forward(job, await self.store(job, number, row))
-
-    async def store(self, job: Job, number: int, row: Row, spent: Decimal | None = None) -> Stored:
-        """Return once the row, and the money spent on it, is committed."""
-        to = Stage(self.stage + 1)
+    def finish(
+        self, job: Job, number: int, row: Row, spent: Decimal | None = None
+    ) -> Awaitable[None]:
+        """Done once the row, and the money spent on it, is committed. It is then passed on."""
+        to = _NEXT[self.stage]
         if to == Stage.JUDGE and not (job.judge and row.status in ANSWERED):
             to = Stage.STORE
-        stored = Stored(number, to, row, msgspec.json.encode(row), spent or _FREE)
-        await self._commits.put(job, stored, len(stored.body))
-        return stored
+        body = msgspec.json.encode(row)
+        return self._commits.put(job, _Move(number, to, row, body, spent), len(body))
 
-    async def forward(self, job: Job, stored: Stored) -> None:
-        """Return once the next stage's queue has the row."""
-        await self._forwards.put((job, stored.to), stored, len(stored.body))
-
-    async def _commit(self, job: Job, batch: list[Stored]) -> None:
-        moves = [(stored.number, stored.to, stored.body) for stored in batch]
-        spent = sum((stored.spent for stored in batch), _FREE)
-        stopped = await self.node.store.work.advance(job.run, self.stage, moves, spent)
+    async def _commit(self, job: Job, moves: list[_Move]) -> None:
+        changes = [(move.number, move.to, move.body) for move in moves]
+        spent = sum((move.spent for move in moves if move.spent), Decimal(0))
+        stopped = await self.node.store.work.advance(job.run, self.stage, changes, spent)
         job.stopped = job.stopped or stopped
+        for move in moves:
+            key = job, move.to
+            self._forwarding[key] = self._forwards.put(key, move, len(move.body))
 
-    async def _send(self, key: tuple[Job, Stage], batch: list[Stored]) -> None:
+    async def _send(self, key: tuple[Job, Stage], moves: list[_Move]) -> None:
+        """The rows are stored, so if this fails the reconciler sends them."""
         job, to = key
         # A huge row, which is always a batch by itself, might not fit in a message.
-        if to == Stage.JUDGE or len(batch[0].body) > MAX_BYTES:
-            await dispatch(self.node, job, to, (stored.number for stored in batch))
+        if to == Stage.JUDGE or len(moves[0].body) > MAX_BYTES:
+            sending = dispatch(self.node, job, to, (move.number for move in moves))
         else:
-            await send_rows(self.node, job, to, {stored.number: stored.row for stored in batch})
+            sending = send_rows(self.node, job, to, {move.number: move.row for move in moves})
+        await self.node.guarded(sending)
 
 
 async def send_rows(node: Node, job: Job, to: Stage, rows: dict[int, Row]) -> None:

@@ -16,7 +16,7 @@ from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.spool import Spool
 from calibrant.shared.store.database import Database
-from calibrant.shared.store.sql import among, upsert
+from calibrant.shared.store.sql import among, execute_many, upsert
 from calibrant.shared.store.tables import answers, cases, documents, uploads
 
 T = TypeVar("T")
@@ -41,18 +41,22 @@ class Content:
         return key
 
     async def pin_cases(self, spool: Spool[Case]) -> None:
+        key = spool.hash
+
         def query(db: Connection) -> None:
-            if _is_new(db, spool.hash):
+            if _is_new(db, key):
                 numbered = enumerate(spool.lines())
-                records = ({"hash": spool.hash, "position": n, "body": b} for n, b in numbered)
+                records = ({"hash": key, "position": n, "body": b} for n, b in numbered)
                 _insert_all(db, cases, records)
 
         await self._database.write(query)
 
     async def pin_recording(self, spool: Spool[Recorded]) -> None:
+        key = spool.hash
+
         def query(db: Connection) -> None:
-            if _is_new(db, spool.hash):
-                records = (_answer(spool.hash, _key(r.case, r.repeat), r.answer) for r in spool)
+            if _is_new(db, key):
+                records = (_answer(key, _key(r.case, r.repeat), r.answer) for r in spool)
                 _insert_all(db, answers, records)
 
         await self._database.write(query)
@@ -143,8 +147,9 @@ def _is_new(db: Connection, key: str, body: bytes = b"") -> bool:
 
 
 def _insert_all(db: Connection, table: Table, records: Iterator[dict[str, Any]]) -> None:
+    statement = insert(table)
     while page := list(islice(records, _PAGE)):
-        db.execute(insert(table), page)
+        execute_many(db, statement, page)
 
 
 def _key(case: str, repeat: int | None) -> str:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 from calibrant.shared.rows import UNCOVERED, Row, to_json
 from calibrant.shared.runs import Run, Stage
 from calibrant.shared.store.database import Database
+from calibrant.shared.store.sql import execute_many
 from calibrant.shared.store.tables import rows, tracks, work
 from calibrant.shared.store.work import LISTED, UPDATE_TRACK, listed
 
@@ -47,7 +48,7 @@ class Rows:
         def query(db: Connection) -> list[int]:
             numbers = list(db.scalars(_CLOSE, listed(run, list(records))).all())
             if numbers:
-                db.execute(_INSERT, [records[number] for number in numbers])
+                execute_many(db, _INSERT, [records[number] for number in numbers])
             for target, count in sorted(Counter(run.plan.locate(n)[1] for n in numbers).items()):
                 db.execute(_COUNT, {"run_id": run.id, "target_index": target, "closed": count})
             return numbers

@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 from sqlalchemy import ARRAY, BigInteger, Connection, Dialect, Table, Text, bindparam
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
-from sqlalchemy.sql.elements import ColumnElement
+from sqlalchemy.sql.elements import ClauseElement, ColumnElement
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeDecorator, TypeEngine
 
@@ -66,6 +67,23 @@ def _each(element: _Each, compiler: SQLCompiler, **options: Any) -> str:
 def each(parameter: str) -> FunctionElement[int]:
     """A list of integers as a table with the column `value`."""
     return _Each(bindparam(parameter, type_=_Integers()))
+
+
+def execute_many(
+    db: Connection, statement: ClauseElement, records: Sequence[dict[str, Any]]
+) -> None:
+    """For values that need no conversion, where preparing them would cost more than the SQL."""
+    sql, in_order = _compiled(statement, db.dialect, tuple(records[0]))
+    db.exec_driver_sql(sql, list(map(in_order, records)))
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled(
+    statement: ClauseElement, dialect: Dialect, keys: tuple[str, ...]
+) -> tuple[str, "itemgetter[Any]"]:
+    compiled = statement.compile(dialect=dialect, column_keys=list(keys))
+    assert isinstance(compiled, SQLCompiler) and compiled.positiontup
+    return compiled.string, itemgetter(*compiled.positiontup)
 
 
 def upsert(db: Connection, table: Table) -> Any:

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -27,7 +28,7 @@ from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store.content import cases_at
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.runs import spend
-from calibrant.shared.store.sql import among, each
+from calibrant.shared.store.sql import among, each, execute_many
 from calibrant.shared.store.tables import rows, runs, tracks, work
 
 _OVERDUE_PAGE = 10_000
@@ -148,7 +149,7 @@ class Ledger:
             cases = cases_at(db, snapshot, list(positions.values()))
             tasks = [
                 Task(number, cases[positions[number]], _decode_row(body) if body else None)
-                for number, body in sorted(taken)
+                for number, body in sorted(taken, key=itemgetter(0))
             ]
             others = []
             if len(taken) < len(numbers):
@@ -174,15 +175,15 @@ class Ledger:
 
         Gives the reason if that has stopped the run.
         """
-        same = {"run_id": run.id, "run_revision": run.revision, "at_stage": stage}
+        same = {"run_id": run.id, "run_revision": run.revision, "at_stage": int(stage)}
         same |= {"holder": None, "tries": 0, "sent_at": time.time()}
         records = [
-            {**same, "row_number": number, "stage": to, "body": body}
+            {**same, "row_number": number, "stage": int(to), "body": body}
             for number, to, body in sorted(moves)
         ]
 
         def query(db: Connection) -> str | None:
-            db.execute(_ADVANCE, records)
+            execute_many(db, _ADVANCE, records)
             return spend(db, run, spent) if spent else None
 
         return await self._database.write(query)

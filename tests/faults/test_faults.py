@@ -63,14 +63,14 @@ def test_a_death_between_a_write_and_its_message_loses_nothing(trial, rows):
         trial.start("api", "runner", "grader")
         with trial.locked("work"):
             trial.submit()
-            trial.until_one_waits()
+            trial.until_one_waits("work")
             trial.service("api").kill()
         trial.start("api")
 
         def die_after_writing(name, wire, state):
             with trial.locked("results"):
                 [service] = trial.start(name, CALIBRANT_AMQP_URL=wire.url)
-                trial.until_one_waits()
+                trial.until_one_waits("results")
                 wire.hold()
             until(lambda: trial.ask("SELECT state FROM runs") == [(state,)])
             service.kill()

@@ -93,8 +93,9 @@ class Trial(ExitStack):
             loop.run_until_complete(connection.close())
             loop.close()
 
-    def until_one_waits(self):
-        until(lambda: self.ask("SELECT 1 FROM pg_locks WHERE NOT granted"), 300, "a blocked write")
+    def until_one_waits(self, table):
+        blocked = f"SELECT 1 FROM pg_locks WHERE NOT granted AND relation = '{table}'::regclass"
+        until(lambda: self.ask(blocked), 300, f"a write to {table}")
 
     def outcome(self):
         """Wait for the end, and check that each row was stored once and there is one verdict."""

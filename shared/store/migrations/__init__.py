@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy import Column, Connection, MetaData, String, Table, func, insert, inspect, select
 
 from calibrant.shared.errors import CalibrantError
+from calibrant.shared.store import tables
 
 HEAD = "0001"
-"""The newest file in versions/. Knowing it spares an up-to-date store Alembic's import."""
+"""The newest file in versions/. Knowing it spares most starts the import of Alembic."""
 VERSION_TABLE = "calibrant_version"
+
+_version = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
 _LOCK = int.from_bytes(b"calibrnt")
 
 
@@ -16,16 +19,20 @@ def migrate(db: Connection) -> None:
     # On SQLite the write transaction is itself the lock.
     if db.dialect.name == "postgresql":
         db.execute(select(func.pg_advisory_xact_lock(_LOCK)))
-    if inspect(db).has_table(VERSION_TABLE):
-        version = db.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
-        if version == HEAD:
-            return
-        if version and version > HEAD:
-            raise CalibrantError(
-                f"The database has schema {version}, and this Calibrant knows {HEAD} at most. "
-                "Upgrade Calibrant."
-            )
+    if not inspect(db).has_table(VERSION_TABLE):
+        tables.metadata.create_all(db, checkfirst=False)
+        _version.create(db)
+        db.execute(insert(_version).values(version_num=HEAD))
+    elif (version := db.scalar(select(_version)) or "") < HEAD:
+        upgrade(db)
+    elif version > HEAD:
+        raise CalibrantError(
+            f"The database has schema {version}, and this Calibrant knows {HEAD} at most. "
+            "Upgrade Calibrant."
+        )
 
+
+def upgrade(db: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 

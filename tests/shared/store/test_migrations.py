@@ -13,6 +13,9 @@ from tests.support.servers import free_port
 
 async def test_the_migrations_give_the_schema_that_the_queries_use(store):
     def differences(db):
+        tables.metadata.drop_all(db)
+        db.execute(text(f"DELETE FROM {migrations.VERSION_TABLE}"))
+        migrations.migrate(db)
         context = MigrationContext.configure(db, opts={"version_table": migrations.VERSION_TABLE})
         return compare_metadata(context, tables.metadata)
 
