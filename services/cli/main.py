@@ -99,3 +99,5 @@ def main() -> None:
         # Python's own status for this would be 1, which a pipeline reads as "blocked".
         note(f"error: {type(error).__name__}: {error}\nCALIBRANT_DEBUG=1 shows the traceback.")
         sys.exit(CalibrantError.exit_code)
+    finally:
+        gc.freeze()  # Or Python walks every imported module several times on its way out.

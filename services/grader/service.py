@@ -19,7 +19,7 @@ from calibrant.shared.runs import Stage
 from calibrant.shared.store.work import Task
 
 _PREFETCH = 8
-_TURN_S = 0.02
+_TURN_S = 0.004
 
 
 @asynccontextmanager

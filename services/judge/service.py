@@ -1,5 +1,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from calibrant.shared.pipeline.endpoints import Endpoint, Endpoints
 from calibrant.shared.pipeline.following import following
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.worker import Worker, together
+from calibrant.shared.pipeline.worker import Worker
 from calibrant.shared.rows import Answer, JudgedBy, Row
 from calibrant.shared.rubric.prompt import judge_call
 from calibrant.shared.runs import Stage, judge_name
@@ -41,7 +42,7 @@ class Judging(Worker):
 
     async def work(self, job: Job, tasks: list[Task]) -> None:
         members = [self.endpoints.get(job, m.model or m.kind, m) for m in _judge(job).chain]
-        await together(self._score(job, members, task) for task in tasks)
+        await members[0].run([partial(self._score, job, members, t) for t in tasks], job.stopped)
 
     def abandoned(self, job: Job, task: Task, reason: str) -> Row:
         scores = unscored(_judge(job), reason)
@@ -52,11 +53,10 @@ class Judging(Worker):
             return await members[position].ask(job, judge_name(position), call)
 
         judge, row = _judge(job), task.answered
-        async with members[0].slot(job.stopped):
-            call = judge_call(judge, task.case, job.prompter.call(task.case), row)
-            judgement = await score(judge, job.suite.targets[row.target], row, call, ask)
-            row = replace(row, judge=judgement.scores, judged_by=judgement.by)
-            await self.finish(job, task.number, row, judgement.spent)
+        call = judge_call(judge, task.case, job.prompter.call(task.case), row)
+        judgement = await score(judge, job.suite.targets[row.target], row, call, ask)
+        row = replace(row, judge=judgement.scores, judged_by=judgement.by)
+        await self.finish(job, task.number, row, judgement.spent)
 
 
 def _judge(job: Job) -> Judge:

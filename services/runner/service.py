@@ -1,14 +1,14 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from msgspec.structs import asdict, replace
 
 from calibrant.shared.bus.base import Delivery
-from calibrant.shared.cases import Call
 from calibrant.shared.hashing import digest
 from calibrant.shared.messages import Work
 from calibrant.shared.pipeline.batching import Batcher
-from calibrant.shared.pipeline.endpoints import Endpoint, Endpoints
+from calibrant.shared.pipeline.endpoints import Endpoints
 from calibrant.shared.pipeline.following import following
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
@@ -17,6 +17,7 @@ from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.rows import ANSWERED, Answer, Row
 from calibrant.shared.runs import Stage
 from calibrant.shared.store.work import Task
+from calibrant.shared.suite.targets import Target
 
 _NOT_RECORDED = Answer(status="error", error="the recording has no answer to this case")
 
@@ -78,32 +79,33 @@ class Runner(Worker):
         )
 
     async def _answer(self, job: Job, index: int, tasks: list[Task]) -> None:
-        target = job.targets[index]
-        endpoint = self.endpoints.get(job, job.plan.targets[index], target)
-        calls = {task.number: job.prompter.call(task.case) for task in tasks}
-        keys: dict[int, str] = {}
-        cached: dict[str, Answer] = {}
-        if job.plan.cache:
-            who = target.identity(), job.place_of(target)
-            keys = {n: digest((who, call, job.plan.locate(n)[2])) for n, call in calls.items()}
-            cached = await self.node.store.content.cached(keys.values())
-        await together(
-            self.finish(job, task.number, _row(job, task, cached[key]))
-            if (key := keys.get(task.number, "")) in cached
-            else self._call(job, index, endpoint, task, calls[task.number], key)
-            for task in tasks
-        )
+        name, target = job.plan.targets[index], job.targets[index]
+        endpoint = self.endpoints.get(job, name, target)
+        keys, cached = await self._look_up(job, target, tasks) if job.plan.cache else ({}, {})
 
-    async def _call(
-        self, job: Job, index: int, endpoint: Endpoint, task: Task, call: Call, cache_key: str
-    ) -> None:
-        name = job.plan.targets[index]
-        async with endpoint.slot(job.why_stopped(name)):
-            answer = await endpoint.ask(job, name, call)
+        async def call(task: Task) -> None:
+            answer = await endpoint.ask(job, name, job.prompter.call(task.case))
             await self.finish(job, task.number, _row(job, task, answer), answer.cost_usd)
-        if cache_key and answer.status in ANSWERED:
-            entry = cache_key, replace(answer, replayed=True)
-            await self._cache.put(None, entry, len(answer.output))
+            if keys and answer.status in ANSWERED:
+                entry = keys[task.number], replace(answer, replayed=True)
+                await self._cache.put(None, entry, len(answer.output))
+
+        hits = [task for task in tasks if task.number in cached]
+        await together(self.finish(job, t.number, _row(job, t, cached[t.number])) for t in hits)
+        misses = [partial(call, task) for task in tasks if task.number not in cached]
+        await endpoint.run(misses, job.why_stopped(name))
+
+    async def _look_up(
+        self, job: Job, target: Target, tasks: list[Task]
+    ) -> tuple[dict[int, str], dict[int, Answer]]:
+        """Each row's key in the cache, and the answers that the cache has."""
+        who = target.identity(), job.place_of(target)
+        keys = {}
+        for task in tasks:
+            repeat = job.plan.locate(task.number)[2]
+            keys[task.number] = digest((who, job.prompter.call(task.case), repeat))
+        found = await self.node.store.content.cached(keys.values())
+        return keys, {number: found[key] for number, key in keys.items() if key in found}
 
 
 def _row(job: Job, task: Task, answer: Answer) -> Row:

@@ -46,7 +46,7 @@ class Batcher(Generic[K, T]):
 
     async def _drain(self, key: K, batches: deque[_Batch[T]]) -> None:
         while batches:
-            if len(batches) == 1:
+            if self._linger_s and len(batches) == 1:
                 await asyncio.sleep(self._linger_s)
             batch = batches.popleft()
             try:

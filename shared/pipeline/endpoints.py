@@ -1,7 +1,7 @@
 """Targets and judge models as one process calls them: paced, measured, and shared among runs."""
 
 import asyncio
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import Sequence
 from pathlib import Path
 
 import structlog
@@ -10,6 +10,7 @@ from calibrant.shared.cases import Call
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node, Stopping
 from calibrant.shared.pipeline.pacing import RateLimit, Throttle, wait
+from calibrant.shared.pipeline.slots import Slots, Step
 from calibrant.shared.providers import open_provider
 from calibrant.shared.providers.asking import ask
 from calibrant.shared.providers.base import CallFailed, Provider
@@ -25,11 +26,11 @@ _STOPPING = "the process is stopping"
 
 class Endpoint:
     def __init__(
-        self, node: Node, key: str, target: Target, folder: Path, meter: CallMeter
+        self, node: Node, key: str, target: Target, folder: Path, meter: CallMeter | None
     ) -> None:
         self.node = node
         self.target = target
-        self._slots = asyncio.Semaphore(target.concurrency)
+        self._slots = Slots(target.concurrency)
         self.throttle = Throttle(target.concurrency)
         limited = target.requests_per_minute or target.tokens_per_minute
         self.rate_limit = RateLimit(node.store.paces, key, target) if limited else None
@@ -38,12 +39,12 @@ class Endpoint:
         self._meter = meter
         self._provider: Provider | None = None
 
-    def slot(self, stopped: str | None) -> AbstractAsyncContextManager[None]:
-        """Held from before a call until its result is stored, which bounds what a crash loses.
+    async def run(self, steps: Sequence[Step], stopped: str | None) -> None:
+        """A step is a call and the storing of its result. Its slot bounds what a crash loses.
 
         The rows of a stopped run make no call, so they need not queue behind those that do.
         """
-        return nullcontext() if stopped else self._slots
+        await (Slots(len(steps)) if stopped else self._slots).run(steps)
 
     async def ask(self, job: Job, name: str, call: Call) -> Answer:
         """A failure that no call would escape stops `name` for the run, on every replica."""
@@ -57,7 +58,8 @@ class Endpoint:
             fatal, usage = str(failure), failure.usage
             cost = cost_of(usage, self.target.price)
             answer = Answer(status="error", error=fatal, usage=usage, cost_usd=cost)
-        self._meter.observe(answer)
+        if self._meter:
+            self._meter.observe(answer)
         unpriced = answer.cost_usd is None and answer.status not in UNCOVERED
         if unpriced and job.plan.budget_usd is not None:
             fatal = "an answer's cost is unknown, so the budget cannot be kept"
@@ -81,7 +83,8 @@ class Endpoints:
     def get(self, job: Job, name: str, target: Target) -> Endpoint:
         key = f"{self._role}.{job.key_of(name, target)}"
         if key not in self._open:
-            meter = CallMeter(self._node.metrics, name, self._role)
+            # Nothing scrapes a `calibrant run` process.
+            meter = None if self._node.only else CallMeter(self._node.metrics, name, self._role)
             self._open[key] = Endpoint(self._node, key, target, job.folder, meter)
         return self._open[key]
 

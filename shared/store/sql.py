@@ -82,8 +82,8 @@ def _compiled(
     statement: ClauseElement, dialect: Dialect, keys: tuple[str, ...]
 ) -> tuple[str, "itemgetter[Any]"]:
     compiled = statement.compile(dialect=dialect, column_keys=list(keys))
-    assert isinstance(compiled, SQLCompiler) and compiled.positiontup
-    return compiled.string, itemgetter(*compiled.positiontup)
+    assert isinstance(compiled, SQLCompiler)
+    return compiled.string, itemgetter(*compiled.positiontup or ())
 
 
 def upsert(db: Connection, table: Table) -> Any:

@@ -37,9 +37,9 @@ def suite(folder, url, rows, concurrency=64):
     return write_suite(folder, cases, name=folder.name, targets={"stub": target}, gate=gate)
 
 
-def bare(url, folder, *loop):
-    command = [sys.executable, HERE / "loops/bare.py", url, ROWS, *loop]
-    return time_process(command, ROWS, folder, clean_environment())
+def bare(url, folder, *loop, rows=ROWS, concurrency=64):
+    command = [sys.executable, HERE / "loops/bare.py", url, rows, concurrency, *loop]
+    return time_process(command, rows, folder, clean_environment())
 
 
 def run_embedded(folder, url, rows, concurrency=64):
@@ -104,6 +104,8 @@ def deployed(folder):
 
 def latency(folder):
     with stub(0.2) as url:
+        limit = bare(url, folder, rows=2 * ROWS, concurrency=256)
+        show("200 ms stub, bare loop", limit, f"{limit.rate / 1280:.0%} of the ideal")
         ours = run_embedded(folder / "s", url, 2 * ROWS, concurrency=256)
         show("200 ms stub, embedded", ours, f"{ours.rate / 1280:.0%} of the ideal")
         with services(folder, suite(folder / "s", url, 2 * ROWS, 256)) as deployment:

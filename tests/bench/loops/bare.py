@@ -1,4 +1,4 @@
-"""The limit: calls and one comparison, with nothing stored. `bare.py URL ROWS [uvloop]`."""
+"""The limit: calls and one comparison, with nothing stored. `bare.py URL ROWS CALLS [uvloop]`."""
 
 import asyncio
 import sys
@@ -6,7 +6,7 @@ import sys
 import aiohttp
 
 
-async def main(url, rows):
+async def main(url, rows, concurrency):
     numbers, passed = iter(range(rows)), 0
 
     async def work(session):
@@ -18,13 +18,13 @@ async def main(url, rows):
             passed += "42" in answer
 
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-        await asyncio.gather(*(work(session) for _ in range(64)))
+        await asyncio.gather(*(work(session) for _ in range(concurrency)))
     assert passed == rows
 
 
-if sys.argv[3:] == ["uvloop"]:
+if sys.argv[4:] == ["uvloop"]:
     import uvloop
 
-    uvloop.run(main(sys.argv[1], int(sys.argv[2])))
+    uvloop.run(main(sys.argv[1], *map(int, sys.argv[2:4])))
 else:
-    asyncio.run(main(sys.argv[1], int(sys.argv[2])))
+    asyncio.run(main(sys.argv[1], *map(int, sys.argv[2:4])))

@@ -1,0 +1,51 @@
+"""Runs steps in the order given, so many at a time."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+
+Step = Callable[[], Awaitable[None]]
+
+
+class _Group:
+    def __init__(self, steps: int) -> None:
+        self.left = steps
+        self.error: Exception | None = None
+        self.done = asyncio.Event()
+
+
+class Slots:
+    """A task for each slot, not for each step: rows that wait their turn then cost nothing."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._waiting: deque[tuple[Step, _Group]] = deque()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._busy = 0
+
+    async def run(self, steps: Sequence[Step]) -> None:
+        """Let every step finish before raising, since any may be in the middle of a call."""
+        if not steps:
+            return
+        group = _Group(len(steps))
+        self._waiting.extend((step, group) for step in steps)
+        for _ in range(min(len(steps), self._size - self._busy)):
+            self._busy += 1
+            task = asyncio.create_task(self._work())
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        await group.done.wait()
+        if group.error:
+            raise group.error
+
+    async def _work(self) -> None:
+        while self._waiting:
+            step, group = self._waiting.popleft()
+            try:
+                await step()
+            except Exception as error:
+                group.error = group.error or error
+            group.left -= 1
+            if not group.left:
+                group.done.set()
+        self._busy -= 1

@@ -1,0 +1,28 @@
+import asyncio
+from functools import partial
+
+import pytest
+
+from calibrant.shared.pipeline.slots import Slots
+
+
+async def test_groups_share_the_slots_and_a_failure_waits_for_the_rest_of_its_group():
+    slots, active, most, ended = Slots(3), set(), [], []
+
+    async def step(number):
+        active.add(number)
+        most.append(len(active))
+        await asyncio.sleep(0)
+        active.remove(number)
+        ended.append(number)
+        if number == 0:
+            raise OSError("first")
+
+    failing = asyncio.create_task(slots.run([partial(step, n) for n in range(5)]))
+    sound = asyncio.create_task(slots.run([partial(step, n) for n in range(5, 10)]))
+    with pytest.raises(OSError, match="first"):
+        await failing
+    assert ended[:5] == [0, 1, 2, 3, 4]
+    await sound
+    await slots.run([partial(step, 10)])
+    assert (ended, max(most)) == (list(range(11)), 3)
