@@ -17,7 +17,7 @@ from tests.support.deployment import Deployment
 from tests.support.servers import Namespace, fresh_database, sql, until
 
 ROWS = 20_000
-ROUNDS = 3
+ROUNDS = 5
 
 
 def show(name, timing, note=""):
@@ -28,6 +28,12 @@ def show(name, timing, note=""):
 
 def median(timings):
     return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
+
+
+def share(ours, limits):
+    """Each round is held against its own bare loop, since a shared host's speed drifts."""
+    ratios = sorted(one.rate / limit.rate for one, limit in zip(ours, limits, strict=True))
+    return f"{ratios[len(ratios) // 2]:.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
 
 
 def suite(folder, url, rows, concurrency=64):
@@ -75,11 +81,11 @@ def embedded(folder):
             (bare(url, folder), bare(url, folder, "uvloop"), run_embedded(folder / "s", url, ROWS))
             for _ in range(ROUNDS)
         ]
-    limit, faster, ours = map(median, zip(*rounds, strict=True))
-    show("bare aiohttp loop", limit)
-    show("bare aiohttp loop on uvloop", faster)
-    ratios = f"{ours.rate / limit.rate:.2f} of bare, {ours.rate / faster.rate:.2f} on uvloop"
-    show("Calibrant, embedded", ours, ratios)
+    limit, faster, ours = zip(*rounds, strict=True)
+    show("bare aiohttp loop", median(limit))
+    show("bare aiohttp loop on uvloop", median(faster))
+    ratios = f"{share(ours, limit)} of bare, {share(ours, faster)} on uvloop"
+    show("Calibrant, embedded", median(ours), ratios)
 
 
 def peers(folder):
@@ -97,9 +103,9 @@ def deployed(folder):
             limit = bare(url, folder)
             with services(folder, suite(folder / "s", url, ROWS)) as deployment:
                 rounds.append((limit, request_to_verdict(deployment, "s", ROWS)))
-    limit, ours = map(median, zip(*rounds, strict=True))
-    show("bare aiohttp loop", limit)
-    show("Calibrant, six services", ours, f"{ours.rate / limit.rate:.2f} of bare")
+    limit, ours = zip(*rounds, strict=True)
+    show("bare aiohttp loop", median(limit))
+    show("Calibrant, six services", median(ours), f"{share(ours, limit)} of bare")
 
 
 def latency(folder):
