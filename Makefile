@@ -2,6 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# Most of what is installed is never imported, so Python compiles it on first use and keeps that.
+PIP += --no-compile
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo test lint faults bench test-live stack check-deploy clean
 
 help: ## List the targets
