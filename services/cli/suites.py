@@ -20,6 +20,7 @@ from calibrant.services.cli.options import (
     registered_suites,
 )
 from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.phrasing import counted
 
 if TYPE_CHECKING:
     from calibrant.shared.suite.loading import LoadedSuite
@@ -80,7 +81,7 @@ def validate(suite: SuitePath = None, skill: Skill = None, as_json: AsJson = Fal
         if report.problems:
             raise BadInput(report.problems)
         approval = f"approved by {report.approved_by}" if report.approved_by else "not approved"
-        counts = f"{_count(report.cases or 0, 'case')}, {_count(len(report.targets), 'target')}"
+        counts = f"{counted(report.cases or 0, 'case')}, {counted(len(report.targets), 'target')}"
         print(f"{report.suite} is valid: {counts}, {approval}.")
     if not report.valid:
         raise typer.Exit(BadInput.exit_code)
@@ -106,7 +107,7 @@ def approve(
     approval = Approval(by=by, at=now, content=content_hash(loaded.spec, loaded.cases))
     with _writing(loaded.folder):
         write_approval(loaded.folder, approval)
-    cases = _count(len(loaded.cases), "case")
+    cases = counted(len(loaded.cases), "case")
     print(f"{by} approved {loaded.spec.name}: {cases}, content {approval.content[:12]}.")
 
 
@@ -131,7 +132,7 @@ def import_chessqa(
             raise BadInput(Problem("already exists", str(out), remedy="Choose another name."))
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_bytes(msgspec.json.Encoder().encode_lines([task.case() for task in tasks]))
-    print(f"Wrote {_count(len(tasks), 'case')} to {out}.")
+    print(f"Wrote {counted(len(tasks), 'case')} to {out}.")
 
 
 def _validation(suite: "LoadedSuite") -> Validation:
@@ -180,7 +181,3 @@ def _writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise BadInput(Problem(f"cannot be written: {error.strerror}", str(path))) from None
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

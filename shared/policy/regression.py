@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from calibrant.shared.errors import Problem
+from calibrant.shared.phrasing import counted, first_few
 from calibrant.shared.policy.measures import TOLERANCE, Measure
 from calibrant.shared.policy.verdict import Finding
 from calibrant.shared.scorecard.model import Comparison, Paired, Scorecard
@@ -61,8 +62,8 @@ def baseline_advisories(gate: Gate, comparison: Comparison | None) -> Iterator[F
     for kind, cases in kinds.items():
         if cases.count:
             detail = (
-                f"{_count(cases.count, 'case')} {kind} since the baseline, and so not compared: "
-                f"{_first(cases.ids, cases.count)}."
+                f"{counted(cases.count, 'case')} {kind} since the baseline, and so not compared: "
+                f"{first_few(cases.ids, cases.count, _NAMED)}."
             )
             yield Finding("cases_changed", detail, _REFRESH)
 
@@ -79,7 +80,7 @@ def margin_warnings(suite: Suite, case_count: int) -> Iterator[Problem]:
             needed = unchanged.cases_to_decide(rule.max_drop)
             grow = f", or grow the set to {math.ceil(needed)} cases" if needed < math.inf else ""
             yield Problem(
-                f"{_count(case_count, 'case')} cannot show that a drop is within "
+                f"{counted(case_count, 'case')} cannot show that a drop is within "
                 f"{rule.max_drop:g}: even a run with no change would be inconclusive",
                 field=f"gate.{section}.{name}.max_drop",
                 remedy=f"Use max_new_failures instead{grow}.",
@@ -113,7 +114,7 @@ def _drop(measure: Measure, paired: Paired, margin: float) -> Iterator[Finding]:
     if low > -margin + TOLERANCE:
         return
     change = (
-        f"changed by {100 * paired.difference:+.1f} points on {_count(paired.cases, 'case')} "
+        f"changed by {100 * paired.difference:+.1f} points on {counted(paired.cases, 'case')} "
         f"(one-sided 95% bounds {100 * low:+.1f} and {100 * high:+.1f})"
     )
     allowed = f"the allowed drop of {100 * margin:g}"
@@ -130,14 +131,6 @@ def _drop(measure: Measure, paired: Paired, margin: float) -> Iterator[Finding]:
 def _new_failures(measure: Measure, pairs: list[Paired], most: int) -> Iterator[Finding]:
     if (count := sum(paired.lost.count for paired in pairs)) > most:
         ids = tuple(case for paired in pairs for case in paired.lost.ids)
-        detail = f"has {_count(count, 'new failure')}, with {most} allowed: {_first(ids, count)}."
+        named = first_few(ids, count, _NAMED)
+        detail = f"has {counted(count, 'new failure')}, with {most} allowed: {named}."
         yield measure.finding("regression", detail, _MEND)
-
-
-def _first(ids: tuple[str, ...], count: int) -> str:
-    named = ", ".join(dict.fromkeys(ids[:_NAMED]))
-    return f"{named} and {count - _NAMED} more" if count > _NAMED else named
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

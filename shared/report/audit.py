@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from calibrant.shared.audit.model import CONTROLS, Audit, Finding
+from calibrant.shared.phrasing import counted, first_few
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import counted
 
 _LISTED = 6
 
@@ -49,9 +49,8 @@ def _finding(kind: str, colour: str, finding: Finding) -> Iterator[RenderableTyp
     yield Text.assemble((label, f"bold {colour}"), "  ", plain(finding.detail))
     lines = []
     if cases := finding.cases:
-        more = f" and {len(cases) - _LISTED:,} more" if len(cases) > _LISTED else ""
-        listed = ", ".join(plain(case, 60) for case in cases[:_LISTED])
-        lines.append(f"{counted(len(cases), 'case')}: {listed}{more}")
+        listed = first_few([plain(case, 60) for case in cases[:_LISTED]], len(cases), _LISTED)
+        lines.append(f"{counted(len(cases), 'case')}: {listed}")
     if finding.example:
         lines.append(f"{plain(cases[0], 60)}: {plain(finding.example, 300)}")
     yield Padding(Text("\n".join([*lines, finding.remedy])), (0, 0, 0, 2), expand=False)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from calibrant.shared.phrasing import counted, first_few
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import counted, percent
+from calibrant.shared.report.wording import percent
 from calibrant.shared.scorecard.model import Cases, Comparison, Paired, TargetComparison
 from calibrant.shared.scorecard.pairing import told_apart
 
@@ -72,5 +73,4 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
 
 
 def _listed(cases: Cases) -> str:
-    rest = f" and {cases.count - _NAMED:,} more" if cases.count > _NAMED else ""
-    return f"{counted(cases.count, 'case')}: {', '.join(cases.ids[:_NAMED])}{rest}"
+    return f"{counted(cases.count, 'case')}: {first_few(cases.ids, cases.count, _NAMED)}"

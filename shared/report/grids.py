@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from calibrant.shared.phrasing import counted
 from calibrant.shared.report.cells import (
     BLANK,
     Cell,
@@ -16,7 +17,7 @@ from calibrant.shared.report.cells import (
     trials_cell,
 )
 from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
-from calibrant.shared.report.wording import TONES, TRUST, counted, duration, percent, usd
+from calibrant.shared.report.wording import TONES, TRUST, duration, percent, usd
 from calibrant.shared.rows import Status
 from calibrant.shared.scorecard.model import Comparison, Fleet, Rate, Scorecard, TargetCard
 

@@ -3,6 +3,7 @@
 from decimal import Decimal
 from typing import Literal
 
+from calibrant.shared.phrasing import counted
 from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.scorecard.model import Scorecard, Trust
 from calibrant.shared.stats.rates import Interval
@@ -30,10 +31,6 @@ TRUST: dict[Trust, str] = {
     "unmeasured": "unmeasured",
 }
 CHANGES = {"lost": "worse than baseline", "gained": "better than baseline", "flaky": "flaky"}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
