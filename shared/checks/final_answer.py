@@ -12,6 +12,7 @@ from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.stated_number import NoSingleAnswer, expected_number, stated_number
 from calibrant.shared.checks.statements import (
     HEDGE,
+    check_marker,
     comparable,
     find_statement,
     split_explanation,
@@ -30,8 +31,7 @@ class FinalAnswer(ExpectsValue, frozen=True, kw_only=True, tag="final_answer"):
     compare: Comparison = "text"
 
     def __post_init__(self) -> None:
-        if not self.marker.strip():
-            raise ValueError("`marker` is blank: give the words that come before the answer")
+        check_marker(self.marker)
 
     def value_problems(self, case: Case) -> Iterator[str]:
         for wanted in self.wanted_texts(case):

@@ -15,15 +15,29 @@ from calibrant.shared.rows import Answer, CheckResult
 _SENTENCE_END = re.compile(
     r"(?:[.!?] ++(?![\n(\[]|https?:)|\n\s*+)(?!\W{0,4}(?:Source|Fonte|Fuente))"
 )
+_YEAR = r"(?:19|20)\d\d"
 _NO_FIGURE = re.compile(
     r"^[\s#*]{0,12}\d+(?:\.\d+)*[.)]\s"  # a list's or heading's number
-    r"|https?://\S+|\[\^?[\d, ]+\]|\b\d{4}-\d\d-\d\d\b|\b\d\d?:\d\d\b|\b24/7\b|\b[A-Z]+-\d+"
+    r"|https?://\S+|\[\^?[\d, ]+\]|(?<!\d)\d\d?:\d\d\b|\b24/7\b|\b[A-Z]+-\d+"
     r"|\b\d\d?(?:st|nd|rd|th)\b"
-    r"|(?<![$€£.,~])\b(?:19|20)\d\d\b(?![.,]\d|%| employees| people)"
-    r"|\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.? \d\d?,? (?=\d{4})"
-    r"|\b\d\d? (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6},? (?=\d{4})",
+    rf"|(?<![$€£.,])\b(?:{_YEAR}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/](?:{_YEAR}|\d\d)"
+    rf"|\d\d?/{_YEAR}|{_YEAR} ?[-–/](?:{_YEAR}|\d\d))(?![\d%]|[.,]\d)",
     re.MULTILINE,
 )
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?"
+    r"|de (?i:enero|janeiro|febrero|fevereiro|mar[zç]o|abril|ma[yi]o|ju[nl][ih]o|agosto"
+    r"|(?:septi|set|novi?|dici|dez)embr[eo]|o[cu]tubr[eo]))\b"
+)
+_CODE = r"(?:USD|EUR|GBP|BRL|MXN)\b"
+_AFTER_MONTH = re.compile(rf"\b{_MONTH}\.? \Z")
+_BEFORE_MONTH = re.compile(rf" (?:of )?{_MONTH}")
+_AFTER_CURRENCY = re.compile(rf"(?:[$€£¥₹]|\b{_CODE}) ?\Z")
+_BEFORE_CURRENCY = re.compile(
+    rf" ?(?:[€£]|{_CODE})(?! ?\d)| (?:dollars|d[oó]lares|euros|reais|pesos)\b"
+)
+_NEAR = 12
 _LARGEST_COUNT = 10
 
 
@@ -51,13 +65,19 @@ class NoUnsourcedFigures(Check, frozen=True, kw_only=True, tag="no_unsourced_fig
 def _figures(text: str) -> list[Number]:
     """Money, percentages, decimals and counts above ten, but not dates or list numbers."""
     text = _NO_FIGURE.sub(lambda match: " " * len(match[0]), text)
-    return [
-        number
-        for number in find_numbers(text)
-        if number.value > _LARGEST_COUNT
-        or not text[slice(*number.span)].isdecimal()
-        or text.endswith(tuple("$€£¥₹"), 0, number.span[0])
-    ]
+    return [number for number in find_numbers(text) if _is_figure(number, text)]
+
+
+def _is_figure(number: Number, text: str) -> bool:
+    start, end = number.span
+    before = (text, max(start - _NEAR, 0), start)
+    is_money = _AFTER_CURRENCY.search(*before) or _BEFORE_CURRENCY.match(text, end)
+    if is_money or not text[start:end].isdecimal():
+        return True
+    by_month = _AFTER_MONTH.search(*before) or _BEFORE_MONTH.match(text, end)
+    like_a_date = 1900 <= number.value < 2100 or (number.value <= 31 and by_month)
+    counts = text.endswith("~", 0, start) or text.startswith((" employees", " people"), end)
+    return number.value > _LARGEST_COUNT and (counts or not like_a_date)
 
 
 def _rounds_to(given: Number, figure: Number) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from calibrant.shared.checks.base import Span
 
 _SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_SCALES |= {"M": 10**6, "B": 10**9, "bn": 10**9}
+_SCALES |= {"m": 10**6, "b": 10**9, "bn": 10**9}
 _VULGAR = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 _GROUP_SPACE = r"\ \u00a0\u2009\u202f'’"
 _NUMBER = re.compile(
@@ -18,6 +18,7 @@ _NUMBER = re.compile(
     (?=[-−–+.\d{_VULGAR}])
     (?:(?<![\w)%])(?P<sign>[-−–+])(?:[A-Z]{{0,2}}[$€£¥₹]\ ?)?)?     # the dash in 5-10 is no sign
     (?<![\dA-Za-z])(?<!\d\.)                                       # no part of B52 or 1.2.3
+    (?P<money>(?<=[$€£¥₹]))?
     (?:
         (?<!/)(?:(?P<whole>\d+)\ )?(?P<top>\d+)[/⁄](?P<bottom>[1-9]\d*)(?![.,/]?\d)     # 1 1/2
       | (?:(?P<units>\d+)\ ?)?(?P<vulgar>[{_VULGAR}])                                   # 1½
@@ -35,7 +36,10 @@ _NUMBER = re.compile(
     )
     (?:
         \ ?(?P<percent>%|(?i:per\ ?cent)\b)
-      | (?P<scale>k|M|B|bn|\ (?i:thousand|million|billion|trillion))\b
+      | (?P<scale>
+            k|M|B|bn|\ (?i:thousand|million|billion|trillion)
+          | (?(money)[Kmb](?![^\s$]{{0,9}}\$)|(?!))                # $5m, but not 5m or LaTeX's $5m$
+        )\b
     )?
     """,
     re.VERBOSE,
@@ -88,7 +92,7 @@ def _number(match: re.Match[str]) -> Number:
     value, step = _magnitude(match)
     scale = Fraction(-1 if match["sign"] and match["sign"] != "+" else 1)
     if word := match["scale"]:
-        scale *= _SCALES.get(word) or _SCALES[word.strip().lower()]
+        scale *= _SCALES[word.strip().lower()]
     if exponent := match["exponent"]:
         scale *= Fraction(10) ** int(exponent.replace("−", "-"))
     return Number(value * scale, match.span(), bool(match["percent"]), step * abs(scale))
@@ -102,8 +106,7 @@ def _magnitude(match: re.Match[str]) -> tuple[Fraction, Fraction]:
         part = Fraction(unicodedata.numeric(match["vulgar"])).limit_denominator(10)
         return int(match["units"] or 0) + part, Fraction(0)
     point = "," if match["continental"] else "."
-    whole, _, decimals = (match["continental"] or match["grouped"] or match["plain"]).partition(
-        point
-    )
+    written = match["continental"] or match["grouped"] or match["plain"]
+    whole, _, decimals = written.partition(point)
     step = Fraction(1, 10 ** len(decimals))
     return int("".join(filter(str.isdecimal, whole)) + decimals) * step, step

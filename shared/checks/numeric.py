@@ -8,7 +8,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue
 from calibrant.shared.checks.stated_number import NoSingleAnswer, expected_number, stated_number
-from calibrant.shared.checks.statements import find_statement
+from calibrant.shared.checks.statements import check_marker, find_statement
 from calibrant.shared.rows import Answer, CheckResult
 
 
@@ -20,6 +20,8 @@ class Numeric(ExpectsValue, frozen=True, kw_only=True, tag="numeric"):
     def __post_init__(self) -> None:
         if not all(t.is_finite() and t >= 0 for t in (self.tolerance, self.relative_tolerance)):
             raise ValueError("a tolerance is a number, zero or more")
+        if self.marker:
+            check_marker(self.marker)
 
     def value_problems(self, case: Case) -> Iterator[str]:
         texts = self.wanted_texts(case)

@@ -21,9 +21,15 @@ _BOUND = re.compile(
 )
 _VAGUE = re.compile(rf"\b(?:more|less|fewer|higher|lower|not|{'|'.join(_WORDS)})\b", re.IGNORECASE)
 _LISTED = re.compile(r"[,;]\s|\band\b")
-_ARITHMETIC = re.compile(r"[+×*^√π±]|\\[a-z]|\bsqrt|^[xyn²³]\b|^\s?/\s?[xyn]\b")
+# In a text whose numbers have each been replaced by \0.
+_ARITHMETIC = re.compile(
+    r"[+×÷*^√π±]|\\[a-z]|\bsqrt|\0[xyn²³]\b|\0\s?[-−/]\s?[xyn]\b|\b[xyn]\s?[-−/]\s?\0"
+    r"|\0\s?(?:[-−–x/:·]|times|plus|(?:multiplied |divided )?by|of)\s?[$€£]?\0"
+)
 _UNIT_POWER = re.compile(r"(?<=[a-z])\^[23]\b")
-_SPELLED_SIGN = re.compile(r"^(?:minus|negative|[-−]) (?=\$?\d)", re.IGNORECASE)
+_SPELLED_SIGN = re.compile(
+    r"(?:\b(?:minus|negative)|(?:^|(?<=[=≈] ))[-−]) (?=\$?\d)", re.IGNORECASE
+)
 
 
 class NoSingleAnswer(ValueError):
@@ -60,13 +66,15 @@ def _result_of(working: str) -> str:
 
 
 def _only_number(text: str) -> Number:
-    number, *others = find_numbers(text)
-    if not all(map(number.same_as, others)):
+    numbers = list(find_numbers(text))
+    number = numbers[0]
+    if not all(map(number.same_as, numbers[1:])):
         raise NoSingleAnswer("gives more than one number")
-    before, after = text[: number.span[0]], text[(number, *others)[-1].span[1] :]
-    if _BOUND.search(before):
+    edges = [0, *(edge for each in numbers for edge in each.span), len(text)]
+    around = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    if _BOUND.search(around[0]):
         raise NoSingleAnswer("does not commit to a number")
-    if _ARITHMETIC.search(before) or _ARITHMETIC.search(after):
+    if _ARITHMETIC.search("\0".join(around)):
         raise NoSingleAnswer("is an expression, not a number")
     return number
 

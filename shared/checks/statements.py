@@ -45,13 +45,20 @@ _DRESSED = re.compile(r"[\\{}`*_<\u200b]|^- ")
 _WRAPPING = " \"'“”‘’«»()[]$,;:!。"
 
 
+def check_marker(marker: str) -> None:
+    if not marker.strip():
+        raise ValueError("`marker` is blank: give the words that come before the answer")
+
+
 def find_statement(text: str, marker: str) -> Span | None:
     """Where the last marker's answer stands: on its line, or else on the next that says anything.
 
     The span is empty when nothing follows the marker, and there is none without a marker.
     """
-    thought = text.rfind("</think>")
-    markers = list(_marker_pattern(marker).finditer(text, max(thought, 0)))
+    thought = max(text.rfind("</think>"), 0)
+    if (unfinished := text.find("<think>", thought)) >= 0:
+        text = text[:unfinished]
+    markers = list(_marker_pattern(marker).finditer(text, thought))
     if not markers:
         return None
     last = markers[-1]

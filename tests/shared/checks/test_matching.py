@@ -2,8 +2,10 @@
 
 import tracemalloc
 
+import msgspec
 import pytest
 
+from calibrant.shared.checks import parse_check
 from tests.support.checks import grade, marked, problems
 
 
@@ -107,6 +109,12 @@ def test_one_of_takes_its_values_or_the_expected_list(output, outcome):
 )
 def test_numeric(output, expected, options, outcome):
     assert grade({"kind": "numeric", **options}, output, expected).outcome == outcome
+
+
+@pytest.mark.parametrize("kind", ["final_answer", "numeric"])
+def test_a_blank_marker_is_refused(kind):
+    with pytest.raises(msgspec.ValidationError, match="`marker` is blank"):
+        parse_check({"kind": kind, "marker": " "})
 
 
 @pytest.mark.parametrize("kind", ["equals", "contains", "one_of", "numeric"])
