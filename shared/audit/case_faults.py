@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from calibrant.shared.audit.model import CONTROLS, Code, Control, Finding
 from calibrant.shared.audit.sightings import Sighting, Weight
-from calibrant.shared.audit.truth import Truth, meaning
+from calibrant.shared.audit.truth import Truth
 from calibrant.shared.checks.base import quote
+from calibrant.shared.checks.one_of import meaning
 from calibrant.shared.rows import ANSWERED, UNCOVERED, Row
 from calibrant.shared.suite.judge import Judge
 

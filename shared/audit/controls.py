@@ -11,8 +11,9 @@ from calibrant.shared.audit.keywords import concept_keywords, is_prose
 from calibrant.shared.audit.model import CONTROLS, Control
 from calibrant.shared.audit.offences import offending
 from calibrant.shared.audit.right_answer import REFUSAL, expected_calls, with_sources
-from calibrant.shared.audit.truth import Truth, donor_for, donors_among, meaning
+from calibrant.shared.audit.truth import Truth, donor_for, donors_among
 from calibrant.shared.checks.grading import Grading
+from calibrant.shared.checks.one_of import meaning
 from calibrant.shared.rows import Answer, Recorded, ToolCall, status_of
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.loading import LoadedSuite

@@ -62,11 +62,17 @@ def right_answer(case: Case, checks: Sequence[Check]) -> RightAnswer | None:
     return RightAnswer(with_sources(text, case, checks), calls or ())
 
 
+def accepted_texts(case: Case, checks: Sequence[Check]) -> list[str]:
+    """The answers in `expected`. For `one_of`, a cell may hold several as JSON text."""
+    listed = any(isinstance(check, OneOf) for check in checks)
+    return OneOf().wanted_texts(case) if listed else texts_of(case.expected)
+
+
 def must_refuse(case: Case, checks: Sequence[Check]) -> bool:
     if any(isinstance(check, Refusal) for check in checks):
         return True
     declining = isinstance(case.expected, str) and declining_in(case.expected, case.locale)
-    return bool(declining and not declining[2] and not any(case.claims.values()))
+    return bool(declining and not declining.invention and not any(case.claims.values()))
 
 
 def expected_calls(case: Case, checks: Sequence[Check]) -> tuple[ToolCall, ...] | None:
@@ -92,7 +98,7 @@ def _exact(case: Case, checks: Sequence[Check]) -> str | None:
         return text_of(case.expected)
     for check in checks:
         if isinstance(check, OneOf) and case.expected is not None:
-            return next(iter(texts_of(case.expected)), None)
+            return next(iter(accepted_texts(case, checks)), None)
         if isinstance(check, Equals) or (isinstance(check, Numeric) and not check.marker):
             return check.wanted_texts(case)[0]
     return None

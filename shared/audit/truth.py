@@ -7,13 +7,17 @@ from itertools import islice
 from typing import Self
 
 from calibrant.shared.audit.keywords import true_keywords
-from calibrant.shared.audit.right_answer import RightAnswer, must_refuse, right_answer
+from calibrant.shared.audit.right_answer import (
+    RightAnswer,
+    accepted_texts,
+    must_refuse,
+    right_answer,
+)
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import Check
-from calibrant.shared.checks.expected import text_of, texts_of
+from calibrant.shared.checks.expected import text_of
 from calibrant.shared.checks.grading import Grading
-from calibrant.shared.checks.numbers import plain_number
-from calibrant.shared.checks.statements import comparable
+from calibrant.shared.checks.one_of import meaning
 
 _DONORS = 32
 
@@ -32,7 +36,7 @@ class Truth:
     def of(cls, case: Case, grading: Grading) -> Self:
         checks = grading.checks_for(case)
         right = right_answer(case, checks)
-        texts = texts_of(case.expected)
+        texts = accepted_texts(case, checks)
         if right:
             texts = [text_of(right.tool_calls)] if right.tool_calls else [*texts, right.output]
         accepted = frozenset(map(meaning, texts))
@@ -49,11 +53,6 @@ class Truth:
         if mine.claims:
             return any(theirs.claims.get(name, False) != true for name, true in mine.claims.items())
         return self.accepted.isdisjoint(other.accepted)
-
-
-def meaning(text: str) -> Fraction | str:
-    number = plain_number(plain := comparable(text))
-    return plain if number is None else number
 
 
 def donors_among(truths: Iterable[Truth]) -> list[Truth]:

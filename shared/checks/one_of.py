@@ -1,6 +1,7 @@
 """`one_of`: the whole answer is one of a few, whatever its case, emphasis or full stop."""
 
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 import msgspec
@@ -29,12 +30,13 @@ class OneOf(ExpectsValue, frozen=True, kw_only=True, tag="one_of"):
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text, options = answer.output, self.wanted_texts(case)
-        if _meaning(text) in map(_meaning, options):
+        if meaning(text) in map(meaning, options):
             return passed(f"{quote(text)} is one of the accepted answers", (0, len(text)))
         return failed(f"{quote(text)} is none of {quote(', '.join(options))}", (0, len(text)))
 
 
-def _meaning(text: str) -> object:
+def meaning(text: str) -> Fraction | str:
+    """A short answer in a form that ignores how it is written."""
     plain = comparable(text)
     number = plain_number(plain)
     return plain if number is None else number

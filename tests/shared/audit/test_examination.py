@@ -82,6 +82,7 @@ SOUND = {
     "a tolerance": (expecting(100, 101, 150), [{"kind": "numeric", "tolerance": 2}]),
     "labels, sorted": (expecting(*["yes"] * 50, "no"), [LABEL, EQUALS]),
     "overlapping labels": (expecting(["y", "yes"], ["yes", "ok"], "no"), [{"kind": "one_of"}]),
+    "labels in cells": (expecting('["y", "yes"]', '["ok", "y"]', "no"), [{"kind": "one_of"}]),
     "JSON": (OBJECTS, [SCHEMA, EQUALS]),
     "claims with no expected text": (CLAIMED, [CLAIMS, CITES]),
     "claims that are all false": (
