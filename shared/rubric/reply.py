@@ -10,6 +10,7 @@ from calibrant.shared.rows import Score
 from calibrant.shared.suite.judge import Design, Judge
 
 _OBJECT_OR_THOUGHT = re.compile(r'\{\s*"|<(/?)(?:think|thinking|reasoning)>', re.IGNORECASE)
+_KEY = re.compile(r'"([^"]*)"\s*:')
 _NUMBER = re.compile(r"\s*-?\d{1,9}(\.\d+)?\s*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Lenient only about raw line breaks in a reason, which models often leave unescaped.
@@ -23,7 +24,7 @@ def read_scores(judge: Judge, text: str) -> dict[str, Score]:
         for scores in _score_objects(judge, text)
     ]
     if not readings:
-        reason = f"the judge's reply holds no scores: {quote(text)}"
+        reason = f"the judge's reply holds no scores that can be read: {quote(text)}"
         return dict.fromkeys(judge.dimensions, Score(None, reason))
     return {name: _agreed([reading[name] for reading in readings]) for name in judge.dimensions}
 
@@ -37,33 +38,38 @@ def _agreed(scores: list[Score]) -> Score:
 
 def _score_objects(judge: Judge, text: str) -> Iterator[dict[str, Any]]:
     names = {_key(name) for name in judge.dimensions}
-    for found in _objects(text):
+    for found in _objects(text, names):
         scores = found.get("scores", found)
         if isinstance(scores, dict) and names & {_key(name) for name in scores}:
             yield {_key(name): entry for name, entry in scores.items()}
 
 
-def _objects(text: str) -> list[dict[str, Any]]:
-    """The outermost JSON objects that are not part of the model's thinking aloud."""
+def _objects(text: str, names: set[str]) -> list[dict[str, Any]]:
+    """The outermost JSON objects that are not part of the model's thinking aloud.
+
+    There are none if one that began to give scores is broken, as the rest may only be quoted.
+    """
     objects: list[dict[str, Any]] = []
-    position, thinking = 0, False
+    position, thinking, broken = 0, False, False
     while match := _OBJECT_OR_THOUGHT.search(text, position):
         position = match.end()
         if match[1] is not None:
             thinking = not match[1]
             # Some servers strip the opening tag, so a closing one discards all that came before.
             if not thinking:
-                objects.clear()
+                objects, broken = [], False
         elif not thinking:
             try:
                 found, position = _decode(text, match.start())
             except json.JSONDecodeError as error:
                 position = max(position, error.pos)
+                keys = map(_key, _KEY.findall(text, match.start(), position))
+                broken = broken or not names.union(["scores"]).isdisjoint(keys)
             except (RecursionError, ValueError):
                 return []
             else:
                 objects.append(found)
-    return objects
+    return [] if broken else objects
 
 
 def _score(entry: object, design: Design) -> Score:
