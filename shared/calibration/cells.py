@@ -49,7 +49,7 @@ def from_cell(field: str, text: str) -> Any:
 
 
 def score_column(dimension: str) -> str:
-    return f"labels.{dimension}" if plain(dimension) in FIELDS else cell(dimension)
+    return f"labels.{dimension}" if normal_name(dimension) in FIELDS else cell(dimension)
 
 
 def number(text: str) -> float | None:
@@ -65,11 +65,11 @@ def label_record(
     row: dict[str, str], dimensions: Collection[str], misfits: list[Misfit]
 ) -> dict[str, Any]:
     """A row of a sheet as the fields of a label. Columns that people added join its note."""
-    names = {plain(name): name for name in dimensions}
+    names = {normal_name(name): name for name in dimensions}
     record: dict[str, Any] = {"labels": {}}
     remarks = []
     for column, text in row.items():
-        heading = plain(uncell(column))
+        heading = normal_name(uncell(column))
         if not text.strip() and column != "output":
             continue
         if column in FIELDS:
@@ -89,7 +89,7 @@ def label_record(
     return record
 
 
-def plain(name: str) -> str:
+def normal_name(name: str) -> str:
     """A name without what varies when people type it: capitals, spaces, forms of one letter."""
     return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 

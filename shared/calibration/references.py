@@ -1,6 +1,7 @@
 """Fingerprints of what a calibration depends on: the chain, and each dimension's reference."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -51,13 +52,10 @@ def _of_labels(dimension: str, labels: Sequence[Label]) -> Reference:
 
 
 def _of_floor(floor: str, suite: "LoadedSuite") -> Reference:
-    checks: set[str] = set()
-    marks: set[str] = set()
-    found: list[Check] = [check for check in suite.spec.checks if is_floor(floor, check)]
-    own = (check for case in suite.cases for check in Grading(()).checks_for(case))
-    for check in found or (check for check in own if is_floor(floor, check)):
-        checks.add(digest(check))
-        marks.add(_mark(msgspec.structs.replace(check, name=None)))
+    grading = Grading(())
+    own = (check for case in suite.cases if case.checks for check in grading.checks_for(case))
+    checks = {digest(c): c for c in chain(suite.spec.checks, own) if is_floor(floor, c)}
+    marks = (_mark(msgspec.structs.replace(check, name=None)) for check in checks.values())
     return Reference(digest([floor, sorted(checks)]), frozenset(marks))
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from calibrant.shared.calibration.cells import number, plain
+from calibrant.shared.calibration.cells import normal_name, number
 from calibrant.shared.calibration.measure import Item
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import Problems, excerpt
@@ -62,5 +62,5 @@ def _rows(path: Path, problems: Problems) -> Iterator[tuple[int, dict[str, str]]
         row = {name: "" if value is None else str(value).strip() for name, value in values}
         # `Tone` and `tone` are one dimension, under the spelling that came first.
         for name in ("dimension", "locale"):
-            row[name] = spellings.setdefault((name, plain(row[name])), row[name])
+            row[name] = spellings.setdefault((name, normal_name(row[name])), row[name])
         yield line, row

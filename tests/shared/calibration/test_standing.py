@@ -8,6 +8,7 @@ from calibrant.shared.calibration.references import chain_fingerprint, read_refe
 from calibrant.shared.calibration.standing import read_standing
 from calibrant.shared.errors import BadInput
 from calibrant.shared.suite.loading import load_suite
+from tests.support.cli import write_lines
 from tests.support.judging import MEMBER, balanced_labels, items_of, measurement_of, write_suite
 
 RUBRIC = {
@@ -232,3 +233,14 @@ def test_a_checkout_on_windows_reads_the_same(folder):
     text = json.dumps(json.loads(path.read_text(encoding="utf-8")), indent=4)
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert folder.standing() == before
+
+
+def test_a_floor_check_of_a_cases_own_counts_beside_the_suites(folder):
+    def own(kind):
+        tagged = {"id": "a", "input": "Why?", "expected": "So.", "tags": ["t"]}
+        other = tagged | {"id": "b", "tags": [], "checks": [CHECK | {"kind": kind}]}
+        write_lines(folder.path / "cases.jsonl", [tagged, other])
+        return folder.edit(check=CHECK | {"tags": ["t"]})
+
+    assert own("equals").calibrate().stale() == set()
+    assert own("one_of").stale() == {"right"}
