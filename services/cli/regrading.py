@@ -2,11 +2,12 @@
 
 import dataclasses
 
-import msgspec
+from msgspec.structs import replace
 
 from calibrant.services.cli.options import note
 from calibrant.shared.cases import Case
 from calibrant.shared.hashing import digest
+from calibrant.shared.phrasing import counted
 from calibrant.shared.rows import Answer, Recorded, Row
 from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
@@ -19,11 +20,11 @@ _OTHER_QUESTION = Answer(status="error", error="the case's input has changed sin
 
 
 async def replaying(store: Store, run: Run, pinned: Snapshot, today: LoadedSuite) -> LoadedSuite:
-    """Today's suite, with the run's answers in place of its targets."""
+    """Today's suite, with the run's answers as its targets, and the prompt that they answer."""
     asked = {case.id: _question(case) async for case in store.content.stream_cases(pinned)}
     changed = {c.id for c in today.cases if c.id in asked and asked[c.id] != _question(c)}
     if changed:
-        note(f"warning: {len(changed):,} cases have a new input, so their old answers are errors.")
+        note(f"warning: {counted(len(changed), 'case')} with a new input will give error rows.")
 
     recordings = {name: Spool(Recorded, ()) for name in run.plan.targets}
     async for row in store.rows.stream(run):
@@ -36,8 +37,14 @@ async def replaying(store: Store, run: Run, pinned: Snapshot, today: LoadedSuite
         targets[name] = RecordedTarget(
             path=f"run {run.id}", model=was.model, family=was.family, price=was.price
         )
-    spec = msgspec.structs.replace(today.spec, targets=targets)
-    return dataclasses.replace(today, spec=spec, recordings=recordings)
+    then = pinned.suite
+    spec = replace(today.spec, system=then.system, prompt=then.prompt, tools=then.tools)
+    approval = today.approval
+    if spec != today.spec:
+        note("warning: the prompt or tools have changed, and these answers are to the old ones.")
+        approval = None  # It covers today's prompt.
+    spec = replace(spec, targets=targets)
+    return dataclasses.replace(today, spec=spec, recordings=recordings, approval=approval)
 
 
 def _question(case: Case) -> str:

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support.cli import Cli, numbered_cases, write_lines, write_suite
@@ -79,3 +81,11 @@ def test_a_tiny_cost_is_exported_without_an_exponent(tmp_path):
     folder = write_suite(tmp_path / "tiny", numbered_cases(1), targets={"old": TARGETS["old"]})
     cli("run", folder, "--out", "out", expect=0)
     assert cli.scorecard()["targets"]["old"]["cost"]["usd"] == "0.0000001"
+
+
+def test_a_regrade_does_not_credit_a_new_prompt_with_the_old_ones_answers(cli):
+    other = Cli(shutil.copytree(cli.folder, cli.folder.with_name("regraded")))
+    folder = suite(other, "reworded", system="Be brief.", gate={})
+    assert "prompt" in other("regrade", "latest", "--suite", folder, expect=0).err
+    result = other("gate", folder, "--run", "latest", "--json", expect=1)
+    assert [reason["code"] for reason in result.json["reasons"]] == ["stale"]
