@@ -8,7 +8,8 @@ import structlog
 from calibrant.services.api.brought import was_brought, with_answers
 from calibrant.services.api.catalogue import Catalogue
 from calibrant.services.api.reading import check_amount, convert, read_json
-from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound, Problem
+from calibrant.services.api.refusals import check_baseline
+from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.hashing import digest
 from calibrant.shared.messages import Listener, RunRequest
@@ -19,7 +20,7 @@ from calibrant.shared.pipeline.planning import plan_window
 from calibrant.shared.pipeline.scoring import baseline_of_run
 from calibrant.shared.pipeline.starting import Options, new_run, pin, plan_of
 from calibrant.shared.policy.verdict import DEFAULT_LANE
-from calibrant.shared.runs import Plan, Run
+from calibrant.shared.runs import Plan, Run, RunStatus
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
@@ -79,9 +80,7 @@ class Intake:
     async def _baseline(self, run_id: str, plan: Plan, own_measures_only: bool) -> Baseline:
         store = self.node.store
         run = await run_named(store, run_id)
-        if run.plan.suite != plan.suite or run.state != "decided" or not run.plan.evaluates:
-            message = f"run {run.id} is not a finished evaluation on {plan.suite}"
-            raise BadInput(Problem(message, field="baseline"))
+        check_baseline(RunStatus.of(run), plan.suite)
         if own_measures_only:
             targets = (await store.content.snapshot(run.plan.snapshot)).suite.targets
             if run.outcome != "pass" or any(map(was_brought, targets.values())):

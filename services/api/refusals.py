@@ -1,8 +1,9 @@
-"""What a caller is told of an error, on either transport."""
+"""Refusals that read the same on either transport, and what a caller is told of an error."""
 
 import structlog
 
-from calibrant.shared.errors import BadInput, Conflict
+from calibrant.shared.errors import BadInput, Conflict, Problem
+from calibrant.shared.runs import RunStatus
 
 log = structlog.get_logger()
 
@@ -10,6 +11,12 @@ log = structlog.get_logger()
 class TooLarge(BadInput):
     def __init__(self, limit: int) -> None:
         super().__init__(f"The body is over the limit of {limit:,} bytes.")
+
+
+def check_baseline(run: RunStatus, suite: str) -> None:
+    if run.suite != suite or run.state != "decided" or run.purpose not in ("eval", "regrade"):
+        message = f"run {run.run} is not a finished evaluation on {suite}"
+        raise BadInput(Problem(message, field="baseline"))
 
 
 def for_the_caller(error: BadInput) -> BadInput:

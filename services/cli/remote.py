@@ -8,10 +8,13 @@ from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from calibrant.client import Client, RecordedLine, Row, RunRequest, RunStatus, SuiteInfo, Verdict
 from calibrant.services.api.fingerprints import suite_hashes, target_fingerprint
+from calibrant.services.api.reading import convert
+from calibrant.services.api.refusals import check_baseline
 from calibrant.services.cli.engine import Interrupted, Options, execute, open_store
 from calibrant.services.cli.options import note, open_suite, registered_suites
 from calibrant.services.cli.presenting import show, staged
@@ -41,8 +44,9 @@ async def run_on_server(
         local = _local_suite(path, skill)
         theirs = await client.suite(local.spec.name if local else skill or DEFAULT_SKILL)
         there, here = _divide(local, theirs, options)
-        # Whatever the server would refuse is refused here, before any answer is paid for.
-        _check_choices(theirs, options, there, here)
+        if there and options.cache is not None:
+            note("warning: --cache and --no-cache apply only to the targets that answer here.")
+        budget = options.budget_usd
         request = RunRequest(
             request_id=uuid.uuid4().hex,
             suite=theirs.name,
@@ -50,12 +54,14 @@ async def run_on_server(
             cases_hash=theirs.hashes["cases"],
             lane=options.lane,
             subject=options.subject,
-            baseline=await _baseline(client, baseline) if baseline else None,
             limit=options.limit,
             repeats=options.repeats or (local.spec.repeats if local else theirs.repeats),
             judge=options.judge,
-            budget_usd=options.budget_usd,
+            budget_usd=local.spec.budget_usd if local and budget is None else budget,
         )
+        _foresee_refusal(request, theirs, here)
+        if baseline:
+            request = replace(request, baseline=await _baseline(client, baseline, theirs.name))
         if local and here:
             request = await _with_own_answers(request, local, here, options.cache)
         run = await client.submit(request)
@@ -117,10 +123,10 @@ def _compare(local: LoadedSuite, theirs: SuiteInfo) -> None:
         note(f"warning: your suite differs in its {', '.join(differing)}. The server's applies.")
 
 
-def _check_choices(
-    theirs: SuiteInfo, options: Options, there: tuple[str, ...], here: tuple[str, ...]
-) -> None:
-    lane = options.lane or DEFAULT_LANE
+def _foresee_refusal(request: RunRequest, theirs: SuiteInfo, here: tuple[str, ...]) -> None:
+    """What the server is sure to refuse is refused before any answer is paid for."""
+    convert(msgspec.to_builtins(request), RunRequest)
+    lane = request.lane or DEFAULT_LANE
     if lane not in theirs.lanes:
         message = f"the server offers no lane `{lane}` of {theirs.name}"
         raise BadInput(Problem(message, remedy=suggest(lane, theirs.lanes)))
@@ -129,20 +135,18 @@ def _check_choices(
             f"The operator does not accept brought answers in the lane {lane}, "
             f"and the server does not have your {', '.join(here)}."
         )
-    cases = min(theirs.cases, options.limit or theirs.cases)
-    rows = cases * (options.repeats or theirs.repeats) * len(there + here)
+    cases = min(theirs.cases, request.limit or theirs.cases)
+    rows = cases * (request.repeats or theirs.repeats) * (len(request.targets or ()) + len(here))
     if rows > theirs.max_rows:
         raise BadInput(f"The run would have {rows:,} rows, and the limit is {theirs.max_rows:,}.")
-    if there and options.cache is not None:
-        note("warning: --cache and --no-cache apply only to the targets that answer here.")
 
 
-async def _baseline(client: Client, source: str) -> Baseline | str:
+async def _baseline(client: Client, source: str, suite: str) -> Baseline | str:
     if os.path.isdir(source):  # noqa: PTH112 (`Path.is_dir` raises for a name too long)
         return read_baseline(Path(source))
     # A token may compare with a run that it may not read.
     with suppress(Forbidden):
-        await client.status(source)
+        check_baseline(await client.status(source), suite)
     return source
 
 

@@ -6,6 +6,9 @@ import signal
 
 import pytest
 
+from calibrant.services.cli.remote import run_on_server
+from calibrant.shared.errors import BadInput
+from calibrant.shared.pipeline.starting import Options
 from calibrant.shared.report.files import OUT_FILES
 from tests.support.api import serving, tokens
 from tests.support.cli import numbered_cases, write_suite
@@ -14,19 +17,21 @@ from tests.support.servers import eventually
 
 GATE = {"checks": {"contains": {"max_new_failures": 0}}, "lanes": {"release": {}}}
 AGENT = {"kind": "python", "function": "agent.py:answer"}
+PRICE = {"input": 0, "output": 2000}  # A cent for each of the stub's answers.
 
 
-def suite_in(folder, agent_says="42", cases=4, **targets):
-    write_suite(folder, numbered_cases(cases), targets=targets, gate=GATE)
+def suite_in(folder, agent_says="42", cases=4, sections=(), **targets):
+    write_suite(folder, numbered_cases(cases), targets=targets, gate=GATE, **dict(sections))
     (folder / "agent.py").write_text(f"def answer(call): return {agent_says!r}")
 
 
 @pytest.fixture
 async def api(tmp_path, stub, monkeypatch):
-    suite_in(tmp_path / "server", hosted=stub.target(), agent=AGENT)
+    suite_in(tmp_path / "server", hosted=stub.target(price=PRICE, concurrency=1), agent=AGENT)
     options = {
         "tokens": tokens(monkeypatch),
         "access": {"example": {"no_brought_answers": ["release"]}},
+        "limits": {"rows": 20},
     }
     async with serving(tmp_path, tmp_path / "server", **options) as served:
         yield served
@@ -40,9 +45,20 @@ def remote(api, cli):
     )
 
 
+@pytest.fixture
+def run_here(api, tmp_path, monkeypatch):
+    """The command's work on the suite in `tmp_path`, in this process."""
+    monkeypatch.setenv("CALIBRANT_TOKEN", "secret-ci")
+    monkeypatch.setenv("CALIBRANT_DATABASE_URL", f"sqlite:///{tmp_path}/here.db")
+    monkeypatch.delenv("CALIBRANT_AMQP_URL", raising=False)
+    return lambda baseline=None, **options: run_on_server(
+        api.url, tmp_path, None, Options(**options), baseline, None, as_json=False
+    )
+
+
 async def test_it_gives_what_a_local_run_gives(api, cli, remote, stub, tmp_path):
     with StubServer() as own:
-        suite_in(tmp_path, hosted=stub.target(), mine=own.target())
+        suite_in(tmp_path, hosted=stub.target(price=PRICE), mine=own.target())
         await asyncio.to_thread(cli, "run", "--out", "before", expect=0)
         own.script = lambda asked: "no" if asked.prompt == "q1" else "42"
         options = ("--baseline", "before", "--subject", "app@1", "--json")
@@ -73,20 +89,32 @@ async def test_an_agent_whose_code_has_changed_answers_locally(api, remote, tmp_
     assert "4 new failures" in changed.out
 
 
-@pytest.mark.parametrize(
-    ("cases", "words", "reason"),
-    [
-        (5, (), "differs from the server's example in its cases"),
-        (4, ("--lane", "release"), "does not accept brought answers"),
-        (4, ("--baseline", "nope"), "no run with the id `nope`"),
-    ],
-)
 async def test_a_refusal_comes_before_any_answer_is_paid_for(
-    remote, stub, tmp_path, cases, words, reason
+    api, run_here, stub, tmp_path, subtests
 ):
-    suite_in(tmp_path, cases=cases, mine=stub.target())
-    assert reason in (await remote(*words, expect=2)).err
-    assert stub.requests == []
+    of_another_suite = (await api.decide("ci", suite="support-safety", limit=1)).run
+    for suite, options, reason in [
+        ({"cases": 5}, {}, "differs from the server's example in its cases"),
+        ({}, {"lane": "release"}, "does not accept brought answers"),
+        ({}, {"baseline": "nope"}, "no run with the id `nope`"),
+        ({}, {"baseline": of_another_suite}, "not a finished evaluation on example"),
+        ({}, {"subject": ""}, "subject"),
+        ({"sections": {"repeats": 6}}, {}, "24 rows, and the limit is 20"),
+    ]:
+        with subtests.test(reason):
+            stub.requests.clear()
+            suite_in(tmp_path, mine=stub.target(), **suite)
+            with pytest.raises(BadInput, match=reason):
+                await run_here(**options)
+            assert stub.requests == []
+
+
+async def test_both_sides_together_keep_to_the_suites_budget(run_here, stub, tmp_path):
+    priced = stub.target(price=PRICE, concurrency=1)
+    targets = {"hosted": priced, "mine": priced | {"model": "newer"}}
+    suite_in(tmp_path, sections={"budget_usd": 0.06}, **targets)
+    assert await run_here() == 3
+    assert [asked.body["model"] == "newer" for asked in stub.requests] == [True] * 4 + [False] * 2
 
 
 async def test_ctrl_c_tells_how_to_cancel(api, cli, remote, stub):
