@@ -87,8 +87,8 @@ class Client:
         while True:
             async with outage, self._open("GET", "runs", run, "progress") as response:
                 async for line in _lines(response):
-                    outage.end()
                     if line.startswith(b"data:"):
+                        outage.end()
                         status = self._decode(line.removeprefix(b"data:"), RunStatus)
                         if progress:
                             progress(status)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 import calibrant.client
 from calibrant.client import (
@@ -96,6 +98,17 @@ async def test_a_wrong_url_is_told_at_once(stub):
         async with Client(url, patience_s=3600) as client:
             with pytest.raises(CalibrantError, match=reason):
                 await client.suites()
+
+
+async def test_waiting_gives_up_on_a_page_that_is_no_progress():
+    async def sign_in(_):
+        return web.Response(text="<h1>Sign in</h1>\n")
+
+    app = web.Application()
+    app.router.add_get("/{path:.*}", sign_in)
+    async with TestServer(app) as proxy, Client(str(proxy.make_url("")), patience_s=0.1) as client:
+        with pytest.raises(Unavailable, match="stopped reporting"):
+            await asyncio.wait_for(client.wait("run"), 10)
 
 
 def test_the_manual_names_everything_public():
