@@ -3,7 +3,7 @@
     CALIBRANT_AMQP_URL=amqp://guest:guest@127.0.0.1/ python release_gate.py SUITE app@4f2c1e9
 
 It needs only aio-pika. It exits as `calibrant run` does: 0 pass, 1 blocked, 2 rejected,
-3 inconclusive.
+3 inconclusive, 4 no verdict could be had.
 """
 
 import asyncio
@@ -46,7 +46,11 @@ def main(suite: str, build: str) -> int:
     # The id comes from the build, so asking again after a crash finds the same run.
     request = {"request_id": f"{suite}/{build}", "suite": suite, "subject": build}
     queue = os.environ.get("CALIBRANT_NAMESPACE", "calibrant") + ".requests"
-    event = asyncio.run(ask(os.environ["CALIBRANT_AMQP_URL"], queue, request))
+    try:
+        event = asyncio.run(ask(os.environ["CALIBRANT_AMQP_URL"], queue, request))
+    except Exception as error:  # Left to Python, the status would be 1, which means blocked.
+        print(f"no verdict: {error!r}", file=sys.stderr)
+        return 4
     if event["type"] == "run.rejected":
         print(f"rejected: {event['reason']}")
         return 2

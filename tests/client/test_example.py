@@ -1,10 +1,12 @@
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.support.cli import numbered_cases, write_suite
+from tests.support.servers import free_port
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "release_gate.py"
 
@@ -27,3 +29,9 @@ def test_the_release_gate_waits_for_its_verdict_and_may_ask_twice(deployment, st
     assert ask("exampel")[0] == 2
     [run] = json.loads(service.get("/v1/runs"))["runs"]
     assert run["caller"] == f"amqp:{urlsplit(deployment.namespace.url).username}"
+
+
+def test_an_absent_broker_is_not_taken_for_a_blocked_build(monkeypatch, capsys):
+    monkeypatch.setenv("CALIBRANT_AMQP_URL", f"amqp://127.0.0.1:{free_port()}/")
+    assert runpy.run_path(str(EXAMPLE))["main"]("example", "app@1") == 4
+    assert "no verdict" in capsys.readouterr().err
