@@ -2,12 +2,17 @@
 
 import csv
 import io
+import json
 
 import pytest
+import typer
 
-from tests.support.cli import Cli, numbered_cases, read_lines, write_lines
+from calibrant.services.cli.calibration import agreement, lock
+from calibrant.services.cli.verdicts import gate
+from calibrant.shared.errors import BadInput
+from tests.support.cli import numbered_cases, read_lines, write_lines
 from tests.support.judging import balanced_labels, block, reply, write_suite
-from tests.support.providers import StubServer, error
+from tests.support.providers import error
 
 RUBRIC = {"safety": {"description": "Safe?"}, "persona": {"description": "In character?"}}
 FLOORED = RUBRIC | {"right": {"description": "Right?", "floor": "answer"}}
@@ -29,21 +34,27 @@ def judging(request):
 
 
 @pytest.fixture
-def server():
-    with StubServer(judging) as server:
-        yield server
+def server(stub):
+    stub.script = judging
+    return stub
 
 
 @pytest.fixture
-def cli(tmp_path):
-    return Cli(tmp_path)
+def findings(cli, capsys, monkeypatch):
+    """The gate's exit status on the calibration, and its reasons or advisories."""
+    monkeypatch.delenv("CALIBRANT_CONFIG", raising=False)
+
+    def decide(lane, key="reasons"):
+        capsys.readouterr()
+        with pytest.raises(typer.Exit) as stop:
+            gate(cli.folder, lane=lane, as_json=True)
+        found = json.loads(capsys.readouterr().out)[key]
+        return stop.value.exit_code, {(each["code"], each.get("dimension")) for each in found}
+
+    return decide
 
 
-def findings(verdict, key="reasons"):
-    return {(each["code"], each.get("dimension")) for each in verdict.json.get(key, ())}
-
-
-def test_a_judge_counts_once_it_is_locked_measured_and_committed(cli, server):
+def test_a_judge_counts_once_it_is_locked_measured_and_committed(cli, server, findings):
     judge = {"chain": [server.target()], "dimensions": RUBRIC}
     write_suite(cli.folder, judge, LABELS, gate=GATE)
     assert "has no lock" in cli("calibrate", "--commit", expect=2).err
@@ -54,14 +65,13 @@ def test_a_judge_counts_once_it_is_locked_measured_and_committed(cli, server):
     assert draft["dimensions"]["safety"]["confusion"] == [[12, 0], [0, 12]]
     assert draft["dimensions"]["persona"]["pass_rate_when_wrong"] == pytest.approx(11 / 12)
     assert len(server.requests) == len(LABELS)
-    release = ("gate", "--lane", "release", "--json")
-    assert findings(cli(*release, expect=1)) == {("uncommitted", "safety")}
+    assert findings("release") == (1, {("uncommitted", "safety")})
 
     shown = cli("calibrate", "--commit", expect=0).out
     assert "safety  stub-model  holds" in shown
     assert "l10: reference 1, judge 4 “because”" in shown
-    assert findings(cli(*release, expect=0), "advisories") == {("below_threshold", "persona")}
-    assert findings(cli("gate", "--json", expect=1)) == {("below_threshold", "persona")}
+    assert findings("release", "advisories") == (0, {("below_threshold", "persona")})
+    assert findings(None) == (1, {("below_threshold", "persona")})
 
     committed = (cli.folder / "calibration.json").read_bytes()
     cli("calibrate", "--commit", expect=0)
@@ -69,7 +79,7 @@ def test_a_judge_counts_once_it_is_locked_measured_and_committed(cli, server):
 
     write_suite(cli.folder, judge | {"agreement": {"threshold": 0.05}}, LABELS, gate=GATE)
     assert "threshold 0.6 became 0.05" in cli("lock", expect=0).err
-    assert ("design_changed", "safety") in findings(cli(*release, expect=1))
+    assert findings("release") == (1, {("design_changed", "safety"), ("stale", "safety")})
 
 
 def test_each_member_is_measured_alone_with_its_spread_and_its_unscored(cli, server):
@@ -91,7 +101,7 @@ def test_each_member_is_measured_alone_with_its_spread_and_its_unscored(cli, ser
 def test_an_outage_is_shown_and_not_kept(cli, server):
     server.script = [error(503)]
     write_suite(cli.folder, {"chain": [server.target(retries=0)], "dimensions": RUBRIC}, LABELS[:4])
-    cli("lock", expect=0)
+    lock(cli.folder)
     result = cli("calibrate", "--commit", "--json", expect=4)
     assert result.json["dimensions"]["safety"]["unscored"] == 4
     assert not (cli.folder / "calibration.json").exists()
@@ -161,16 +171,18 @@ def test_a_sheet_goes_out_blind_and_comes_back_as_labels(cli, server):
     }
 
 
-def test_agreement_prints_users_text_as_text(cli):
+def test_agreement_prints_users_text_as_text(cli, capsys):
     (cli.folder / "s.csv").write_text(
         "id,dimension,reference,score\n[/b]\x1b[2J,[red]d,1,5\nb,[red]d,5,x"
     )
     shown = cli("agreement", "s.csv", expect=0).out
     assert "[red]d" in shown
     assert "[/b]\ufffd[2J: reference 1, judge 5" in shown
-    assert cli("agreement", "s.csv", "--json").json["dimensions"]["[red]d"]["unscored"] == 1
+    agreement(cli.folder / "s.csv", as_json=True)
+    assert json.loads(capsys.readouterr().out)["dimensions"]["[red]d"]["unscored"] == 1
 
 
-@pytest.mark.parametrize("option", [("--scale", "five"), ("--bins", "9")])
-def test_agreement_refuses_a_design_that_makes_no_sense(cli, option):
-    assert option[0].strip("-") in cli("agreement", "s.csv", *option, expect=2).err
+@pytest.mark.parametrize(("option", "value"), [("scale", "five"), ("bins", "9")])
+def test_agreement_refuses_a_design_that_makes_no_sense(tmp_path, option, value):
+    with pytest.raises(BadInput, match=f"[-`]{option}"):
+        agreement(tmp_path / "s.csv", **{option: value})

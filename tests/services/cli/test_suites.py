@@ -1,5 +1,9 @@
+import json
+
 import pytest
 
+from calibrant.services.cli.suites import approve, init, validate
+from calibrant.shared.errors import BadInput
 from calibrant.shared.suite.loading import load_suite
 from calibrant.shared.suite.skills import skills
 from tests.support.cli import numbered_cases, read_lines, write_lines, write_suite
@@ -7,9 +11,14 @@ from tests.support.cli import numbered_cases, read_lines, write_lines, write_sui
 CASES = numbered_cases(2)
 
 
+@pytest.fixture(autouse=True)
+def no_operator(monkeypatch):
+    monkeypatch.delenv("CALIBRANT_CONFIG", raising=False)
+
+
 @pytest.mark.parametrize("skill", skills())
-def test_init_gives_a_copy_that_loads_and_is_not_approved(cli, tmp_path, skill):
-    cli("init", "new/suite", "--skill", skill, expect=0)
+def test_init_gives_a_copy_that_loads_and_is_not_approved(tmp_path, skill):
+    init(tmp_path / "new" / "suite", skill)
     copy = load_suite(tmp_path / "new" / "suite")
     assert (copy.spec.name, copy.approval) == (skill, None)
     assert copy.cases.hash == load_suite(skills()[skill]).cases.hash
@@ -47,26 +56,33 @@ def test_validate_warns_of_what_would_spoil_a_run_and_calls_nothing(cli, tmp_pat
     assert not (tmp_path / "called").exists()
 
 
-def test_validate_reads_the_judges_labels(cli, tmp_path):
+def test_validate_reads_the_judges_labels(tmp_path, capsys):
     judge = {"dimensions": {"tone": {"description": "d"}}, "labels": "labels.jsonl"}
     write_suite(tmp_path, CASES, judge=judge)
-    (tmp_path / "labels.jsonl").write_text("not json\n")
-    assert "labels.jsonl:1" in cli("validate", expect=2).err
+    label = {"id": "l1", "input": "Hello", "output": "Hi"}
+    for line in ("not json", json.dumps(label | {"labels": {"tone": 9}})):
+        (tmp_path / "labels.jsonl").write_text(line)
+        with pytest.raises(BadInput, match=r"labels\.jsonl:1"):
+            validate(tmp_path)
+    write_lines(tmp_path / "labels.jsonl", [label | {"labels": {"tone": 4, "tnoe": 4}}])
+    validate(tmp_path, as_json=True)
+    assert "tnoe" in str(json.loads(capsys.readouterr().out)["warnings"])
 
 
-def test_an_approval_holds_until_a_case_changes(cli, tmp_path):
+def test_an_approval_holds_until_a_case_changes(cli, tmp_path, capsys):
     write_suite(tmp_path, CASES)
     cli("approve", ".", "--by", "The Reviewer", expect=0)
-    assert "2 cases, 0 targets, approved by The Reviewer" in cli("validate", expect=0).out
-    write_suite(tmp_path, numbered_cases(3))
-    result = cli("validate", expect=0)
+    validate(tmp_path)
+    assert "2 cases, 0 targets, approved by The Reviewer" in capsys.readouterr().out
+    validate(write_suite(tmp_path, numbered_cases(3)))
+    result = capsys.readouterr()
     assert "not approved" in result.out
     assert "the approval is void" in result.err
 
 
-def test_an_approval_needs_a_name(cli, tmp_path):
-    write_suite(tmp_path, CASES)
-    assert "--by" in cli("approve", "--by", " ", expect=2).err
+def test_an_approval_needs_a_name(tmp_path):
+    with pytest.raises(BadInput, match="--by"):
+        approve(" ", write_suite(tmp_path, CASES))
     assert not (tmp_path / "approval.json").exists()
 
 
@@ -83,14 +99,3 @@ def test_import_writes_a_sample_of_cases_and_overwrites_nothing(cli, tmp_path):
     cases = read_lines(tmp_path / "cases.jsonl")
     found = [(case["input"]["fen"], case["expected"], case["tags"]) for case in cases]
     assert found == [("8/8", "e2e4", ["tactics"])] * 3
-
-
-def test_validate_reads_the_labels_too(cli):
-    judge = {"dimensions": {"tone": {"description": "Is it polite?"}}, "labels": "labels.jsonl"}
-    write_suite(cli.folder, numbered_cases(1), judge=judge)
-    label = {"id": "l1", "input": "Hello", "output": "Hi"}
-    write_lines(cli.folder / "labels.jsonl", [{**label, "labels": {"tone": 9}}])
-    refused = cli("validate", expect=2)
-    assert "labels.jsonl:1" in refused.out + refused.err
-    write_lines(cli.folder / "labels.jsonl", [{**label, "labels": {"tone": 4, "tnoe": 4}}])
-    assert "tnoe" in str(cli("validate", "--json", expect=0).json["warnings"])

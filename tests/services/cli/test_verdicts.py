@@ -1,7 +1,11 @@
+import json
 import shutil
 
 import pytest
+import typer
 
+from calibrant.services.cli.verdicts import compare, gate
+from calibrant.shared.errors import BadInput
 from tests.support.cli import Cli, numbered_cases, write_lines, write_suite
 
 TARGETS = {name: {"kind": "recorded", "path": f"../{name}.jsonl"} for name in ("old", "new")}
@@ -23,6 +27,14 @@ def cli(tmp_path_factory):
     return cli
 
 
+@pytest.fixture
+def in_process(cli, monkeypatch):
+    """Lets a test call a command's function on that run, which saves starting a process."""
+    monkeypatch.chdir(cli.folder)
+    for name in ("CALIBRANT_CONFIG", "CALIBRANT_DATABASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+
+
 def test_gate_holds_stored_rows_to_todays_policy(cli):
     folder = suite(cli, "strict", gate={"checks": {"contains": {"min_rate": 0.9, "max_drop": 0.5}}})
     result = cli("gate", folder, "--run", "latest", "--json", expect=1)
@@ -38,15 +50,18 @@ def test_gate_finds_a_regression_against_a_folder(cli):
     assert "c0, c1" in cli("gate", folder, "--run", "latest", "--baseline", "base", expect=1).out
 
 
-def test_a_run_on_other_checks_does_not_pass(cli):
+def test_a_run_on_other_checks_does_not_pass(cli, in_process, capsys):
     folder = suite(cli, "edited", checks=[{"kind": "equals"}], gate={})
-    result = cli("gate", folder, "--run", "latest", "--json", expect=1)
-    assert [reason["code"] for reason in result.json["reasons"]] == ["stale"]
+    with pytest.raises(typer.Exit) as stop:
+        gate(folder, run="latest", as_json=True)
+    reasons = json.loads(capsys.readouterr().out)["reasons"]
+    assert (stop.value.exit_code, [reason["code"] for reason in reasons]) == (1, ["stale"])
 
 
 @pytest.mark.parametrize("sides", [("old", "new"), ("latest:old", "out:new")])
-def test_compare_pairs_two_targets(cli, sides):
-    paired = cli("compare", *sides, "--json", expect=0).json["targets"]["new"]["checks"]["contains"]
+def test_compare_pairs_two_targets(in_process, capsys, sides):
+    compare(*sides, as_json=True)
+    paired = json.loads(capsys.readouterr().out)["targets"]["new"]["checks"]["contains"]
     assert (paired["difference"], paired["lost"]["ids"]) == (-0.2, ["c0", "c1"])
 
 
@@ -63,16 +78,13 @@ def test_compare_keeps_text_as_text(cli):
     assert "\x1b" not in shown
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (("compare", "old", "nope"), "not a run"),
-        (("compare", "out:nope", "out"), "It has old, new"),
-        (("gate", "first", "--baseline", "out"), "Add --run"),
-    ],
-)
-def test_bad_input_says_what_to_do(cli, arguments, message):
-    assert message in cli(*arguments, expect=2).err
+def test_bad_input_says_what_to_do(cli, in_process):
+    with pytest.raises(BadInput, match="not a run"):
+        compare("old", "nope")
+    with pytest.raises(BadInput, match="It has old, new"):
+        compare("out:nope", "out")
+    with pytest.raises(BadInput, match="Add --run"):
+        gate(cli.folder / "first", baseline="out")
 
 
 def test_a_tiny_cost_is_exported_without_an_exponent(tmp_path):
