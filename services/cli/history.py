@@ -5,15 +5,10 @@ from typing import Annotated
 
 import typer
 
-from calibrant.services.cli.options import (
-    AsJson,
-    Out,
-    RunId,
-    note,
-    print_json,
-    run_async,
-)
+from calibrant.services.cli.options import AsJson, Out, RunId, note, print_json, run_async
 from calibrant.shared.errors import BadInput
+
+_WIDER_THAN_ANY_LINE = 250
 
 
 def runs(
@@ -36,13 +31,16 @@ def runs(
     if as_json:
         print_json(found)
         return
+    if not found:
+        print(f"No runs of {suite!r} yet." if suite else "No runs yet.")
+        return
     table = Table("run", "started", "suite", "purpose", "rows", "state", box=None, pad_edge=False)
-    table.columns[0].no_wrap = True
     for run in found:
         started = f"{run.created_at.astimezone():%Y-%m-%d %H:%M}"
         rows = f"{run.done:,}/{run.rows:,}"
         table.add_row(run.run, started, run.suite, run.purpose, rows, run.verdict or run.state)
-    Console().print(table if found else "No runs yet.")
+    # Fitted to the screen, a name would be cut short, and a run would take two lines.
+    Console(width=_WIDER_THAN_ANY_LINE).print(table)
 
 
 def report(

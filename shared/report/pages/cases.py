@@ -12,7 +12,7 @@ from calibrant.shared.report.pages.excerpts import Piece, pieces_of
 from calibrant.shared.report.selection import Facets, parts
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import TONES
-from calibrant.shared.rows import ANSWERED, Outcome, Row
+from calibrant.shared.rows import ANSWERED, Outcome, Row, ToolCall
 
 REPEATS_SHOWN = 10
 _LONGEST_FIELD = 4000
@@ -59,9 +59,7 @@ def shown_answer(row: Row, facets: Facets, *, selected: bool = True) -> ShownAns
     return ShownAnswer(
         row=msgspec.structs.replace(row, output="", tool_calls=()),
         pieces=pieces_of(row),
-        tool_calls=[
-            f"{call.name}({_text(call.arguments)})" for call in row.tool_calls[:_MOST_FIELDS]
-        ],
+        tool_calls=[_text(call) for call in row.tool_calls[:_MOST_FIELDS]],
         facets=facets.of(row),
         judged={name: facets.judged(row, name) for name in row.judge},
         selected=selected,
@@ -83,6 +81,15 @@ def input_fields(case: Case) -> list[tuple[str, Any]]:
     if isinstance(case.input, dict):
         return list(case.input.items())
     return [(str(message.get("role")), message.get("content")) for message in case.input]
+
+
+def written(value: object) -> str:
+    """A field or a tool call as a page writes it, whole."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, ToolCall):
+        return f"{value.name}({written(value.arguments)})"
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
 
 
 def _changes(notable: set[str]) -> list[tuple[str, str]]:
@@ -112,7 +119,8 @@ def _chip(answers: list[ShownAnswer]) -> Chip:
 
 
 def _worst(outcomes: Collection[Outcome]) -> Outcome:
-    return "fail" if "fail" in outcomes else "error" if "error" in outcomes else "pass"
+    """What nothing has measured has not passed."""
+    return "fail" if "fail" in outcomes else "pass" if set(outcomes) == {"pass"} else "error"
 
 
 def _ground_truth(case: Case) -> Iterable[tuple[str, str]]:
@@ -127,11 +135,7 @@ def _ground_truth(case: Case) -> Iterable[tuple[str, str]]:
 
 
 def _text(value: object) -> str:
-    text = value if isinstance(value, str) else _json(value)
+    text = written(value)
     if (extra := len(text) - _LONGEST_FIELD) > 0:
         return f"{text[:_LONGEST_FIELD]} [{extra:,} more characters]"
     return text
-
-
-def _json(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()

@@ -11,6 +11,7 @@ from calibrant.shared.report.pages.cases import (
     input_fields,
     shown_answer,
     shown_case,
+    written,
 )
 from calibrant.shared.report.selection import Facets, Selection
 from calibrant.shared.rows import Row
@@ -74,7 +75,7 @@ def _holds(text: str, case: Case, row: Row) -> bool:
     reasons += [score.reason for score in row.judge.values()]
     asked = (value for _, value in input_fields(case))
     parts = (case.id, row.output, row.error, case.expected, *asked, *reasons, *row.tool_calls)
-    return any(text in _folded(str(part)) for part in parts if part is not None)
+    return any(text in _folded(written(part)) for part in parts if part is not None)
 
 
 def _folded(text: str) -> str:

@@ -6,6 +6,7 @@ import json
 import aiohttp
 import pytest
 
+from calibrant.services.cli import history
 from calibrant.services.cli.wiring import WORKERS, working
 from calibrant.shared.report.files import FILES
 from tests.support.api import Relay, answers, request, serving
@@ -84,6 +85,27 @@ async def test_runs_are_listed_a_page_at_a_time(api):
         after = page["next"]
     assert pages == [made[:2:-1], made[2:0:-1], made[:1]]
     assert await api.call("GET", "/v1/runs?suite=other") == (200, {"runs": [], "next": None})
+
+
+async def test_the_command_lists_runs_whole_however_narrow_the_screen(
+    api, tmp_path, monkeypatch, capsys
+):
+    verdict = await api.decide(suite="company-role-research", limit=1)
+    monkeypatch.setenv("CALIBRANT_DATABASE_URL", f"sqlite:///{tmp_path}/served.db")
+    monkeypatch.setenv("COLUMNS", "60")
+    await asyncio.to_thread(history.runs)
+    _, line = capsys.readouterr().out.splitlines()
+    assert {verdict.run, "company-role-research", verdict.verdict} <= set(line.split())
+    await asyncio.to_thread(history.runs, "other")
+    assert capsys.readouterr().out == "No runs of 'other' yet.\n"
+
+
+async def test_a_page_is_searched_for_what_it_shows(api):
+    calls = [{"name": "book", "arguments": {"city": "Paris", "hold": None}}]
+    run = (await api.decide(answers={"mine": answers(1, tool_calls=calls)})).run
+    for text, found in {'book({"city": "paris", "hold": null': True, "arguments": False}.items():
+        _, page = await api.call("GET", f"/runs/{run}", params={"text": text})
+        assert ("<b>c0</b>" in page) == found, text
 
 
 @pytest.mark.parametrize(
