@@ -2,6 +2,7 @@ import asyncio
 import json
 
 from calibrant.services.api.gauges import measure_judges
+from calibrant.services.cli.calibration import lock
 from calibrant.shared.telemetry.metrics import Metrics
 from tests.support.api import serving
 from tests.support.judging import balanced_labels, block, reply, write_suite
@@ -32,7 +33,7 @@ async def test_the_gauges_follow_the_operators_files(tmp_path, stub, cli):
         assert api.metric("judge_kappa_threshold", suite="judged") == 0.6
 
     metrics = Metrics()
-    await asyncio.to_thread(cli, "lock", suite, expect=0)
+    lock(suite)
     await asyncio.to_thread(cli, "calibrate", suite, "--commit")
     await measure_judges(metrics, [suite])
     assert states(metrics) == ["calibrated", "failed"]

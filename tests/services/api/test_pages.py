@@ -30,20 +30,24 @@ def site(finished):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for all the tests, since opening another takes longer than most of them do."""
     expect.set_options(timeout=WAIT_MS)
-    with chromium() as launched:
-        yield launched
+    with chromium() as browser:
+        opened, errors = browser.new_page(), []
+        opened.on("pageerror", lambda error: errors.append(error))
+        opened.on("console", lambda said: said.type == "error" and errors.append(said.text))
+        yield opened, errors
 
 
 @pytest.fixture
-def page(browser):
+def page(tab):
     """A test fails if its pages log an error, as they do when they break their own policy."""
-    opened, errors = browser.new_page(), []
-    opened.on("pageerror", lambda error: errors.append(error))
-    opened.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    opened, errors = tab
+    errors.clear()
+    opened.set_viewport_size({"width": 1280, "height": 720})
     yield opened
-    opened.close()
+    opened.goto("about:blank")
     assert not errors
 
 
