@@ -5,7 +5,6 @@ import fcntl
 import os
 import signal
 import socket
-import subprocess
 import sys
 import time
 from collections.abc import Iterable, Mapping
@@ -33,7 +32,7 @@ def main() -> int:
     try:
         with ExitStack() as running:
             _run(running, options.folder.resolve(), options.port, signals)
-    except (RuntimeError, OSError, subprocess.CalledProcessError) as error:
+    except (RuntimeError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return _COULD_NOT
     print("Stopped.", file=sys.stderr)

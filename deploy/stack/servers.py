@@ -100,12 +100,11 @@ class PostgreSQL(Server):
         self._tools = program.resolve().parent
         if not (data / "PG_VERSION").exists():
             settings = ["-U", "calibrant", "-A", "trust", "-E", "UTF8", "--no-sync"]
-            subprocess.run(
-                [self._tools / "initdb", data, *settings],
-                check=True,
-                capture_output=True,
-                **options,
+            made = subprocess.run(
+                [self._tools / "initdb", data, *settings], capture_output=True, text=True, **options
             )
+            if made.returncode:
+                raise RuntimeError(f"PostgreSQL cannot keep its data in {data}:\n{made.stderr}")
         command = [program, "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""]
         super().__init__(command, port, folder / "postgresql.log", **options)
         self.url = f"postgresql://calibrant@127.0.0.1:{port}/postgres"

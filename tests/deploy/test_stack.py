@@ -66,3 +66,11 @@ def test_a_port_in_use_is_refused_before_anything_starts(folder):
         assert "Give another --port" in stack.communicate()[1]
     assert stack.returncode == 4
     assert [path.name for path in folder.iterdir()] == ["lock"]
+
+
+def test_a_database_that_cannot_be_made_says_why(folder):
+    need(PostgreSQL.program(), "needs `apt install postgresql`")
+    (folder / "postgresql").mkdir()
+    (folder / "postgresql" / "left-over").touch()
+    with pytest.raises(RuntimeError, match="not empty"):
+        PostgreSQL(PostgreSQL.program(), folder)
