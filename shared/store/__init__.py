@@ -40,7 +40,7 @@ class Store:
         return cls(database)
 
     async def ping(self) -> None:
-        await self.database.read(lambda db: db.execute(select(1)))
+        await self.database.read(lambda db: db.scalar(select(1)))
 
     async def close(self) -> None:
         await self.database.close()

@@ -10,9 +10,9 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection, QueuePool, create_engine
+from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from calibrant.shared.errors import BadInput, Unavailable
@@ -58,21 +58,30 @@ class Database(ABC):
     async def close(self) -> None: ...
 
 
-class SQLite(Database):
-    """Statements run on the event loop, and only the wait for the disk on a thread.
+class _Write(NamedTuple):
+    query: Query[Any]
+    result: asyncio.Future[Any]
 
-    sqlite3 gives up the GIL for every row, and a thread would wait to get it back each time.
+
+class SQLite(Database):
+    """One connection. Statements run on the event loop, and the wait for the disk on a thread.
+
+    sqlite3 gives up the GIL for every row, and a thread would wait to get it back each time. The
+    writes that arrive during one commit share the next.
     """
 
-    _errors = (DBAPIError, OSError)
+    _errors = (DBAPIError, sqlite3.Error, OSError)
     _retry_s = 0.01
     patience_s = 30
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._path = path.absolute()
-        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool)
-        self._writing = asyncio.Lock()
+        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool)
+        self._connection: Connection | None = None
+        self._turn = asyncio.Lock()
+        self._writes: list[_Write] = []
+        self._writer: asyncio.Task[None] | None = None
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -84,28 +93,53 @@ class SQLite(Database):
         return connection
 
     async def _run(self, query: Query[T], *, write: bool) -> T:
-        if write:
-            # A caller that is cancelled must not leave a commit half done.
-            return await asyncio.shield(self._write(query))
-        await asyncio.sleep(0)
-        with self._engine.connect() as db:
-            return query(db)
+        db = self._connection = self._connection or self._engine.connect()
+        if not write:
+            await asyncio.sleep(0)
+            async with self._turn:
+                return query(db)
+        result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._writes.append(_Write(query, result))
+        # A task of its own, so that a caller that is cancelled leaves no commit half done.
+        self._writer = self._writer or asyncio.create_task(self._write(db))
+        return await result
 
-    async def _write(self, query: Query[T]) -> T:
-        async with self._writing:
-            with self._engine.connect() as db:
-                # A deferred transaction fails at its first write if another process wrote since.
-                db.exec_driver_sql("BEGIN IMMEDIATE")
-                result = query(db)
-                await asyncio.to_thread(db.commit)
-        return result
+    async def _write(self, db: Connection) -> None:
+        while self._writes:
+            async with self._turn:
+                writes, self._writes = self._writes, []
+                await self._commit(db, writes)
+            await asyncio.sleep(0)  # Callers with more to write then join the next commit.
+        self._writer = None
+
+    async def _commit(self, db: Connection, writes: list[_Write]) -> None:
+        driver: Any = db.connection.dbapi_connection
+        try:
+            # A deferred transaction fails at its first write if another process wrote since.
+            driver.execute("BEGIN IMMEDIATE")
+            results = [write.query(db) for write in writes]
+            await asyncio.get_running_loop().run_in_executor(None, driver.commit)
+        except Exception as error:
+            driver.rollback()
+            if len(writes) > 1:
+                for write in writes:
+                    await self._commit(db, [write])
+            elif not writes[0].result.done():
+                writes[0].result.set_exception(error)
+        else:
+            for write, result in zip(writes, results, strict=True):
+                if not write.result.done():
+                    write.result.set_result(result)
 
     def _passing(self, error: BaseException) -> bool:
         return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
     async def close(self) -> None:
-        async with self._writing:
-            self._engine.dispose()
+        if self._writer:
+            await asyncio.shield(self._writer)
+        if self._connection:
+            self._connection.close()
+            self._connection = None
 
 
 class PostgreSQL(Database):

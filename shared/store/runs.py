@@ -9,12 +9,13 @@ from typing import Any
 
 import msgspec
 from sqlalchemy import (
-    BindParameter,
     Connection,
     Select,
     bindparam,
     case,
     delete,
+    exists,
+    func,
     insert,
     literal,
     select,
@@ -34,11 +35,26 @@ LATEST = "latest"
 CANCELLED = "The run was cancelled."
 OVER_BUDGET = "The run's budget is spent."
 _MOST_UNITS = 4 * 10**18  # Beyond any budget, and twice it still fits in 64 bits.
-_BY_ID = select(runs).where(runs.c.id == bindparam("id"))
-_IDS: BindParameter[Any] = bindparam("ids", expanding=True)
-_DONE = select(tracks.c.run, tracks.c.done).where(tracks.c.run.in_(_IDS))
-_STOPS = select(stops).where(stops.c.run.in_(_IDS))
 _decode_plan = msgspec.json.Decoder(Plan).decode
+
+_RUNS = select(
+    runs,
+    select(func.sum(tracks.c.done)).where(tracks.c.run == runs.c.id).label("done"),
+    exists().where(stops.c.run == runs.c.id).label("has_stops"),
+)
+_BY_ID = _RUNS.where(runs.c.id == bindparam("id"))
+_GOING = (runs.c.state == "running") | (runs.c.state == "scored")
+_GOING_BY_ID, _GOING_SERVED = _BY_ID.where(_GOING), _RUNS.where(_GOING, runs.c.served)
+
+_ADDED = runs.c.spent + bindparam("units")
+_TOTAL = case((_ADDED > _MOST_UNITS, _MOST_UNITS), else_=_ADDED)
+_OVER = runs.c.stopped.is_(None) & (runs.c.budget <= _TOTAL)
+_SPEND = (
+    update(runs)
+    .where(runs.c.id == bindparam("run_id"))
+    .values(spent=_TOTAL, stopped=case((_OVER, OVER_BUDGET), else_=runs.c.stopped))
+    .returning(runs.c.stopped)
+)
 
 
 class Runs:
@@ -65,7 +81,7 @@ class Runs:
                     f"request_id {run.request_id!r} was already used with a different body. "
                     "Send the same body again, or choose a new request_id."
                 )
-            [earlier] = _load(db, select(runs).where(same))
+            [earlier] = _load(db, _RUNS.where(same))
             return earlier, _listen(db, earlier, listener, public=False)
 
         return await self._database.write(query)
@@ -82,13 +98,13 @@ class Runs:
 
     async def requested(self, caller: str, request_id: str) -> Run | None:
         same = (runs.c.caller == caller) & (runs.c.request_id == request_id)
-        return next(iter(await self._find(select(runs).where(same))), None)
+        return next(iter(await self._find(_RUNS.where(same))), None)
 
     async def page(
         self, *, limit: int, suite: str | None = None, after: str | None = None
     ) -> list[Run]:
         """Newest first, starting with the one that follows the run `after`."""
-        query = select(runs).order_by(runs.c.created_at.desc(), runs.c.id.desc()).limit(limit)
+        query = _RUNS.order_by(runs.c.created_at.desc(), runs.c.id.desc()).limit(limit)
         if suite is not None:
             query = query.where(runs.c.suite == suite)
         if after is not None:
@@ -101,8 +117,7 @@ class Runs:
 
     async def undecided(self, only: str | None) -> list[Run]:
         """The run `only` until it is decided, or with None every such run of the services."""
-        scope = runs.c.served if only is None else runs.c.id == only
-        return await self._find(select(runs).where(runs.c.state.in_(["running", "scored"]), scope))
+        return await (self._find(_GOING_BY_ID, id=only) if only else self._find(_GOING_SERVED))
 
     async def _find(self, query: Select[Any], **given: str) -> list[Run]:
         return await self._database.read(lambda db: _load(db, query, **given))
@@ -123,7 +138,8 @@ class Runs:
 
         def query(db: Connection) -> Run:
             this = runs.c.id == run.id
-            [now] = _load(db, select(runs).where(this).with_for_update())
+            db.scalar(select(runs.c.id).where(this).with_for_update())
+            [now] = _load(db, _BY_ID, id=run.id)
             if now.state != "scored" and _reopen(db, now) and now.state == "decided":
                 again = {"revision": now.revision + 1, "state": "running", "outcome": None}
                 db.execute(update(runs).where(this).values(again))
@@ -136,22 +152,14 @@ class Runs:
                 .where(this)
                 .values(plan=body, budget=budget, stopped=spent, served=served)
             )
-            return _load(db, select(runs).where(this))[0]
+            return _load(db, _BY_ID, id=run.id)[0]
 
         return await self._database.write(query)
 
 
 def spend(db: Connection, run: Run, usd: Decimal) -> str | None:
     """Count money against the run's budget, and give the reason if the run is now stopped."""
-    added = runs.c.spent + _units(usd)
-    total = case((added > _MOST_UNITS, _MOST_UNITS), else_=added)
-    over = runs.c.stopped.is_(None) & (total >= runs.c.budget)
-    stopped: str | None = db.scalar(
-        update(runs)
-        .where(runs.c.id == run.id)
-        .values(spent=total, stopped=case((over, OVER_BUDGET), else_=runs.c.stopped))
-        .returning(runs.c.stopped)
-    )
+    stopped: str | None = db.scalar(_SPEND, {"run_id": run.id, "units": _units(usd)})
     return stopped
 
 
@@ -231,19 +239,16 @@ def _reopen(db: Connection, run: Run) -> bool:
 
 
 def _load(db: Connection, query: Select[Any], **given: str) -> list[Run]:
+    """`query` is some narrowing of `_RUNS`."""
     records = db.execute(query, given).all()
-    done: Counter[str] = Counter()
     stopped: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    if records:
-        ids = {"ids": [record.id for record in records]}
-        for run_id, count in db.execute(_DONE, ids):
-            done[run_id] += count
-        for run_id, name, reason in db.execute(_STOPS, ids):
+    if ids := [record.id for record in records if record.has_stops]:
+        for run_id, name, reason in db.execute(select(stops).where(stops.c.run.in_(ids))):
             stopped[run_id][name] = reason
-    return [_run(record, done[record.id], stopped[record.id]) for record in records]
+    return [_run(record, stopped[record.id]) for record in records]
 
 
-def _run(record: Any, done: int, stopped_targets: dict[str, str]) -> Run:
+def _run(record: Any, stopped_targets: dict[str, str]) -> Run:
     return Run(
         id=record.id,
         plan=_decode_plan(record.plan),
@@ -251,7 +256,7 @@ def _run(record: Any, done: int, stopped_targets: dict[str, str]) -> Run:
         revision=record.revision,
         state=record.state,
         served=record.served,
-        done=done,
+        done=int(record.done),
         stopped=record.stopped,
         stopped_targets=stopped_targets,
         caller=record.caller,
