@@ -1,18 +1,14 @@
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from msgspec.structs import replace
 
 from calibrant.services.judge.chain import score, unscored
-from calibrant.shared.bus.base import Delivery
 from calibrant.shared.cases import Call
-from calibrant.shared.messages import Work
-from calibrant.shared.pipeline.endpoints import Endpoint, Endpoints
-from calibrant.shared.pipeline.following import following
+from calibrant.shared.pipeline.calling import CallingWorker
+from calibrant.shared.pipeline.endpoints import Endpoint
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.worker import Worker
 from calibrant.shared.rows import Answer, JudgedBy, Row
 from calibrant.shared.rubric.prompt import judge_call
 from calibrant.shared.runs import Stage, judge_name
@@ -20,25 +16,13 @@ from calibrant.shared.store.work import Task
 from calibrant.shared.suite.judge import Judge
 
 
-@asynccontextmanager
-async def serve(node: Node) -> AsyncIterator[None]:
-    judging = Judging(node)
-    try:
-        async with following(node, Stage.JUDGE, judging.handle):
-            yield
-    finally:
-        await judging.endpoints.close()
+def serve(node: Node) -> AbstractAsyncContextManager[None]:
+    return Judging(node).serving()
 
 
-class Judging(Worker):
+class Judging(CallingWorker):
     stage = Stage.JUDGE
-
-    def __init__(self, node: Node) -> None:
-        super().__init__(node)
-        self.endpoints = Endpoints(node, "judge")
-
-    async def handle(self, job: Job, work: Work, _: Delivery) -> None:
-        await self.take(job, work.numbers)
+    role = "judge"
 
     async def work(self, job: Job, tasks: list[Task]) -> None:
         members = [self.endpoints.get(job, m.model or m.kind, m) for m in _judge(job).chain]

@@ -1,18 +1,15 @@
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from msgspec.structs import asdict, replace
 
-from calibrant.shared.bus.base import Delivery
+from calibrant.shared.cases import Call
 from calibrant.shared.hashing import digest
-from calibrant.shared.messages import Work
 from calibrant.shared.pipeline.batching import Batcher
-from calibrant.shared.pipeline.endpoints import Endpoints
-from calibrant.shared.pipeline.following import following
+from calibrant.shared.pipeline.calling import CallingWorker
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.worker import Worker, together
+from calibrant.shared.pipeline.worker import together
 from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.rows import ANSWERED, Answer, Row
 from calibrant.shared.runs import Stage
@@ -22,28 +19,19 @@ from calibrant.shared.suite.targets import Target
 _NOT_RECORDED = Answer(status="error", error="the recording has no answer to this case")
 
 
-@asynccontextmanager
-async def serve(node: Node) -> AsyncIterator[None]:
-    runner = Runner(node)
-    try:
-        async with following(node, Stage.ANSWER, runner.handle):
-            yield
-    finally:
-        await runner.endpoints.close()
+def serve(node: Node) -> AbstractAsyncContextManager[None]:
+    return Runner(node).serving()
 
 
-class Runner(Worker):
+class Runner(CallingWorker):
     stage = Stage.ANSWER
+    role = "target"
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self.endpoints = Endpoints(node, "target")
         self._cache: Batcher[None, tuple[str, Answer]] = Batcher(
             lambda _, entries: node.store.content.cache(entries)
         )
-
-    async def handle(self, job: Job, work: Work, _: Delivery) -> None:
-        await self.take(job, work.numbers)
 
     async def work(self, job: Job, tasks: list[Task]) -> None:
         # The rows of one message are all of one target.
@@ -81,10 +69,11 @@ class Runner(Worker):
     async def _answer(self, job: Job, index: int, tasks: list[Task]) -> None:
         name, target = job.plan.targets[index], job.targets[index]
         endpoint = self.endpoints.get(job, name, target)
-        keys, cached = await self._look_up(job, target, tasks) if job.plan.cache else ({}, {})
+        calls = {task.number: job.prompter.call(task.case) for task in tasks}
+        keys, cached = await self._look_up(job, target, calls) if job.plan.cache else ({}, {})
 
-        async def call(task: Task) -> None:
-            answer = await endpoint.ask(job, name, job.prompter.call(task.case))
+        async def ask(task: Task) -> None:
+            answer = await endpoint.ask(job, name, calls[task.number])
             await self.finish(job, task.number, _row(job, task, answer), answer.cost_usd)
             if keys and answer.status in ANSWERED:
                 entry = keys[task.number], replace(answer, replayed=True)
@@ -92,18 +81,15 @@ class Runner(Worker):
 
         hits = [task for task in tasks if task.number in cached]
         await together(self.finish(job, t.number, _row(job, t, cached[t.number])) for t in hits)
-        misses = [partial(call, task) for task in tasks if task.number not in cached]
+        misses = [partial(ask, task) for task in tasks if task.number not in cached]
         await endpoint.run(misses, job.why_stopped(name))
 
     async def _look_up(
-        self, job: Job, target: Target, tasks: list[Task]
+        self, job: Job, target: Target, calls: dict[int, Call]
     ) -> tuple[dict[int, str], dict[int, Answer]]:
         """Each row's key in the cache, and the answers that the cache has."""
         who = target.identity(), job.place_of(target)
-        keys = {}
-        for task in tasks:
-            repeat = job.plan.locate(task.number)[2]
-            keys[task.number] = digest((who, job.prompter.call(task.case), repeat))
+        keys = {n: digest((who, call, job.plan.locate(n)[2])) for n, call in calls.items()}
         found = await self.node.store.content.cached(keys.values())
         return keys, {number: found[key] for number, key in keys.items() if key in found}
 
