@@ -25,7 +25,8 @@ async def serve(node: Node) -> AsyncIterator[None]:
         else:
             rows = await node.store.work.completed(job.run, message.numbers)
         new = await node.store.rows.finish(job.run, rows)
-        count_rows(node.metrics, job, [rows[number] for number in new])
+        if node.only is None:  # Nothing scrapes a `calibrant run` process.
+            count_rows(node.metrics, job, [rows[number] for number in new])
         progress.nudge(job, {job.plan.locate(number)[1] for number in new})
 
     async with AsyncExitStack() as stack:

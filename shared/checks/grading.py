@@ -28,6 +28,7 @@ _WITHOUT_AN_ANSWER = {
 class Grading:
     def __init__(self, checks: Sequence[Check]) -> None:
         self._checks = tuple(checks)
+        self._has_functions = any(isinstance(_innermost(check), PythonCheck) for check in checks)
 
     def checks_for(self, case: Case) -> list[Check]:
         """The suite's checks that apply to the case, then its own."""
@@ -49,6 +50,8 @@ class Grading:
 
     def functions(self, case: Case) -> list[PythonCheck]:
         """The users' functions whose results `grade` needs for the case."""
+        if not (self._has_functions or case.checks):
+            return []
         innermost = map(_innermost, self.checks_for(case))
         return list(dict.fromkeys(check for check in innermost if isinstance(check, PythonCheck)))
 
