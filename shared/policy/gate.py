@@ -102,12 +102,16 @@ class _Review:
             self.reasons.append(Finding("unapproved", detail, remedy))
 
     def _target(self, target: str, scorecard: Scorecard, gate: Gate) -> None:
+        card = scorecard.targets[target]
         self.reasons += target_coverage(target, scorecard, gate.min_coverage)
+        if not (card.checks or card.dimensions):
+            detail, remedy = f"Nothing checked or judged {target}.", "Run it without --no-judge."
+            self.reasons.append(Finding("coverage", detail, remedy, target=target))
         for name, rule in gate.checks.items():
             self.reasons += _breaches(Measure(target, "check", name), rule, scorecard, gate)
         for name in self._judge.dimensions if self._judge else ():
             self._dimension(Measure(target, "dimension", name), scorecard, gate)
-        self.reasons += ceiling_findings(gate, target, scorecard.targets[target])
+        self.reasons += ceiling_findings(gate, target, card)
 
     def _dimension(self, measure: Measure, scorecard: Scorecard, gate: Gate) -> None:
         name, required = measure.name, measure.name in self._lane.require

@@ -259,3 +259,8 @@ def test_removing_evidence_for_a_required_dimension_never_passes(safety, scores,
         "calibration": {"safety": DimensionStanding()},
     }[removed]
     assert verdict("release", gate, **{"run": run, "safety": safety} | less).verdict != "pass"
+
+
+def test_a_run_that_nothing_checked_or_judged_passes_no_gate():
+    decided = verdict(None, run=rows("+++", checks={}), options={"judge": False})
+    assert (decided.verdict, codes(decided.reasons)) == ("inconclusive", {"coverage"})
