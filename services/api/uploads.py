@@ -34,12 +34,10 @@ def read_upload(name: str, body: bytes, operator: Operator) -> SuiteUpload:
     for field, amount in _amounts(upload):
         check_amount(amount, field)
     spec = _spec(name, upload, operator)
-    problems = Problems()
+    problems, survey = Problems(), Survey(spec)
     problems.extend(map(_problem, name_problems(spec)))
-    problems.extend(case_problems(spec, upload.cases))
+    problems.extend(case_problems(survey, upload.cases))
     problems.raise_any()
-    survey = Survey(spec)
-    problems.extend(problem for case in upload.cases for problem in survey.problems(case))
     problems.extend(map(_problem, check_name_problems(spec, survey)))
     problems.raise_any()
     return upload

@@ -61,9 +61,9 @@ def load_suite(path: Path) -> LoadedSuite:
     return loader.load(loader.spec())
 
 
-def case_problems(spec: Suite, cases: Iterable[Case]) -> Iterator[Problem]:
+def case_problems(survey: Survey, cases: Iterable[Case]) -> Iterator[Problem]:
     """What keeps cases that came from no file from being run under a suite."""
-    survey, ids, count = Survey(spec), IdSet(), 0
+    ids, count = IdSet(), 0
     for count, case in enumerate(cases, 1):
         if not ids.add(case.id):
             message = f"case number {count} has the id {excerpt(case.id)} of an earlier one"

@@ -45,8 +45,8 @@ class Survey:
     def _problems(self, case: Case) -> Iterator[Problem]:
         self.tags.update(case.tags)
         self.locales.add(case.locale)
-        if not _ID.fullmatch(case.id):
-            remedy = "Give it an id of 1 to 500 characters, on one line."
+        if not _ID.fullmatch(case.id) or case.id != case.id.strip():
+            remedy = "Give it an id of 1 to 500 characters, on one line, with no space around it."
             yield Problem("its id cannot be used", field="id", remedy=remedy)
         if self._has_prompt or self._prompter.chat_of(case) is not None:
             try:

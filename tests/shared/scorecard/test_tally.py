@@ -210,3 +210,9 @@ def test_an_uploaded_baseline_must_name_only_its_own_cases():
     body = {"name": "b", "targets": {"t": {"overall": {"cases": [0], "values": [1]}}}}
     with pytest.raises(msgspec.ValidationError, match="not in `cases`"):
         msgspec.convert(body, Baseline)
+
+
+def test_an_uploaded_baseline_cannot_count_a_check_as_more_than_passed():
+    targets = {"t": {"checks": {"answer": {"cases": [0], "values": [7]}}}}
+    with pytest.raises(msgspec.ValidationError, match="1 for a pass"):
+        msgspec.convert({"name": "b", "cases": [["c0"]], "targets": targets}, Baseline)

@@ -7,6 +7,7 @@ import pytest
 from calibrant.shared.cases import Case
 from calibrant.shared.suite.ids import duplicates
 from calibrant.shared.suite.loading import case_problems, load_spec, load_suite
+from calibrant.shared.suite.survey import Survey
 from tests.support.suite_files import CASES, CHECKED, refusal, write, write_suite
 
 MODEL = "{kind: openai, model: m}"
@@ -169,9 +170,14 @@ def test_the_price_file_prices_the_targets_and_judges_that_have_no_price(tmp_pat
 
 def test_cases_from_no_file_are_held_to_the_same_rules(tmp_path):
     spec, good = load_spec(write_suite(tmp_path)), Case("a", "x", "4")
-    assert list(case_problems(spec, [good])) == []
-    assert [p.field for p in case_problems(spec, [good, good, Case("b", "x")])] == ["id", "checks"]
-    assert [p.message for p in case_problems(spec, [])] == ["there are no cases"]
+
+    def problems(*cases):
+        return list(case_problems(Survey(spec), cases))
+
+    assert problems(good) == []
+    assert [p.field for p in problems(good, good, Case("b", "x"))] == ["id", "checks"]
+    assert [p.field for p in problems(Case(" a ", "x", "4"))] == ["id"]
+    assert [p.message for p in problems()] == ["there are no cases"]
 
 
 @pytest.mark.parametrize("file", ["cases.jsonl", "cases.csv"])
