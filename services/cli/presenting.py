@@ -1,7 +1,7 @@
 """A run's results, on stdout and in files."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,17 +16,17 @@ from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.store import Store
 
 
-def prepare_out(out: Path | None) -> None:
+def prepare_out(out: Path | None, names: Iterable[str] = OUT_FILES) -> None:
     """Find out before any call is paid for that the results could not be written."""
     if out is None:
         return
-    remedy = "Give --out a folder that you can write to."
+    remedy = "Choose a place that you can write to."
     try:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
     except OSError as error:
         raise BadInput(Problem(str(error.strerror), str(out), remedy=remedy)) from None
-    for name in OUT_FILES:
+    for name in names:
         if (out / name).is_dir():
             raise BadInput(Problem("a folder is in the way", str(out / name), remedy=remedy))
 
@@ -55,6 +55,7 @@ def show(scorecard: Scorecard, verdict: Verdict, out: Path | None, *, as_json: b
 
 
 async def write_csv(store: Store, run: Run, path: Path) -> None:
+    prepare_out(path.parent, [path.name])
     with staged(path.parent) as folder, (folder / path.name).open("wb") as file:
         async for chunk in render(store, run, "rows.csv"):
             file.write(chunk)

@@ -3,6 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
+from calibrant.shared.phrasing import counted
 from calibrant.shared.report.selection import Result, Selection
 from calibrant.shared.report.wording import Tone, percent, points, span, usd
 from calibrant.shared.scorecard.model import Cost, JudgeRate, Paired, Rate
@@ -89,8 +90,8 @@ def change_cell(paired: Paired | None, rows: Selection) -> Cell:
     )
     for count, word, tone, result in flips:
         if count:
-            cases = "case" if count == 1 else "cases"
-            notes.append(Cell(f"{count:,} {cases} {word}", "", tone, replace(rows, result=result)))
+            text = f"{counted(count, 'case')} {word}"
+            notes.append(Cell(text, tone=tone, rows=replace(rows, result=result)))
     if paired.unpaired:
         notes.append(Cell(f"{paired.unpaired:,} not paired", tone="warn"))
     if not paired.lost.count and not paired.gained.count and not paired.unpaired:

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from calibrant.services.cli.presenting import present, write_csv
-from calibrant.shared.errors import CalibrantError
+from calibrant.shared.errors import BadInput, CalibrantError
 from calibrant.shared.report.files import OUT_FILES, render
 from calibrant.shared.report.pages.standalone import Standalone
 from calibrant.shared.store import Store
@@ -57,9 +57,13 @@ async def test_a_failed_export_leaves_the_earlier_files(finished, store, tmp_pat
 
 
 async def test_csv_is_written_on_request(store, tmp_path):
-    await write_csv(store, await store.runs.get("latest"), tmp_path / "rows.csv")
-    with (tmp_path / "rows.csv").open(encoding="utf-8-sig", newline="") as file:
+    run, path = await store.runs.get("latest"), tmp_path / "new" / "rows.csv"
+    await write_csv(store, run, path)
+    with path.open(encoding="utf-8-sig", newline="") as file:
         assert len(list(csv.DictReader(file))) == 24
+    for unusable in (path.parent, path / "rows.csv"):
+        with pytest.raises(BadInput, match="a place that you can write to"):
+            await write_csv(store, run, unusable)
 
 
 def test_a_large_report_says_what_it_left_out_and_keeps_a_rare_result(cli):
