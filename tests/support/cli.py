@@ -4,8 +4,11 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests.support.forks import Fork
 
 COMMAND = str(Path(sys.executable).with_name("calibrant"))
 
@@ -52,21 +55,24 @@ class Result:
 
 
 class Cli:
-    """`cli("run", "--out", "out")` runs to the end; `cli.start(...)` gives the process."""
+    """`cli("run", "--out", "out")` runs to the end; `cli.start(...)` executes the real script."""
 
     def __init__(self, folder, **variables):
         self.folder = folder
         self.env = clean_environment(**variables)
 
     def __call__(self, *arguments, expect=None):
-        process = self.start(*arguments)
-        try:
-            out, err = process.communicate(timeout=200)
-        finally:
-            process.kill()
+        with tempfile.TemporaryDirectory() as scratch:
+            files = Path(scratch, "out"), Path(scratch, "err")
+            process = Fork(arguments, self.folder, self.env, *files)
+            try:
+                code = process.wait(200)
+            finally:
+                process.kill()
+            out, err = (file.read_text() for file in files)
         assert "Traceback" not in err, err
-        assert expect in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
-        return Result(process.returncode, out, err)
+        assert expect in (None, code), f"exit {code}\n{out}\n{err}"
+        return Result(code, out, err)
 
     def start(self, *arguments):
         return subprocess.Popen(

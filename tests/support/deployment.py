@@ -1,14 +1,13 @@
 """Services in processes of their own, and a requester that knows only AMQP."""
 
 import json
-import signal
-import subprocess
 import urllib.request
 import uuid
 
 import pika
 
-from tests.support.cli import COMMAND, Cli
+from tests.support.cli import Cli
+from tests.support.forks import Fork
 from tests.support.servers import until
 
 SERVICES = ("api", "runner", "grader", "judge", "aggregator", "gate")
@@ -18,14 +17,8 @@ class Service:
     def __init__(self, name, cli, port=0, **variables):
         self.name = name
         self.log_path = cli.folder / f"{name}-{uuid.uuid4().hex[:6]}.log"
-        with self.log_path.open("w") as log:
-            self.process = subprocess.Popen(
-                [COMMAND, "serve", name, "--port", str(port)],
-                cwd=cli.folder,
-                env=cli.env | variables,
-                stdout=log,
-                stderr=log,
-            )
+        arguments, env = ["serve", name, "--port", port], cli.env | variables
+        self.process = Fork(arguments, cli.folder, env, self.log_path, self.log_path)
 
     def logs(self, event=None):
         lines = self.log_path.read_text().split("\n")[:-1]
@@ -44,7 +37,7 @@ class Service:
             return response.read().decode()
 
     def stop(self):
-        self.process.send_signal(signal.SIGTERM)
+        self.process.terminate()
         return self.process.wait(60)
 
     def kill(self):

@@ -1,0 +1,68 @@
+"""The command in a process of its own, forked from one that has already done its imports.
+
+Importing takes longer than most tests' runs do, and the tests start several hundred processes.
+"""
+
+import multiprocessing.connection
+import os
+import sys
+import threading
+
+# Starting one process reads the exit statuses of the others, and each can be read only once.
+_reaping = threading.Lock()
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(
+    [
+        *(f"calibrant.services.cli.{name}" for name in ("main", "engine", "presenting", "hosting")),
+        "calibrant.services.api.service",
+        "calibrant.shared.bus.rabbit",
+        "calibrant.shared.providers.openai",
+        "calibrant.shared.report.terminal",
+        "calibrant.shared.suite.template",
+        "sqlalchemy.dialects.postgresql",
+        "sqlalchemy.dialects.sqlite",
+        "sqlalchemy.ext.asyncio",
+        "asyncpg",
+        "typer._adapters",
+        "uvloop",
+    ]
+)
+
+
+def _become_command(arguments, folder, env, out, err):
+    from calibrant.services.cli.main import main
+
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(env)
+    for descriptor, path in enumerate((out, err), 1):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), descriptor)
+    sys.argv = ["calibrant", *arguments]
+    main()
+
+
+class Fork:
+    """Like a `Popen`. Its stdout and stderr go to the files `out` and `err`."""
+
+    def __init__(self, arguments, folder, env, out, err):
+        out.touch()
+        err.touch()
+        given = [str(argument) for argument in arguments], folder, env, out, err
+        self._process = _forks.Process(target=_become_command, args=given, daemon=True)
+        with _reaping:
+            self._process.start()
+
+    def poll(self):
+        with _reaping:
+            return self._process.exitcode
+
+    def wait(self, seconds=60):
+        multiprocessing.connection.wait([self._process.sentinel], seconds)
+        assert self.poll() is not None, f"the command has not ended after {seconds} s"
+        return self.poll()
+
+    def terminate(self):
+        self._process.terminate()
+
+    def kill(self):
+        self._process.kill()
