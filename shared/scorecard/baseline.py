@@ -38,9 +38,7 @@ class TargetResults(msgspec.Struct, frozen=True):
     """The case of each empty or blocked row. It fails every dimension without a score."""
 
     def __post_init__(self) -> None:
-        if not all(
-            {*results.values} <= {0, 1} for results in (self.overall, *self.checks.values())
-        ):
+        if any({*results.values} - {0, 1} for results in (self.overall, *self.checks.values())):
             raise ValueError("a check's `values` are 1 for a pass and 0 for a failure")
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import msgspec
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import func, insert, select, update
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import Conflict, NotFound
@@ -18,7 +18,7 @@ from calibrant.shared.rows import Answer, JudgedBy, Recorded, Row
 from calibrant.shared.runs import Plan, Stage
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.spool import Spool
-from calibrant.shared.store import tables
+from calibrant.shared.store import Store, tables
 from calibrant.shared.store.pruning import prune
 from calibrant.shared.store.runs import OVER_BUDGET
 from calibrant.shared.suite.spec import Suite
@@ -215,3 +215,29 @@ async def test_pruning_keeps_what_a_remaining_run_needs(store):
     await decide(store, unfinished)
     assert await prune(store.database, 86400) == [unfinished.id]
     assert (await count(tables.documents), await count(tables.cases)) == (0, 0)
+
+
+async def test_a_write_that_fails_takes_no_other_with_it(store):
+    def upload(name):
+        return lambda db: db.execute(insert(tables.uploads).values(name=name, body=b""))
+
+    def half_done(db):
+        upload("half")(db)
+        raise Conflict("no")
+
+    writes = (store.database.write(query) for query in (upload("a"), half_done, upload("b")))
+    _, failure, _ = await asyncio.gather(*writes, return_exceptions=True)
+    assert isinstance(failure, Conflict)
+    assert await store.content.upload_names() == ["a", "b"]
+
+
+async def test_a_write_is_seen_elsewhere_once_it_returns_though_another_caller_left(store, url):
+    left, stayed = (asyncio.create_task(store.content.put_upload(n, b"x")) for n in "ab")
+    await asyncio.sleep(0)
+    left.cancel()
+    await stayed
+    elsewhere = await Store.open(url)
+    assert await elsewhere.content.upload("b") == b"x"
+    await elsewhere.content.put_upload("b", b"y")
+    await elsewhere.close()
+    assert await store.content.upload("b") == b"y"
