@@ -43,8 +43,8 @@ class Progress:
         del self._tasks[job]
 
     async def _move_on(self, job: Job, targets: set[int]) -> None:
-        planned = [await plan_window(self._node, job, t, self.runners) for t in sorted(targets)]
-        if any(planned):
+        going = [await plan_window(self._node, job, t, self.runners) for t in sorted(targets)]
+        if any(going):
             return
         run = await self._node.store.runs.get(job.run.id)
         if run.done < run.plan.rows or run.state == "decided":

@@ -12,17 +12,17 @@ _TRANSIT_S = 0.5
 _MOST_IN_TRANSIT = 2048
 
 
-async def plan_window(node: Node, job: Job, target: int, runners: int = 1) -> int:
-    """Fill the target's window, and say how many rows that took."""
+async def plan_window(node: Node, job: Job, target: int, runners: int = 1) -> bool:
+    """Fill the target's window, and say whether any of its rows are still to be stored."""
     to = route(job, Stage.ANSWER, target)
     width = max(to.width, route(job, Stage.JUDGE).width) if job.judge else to.width
 
     def room(pace: float, under_way: int) -> int:
         window = _ROWS_PER_SLOT * width * runners + min(int(pace * _TRANSIT_S), _MOST_IN_TRANSIT)
         # Whole messages only: a runner takes so many messages, however few rows they hold.
-        size = to.batch_size(pace)
+        size = to.batch_size(pace / runners)
         return max(window - under_way, 0) // size * size
 
-    numbers, pace = await node.store.work.plan(job.run, target, room)
-    await dispatch(node, job, Stage.ANSWER, numbers, pace)
-    return len(numbers)
+    opened = await node.store.work.plan(job.run, target, room)
+    await dispatch(node, job, Stage.ANSWER, opened.numbers, opened.pace / runners)
+    return opened.unfinished

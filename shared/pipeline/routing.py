@@ -25,7 +25,7 @@ _REPLAY = "runner.recorded"
 _HELD_PER_SLOT = 4
 _HELD_MESSAGES = 32
 _LARGEST_BATCH = 128
-_BATCH_S = 0.08
+_BATCH_S = 0.15
 # The broker takes back a delivery that is not acknowledged within 30 minutes.
 _LONGEST_HOLD_MINUTES = 20
 
@@ -52,7 +52,7 @@ class Route(NamedTuple):
         return max(self.width, min(_HELD_PER_SLOT * self.width, in_time))
 
     def batch_size(self, pace: float = 0) -> int:
-        """Small enough that a small run spreads over replicas, and larger once rows fly."""
+        """Small enough to spread over replicas, and larger as each one's `pace` (rows/s) grows."""
         if self.target is None:
             return _LARGEST_BATCH
         return min(max(1, self.held // _HELD_MESSAGES, int(pace * _BATCH_S)), _LARGEST_BATCH)

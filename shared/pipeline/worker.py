@@ -27,7 +27,7 @@ _SUSPECT_AT = 2
 _ALONE_AT = 3
 GIVE_UP_AT = 5
 _SUSPECTS_AT_ONCE = 16
-_FORWARD_S = 0.05
+_FORWARD_S = 0.09
 _NEXT = dict(pairwise(Stage))
 
 

@@ -101,31 +101,34 @@ class Claim(msgspec.Struct, frozen=True):
     stopped: str | None
 
 
+class Opened(msgspec.Struct, frozen=True):
+    numbers: list[int]
+    pace: float
+    """The target's rows finished per second."""
+    unfinished: bool
+    """Whether the target has rows, opened or not, that are not yet stored."""
+
+
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def plan(
-        self, run: Run, target: int, room: Callable[[float, int], int]
-    ) -> tuple[list[int], float]:
-        """Open a target's next rows, as many as `room(pace, rows under way)` allows.
-
-        Gives their numbers and the pace, in rows finished per second.
-        """
+    async def plan(self, run: Run, target: int, room: Callable[[float, int], int]) -> Opened:
+        """Open a target's next rows, as many as `room(pace, rows under way)` allows."""
         this = {"run_id": run.id, "target_index": target}
 
-        def query(db: Connection) -> tuple[list[int], float]:
+        def query(db: Connection) -> Opened:
             track = db.execute(_LOCK_TRACK, this).one()
             now = time.time()
             pace = (track.done - track.done_before) / max(now - track.started_at, 0.1)
             left = run.plan.rows_per_target - track.done - track.open
             wanted = min(room(pace, track.open), left)
             if wanted <= 0 or db.execute(_RUN, this).one().revision != run.revision:
-                return [], pace
+                return Opened([], pace, unfinished=track.done < run.plan.rows_per_target)
             numbers, cursor = _unplanned(db, run, target, track, wanted)
             db.execute(_OPEN, {**listed(run, numbers), "now": now})
             db.execute(UPDATE_TRACK, {**this, "cursor": cursor, "open": track.open + wanted})
-            return numbers, pace
+            return Opened(numbers, pace, unfinished=True)
 
         return await self._database.write(query)
 

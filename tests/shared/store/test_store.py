@@ -64,10 +64,13 @@ async def decide(store, run):
 
 async def test_a_window_is_refilled_only_as_rows_finish(store):
     run = await started(store, window=4)
-    assert (await store.work.plan(run, 0, up_to(4)))[0] == []
+    assert (await store.work.plan(run, 0, up_to(4))).numbers == []
     await store.rows.finish(run, {1: row(1)})
-    assert (await store.work.plan(run, 0, up_to(4)))[0] == [4]
-    assert (await store.work.plan(run, 0, up_to(100)))[0] == [5]
+    assert (await store.work.plan(run, 0, up_to(4))).numbers == [4]
+    assert (await store.work.plan(run, 0, up_to(100))).numbers == [5]
+    assert (await store.work.plan(run, 0, up_to(100))).unfinished
+    await store.rows.finish(run, {n: row(n) for n in range(6)})
+    assert not (await store.work.plan(run, 0, up_to(100))).unfinished
 
 
 async def test_of_many_claims_on_a_row_one_wins(store):
@@ -122,7 +125,7 @@ async def test_a_resume_retries_only_what_failed_under_a_new_revision(store):
 
     again = await store.runs.resume(run, run.plan, served=True)
     assert (again.revision, again.state, again.done) == (2, "running", 2)
-    assert (await store.work.plan(again, 0, up_to(100)))[0] == [1, 3, 4]
+    assert (await store.work.plan(again, 0, up_to(100))).numbers == [1, 3, 4]
     assert numbers_of(await claim(store, again, [5], stage=Stage.JUDGE)) == [5]
     assert await store.rows.finish(run, {1: rows[1]}) == [], "a late message of revision 1"
     assert (await store.results.verdict(run)).verdict == "pass"
