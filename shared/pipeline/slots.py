@@ -6,6 +6,10 @@ from collections.abc import Awaitable, Callable, Sequence
 
 Step = Callable[[], Awaitable[None]]
 
+# Calls that leave together come back together, and then each waits for all the others to be read
+# and stored. Starting only so many in one turn of the event loop spreads them out.
+_STARTS_A_TURN = 12
+
 
 class _Group:
     def __init__(self, steps: int) -> None:
@@ -22,6 +26,7 @@ class Slots:
         self._waiting: deque[tuple[Step, _Group]] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
         self._busy = 0
+        self._starts = asyncio.Semaphore(_STARTS_A_TURN)
 
     async def run(self, steps: Sequence[Step]) -> None:
         """Let every step finish before raising, since any may be in the middle of a call."""
@@ -39,8 +44,11 @@ class Slots:
             raise group.error
 
     async def _work(self) -> None:
+        loop = asyncio.get_running_loop()
         while self._waiting:
             step, group = self._waiting.popleft()
+            await self._starts.acquire()
+            loop.call_soon(self._starts.release)
             try:
                 await step()
             except Exception as error:

@@ -26,3 +26,18 @@ async def test_groups_share_the_slots_and_a_failure_waits_for_the_rest_of_its_gr
     await sound
     await slots.run([partial(step, 10)])
     assert (ended, max(most)) == (list(range(11)), 3)
+
+
+async def test_a_crowd_starts_over_several_turns_in_order_and_still_fills_every_slot():
+    started, all_in = [], asyncio.Barrier(100)
+
+    async def step(number):
+        started.append(number)
+        await all_in.wait()
+
+    running = asyncio.create_task(Slots(100).run([partial(step, n) for n in range(100)]))
+    while not started:
+        await asyncio.sleep(0)
+    assert len(started) < 100
+    await running
+    assert started == list(range(100))
