@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import NamedTuple
+
+import msgspec
 
 from calibrant.shared.checks.base import Span
 
@@ -49,7 +50,7 @@ _LONGEST = 400
 _ONE = Fraction(1)
 
 
-class Number(NamedTuple):
+class Number(msgspec.Struct, frozen=True):
     value: Fraction
     span: Span
     percent: bool = False
@@ -88,7 +89,7 @@ def _numeral(text: str) -> Fraction | None:
 
 def _number(match: re.Match[str]) -> Number:
     if match[0].isdecimal():  # Most numbers are, and arithmetic on fractions is slow.
-        return Number(Fraction(int(match[0])), match.span(), step=_ONE)
+        return Number(_whole(match[0]), match.span(), step=_ONE)
     value, step = _magnitude(match)
     scale = Fraction(-1 if match["sign"] and match["sign"] != "+" else 1)
     if word := match["scale"]:
@@ -96,6 +97,11 @@ def _number(match: re.Match[str]) -> Number:
     if exponent := match["exponent"]:
         scale *= Fraction(10) ** int(exponent.replace("−", "-"))
     return Number(value * scale, match.span(), bool(match["percent"]), step * abs(scale))
+
+
+@functools.lru_cache(maxsize=1024)
+def _whole(digits: str) -> Fraction:
+    return Fraction(int(digits))
 
 
 def _magnitude(match: re.Match[str]) -> tuple[Fraction, Fraction]:
