@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.bench.peers import time_peers
-from tests.bench.timing import HERE, Timing, stub, time_process
+from tests.bench.timing import HERE, Timing, calling, stub, time_process
 from tests.support.cli import COMMAND, clean_environment, write_suite
 from tests.support.deployment import Deployment
 from tests.support.servers import Namespace, fresh_database, sql, until
@@ -109,14 +109,23 @@ def deployed(folder):
 
 
 def latency(folder):
+    rows, ideal = 2 * ROWS, 1280
+
+    def on_services(url):
+        with services(folder, suite(folder / "s", url, rows, 256)) as deployment:
+            return request_to_verdict(deployment, "s", rows)
+
+    contenders = {
+        "bare loop": lambda url: bare(url, folder, rows=rows, concurrency=256),
+        "embedded": lambda url: run_embedded(folder / "s", url, rows, concurrency=256),
+        "six services": on_services,
+    }
     with stub(0.2) as url:
-        limit = bare(url, folder, rows=2 * ROWS, concurrency=256)
-        show("200 ms stub, bare loop", limit, f"{limit.rate / 1280:.0%} of the ideal")
-        ours = run_embedded(folder / "s", url, 2 * ROWS, concurrency=256)
-        show("200 ms stub, embedded", ours, f"{ours.rate / 1280:.0%} of the ideal")
-        with services(folder, suite(folder / "s", url, 2 * ROWS, 256)) as deployment:
-            ours = request_to_verdict(deployment, "s", 2 * ROWS)
-        show("200 ms stub, six services", ours, f"{ours.rate / 1280:.0%} of the ideal")
+        rounds = [[(run(url), calling(url, rows)) for run in contenders.values()] for _ in range(3)]
+    for name, its_rounds in zip(contenders, zip(*rounds, strict=True), strict=True):
+        whole, calls = map(median, zip(*its_rounds, strict=True))
+        shares = f"{whole.rate / ideal:.0%} of the ideal, {calls.rate / ideal:.0%} while calling"
+        show(f"200 ms stub, {name}", whole, shares)
     with stub(2, spread=0.75) as url:
         ours = run_embedded(folder / "s", url, 5120, concurrency=256)
     show("0.5 to 3.5 s stub, embedded", ours, f"{ours.rate / 128:.0%} of the ideal")

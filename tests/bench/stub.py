@@ -1,12 +1,14 @@
 """The model that every contender calls: `python stub.py PORT DELAY_S SPREAD`.
 
-Each delay is drawn evenly from DELAY_S times 1 ± SPREAD. It ends with its stdin.
+Each delay is drawn evenly from DELAY_S times 1 ± SPREAD. `GET /v1/busy` gives the seconds from the
+first request to the last reply since it was last asked. It ends with its stdin.
 """
 
 import asyncio
 import json
 import random
 import sys
+import time
 
 import uvloop
 from aiohttp import web
@@ -31,14 +33,25 @@ REPLY = json.dumps(
 
 
 async def main(port, delay_s, spread):
+    first = last = None
+
     async def complete(request):
+        nonlocal first, last
+        first = first or time.monotonic()
         await request.json()
         if delay_s:
             await asyncio.sleep(delay_s * random.uniform(1 - spread, 1 + spread))
+        last = time.monotonic()
         return web.Response(body=REPLY, content_type="application/json")
+
+    async def busy(_):
+        nonlocal first
+        seconds, first = last - first, None
+        return web.json_response(seconds)
 
     app = web.Application()
     app.router.add_post("/v1/chat/completions", complete)
+    app.router.add_get("/v1/busy", busy)
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port, backlog=2048).start()

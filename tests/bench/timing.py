@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,3 +47,9 @@ def stub(delay_s=0, spread=0):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         yield f"http://127.0.0.1:{port}/v1"
+
+
+def calling(url, rows):
+    """The last contender's time from its first call to its last answer, as the stub saw it."""
+    with urllib.request.urlopen(f"{url}/busy") as reply:
+        return Timing(rows, float(reply.read()))
