@@ -113,22 +113,23 @@ class SQLite(Database):
         self._writer = None
 
     async def _commit(self, db: Connection, writes: list[_Write]) -> None:
-        driver: Any = db.connection.dbapi_connection
+        """If they fail together, each is tried alone."""
         try:
-            # A deferred transaction fails at its first write if another process wrote since.
-            driver.execute("BEGIN IMMEDIATE")
-            results = [write.query(db) for write in writes]
-            await asyncio.get_running_loop().run_in_executor(None, driver.commit)
+            driver: Any = db.connection.dbapi_connection
+            with driver:
+                # A deferred transaction fails at its first write if another process wrote since.
+                driver.execute("BEGIN IMMEDIATE")
+                results = [write.query(db) for write in writes]
+                await asyncio.get_running_loop().run_in_executor(None, driver.commit)
         except Exception as error:
-            driver.rollback()
             if len(writes) > 1:
                 for write in writes:
                     await self._commit(db, [write])
-            elif not writes[0].result.done():
+            elif not writes[0].result.cancelled():
                 writes[0].result.set_exception(error)
         else:
             for write, result in zip(writes, results, strict=True):
-                if not write.result.done():
+                if not write.result.cancelled():
                     write.result.set_result(result)
 
     def _passing(self, error: BaseException) -> bool:
