@@ -170,7 +170,8 @@ async def _do(store: Store, run: Run) -> Run:
     if run.state == "decided":
         return run
     if fault := node.lasting_fault:
-        raise CalibrantError(f"The run stopped: {fault!r}. {remedy}") from fault
+        cause = fault if isinstance(fault, CalibrantError) else repr(fault)
+        raise CalibrantError(f"The run stopped. {cause}\n{remedy}") from fault
     raise Interrupted(f"Interrupted. {remedy}")
 
 

@@ -4,6 +4,8 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 
+from calibrant.shared.errors import Unavailable
+
 Step = Callable[[], Awaitable[None]]
 
 # Calls that leave together come back together, and then each waits for all the others to be read
@@ -16,6 +18,12 @@ class _Group:
         self.left = steps
         self.error: Exception | None = None
         self.done = asyncio.Event()
+
+    def end_step(self, error: Exception | None = None) -> None:
+        self.error = self.error or error
+        self.left -= 1
+        if not self.left:
+            self.done.set()
 
 
 class Slots:
@@ -52,8 +60,10 @@ class Slots:
             try:
                 await step()
             except Exception as error:
-                group.error = group.error or error
-            group.left -= 1
-            if not group.left:
-                group.done.set()
+                group.end_step(error)
+                # With the store out of use, every further call would be paid for and lost.
+                while self._waiting and isinstance(error, Unavailable):
+                    self._waiting.popleft()[1].end_step(error)
+            else:
+                group.end_step()
         self._busy -= 1

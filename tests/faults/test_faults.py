@@ -26,6 +26,18 @@ def answer(call):
     return "42"
 """
 
+DISK_FILLING_AGENT = """
+import os, resource
+
+def answer(call):
+    with open("calls", "a") as calls:
+        calls.write(call["id"] + "\\n")
+    if call["id"] == "c77" and not os.path.exists("filled"):
+        open("filled", "w").close()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+    return "42"
+"""
+
 
 def test_a_seeded_selection_of_faults_loses_nothing(trial):
     chance = random.Random(1)
@@ -113,6 +125,16 @@ def test_a_row_that_kills_a_local_run_is_given_up_after_five_deaths(tmp_path):
     cli("run", "--resume", "latest", "--out", "out", expect=3)
     assert codes == [-9] * 5
     assert [row["case"] for row in cli.rows() if row["status"] != "ok"] == ["c77"]
+
+
+def test_a_local_run_whose_disk_fills_says_so_and_can_be_resumed(cli):
+    (cli.folder / "agent.py").write_text(DISK_FILLING_AGENT)
+    agent = {"kind": "python", "function": "agent.py:answer", "concurrency": 8}
+    write_suite(cli.folder, numbered_cases(300), targets={"t": agent})
+    assert "The run stopped. Cannot use the database" in cli("run", expect=4).err
+    cli("run", "--resume", "latest", "--out", "out", expect=0)
+    assert [row["status"] for row in cli.rows()] == ["ok"] * 300
+    assert len((cli.folder / "calls").read_text().split()) <= 300 + 8
 
 
 @pytest.mark.parametrize("rows", [300, pytest.param(ROWS, marks=soak)])
