@@ -11,6 +11,9 @@ State = Literal["running", "scored", "decided"]
 Decision = Literal["pass", "blocked", "inconclusive"]
 Purpose = Literal["eval", "regrade", "calibration", "audit"]
 
+EVALUATIONS: tuple[Purpose, ...] = ("eval", "regrade")
+"""Runs that are about their targets, and not about the judge or the checks."""
+
 
 class Stage(enum.IntEnum):
     """What a row is waiting for."""
@@ -49,8 +52,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def evaluates(self) -> bool:
-        """Whether the run is about its targets, and not about the judge or the checks."""
-        return self.purpose in ("eval", "regrade")
+        return self.purpose in EVALUATIONS
 
     @property
     def rows_per_target(self) -> int:

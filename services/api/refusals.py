@@ -3,7 +3,7 @@
 import structlog
 
 from calibrant.shared.errors import BadInput, Conflict, Problem
-from calibrant.shared.runs import RunStatus
+from calibrant.shared.runs import EVALUATIONS, RunStatus
 
 log = structlog.get_logger()
 
@@ -14,7 +14,7 @@ class TooLarge(BadInput):
 
 
 def check_baseline(run: RunStatus, suite: str) -> None:
-    if run.suite != suite or run.state != "decided" or run.purpose not in ("eval", "regrade"):
+    if run.suite != suite or run.state != "decided" or run.purpose not in EVALUATIONS:
         message = f"run {run.run} is not a finished evaluation on {suite}"
         raise BadInput(Problem(message, field="baseline"))
 

@@ -21,7 +21,7 @@ def runs(
     from rich.table import Table
 
     from calibrant.services.cli.engine import open_store
-    from calibrant.shared.runs import Run, RunStatus
+    from calibrant.shared.runs import EVALUATIONS, Run, RunStatus
 
     async def main() -> list[Run]:
         async with open_store() as store:
@@ -38,7 +38,9 @@ def runs(
     for run in found:
         started = f"{run.created_at.astimezone():%Y-%m-%d %H:%M}"
         rows = f"{run.done:,}/{run.rows:,}"
-        table.add_row(run.run, started, run.suite, run.purpose, rows, run.verdict or run.state)
+        # The verdict on an audit's worthless answers says nothing of the audit.
+        state = run.verdict and (run.verdict if run.purpose in EVALUATIONS else "finished")
+        table.add_row(run.run, started, run.suite, run.purpose, rows, state or run.state)
     # Fitted to the screen, a name would be cut short, and a run would take two lines.
     Console(width=_WIDER_THAN_ANY_LINE).print(table)
 

@@ -48,6 +48,7 @@ def test_the_bundled_skills_pass(cli, skill):
     assert passed.pop("right") == audit["suite_cases"]
     assert len(passed) == 9
     assert not codes_of(audit["notes"]) & {"no_right_answer", "untested"}
+    assert cli("runs").out.split()[-1] == "finished"
 
 
 def test_planted_keyword_graders_are_caught_and_no_target_is_called(cli, stub):
