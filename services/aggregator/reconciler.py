@@ -9,6 +9,7 @@ from calibrant.services.aggregator.progress import Progress
 from calibrant.shared.pipeline.events import publish
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
+from calibrant.shared.pipeline.planning import count_runners
 from calibrant.shared.pipeline.routing import GATE, dispatch, routes
 from calibrant.shared.runs import Run, Stage
 
@@ -31,7 +32,7 @@ class Reconciler:
         node, store = self._node, self._node.store
         leases = await store.leases.live()
         if node.only is None:
-            self._progress.runners = max(1, sum(name.startswith("runner/") for name in leases))
+            self._progress.runners = count_runners(leases)
             if not await store.leases.hold("reconciler", node.id, node.settings.lease_s):
                 return
         missed_before, self._missing = self._missing, set()

@@ -16,7 +16,7 @@ from calibrant.shared.messages import Listener, RunRequest
 from calibrant.shared.operator import Access, Operator
 from calibrant.shared.pipeline.events import publish
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.planning import plan_window
+from calibrant.shared.pipeline.planning import count_runners, plan_window
 from calibrant.shared.pipeline.scoring import baseline_of_run
 from calibrant.shared.pipeline.starting import Options, new_run, pin, plan_of
 from calibrant.shared.policy.verdict import DEFAULT_LANE
@@ -55,8 +55,9 @@ class Intake:
         if is_new := run.id == wanted.id:
             log.info("run accepted", run=run.id, suite=plan.suite, caller=caller, rows=plan.rows)
             job = await node.job(run.id, run.revision)
+            runners = count_runners(await node.store.leases.live())
             for target in range(len(plan.targets)):
-                await plan_window(node, job, target)
+                await plan_window(node, job, target, runners)
         return run, is_new
 
     async def _plan(self, request: RunRequest) -> Plan:

@@ -1,5 +1,7 @@
 """Opens a run's rows a window at a time, so that queues stay short whatever its size."""
 
+from collections.abc import Iterable
+
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import dispatch, route
@@ -12,7 +14,11 @@ _TRANSIT_S = 0.5
 _MOST_IN_TRANSIT = 2048
 
 
-async def plan_window(node: Node, job: Job, target: int, runners: int = 1) -> bool:
+def count_runners(leases: Iterable[str]) -> int:
+    return max(1, sum(name.startswith("runner/") for name in leases))
+
+
+async def plan_window(node: Node, job: Job, target: int, runners: int) -> bool:
     """Fill the target's window, and say whether any of its rows are still to be stored."""
     to = route(job, Stage.ANSWER, target)
     width = max(to.width, route(job, Stage.JUDGE).width) if job.judge else to.width
