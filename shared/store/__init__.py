@@ -1,17 +1,20 @@
 """The store: the truth about every run, on SQLite or PostgreSQL."""
 
+from pathlib import Path
 from typing import Self
 
 from sqlalchemy import select
 
+from calibrant.shared.errors import BadInput
 from calibrant.shared.store.content import Content
 from calibrant.shared.store.coordination import Leases, Paces
-from calibrant.shared.store.database import Database, database_at
+from calibrant.shared.store.database import Database
 from calibrant.shared.store.migrations import migrate
 from calibrant.shared.store.outbox import Outbox
 from calibrant.shared.store.results import Results
 from calibrant.shared.store.rows import Rows
 from calibrant.shared.store.runs import Runs
+from calibrant.shared.store.sqlite import SQLite
 from calibrant.shared.store.work import Ledger
 
 
@@ -30,7 +33,7 @@ class Store:
     @classmethod
     async def open(cls, url: str, *, patience_s: float = 60) -> Self:
         """Fail at once if the database is away now. Later, wait `patience_s` for it to return."""
-        database = database_at(url)
+        database = _database_at(url)
         try:
             await database.write(migrate)
         except BaseException:
@@ -44,3 +47,13 @@ class Store:
 
     async def close(self) -> None:
         await self.database.close()
+
+
+def _database_at(url: str) -> Database:
+    if url.startswith("sqlite:///"):
+        return SQLite(Path(url.removeprefix("sqlite:///")))
+    if url.startswith(("postgresql://", "postgres://")):
+        from calibrant.shared.store.postgresql import PostgreSQL
+
+        return PostgreSQL(url)
+    raise BadInput("CALIBRANT_DATABASE_URL must start with postgresql:// or sqlite:///")

@@ -18,11 +18,10 @@ _forks.set_forkserver_preload(
         "calibrant.shared.bus.rabbit",
         "calibrant.shared.providers.openai",
         "calibrant.shared.report.terminal",
+        "calibrant.shared.store.postgresql",
         "calibrant.shared.suite.template",
         "sqlalchemy.dialects.postgresql",
         "sqlalchemy.dialects.sqlite",
-        "sqlalchemy.ext.asyncio",
-        "asyncpg",
         "typer._adapters",
         "uvloop",
     ]
