@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
+from calibrant.shared.checks.expected import text_of
 
 FIELDS = ("id", "input", "prompt", "system", "messages", "tools", "reply_schema")
 
@@ -53,9 +53,7 @@ def template_problems(template: Any) -> Iterator[str]:
 
 def as_text(value: Any) -> str:
     """Text as it is, nothing as no text, and anything else as JSON."""
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return "" if value is None else text_of(value)
 
 
 def _field(fields: dict[str, Any], path: str) -> Any:

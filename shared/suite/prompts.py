@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from calibrant.shared.cases import Call, Case, ChatMessage
+from calibrant.shared.checks.expected import text_of
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.suite.spec import Suite
 
@@ -41,7 +42,7 @@ class Prompter:
                 {"input": given, **(given if isinstance(given, dict) else {})}
             )
         else:
-            text = given if isinstance(given, str) else msgspec.json.encode(given).decode()
+            text = text_of(given)
         return (ChatMessage("user", text),)
 
     def chat_of(self, case: Case) -> list[Any] | None:
