@@ -38,9 +38,11 @@ def runs(
     for run in found:
         started = f"{run.created_at.astimezone():%Y-%m-%d %H:%M}"
         rows = f"{run.done:,}/{run.rows:,}"
+        state: str = run.verdict or run.state
         # The verdict on an audit's worthless answers says nothing of the audit.
-        state = run.verdict and (run.verdict if run.purpose in EVALUATIONS else "finished")
-        table.add_row(run.run, started, run.suite, run.purpose, rows, state or run.state)
+        if run.verdict and run.purpose not in EVALUATIONS:
+            state = "finished"
+        table.add_row(run.run, started, run.suite, run.purpose, rows, state)
     # Fitted to the screen, a name would be cut short, and a run would take two lines.
     Console(width=_WIDER_THAN_ANY_LINE).print(table)
 
