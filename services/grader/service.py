@@ -1,15 +1,12 @@
-import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from calibrant.services.grader.sandbox import Sandbox
 from calibrant.shared.bus.base import Delivery
 from calibrant.shared.checks.base import erred
-from calibrant.shared.checks.grading import Called
 from calibrant.shared.messages import Batch, Work
+from calibrant.shared.pipeline.graders import Graders
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import GRADER
@@ -19,7 +16,6 @@ from calibrant.shared.runs import Stage
 from calibrant.shared.store.work import Task
 
 _PREFETCH = 8
-_TURN_S = 0.004
 
 
 @asynccontextmanager
@@ -29,7 +25,7 @@ async def serve(node: Node) -> AsyncIterator[None]:
         async with node.consume(GRADER, Batch | Work, grader.handle, _PREFETCH):
             yield
     finally:
-        await grader.sandbox.close()
+        await grader.graders.close()
 
 
 class Grader(Worker):
@@ -37,7 +33,7 @@ class Grader(Worker):
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self.sandbox = Sandbox()
+        self.graders = Graders()
 
     async def handle(self, job: Job, message: Batch | Work, delivery: Delivery) -> None:
         if isinstance(message, Work):
@@ -59,25 +55,12 @@ class Grader(Worker):
         return _graded(job, task, dict.fromkeys(job.grading.result_names(task.case), erred(reason)))
 
     async def _grade(self, job: Job, tasks: list[Task]) -> dict[int, Row]:
-        called = await self._call_functions(job, tasks)
-        graded = {}
-        turn_ends = time.monotonic() + _TURN_S
-        for task in tasks:
-            checks = job.grading.grade(task.case, task.answered, called.get(task.number, {}))
-            graded[task.number] = _graded(job, task, checks)
-            # Long answers must not keep heartbeats, or other services in this process, waiting.
-            if time.monotonic() > turn_ends:
-                await asyncio.sleep(0)
-                turn_ends = time.monotonic() + _TURN_S
-        return graded
-
-    async def _call_functions(self, job: Job, tasks: list[Task]) -> dict[int, Called]:
-        running = {
-            task.number: self.sandbox.run(job.snapshot.folder, functions, task.case, task.answered)
-            for task in tasks
-            if task.answered.status in ANSWERED and (functions := job.grading.functions(task.case))
+        answers = [(task.case, task.answered) for task in tasks]
+        results = await self.graders.grade(job.snapshot.folder, job.suite.checks, answers)
+        return {
+            task.number: _graded(job, task, checks)
+            for task, checks in zip(tasks, results, strict=True)
         }
-        return dict(zip(running, await asyncio.gather(*running.values()), strict=True))
 
 
 def _graded(job: Job, task: Task, checks: dict[str, CheckResult]) -> Row:

@@ -1,4 +1,4 @@
-"""`python`: a user's own function. The grader service runs it in a separate process."""
+"""`python`: a user's own function. It runs in a separate process."""
 
 from typing import Annotated
 

@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from calibrant.services.grader.sandbox import Sandbox
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.python import PythonCheck
+from calibrant.shared.pipeline.sandbox import Sandbox
 from calibrant.shared.rows import Answer
 
 FUNCTIONS = """

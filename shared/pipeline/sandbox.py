@@ -13,12 +13,12 @@ from pathlib import Path
 
 import msgspec
 
-from calibrant.services.grader import sandbox_worker
-from calibrant.services.grader.sandbox_worker import Request
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import erred
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.functions import source_file
+from calibrant.shared.pipeline import sandbox_worker
+from calibrant.shared.pipeline.sandbox_worker import Request
 from calibrant.shared.rows import ANSWERED, Answer, CheckResult
 
 
