@@ -7,6 +7,7 @@ import typer
 
 from calibrant.services.cli.options import AsJson, Out, RunId, note, print_json, run_async
 from calibrant.shared.errors import BadInput
+from calibrant.shared.phrasing import counted, first_few
 
 _WIDER_THAN_ANY_LINE = 250
 
@@ -91,6 +92,9 @@ def cancel(run_id: RunId) -> None:
 def prune(
     older_than_days: Annotated[float, typer.Option(min=0, help="Keep what is newer than this.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the runs.")] = False,
+    interrupted: Annotated[
+        bool, typer.Option("--interrupted", help="Also delete old runs that could be resumed.")
+    ] = False,
 ) -> None:
     """Delete old runs, old cached answers, and the suites' copies that only they used."""
     from calibrant.services.cli.engine import open_store
@@ -98,10 +102,17 @@ def prune(
 
     async def main() -> None:
         async with open_store() as store:
-            pruned = await pruning.prune(store.database, older_than_days * 86400, dry_run=dry_run)
-        for run_id in pruned:
+            pruned = await pruning.prune(
+                store.database, older_than_days * 86400, interrupted=interrupted, dry_run=dry_run
+            )
+        for run_id in pruned.deleted:
             print(run_id)
         fate = "to delete" if dry_run else "deleted"
-        note(f"Runs {fate} from the database {store.database.name}: {len(pruned):,}")
+        note(f"Runs {fate} from the database {store.database.name}: {len(pruned.deleted):,}")
+        if kept := pruned.resumable:
+            note(
+                f"Kept {counted(len(kept), 'interrupted run')}: {first_few(kept, len(kept), 10)}. "
+                "`calibrant run --resume RUN` finishes one, and `--interrupted` deletes them too."
+            )
 
     run_async(main())

@@ -2,47 +2,89 @@
 
 import time
 
-from sqlalchemy import Connection, delete, func, select
+import msgspec
+from sqlalchemy import ColumnElement, Connection, delete, select
 
+from calibrant.shared.runs import Plan
 from calibrant.shared.store import tables
 from calibrant.shared.store.content import CACHE
 from calibrant.shared.store.coordination import RUN_LEASE
 from calibrant.shared.store.database import Database
-from calibrant.shared.store.tables import answers, cases, documents, runs
+from calibrant.shared.store.tables import answers, cases, documents, leases, runs
 
 # Content is marked as used just before its run is created. This covers the time between.
 _PINNING_S = 3600
+_DECIDED = runs.c.state == "decided"
 
 
-async def prune(database: Database, older_than_s: float, *, dry_run: bool = False) -> list[str]:
-    """Delete runs and cached answers older than that. Runs under way stay."""
+class Pruned(msgspec.Struct, frozen=True):
+    deleted: list[str]
+    resumable: list[str]
+    """Old runs that were kept because they were interrupted before their verdict."""
+
+
+class _Pinned(msgspec.Struct, frozen=True):
+    """The part of a snapshot that names other content."""
+
+    cases: str
+    recordings: dict[str, str] = {}
+
+
+async def prune(
+    database: Database, older_than_s: float, *, interrupted: bool = False, dry_run: bool = False
+) -> Pruned:
+    """Delete decided runs and cached answers older than that. Runs under way always stay."""
     cutoff = time.time() - older_than_s
-    live = select(tables.leases.c.name).where(tables.leases.c.expires_at >= time.time())
-    abandoned = ~runs.c.served & (RUN_LEASE + runs.c.id).not_in(live)
-    idle = (runs.c.state == "decided") | abandoned
-    old = select(runs.c.id).where(runs.c.created_at < cutoff, idle).order_by(runs.c.created_at)
-    ids: list[str] = await database.read(lambda db: list(db.scalars(old)))
+
+    def unwanted() -> ColumnElement[bool]:
+        return _DECIDED | _interrupted() if interrupted else _DECIDED
+
+    async def old(condition: ColumnElement[bool]) -> list[str]:
+        query = select(runs.c.id).where(runs.c.created_at < cutoff, condition)
+        return await database.read(lambda db: list(db.scalars(query.order_by(runs.c.created_at))))
+
+    ids = await old(unwanted())
     if not dry_run:
-        for run_id in ids:
-            await _delete_run(database, run_id)
+        ids = [run_id for run_id in ids if await _delete_run(database, run_id, unwanted())]
         await database.write(lambda db: _delete_content(db, cutoff))
-    return ids
+    return Pruned(ids, await old(_interrupted() & ~unwanted()))
 
 
-async def _delete_run(database: Database, run_id: str) -> None:
-    def query(db: Connection) -> None:
+def _interrupted() -> ColumnElement[bool]:
+    live = select(leases.c.name).where(leases.c.expires_at >= time.time())
+    return ~_DECIDED & ~runs.c.served & (RUN_LEASE + runs.c.id).not_in(live)
+
+
+async def _delete_run(database: Database, run_id: str, unwanted: ColumnElement[bool]) -> bool:
+    """False if the run is wanted after all: it may have been resumed since it was listed."""
+
+    def query(db: Connection) -> bool:
+        db.execute(delete(runs).where(runs.c.id == run_id, unwanted))
+        if db.scalar(select(runs.c.id).where(runs.c.id == run_id)):
+            return False
         for table in tables.metadata.tables.values():
             if "run" in table.c:
                 db.execute(delete(table).where(table.c.run == run_id))
-        db.execute(delete(runs).where(runs.c.id == run_id))
+        return True
 
-    await database.write(query)
+    return await database.write(query)
 
 
 def _delete_content(db: Connection, cutoff: float) -> None:
-    oldest_run = db.scalar(select(func.min(runs.c.created_at))) or cutoff
-    unused = delete(documents).where(documents.c.used_at < min(cutoff, oldest_run) - _PINNING_S)
-    for key in db.scalars(unused.returning(documents.c.hash)).all():
-        db.execute(delete(cases).where(cases.c.hash == key))
-        db.execute(delete(answers).where(answers.c.hash == key))
+    old = documents.c.used_at < cutoff - _PINNING_S
+    for key in set(db.scalars(select(documents.c.hash).where(old))) - _in_use(db):
+        if db.execute(delete(documents).where(documents.c.hash == key, old)).rowcount:
+            db.execute(delete(cases).where(cases.c.hash == key))
+            db.execute(delete(answers).where(answers.c.hash == key))
     db.execute(delete(answers).where(answers.c.hash == CACHE, answers.c.stored_at < cutoff))
+
+
+def _in_use(db: Connection) -> set[str]:
+    """The hashes of all that the remaining runs have pinned."""
+    plans = [msgspec.json.decode(body, type=Plan) for body in db.scalars(select(runs.c.plan))]
+    used = {plan.baseline for plan in plans if plan.baseline}
+    for key in {plan.snapshot for plan in plans}:
+        if body := db.scalar(select(documents.c.body).where(documents.c.hash == key)):
+            pinned = msgspec.json.decode(body, type=_Pinned)
+            used |= {key, pinned.cases, *pinned.recordings.values()}
+    return used

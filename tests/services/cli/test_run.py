@@ -133,6 +133,11 @@ def test_ctrl_c_keeps_the_calls_in_flight_and_repeats_none(cli, stub):
     assert process.returncode == 130
     assert len(stub.requests) < 60
 
+    pruned = cli("prune", "--older-than-days", 0, expect=0)
+    assert not pruned.out
+    assert "Kept 1 interrupted run" in pruned.err
+    assert cli("prune", "--older-than-days", 0, "--interrupted", "--dry-run", expect=0).out
+
     stub.script = ["42"]
     changed = "--limit", 5, "--baseline", "latest", "--repeats", 2
     refusal = cli("run", "--resume", "latest", *changed, expect=2).err
@@ -149,7 +154,7 @@ def test_a_run_under_way_cannot_be_resumed_but_can_be_cancelled(cli, stub):
     process = cli.start("run", "--out", "out")
     until(lambda: stub.requests)
     assert "still being done" in cli("run", "--resume", "latest", expect=2).err
-    assert not cli("prune", "--older-than-days", 0, expect=0).out
+    assert not cli("prune", "--older-than-days", 0, "--interrupted", expect=0).out
     cli("cancel", "latest", expect=0)
     process.communicate()
     assert process.returncode == 3

@@ -212,11 +212,11 @@ async def test_pruning_keeps_what_a_remaining_run_needs(store):
             lambda db: db.scalar(select(func.count()).select_from(table))
         )
 
-    assert await prune(store.database, 86400, dry_run=True) == [old.id]
-    assert await prune(store.database, 86400) == [old.id]
+    assert (await prune(store.database, 86400, dry_run=True)).deleted == [old.id]
+    assert (await prune(store.database, 86400, interrupted=True)).deleted == [old.id]
     assert (await count(tables.rows), await count(tables.cases)) == (0, 6)
     await decide(store, unfinished)
-    assert await prune(store.database, 86400) == [unfinished.id]
+    assert (await prune(store.database, 86400)).deleted == [unfinished.id]
     assert (await count(tables.documents), await count(tables.cases)) == (0, 0)
 
 

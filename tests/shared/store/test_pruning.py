@@ -1,0 +1,54 @@
+"""What pruning keeps of a run that has no verdict yet."""
+
+import msgspec
+import pytest
+from sqlalchemy import select, update
+
+from calibrant.shared.errors import NotFound
+from calibrant.shared.pipeline.starting import new_run
+from calibrant.shared.rows import Answer, Recorded
+from calibrant.shared.spool import Spool
+from calibrant.shared.store import tables
+from calibrant.shared.store.pruning import Pruned, prune
+from tests.shared.store.test_store import SNAPSHOT, planned
+
+DAY = 86400
+
+
+async def age(store, *, runs_at, content_at):
+    await store.database.write(lambda db: db.execute(update(tables.runs), {"created_at": runs_at}))
+    await store.database.write(
+        lambda db: db.execute(update(tables.documents), {"used_at": content_at})
+    )
+
+
+async def interrupted_run(store):
+    recording = Spool(Recorded, [Recorded(case="c0", repeat=None, answer=Answer(output="42"))])
+    await store.content.pin_recording(recording)
+    snapshot = msgspec.structs.replace(SNAPSHOT, recordings={"t": recording.hash})
+    plan = msgspec.structs.replace(await planned(store), snapshot=await store.content.pin(snapshot))
+    run, _ = await store.runs.create(new_run(plan, served=False))
+    return run
+
+
+@pytest.mark.parametrize("pinned_at", [DAY, 100 * DAY], ids=["long before", "long after"])
+async def test_an_interrupted_run_stays_with_what_it_pinned_and_nothing_else(store, pinned_at):
+    run = await interrupted_run(store)
+    unused = await store.content.pin(SNAPSHOT)
+    await age(store, runs_at=50 * DAY, content_at=pinned_at)
+
+    assert await prune(store.database, DAY) == Pruned(deleted=[], resumable=[run.id])
+    snapshot = await store.content.snapshot((await store.runs.get(run.id)).plan.snapshot)
+    assert len(await store.content.cases(snapshot, range(6))) == 6
+    [answer] = await store.content.recorded(snapshot.recordings["t"], [("c0", 0)])
+    assert answer.output == "42"
+    with pytest.raises(NotFound):
+        await store.content.snapshot(unused)
+
+
+async def test_an_interrupted_run_goes_when_that_is_asked_for(store):
+    run = await interrupted_run(store)
+    await age(store, runs_at=DAY, content_at=DAY)
+    assert await prune(store.database, DAY, interrupted=True) == Pruned([run.id], resumable=[])
+    for table in (tables.runs, tables.tracks, tables.documents, tables.cases, tables.answers):
+        assert not await store.database.read(lambda db, t=table: db.execute(select(t)).all())
