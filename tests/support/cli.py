@@ -64,7 +64,7 @@ class Cli:
     def __call__(self, *arguments, expect=None):
         with tempfile.TemporaryDirectory() as scratch:
             files = Path(scratch, "out"), Path(scratch, "err")
-            process = Fork(arguments, self.folder, self.env, *files)
+            process = self.fork(arguments, *files)
             try:
                 code = process.wait(200)
             finally:
@@ -73,6 +73,9 @@ class Cli:
         assert "Traceback" not in err, err
         assert expect in (None, code), f"exit {code}\n{out}\n{err}"
         return Result(code, out, err)
+
+    def fork(self, arguments, out, err, **variables):
+        return Fork(arguments, self.folder, self.env | variables, out, err)
 
     def start(self, *arguments):
         return subprocess.Popen(

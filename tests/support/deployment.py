@@ -7,7 +7,6 @@ import uuid
 import pika
 
 from tests.support.cli import Cli
-from tests.support.forks import Fork
 from tests.support.servers import until
 
 SERVICES = ("api", "runner", "grader", "judge", "aggregator", "gate")
@@ -17,8 +16,8 @@ class Service:
     def __init__(self, name, cli, port=0, **variables):
         self.name = name
         self.log_path = cli.folder / f"{name}-{uuid.uuid4().hex[:6]}.log"
-        arguments, env = ["serve", name, "--port", port], cli.env | variables
-        self.process = Fork(arguments, cli.folder, env, self.log_path, self.log_path)
+        arguments = ["serve", name, "--port", port]
+        self.process = cli.fork(arguments, self.log_path, self.log_path, **variables)
 
     def logs(self, event=None):
         lines = self.log_path.read_text().split("\n")[:-1]
@@ -43,6 +42,12 @@ class Service:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def __enter__(self):
+        return self.wait_started()
+
+    def __exit__(self, *_):
+        self.kill()
 
 
 class Deployment:
@@ -72,8 +77,8 @@ class Deployment:
         operator = {"suites": [str(suite) for suite in suites], **sections}
         (self.folder / "operator.yaml").write_text(json.dumps(operator))
 
-    def launch(self, name, **options):
-        self.services.append(Service(name, self.cli, **options))
+    def launch(self, name, cli=None, **options):
+        self.services.append(Service(name, cli or self.cli, **options))
         return self.services[-1]
 
     def start(self, *names, **options):

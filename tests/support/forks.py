@@ -23,6 +23,7 @@ _forks.set_forkserver_preload(
         "sqlalchemy.dialects.postgresql",
         "sqlalchemy.dialects.sqlite",
         "typer._adapters",
+        "typer.rich_utils",
         "uvloop",
     ]
 )
