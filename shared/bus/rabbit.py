@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import aio_pika
 import structlog
@@ -13,9 +13,11 @@ from aio_pika.abc import (
     AbstractChannel,
     AbstractIncomingMessage,
     AbstractQueue,
+    AbstractRobustChannel,
     AbstractRobustConnection,
 )
 from aio_pika.exceptions import AMQPError, ChannelInvalidStateError, DeliveryError
+from aiormq.exceptions import ChannelAccessRefused, ChannelLockedResource, ChannelPreconditionFailed
 from yarl import URL
 
 from calibrant.shared.bus.base import (
@@ -36,6 +38,7 @@ log = structlog.get_logger()
 
 # A channel that has lost its connection raises RuntimeError, which is not an AMQPError.
 _BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, RuntimeError, OSError)
+_REFUSALS = (ChannelAccessRefused, ChannelLockedResource, ChannelPreconditionFailed)
 _HEARTBEAT_S = 15
 _STEP_TIMEOUT_S = 20
 _PATIENCE_S = 120
@@ -77,7 +80,11 @@ class RabbitBus:
         except _BROKER_ERRORS as error:
             raise Unavailable(f"Cannot reach RabbitMQ at {address.host}: {error}") from error
         bus = cls(sender, receiver, namespace)
-        await bus.waiting("dead")
+        try:
+            await bus.waiting("dead")
+        except Unavailable:
+            await bus.close()
+            raise
         return bus
 
     @property
@@ -137,7 +144,7 @@ class RabbitBus:
             channel = await self._receiver.channel(publisher_confirms=False)
             try:
                 await channel.set_qos(prefetch_count=prefetch)
-                source = await self._declare(channel, self._name(queue))
+                source = await self._declare(channel, self._name(queue), restore=True)
                 return channel, source, await source.consume(receive)
             except BaseException:
                 await _quietly(channel.close())
@@ -185,7 +192,10 @@ class RabbitBus:
     def _name(self, queue: str) -> str:
         return f"{self._namespace}.{queue}"
 
-    async def _declare(self, channel: AbstractChannel, name: str) -> AbstractQueue:
+    async def _declare(
+        self, channel: AbstractChannel, name: str, *, restore: bool = False
+    ) -> AbstractQueue:
+        """The channel keeps each declaration that it is to `restore` after a lost connection."""
         # RabbitMQ 4 counts each listing of a parked message as a delivery and would delete it at
         # the twentieth. 3.10 has no value for "unlimited", so the limit is merely huge.
         arguments: dict[str, Any] = {"x-queue-type": "quorum", "x-delivery-limit": 10**9}
@@ -200,7 +210,9 @@ class RabbitBus:
         if name.startswith((self._name("runner."), self._name("judge."))):
             # Each edit to a target makes a new queue, so the old one must go by itself.
             arguments["x-expires"] = _UNUSED_QUEUE_MS
-        return await channel.declare_queue(name, durable=True, arguments=arguments)
+        return await cast(AbstractRobustChannel, channel).declare_queue(
+            name, durable=True, arguments=arguments, robust=restore
+        )
 
     async def _persist(self, step: Callable[[AbstractChannel], Awaitable[T]]) -> T:
         """Repeat a step through a broker restart. The message may then arrive twice."""
@@ -208,7 +220,12 @@ class RabbitBus:
         while True:
             try:
                 async with asyncio.timeout(_STEP_TIMEOUT_S):
-                    return await step(await self._sending_channel())
+                    return await self._try(step)
+            except _REFUSALS as error:
+                raise Unavailable(
+                    f"RabbitMQ refused: {error.args[0]}. Check the broker user's permissions, and "
+                    "that no queue or exchange of that name was made with other settings."
+                ) from error
             except (*_BROKER_ERRORS, asyncio.CancelledError) as error:
                 # A closing channel cancels its waiters. Only our own cancellation ends the loop.
                 task = asyncio.current_task()
@@ -219,13 +236,26 @@ class RabbitBus:
                 self._declared.clear()
                 await asyncio.sleep(_RETRY_S)
 
-    async def _sending_channel(self) -> AbstractChannel:
+    async def _try(self, step: Callable[[AbstractChannel], Awaitable[T]]) -> T:
         async with self._opening:
-            if self._channel is None:
-                channel = await self._sender.channel(on_return_raises=True)
-                await channel.declare_exchange(self._events, "topic", durable=True)
-                self._channel = channel
-            return self._channel
+            shared = self._channel = self._channel or await self._open_channel()
+        with suppress(*_REFUSALS):
+            return await step(shared)
+        # A refusal fails every step under way on its channel. Alone, a step meets only its own.
+        alone = await self._open_channel()
+        try:
+            return await step(alone)
+        finally:
+            await _quietly(alone.close())
+
+    async def _open_channel(self) -> AbstractChannel:
+        channel = await self._sender.channel(on_return_raises=True)
+        try:
+            await channel.declare_exchange(self._events, "topic", durable=True)
+        except BaseException:
+            await _quietly(channel.close())
+            raise
+        return channel
 
 
 async def _quietly(step: Awaitable[Any]) -> None:
