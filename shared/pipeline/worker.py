@@ -64,10 +64,11 @@ class Worker(ABC):
         """Do those of the rows that wait for this stage, and pass on those already past it."""
         claim = await self._claim(job, numbers, _SUSPECT_AT)
         suspects = [entry for entry in claim.others if entry.stage == self.stage]
+        steps = [self._do(job, claim), *(self._try(job, entry) for entry in suspects)]
         for stage in {entry.stage for entry in claim.others if entry.stage > self.stage}:
-            ahead = (entry.number for entry in claim.others if entry.stage == stage)
-            await dispatch(self.node, job, stage, ahead)
-        await together([self._do(job, claim), *(self._try(job, entry) for entry in suspects)])
+            ahead = [entry.number for entry in claim.others if entry.stage == stage]
+            steps.append(dispatch(self.node, job, stage, ahead))
+        await together(steps)
         # Batches go in order, so once the newest has gone, this message can be acknowledged.
         for to in Stage:
             await self._forwarded(job, to)
@@ -118,8 +119,8 @@ class Worker(ABC):
 
     async def _commit(self, job: Job, moves: list[_Move]) -> None:
         changes = [(move.number, move.to, move.body) for move in moves]
-        spent = sum((move.spent for move in moves if move.spent), Decimal(0))
-        stopped = await self.node.store.work.advance(job.run, self.stage, changes, spent)
+        costs = {move.number: move.spent for move in moves if move.spent}
+        stopped = await self.node.store.work.advance(job.run, self.stage, changes, costs)
         job.stopped = job.stopped or stopped
         for move in moves:
             key = job, move.to

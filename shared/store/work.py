@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from decimal import Decimal
 from operator import itemgetter
 from typing import Any
@@ -14,6 +14,7 @@ from sqlalchemy import (
     Integer,
     Text,
     bindparam,
+    case,
     column,
     insert,
     literal,
@@ -36,17 +37,27 @@ _decode_row = msgspec.json.Decoder(Row).decode
 
 _OF_RUN = (work.c.run == bindparam("run_id")) & (work.c.revision == bindparam("run_revision"))
 LISTED = _OF_RUN & among(work.c.number, "numbers")
+# A claim is made again when only its reply was lost.
+_REPEATED = work.c.ticket == bindparam("new_ticket")
 _CLAIM = (
     update(work)
     .where(
         LISTED,
         work.c.stage == bindparam("at_stage"),
-        work.c.tries < bindparam("tries_below"),
-        # The second half lets a claim be repeated when only its reply was lost.
-        work.c.holder.is_(None) | (work.c.ticket == bindparam("new_ticket")),
+        _REPEATED | (work.c.holder.is_(None) & (work.c.tries < bindparam("tries_below"))),
     )
-    .values(holder=bindparam("new_holder"), ticket=bindparam("new_ticket"), tries=work.c.tries + 1)
+    .values(
+        holder=bindparam("new_holder"),
+        ticket=bindparam("new_ticket"),
+        tries=case((_REPEATED, work.c.tries), else_=work.c.tries + 1),
+    )
     .returning(work.c.number, work.c.body)
+)
+_LOCK_AT_STAGE = (
+    select(work.c.number)
+    .where(LISTED, work.c.stage == bindparam("at_stage"))
+    .order_by(work.c.number)
+    .with_for_update()
 )
 _ADVANCE = update(work).where(
     _OF_RUN, work.c.number == bindparam("row_number"), work.c.stage == bindparam("at_stage")
@@ -172,11 +183,16 @@ class Ledger:
         await self._database.write(lambda db: db.execute(statement, given))
 
     async def advance(
-        self, run: Run, stage: Stage, moves: Sequence[tuple[int, Stage, bytes]], spent: Decimal
+        self,
+        run: Run,
+        stage: Stage,
+        moves: Sequence[tuple[int, Stage, bytes]],
+        costs: Mapping[int, Decimal],
     ) -> str | None:
-        """Store each (number, next stage, row) and the money they took, in one transaction.
+        """Store each (number, next stage, row), and charge its cost, in one transaction.
 
-        Gives the reason if that has stopped the run.
+        A row that has left the stage is neither stored nor charged again. Gives the reason if the
+        money has stopped the run.
         """
         same = {"run_id": run.id, "run_revision": run.revision, "at_stage": int(stage)}
         same |= {"holder": None, "tries": 0, "sent_at": time.time()}
@@ -184,10 +200,12 @@ class Ledger:
             {**same, "row_number": number, "stage": int(to), "body": body}
             for number, to, body in sorted(moves)
         ]
+        priced = {**listed(run, list(costs)), "at_stage": int(stage)}
 
         def query(db: Connection) -> str | None:
+            due = db.scalars(_LOCK_AT_STAGE, priced).all() if costs else ()
             execute_many(db, _ADVANCE, records)
-            return spend(db, run, spent) if spent else None
+            return spend(db, run, sum((costs[n] for n in due), Decimal(0))) if costs else None
 
         return await self._database.write(query)
 

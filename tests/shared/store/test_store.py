@@ -84,7 +84,7 @@ async def test_an_answered_row_is_not_claimed_for_answering_again(store):
     run = await started(store)
     await claim(store, run, [0])
     body = msgspec.json.encode(row(0, output="paid for"))
-    await store.work.advance(run, Stage.ANSWER, [(0, Stage.GRADE, body)], Decimal(0))
+    await store.work.advance(run, Stage.ANSWER, [(0, Stage.GRADE, body)], {})
     again = await claim(store, run, [0])
     assert (again.tasks, [entry.stage for entry in again.others]) == ([], [Stage.GRADE])
     assert (await claim(store, run, [0], stage=Stage.GRADE)).tasks[0].row.output == "paid for"
@@ -110,7 +110,7 @@ async def test_a_row_that_arrives_twice_is_stored_once(store):
 async def test_spending_stops_the_run_exactly_at_its_budget(store):
     run = await started(store, budget_usd=Decimal("0.3"))
     stops = [
-        await store.work.advance(run, Stage.ANSWER, [(n, Stage.GRADE, b"{}")], Decimal("0.1"))
+        await store.work.advance(run, Stage.ANSWER, [(n, Stage.GRADE, b"{}")], {n: Decimal("0.1")})
         for n in range(3)
     ]
     assert stops == [None, None, OVER_BUDGET]
