@@ -10,6 +10,9 @@ from tests.released.history import RELEASE_LANE, History
 from tests.released.suites import CASES
 from tests.support.cli import read_lines
 
+files_only = pytest.mark.parametrize("today", ["sqlite"], indirect=True)
+"""For a test that a second database would only repeat."""
+
 
 @pytest.fixture(scope="module")
 def history(release, today, module_models):
@@ -83,6 +86,7 @@ def test_the_cache_answers_for_every_kind_of_target(history, ran, models):
     assert_kept(first, rows, PROSE | {"replayed", "judge", "judged_by"})
 
 
+@files_only
 def test_targets_and_judges_are_sent_the_same_and_the_rows_are_the_same(history, ran, models):
     rows = ran("run", "sums", expect=0)["rows"]
     assert models.sent() == history.sent["first"]
@@ -114,6 +118,7 @@ def test_a_baseline_pairs_fully_and_catches_a_worse_agent(history, ran, models, 
     assert blocked["verdict"].get("notes", []) == [], "its checks count as unchanged"
 
 
+@files_only
 def test_locking_and_calibrating_again_change_nothing(history, today, models, tmp_path):
     copy = shutil.copytree(history.folder / "sums", tmp_path / "sums")
     assert today("lock", copy, expect=0).out.startswith("Already locked")
@@ -125,6 +130,7 @@ def test_locking_and_calibrating_again_change_nothing(history, today, models, tm
         assert_kept(released, again, PROSE)
 
 
+@files_only
 def test_a_sheet_that_was_out_with_the_labellers_gives_the_same_labels(history, today, tmp_path):
     copy = shutil.copytree(history.folder / "before-the-sheet", tmp_path / "sums")
     imported = today("labels", "import", copy, "sheet.csv", "--by", "a script", expect=0)
