@@ -52,7 +52,9 @@ class Grading:
         """The users' functions whose results `grade` needs for the case."""
         if not (self._has_functions or case.checks):
             return []
-        innermost = map(_innermost, self.checks_for(case))
+        # Reading any other check of the case's own may mean compiling a pattern or a schema.
+        own = [_own_check(raw) for raw in case.checks if raw.get("kind") in ("python", "not")]
+        innermost = (_innermost(c) for c in (*self._checks, *own) if c.applies_to(case))
         return list(dict.fromkeys(check for check in innermost if isinstance(check, PythonCheck)))
 
     def grade(

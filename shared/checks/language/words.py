@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.search import find_words
 
 TERM = "\ue000"
 """Stands for each character of a term, so that nothing inside one is read as grammar."""
@@ -26,6 +27,9 @@ _ADDRESS = re.compile(
     r"(?:[^\s<>()\[\]|\"]*[\w/])?"
 )
 _GAP = r"[\s*_\u00ad\u2010-\u2013-]"
+_ANY_GAP = re.compile(f"{_GAP}+")
+_SHORT_GAP = re.compile(f"{_GAP}{{1,20}}")
+_LOOSE_ACCENT = re.compile(f"[{_ACCENT}]")
 _PLAIN_LATIN = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)}
 
 
@@ -59,7 +63,31 @@ def addresses_in(folded: str) -> list[Span]:
 
 def terms_in(folded: str, terms: tuple[str, ...]) -> list[Span]:
     """Whole words only. A space and a hyphen are alike, so `AI-native` finds `AI native`."""
-    return [found.span() for found in _pattern(terms).finditer(folded)]
+    spelled = [_pieces(term) for term in sorted(terms, key=len, reverse=True)]
+    # Only an accent stored apart, or a term that begins or ends in a gap, needs a pattern.
+    if not all(map(all, spelled)) or _has_loose_accents(folded):
+        return [found.span() for found in _pattern(terms).finditer(folded)]
+    places = (
+        place
+        for pieces in spelled
+        for place in find_words([[(piece,)] for piece in pieces], _SHORT_GAP, folded)
+    )
+    spans: list[Span] = []
+    for start, end in sorted(places, key=lambda place: place[0]):
+        whole = not (folded[start - 1 : start].isalnum() or folded[end : end + 1].isalnum())
+        if whole and (not spans or start >= spans[-1][1]):
+            spans.append((start, end))
+    return spans
+
+
+@lru_cache(maxsize=1)
+def _has_loose_accents(text: str) -> bool:
+    return not text.isascii() and bool(_LOOSE_ACCENT.search(text))
+
+
+@lru_cache(maxsize=4096)
+def _pieces(term: str) -> tuple[str, ...]:
+    return tuple(_ANY_GAP.split(fold(unicodedata.normalize("NFC", term)).strip()))
 
 
 @lru_cache(maxsize=1024)
@@ -69,10 +97,10 @@ def _pattern(terms: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def _spelled(term: str) -> str:
-    pieces = re.split(f"{_GAP}+", fold(unicodedata.normalize("NFC", term)).strip())
+    pieces = _pieces(term)
     # An accent may be stored as a character of its own, which folding leaves in place.
     accented = (re.sub("[aeioucn]", rf"\g<0>[{_ACCENT}]?", re.escape(piece)) for piece in pieces)
-    return f"{_GAP}{{1,20}}".join(accented)
+    return _SHORT_GAP.pattern.join(accented)
 
 
 def masked(text: str, spans: Iterable[Span], filler: str) -> str:
