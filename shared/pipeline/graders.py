@@ -1,16 +1,41 @@
-"""Grades answers with a suite's checks, users' Python functions included."""
+"""Grades answers in other processes, since this one may be timing calls.
+
+A thread would not do: it shares the GIL, so replies would wait to be read and look slow.
+"""
 
 import asyncio
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import cast
+
+import msgspec
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check
+from calibrant.shared.checks.base import Check, erred
 from calibrant.shared.checks.grading import Grading
+from calibrant.shared.checks.kinds import AnyCheck
+from calibrant.shared.pipeline import grading_worker
+from calibrant.shared.pipeline.grading_worker import Item, Request
+from calibrant.shared.pipeline.processes import Ended, Pool
 from calibrant.shared.pipeline.sandbox import Sandbox
 from calibrant.shared.rows import Answer, CheckResult
 
-_TURN_S = 0.004
+Results = dict[str, CheckResult]
+
+# A process takes longer to start than a small run does to grade. So short answers under quick
+# checks are graded here, one to a turn of the event loop, until they have used this much CPU.
+_ALLOWANCE_S = 0.05
+_SHORT = 1000
+_QUICK = (
+    *("contains", "equals", "final_answer", "forbidden_phrases", "max_cost", "max_latency"),
+    *("numeric", "one_of", "python", "tool_calls"),
+)
+# Runs take turns at the workers with this many characters of answers.
+_TURN = 2**17
+_MOST_WORKERS = 4
+_decode = msgspec.json.Decoder(list[Results]).decode
 
 
 class Graders:
@@ -18,30 +43,71 @@ class Graders:
 
     def __init__(self) -> None:
         self._sandbox = Sandbox()
+        spare_cores = max((os.cpu_count() or 1) - 1, 1)
+        self._workers = Pool(grading_worker.__name__, min(spare_cores, _MOST_WORKERS))
+        self._allowance_s = _ALLOWANCE_S
 
     async def grade(
         self, folder: str, checks: Sequence[Check], answers: Sequence[tuple[Case, Answer]]
-    ) -> list[dict[str, CheckResult]]:
+    ) -> list[Results]:
         """Each answer's results, in order: those of `checks`, then those of its case's own.
 
         `folder` is where the suite's Python checks are found.
         """
         grading = Grading(checks)
-        running = {
-            place: self._sandbox.run(folder, functions, case, answer)
-            for place, (case, answer) in enumerate(answers)
-            if (functions := grading.functions(case))
-        }
-        called = dict(zip(running, await asyncio.gather(*running.values()), strict=True))
-        graded = []
-        turn_ends = time.monotonic() + _TURN_S
-        for place, (case, answer) in enumerate(answers):
-            graded.append(grading.grade(case, answer, called.get(place, {})))
-            # Long answers must not keep heartbeats, or other services in this process, waiting.
-            if time.monotonic() > turn_ends:
-                await asyncio.sleep(0)
-                turn_ends = time.monotonic() + _TURN_S
+        items = [Item(case, answer, []) for case, answer in answers]
+        await asyncio.gather(
+            *(self._call_functions(folder, grading, i) for i in items if grading.functions(i.case))
+        )
+        graded: list[Results] = []
+        for item in items:
+            if not (self._allowance_s > 0 and _is_quick(checks, item)):
+                break
+            started = time.thread_time()
+            graded.append(item.graded(grading))
+            self._allowance_s -= time.thread_time() - started
+            await asyncio.sleep(0)
+        for turn in _turns(items[len(graded) :]):
+            graded += await self._grade_elsewhere(checks, turn)
         return graded
 
     async def close(self) -> None:
-        await self._sandbox.close()
+        await asyncio.gather(self._sandbox.close(), self._workers.close())
+
+    async def _call_functions(self, folder: str, grading: Grading, item: Item) -> None:
+        functions = grading.functions(item.case)
+        called = await self._sandbox.run(folder, functions, item.case, item.answer)
+        item.called.extend(called.items())
+
+    async def _grade_elsewhere(self, checks: Sequence[Check], items: list[Item]) -> list[Results]:
+        """If the worker dies, each answer is tried alone, and errs only if it does so again."""
+        with suppress(Ended, OSError):
+            return await self._ask(checks, items)
+        return [await self._grade_alone(checks, item) for item in items]
+
+    async def _grade_alone(self, checks: Sequence[Check], item: Item) -> Results:
+        try:
+            [results] = await self._ask(checks, [item])
+        except (Ended, OSError) as error:
+            failure = erred(f"not graded: Calibrant's grading worker failed ({error})")
+            return dict.fromkeys(Grading(checks).result_names(item.case), failure)
+        return results
+
+    async def _ask(self, checks: Sequence[Check], items: list[Item]) -> list[Results]:
+        async with self._workers.process() as worker:
+            await worker.send(Request(cast(list[AnyCheck], list(checks)), items))
+            return _decode(await worker.receive())
+
+
+def _is_quick(checks: Sequence[Check], item: Item) -> bool:
+    kinds = [*(check.kind for check in checks), *(own.get("kind") for own in item.case.checks)]
+    return len(item.answer.output) <= _SHORT and all(kind in _QUICK for kind in kinds)
+
+
+def _turns(items: list[Item]) -> Iterator[list[Item]]:
+    start = size = 0
+    for end, item in enumerate(items, 1):
+        size += len(item.answer.output)
+        if size >= _TURN or end == len(items):
+            yield items[start:end]
+            start, size = end, 0

@@ -45,7 +45,7 @@ def serve() -> None:
     with asyncio.Runner() as runner:
         for line in requests:
             request = msgspec.json.decode(line, type=Request)
-            # If the service is killed, nobody else is left to stop a function that hangs.
+            # Except on Linux, nothing else would stop a hung function once the service is killed.
             faulthandler.dump_traceback_later(3 * request.load_timeout_s, exit=True)
             _handle(request, load, runner, replies)
             faulthandler.cancel_dump_traceback_later()

@@ -1,0 +1,196 @@
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from calibrant.shared.cases import Case
+from calibrant.shared.checks import grading
+from calibrant.shared.checks.grading import Grading
+from calibrant.shared.checks.kinds import parse_check
+from calibrant.shared.pipeline.graders import Graders
+from calibrant.shared.rows import Answer, ToolCall
+from tests.support.servers import until
+
+CONTAINS = {"kind": "contains"}
+CLAIMS = {"kind": "claims", "concepts": {"kmp": ["KMP"]}}
+CASE = Case("c1", "q", "KMP", {"kmp": True})
+SHORT, LONG = Answer(output="They use KMP."), Answer(output="They use KMP.\n" + "z" * 15_000)
+# `patternProperties` has no time limit, and this one takes for ever with the GIL held.
+RUNAWAY = {"kind": "json_schema", "schema": {"patternProperties": {"(a+)+$": {}}}}
+TRAP = Answer(output=f'{{"{"a" * 60}!": 1}}')
+
+
+def children(pid):
+    listed = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for file in listed for child in file.read_text().split()]
+
+
+def stat(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return ["Z"]
+
+
+def workers():
+    """Only this test's: a folder of its own is in their environment."""
+    mark = os.environ["GRADING_TEST"].encode()
+    return [
+        pid
+        for pid in children(os.getpid())
+        if stat(pid)[0] != "Z" and mark in Path(f"/proc/{pid}/environ").read_bytes()
+    ]
+
+
+def is_busy(pid):
+    """It has used more CPU time than starting takes."""
+    return sum(map(int, stat(pid)[11:12])) > 1.5 * os.sysconf("SC_CLK_TCK")
+
+
+@pytest.fixture
+async def grade(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADING_TEST", str(tmp_path))
+    graders = Graders()
+
+    async def grade(checks, answers, case=CASE):
+        pairs = [(case, answer) for answer in answers]
+        return await graders.grade(str(tmp_path), [*map(parse_check, checks)], pairs)
+
+    yield grade
+    await graders.close()
+    assert workers() == []
+
+
+@pytest.fixture
+def graded_here(monkeypatch):
+    answers, grade = [], Grading.grade
+
+    def counting(self, case, answer, *called):
+        answers.append(answer)
+        return grade(self, case, answer, *called)
+
+    monkeypatch.setattr(Grading, "grade", counting)
+    return answers
+
+
+async def test_a_few_short_answers_start_no_process(grade):
+    results = await grade([CONTAINS], [SHORT] * 20)
+    assert [result["contains"].outcome for result in results] == ["pass"] * 20
+    assert workers() == []
+
+
+@pytest.mark.parametrize(
+    ("check", "answer"),
+    [(CLAIMS, SHORT), ({"kind": "regex", "pattern": "KMP"}, SHORT), (CONTAINS, LONG)],
+)
+async def test_costly_grading_is_not_done_in_this_process(grade, graded_here, check, answer):
+    [results] = await grade([check], [answer])
+    assert [result.outcome for result in results.values()] == ["pass"]
+    assert graded_here == []
+
+
+async def test_a_large_run_of_quick_checks_moves_to_a_worker(grade, graded_here):
+    assert len(await grade([CONTAINS], [SHORT] * 20_000)) == 20_000
+    assert 0 < len(graded_here) < 20_000
+
+
+async def test_a_cases_own_schema_is_not_even_read_in_this_process(grade, monkeypatch):
+    monkeypatch.setattr(grading, "parse_check", None)
+    case = Case("c1", "q", checks=({"kind": "json_schema"},))
+    [results] = await grade([], [Answer(output="{}")], case)
+    assert results["json_schema"].outcome == "pass"
+
+
+async def test_a_worker_gives_the_results_that_this_process_would(grade, tmp_path):
+    (tmp_path / "mine.py").write_text("def brief(case, answer): return len(answer['output']) < 99")
+    checks = [
+        CLAIMS,
+        {"kind": "no_unsourced_figures"},
+        {"kind": "max_cost", "usd": "0.10"},
+        {"kind": "tool_calls", "calls": [{"name": "f", "arguments": {"n": 10**30}}]},
+    ]
+    rich = Answer(
+        output="Não: 12,5%\u2028😀\n",
+        tool_calls=(ToolCall("f", {"n": 10**30}),),
+        cost_usd=Decimal(1),
+    )
+    answers = [rich, *[LONG] * 20, SHORT, Answer(status="timeout")]
+    wordy = {"kind": "not", "check": {"kind": "python", "function": "mine.py:brief"}}
+    results = await grade([*checks, wordy], answers)
+    assert [r.pop("not").outcome for r in results] == ["fail", *["pass"] * 20, "fail", "error"]
+    here = Grading([*map(parse_check, checks)])
+    assert results == [here.grade(CASE, answer) for answer in answers]
+
+
+async def test_an_answer_that_kills_its_worker_errs_alone_and_even_under_not(grade):
+    checks = [{"kind": "not", "check": RUNAWAY}]
+    grading = asyncio.create_task(grade(checks, [SHORT, TRAP, SHORT]))
+    while not (await asyncio.wait([grading], timeout=0.05))[0]:
+        for pid in filter(is_busy, workers()):
+            os.kill(pid, signal.SIGKILL)
+    before, killer, after = (results["not"] for results in grading.result())
+    assert (before.outcome, killer.outcome, after.outcome) == ("pass", "error", "pass")
+    assert "grading worker failed" in killer.reason
+    assert "status -9" in killer.reason
+
+
+async def test_a_worker_that_cannot_start_is_an_error(grade, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/no/such/python")
+    [results] = await grade([CLAIMS], [SHORT])
+    assert results["claims.kmp"].outcome == "error"
+
+
+SCRIPT = """
+import asyncio, threading
+from calibrant.shared.cases import Case
+from calibrant.shared.checks.kinds import parse_check
+from calibrant.shared.pipeline.graders import Graders
+from calibrant.shared.rows import Answer
+
+async def main():
+    graders, answers = Graders(), [(Case("c1", "q"), Answer(output={output!r}))]
+    [results] = await graders.grade(".", [parse_check({check!r})], answers)
+    print(*(result.outcome for result in results.values()))
+    await graders.close()
+
+print("started")
+threading.Thread(target=asyncio.run, args=[main()]).start()
+"""
+
+
+def script(folder, check, output):
+    (folder / "script.py").write_text(SCRIPT.format(check=check, output=output))
+    command = [sys.executable, "script.py"]
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
+
+
+def test_an_unguarded_script_can_grade_from_any_thread(tmp_path):
+    with script(tmp_path, {"kind": "refusal"}, "I cannot help with that.") as process:
+        assert process.stdout.read().split() == ["started", "pass"]
+
+
+SPINS = """
+import subprocess
+def spins(case, answer):
+    subprocess.Popen(["sleep", "100"])
+    return sum(range(10**10))
+"""
+
+
+@pytest.mark.parametrize(
+    "check", [RUNAWAY, {"kind": "python", "function": "mine.py:spins", "timeout_s": 600}]
+)
+def test_killing_the_process_ends_its_busy_workers_and_their_children(tmp_path, check):
+    (tmp_path / "mine.py").write_text(SPINS)
+    with script(tmp_path, check, TRAP.output) as process:
+        try:
+            [worker] = until(lambda: [*filter(is_busy, children(process.pid))])
+            family = [worker, *children(worker)]
+        finally:
+            process.kill()
+    until(lambda: all(stat(pid)[0] == "Z" for pid in family))
