@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.bench.grading import grading, neighbours
 from tests.bench.peers import time_peers
 from tests.bench.timing import HERE, Timing, calling, stub, time_process
 from tests.support.cli import COMMAND, clean_environment, write_suite
@@ -37,7 +38,7 @@ def share(ours, limits):
 
 
 def suite(folder, url, rows, concurrency=64):
-    cases = ({"id": f"c{n}", "input": f"q{n}", "expected": "42"} for n in range(rows))
+    cases = ({"id": f"c{n}", "input": f"q{n}", "expected": f"Route q{n}"} for n in range(rows))
     target = {"kind": "openai", "base_url": url, "model": "stub", "concurrency": concurrency}
     gate = {"checks": {"contains": {"min_rate": 1}}}
     return write_suite(folder, cases, name=folder.name, targets={"stub": target}, gate=gate)
@@ -165,7 +166,10 @@ def fairness(folder):
     show("40 rows beside 200,000", slowest, f"{slowest.seconds - alone.seconds:.2f} s longer")
 
 
-PARTS = {f.__name__: f for f in (embedded, peers, deployed, latency, replicas, scale, fairness)}
+PARTS = {
+    part.__name__: part
+    for part in (embedded, peers, deployed, latency, grading, neighbours, replicas, scale, fairness)
+}
 
 for part in sys.argv[1:] or PARTS:
     print(f"\n{part}")

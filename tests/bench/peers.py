@@ -52,7 +52,7 @@ def time_peers(url, folder):
     config = {
         "prompts": ["{{q}}"],
         "providers": [{"id": "openai:chat:stub", "config": {"apiBaseUrl": url, "apiKey": "none"}}],
-        "defaultTest": {"assert": [{"type": "contains", "value": "42"}]},
+        "defaultTest": {"assert": [{"type": "contains", "value": "Route {{q}}"}]},
         "tests": [{"vars": {"q": f"q{n}"}} for n in range(2000)],
     }
     (folder / "promptfooconfig.json").write_text(json.dumps(config))

@@ -1,4 +1,7 @@
-"""The model that every contender calls: `python stub.py PORT DELAY_S SPREAD`.
+"""The model that every contender calls: `python stub.py PORT DELAY_S SPREAD LENGTH`.
+
+It answers the question "q7" with about LENGTH characters that name "Route q7", so every case has a
+value of its own.
 
 Each delay is drawn evenly from DELAY_S times 1 ± SPREAD. `GET /v1/busy` gives the seconds from the
 first request to the last reply since it was last asked. It ends with its stdin.
@@ -13,7 +16,10 @@ import time
 import uvloop
 from aiohttp import web
 
-ANSWER = ("The answer is 42. " + "Some reasoning follows. " * 30)[:600]
+REASONING = (
+    "The team uses Kotlin Multiplatform, although it is not fully remote. "
+    "It has 120 employees, and last year its sales grew by 12.5% (example.com). "
+)
 REPLY = json.dumps(
     {
         "id": "chatcmpl-1",
@@ -24,7 +30,7 @@ REPLY = json.dumps(
             {
                 "index": 0,
                 "finish_reason": "stop",
-                "message": {"role": "assistant", "content": ANSWER},
+                "message": {"role": "assistant", "content": "The answer is Route %s. %s"},
             }
         ],
         "usage": {"prompt_tokens": 20, "completion_tokens": 150, "total_tokens": 170},
@@ -32,17 +38,18 @@ REPLY = json.dumps(
 ).encode()
 
 
-async def main(port, delay_s, spread):
+async def main(port, delay_s, spread, length):
     first = last = None
+    reasoning = (REASONING * round(length / len(REASONING))).encode()
 
     async def complete(request):
         nonlocal first, last
         first = first or time.monotonic()
-        await request.json()
+        question = (await request.json())["messages"][-1]["content"].encode()
         if delay_s:
             await asyncio.sleep(delay_s * random.uniform(1 - spread, 1 + spread))
         last = time.monotonic()
-        return web.Response(body=REPLY, content_type="application/json")
+        return web.Response(body=REPLY % (question, reasoning), content_type="application/json")
 
     async def busy(_):
         nonlocal first
@@ -60,4 +67,4 @@ async def main(port, delay_s, spread):
 
 
 if __name__ == "__main__":
-    uvloop.run(main(int(sys.argv[1]), *map(float, sys.argv[2:])))
+    uvloop.run(main(*map(json.loads, sys.argv[1:])))

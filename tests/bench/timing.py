@@ -41,9 +41,9 @@ def time_process(command, rows, folder, env):
 
 
 @contextmanager
-def stub(delay_s=0, spread=0):
+def stub(delay_s=0, spread=0, length=600):
     port = free_port()
-    command = [sys.executable, HERE / "stub.py", str(port), str(delay_s), str(spread)]
+    command = [sys.executable, HERE / "stub.py", *map(str, (port, delay_s, spread, length))]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         yield f"http://127.0.0.1:{port}/v1"

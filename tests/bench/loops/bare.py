@@ -15,7 +15,7 @@ async def main(url, rows, concurrency):
             body = {"model": "stub", "messages": [{"role": "user", "content": f"q{n}"}]}
             async with session.post(f"{url}/chat/completions", json=body) as reply:
                 answer = (await reply.json())["choices"][0]["message"]["content"]
-            passed += "42" in answer
+            passed += f"Route q{n}" in answer
 
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
         await asyncio.gather(*(work(session) for _ in range(concurrency)))

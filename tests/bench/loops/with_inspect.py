@@ -9,7 +9,7 @@ from inspect_ai.scorer import includes
 
 url, rows = sys.argv[1], int(sys.argv[2])
 os.environ.update(STUB_BASE_URL=url, STUB_API_KEY="none")
-samples = [Sample(id=f"c{n}", input=f"q{n}", target="42") for n in range(rows)]
+samples = [Sample(id=f"c{n}", input=f"q{n}", target=f"Route q{n}") for n in range(rows)]
 [log] = inspect_ai.eval(
     inspect_ai.Task(dataset=samples, scorer=includes()),
     model="openai-api/stub/stub",

@@ -16,10 +16,13 @@ async def main(url, rows):
             async with session.post(f"{url}/chat/completions", json=body) as reply:
                 return (await reply.json())["choices"][0]["message"]["content"]
 
-        cases = [Case(name=f"c{n}", inputs=f"q{n}") for n in range(rows)]
-        dataset = Dataset(name="bench", cases=cases, evaluators=[Contains("42")])
+        cases = [
+            Case(name=f"c{n}", inputs=f"q{n}", evaluators=(Contains(f"Route q{n}"),))
+            for n in range(rows)
+        ]
+        dataset = Dataset(name="bench", cases=cases)
         report = await dataset.evaluate(task, max_concurrency=64, progress=False)
-    assert sum(all(a.value for a in case.assertions.values()) for case in report.cases) == rows
+    assert sum(a.value for case in report.cases for a in case.assertions.values()) == rows
 
 
 asyncio.run(main(sys.argv[1], int(sys.argv[2])))
