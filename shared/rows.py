@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 Status = Literal["ok", "truncated", "empty", "blocked", "timeout", "error", "cancelled"]
 Outcome = Literal["pass", "fail", "error"]
@@ -42,6 +43,27 @@ class Usage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         )
 
 
+class Faults(msgspec.Struct, frozen=True):
+    """Attempts that brought no answer, by whose failure it was."""
+
+    crashes: Count = 0
+    """The agent's own: it raised, exited, or reported an error."""
+    timeouts: Count = 0
+    provider_errors: Count = 0
+    """An outage, a rate limit or a refused key, which say nothing of the agent."""
+
+    def __add__(self, other: "Faults") -> "Faults":
+        return Faults(
+            self.crashes + other.crashes,
+            self.timeouts + other.timeouts,
+            self.provider_errors + other.provider_errors,
+        )
+
+
+NO_FAULTS = Faults()
+CRASH, TIMEOUT, PROVIDER_ERROR = Faults(crashes=1), Faults(timeouts=1), Faults(provider_errors=1)
+
+
 class ToolCall(msgspec.Struct, frozen=True):
     """`arguments` is an object, or the raw text when the model wrote invalid JSON."""
 
@@ -63,6 +85,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     attempts: int = 1
     replayed: bool = False
     """It came from the cache or a recording: `cost_usd` is what it cost then, not new spend."""
+    faults: Faults | UnsetType = UNSET
+    """Over all attempts and revisions. Left out of an answer that came at the first attempt."""
 
 
 class Recorded(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -119,3 +143,25 @@ def status_of(output: str, tool_calls: tuple[ToolCall, ...] = (), *, cut: bool =
     if not tool_calls and not any(c.isprintable() and not c.isspace() for c in output):
         return "empty"
     return "truncated" if cut else "ok"
+
+
+def faults_of(answer: Answer) -> Faults:
+    """Where no count was kept, as in a recording, the status still tells of the last attempt."""
+    if answer.faults is not UNSET:
+        return answer.faults
+    if answer.status == "error":
+        own = answer.replayed or (answer.error or "").startswith(("the agent", "the command"))
+        return CRASH if own else PROVIDER_ERROR
+    return TIMEOUT if answer.status == "timeout" else NO_FAULTS
+
+
+def with_faults(earlier: Faults, answer: Answer) -> Answer:
+    """The answer, with the faults of the attempts that came before it."""
+    if earlier == NO_FAULTS:
+        return answer
+    return msgspec.structs.replace(answer, faults=earlier + faults_of(answer))
+
+
+def not_asked(reason: str) -> Answer:
+    """An error of the harness's own making, which is held against nobody."""
+    return Answer(status="error", error=reason, faults=NO_FAULTS)

@@ -8,7 +8,7 @@ from calibrant.services.cli.options import note
 from calibrant.shared.cases import Case
 from calibrant.shared.hashing import digest
 from calibrant.shared.phrasing import counted
-from calibrant.shared.rows import Answer, Recorded, Row
+from calibrant.shared.rows import Answer, Recorded, Row, faults_of, not_asked
 from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.spool import Spool
@@ -16,7 +16,7 @@ from calibrant.shared.store import Store
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.targets import RecordedTarget
 
-_OTHER_QUESTION = Answer(status="error", error="the case's input has changed since this answer")
+_OTHER_QUESTION = not_asked("the case's input has changed since this answer")
 
 
 async def replaying(store: Store, run: Run, pinned: Snapshot, today: LoadedSuite) -> LoadedSuite:
@@ -29,6 +29,7 @@ async def replaying(store: Store, run: Run, pinned: Snapshot, today: LoadedSuite
     recordings = {name: Spool(Recorded, ()) for name in run.plan.targets}
     async for row in store.rows.stream(run):
         answer = _OTHER_QUESTION if row.case in changed else _answer(row)
+        answer = replace(answer, faults=faults_of(row))
         recordings[row.target].extend([Recorded(row.case, answer, row.repeat)])
 
     targets = dict(today.spec.targets)

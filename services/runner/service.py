@@ -11,12 +11,20 @@ from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.worker import together
 from calibrant.shared.providers.pricing import cost_of
-from calibrant.shared.rows import ANSWERED, Answer, Row
+from calibrant.shared.rows import (
+    ANSWERED,
+    NO_FAULTS,
+    Answer,
+    Faults,
+    Row,
+    not_asked,
+    with_faults,
+)
 from calibrant.shared.runs import Stage
 from calibrant.shared.store.work import Task
 from calibrant.shared.suite.targets import Target
 
-_NOT_RECORDED = Answer(status="error", error="the recording has no answer to this case")
+_NOT_RECORDED = not_asked("the recording has no answer to this case")
 
 
 def serve(node: Node) -> AbstractAsyncContextManager[None]:
@@ -42,7 +50,7 @@ class Runner(CallingWorker):
             await self._answer(job, index, tasks)
 
     def abandoned(self, job: Job, task: Task, reason: str) -> Row:
-        return _row(job, task, Answer(status="error", error=reason))
+        return _row(job, task, not_asked(reason))
 
     async def _replay(self, job: Job, index: int, tasks: list[Task]) -> None:
         target = job.targets[index]
@@ -71,16 +79,26 @@ class Runner(CallingWorker):
         endpoint = self.endpoints.get(job, name, target)
         calls = {task.number: job.prompter.call(task.case) for task in tasks}
         keys, cached = await self._look_up(job, target, calls) if job.plan.cache else ({}, {})
+        earlier = await self.node.store.faults.of(job.run, list(calls))
+
+        def row(task: Task, answer: Answer) -> Row:
+            return _row(job, task, with_faults(earlier.get(task.number, NO_FAULTS), answer))
+
+        async def keep(number: int, faults: Faults) -> None:
+            # Should this process end before the retry does, the agent's record is not wiped.
+            if faults.crashes or faults.timeouts:
+                so_far = earlier.get(number, NO_FAULTS) + faults
+                await self.node.store.faults.keep(job.run, number, so_far)
 
         async def ask(task: Task) -> None:
-            answer = await endpoint.ask(job, name, calls[task.number])
-            await self.finish(job, task.number, _row(job, task, answer), answer.cost_usd)
+            answer = await endpoint.ask(job, name, calls[task.number], partial(keep, task.number))
+            await self.finish(job, task.number, row(task, answer), answer.cost_usd)
             if keys and answer.status in ANSWERED:
                 entry = keys[task.number], replace(answer, replayed=True)
                 await self._cache.put(None, entry, len(answer.output))
 
         hits = [task for task in tasks if task.number in cached]
-        await together(self.finish(job, t.number, _row(job, t, cached[t.number])) for t in hits)
+        await together(self.finish(job, t.number, row(t, cached[t.number])) for t in hits)
         misses = [partial(ask, task) for task in tasks if task.number not in cached]
         await endpoint.run(misses, job.why_stopped(name))
 

@@ -1,7 +1,7 @@
 """Targets and judge models as one process calls them: paced, measured, and shared among runs."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 import structlog
@@ -15,13 +15,16 @@ from calibrant.shared.providers import open_provider
 from calibrant.shared.providers.asking import ask
 from calibrant.shared.providers.base import CallFailed, Provider
 from calibrant.shared.providers.pricing import cost_of
-from calibrant.shared.rows import UNCOVERED, Answer, Usage
+from calibrant.shared.rows import NO_FAULTS, UNCOVERED, Answer, Faults, Usage
 from calibrant.shared.suite.targets import Target
 from calibrant.shared.telemetry.metrics import CallMeter, Role
 
 log = structlog.get_logger()
 
 _STOPPING = "the process is stopping"
+
+OnRetry = Callable[[Faults], Awaitable[None]]
+"""Is told a call's faults so far, before each further attempt."""
 
 
 class Endpoint:
@@ -46,18 +49,19 @@ class Endpoint:
         """
         await (Slots(len(steps)) if stopped else self._slots).run(steps)
 
-    async def ask(self, job: Job, name: str, call: Call) -> Answer:
+    async def ask(self, job: Job, name: str, call: Call, on_retry: OnRetry | None = None) -> Answer:
         """A failure that no call would escape stops `name` for the run, on every replica."""
         if reason := job.why_stopped(name):
             return Answer(status="cancelled", error=reason, attempts=0)
         fatal = None
         try:
             self._provider = self._provider or open_provider(self.target, self._folder)
-            answer = await ask(self._provider, self.target, call, _Pacer(self, call, job, name))
+            pacer = _Pacer(self, call, job, name, on_retry)
+            answer = await ask(self._provider, self.target, call, pacer)
         except CallFailed as failure:
-            fatal, usage = str(failure), failure.usage
+            fatal, usage, faults = str(failure), failure.usage, failure.faults or NO_FAULTS
             cost = cost_of(usage, self.target.price)
-            answer = Answer(status="error", error=fatal, usage=usage, cost_usd=cost)
+            answer = Answer(status="error", error=fatal, usage=usage, cost_usd=cost, faults=faults)
         if self._meter:
             self._meter.observe(answer)
         unpriced = answer.cost_usd is None and answer.status not in UNCOVERED
@@ -96,14 +100,17 @@ class Endpoints:
 class _Pacer:
     """Admits the attempts of one call."""
 
-    __slots__ = ("_call", "_cap", "_charged", "_endpoint", "_job", "_name")
+    __slots__ = ("_call", "_cap", "_charged", "_endpoint", "_job", "_name", "_on_retry")
 
-    def __init__(self, endpoint: Endpoint, call: Call, job: Job, name: str) -> None:
+    def __init__(
+        self, endpoint: Endpoint, call: Call, job: Job, name: str, on_retry: OnRetry | None
+    ) -> None:
         self._endpoint = endpoint
         self._cap = endpoint.node.call_cap
         self._call = call
         self._job = job
         self._name = name
+        self._on_retry = on_retry
         self._charged = 0.0
 
     def _halted(self) -> str | None:
@@ -137,7 +144,9 @@ class _Pacer:
         if endpoint.rate_limit:
             await endpoint.rate_limit.settle(self._charged, usage)
 
-    async def pause(self, seconds: float) -> None:
+    async def pause(self, seconds: float, faults: Faults) -> None:
+        if self._on_retry:
+            await self._on_retry(faults)
         await wait(seconds, self._halted)
 
     def _leave(self) -> None:

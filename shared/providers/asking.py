@@ -11,8 +11,17 @@ from msgspec.structs import replace
 from calibrant.shared.cases import Call
 from calibrant.shared.providers.base import CallFailed, Provider, describe
 from calibrant.shared.providers.pricing import cost_of
-from calibrant.shared.rows import Answer, Usage
-from calibrant.shared.suite.targets import Target
+from calibrant.shared.rows import (
+    CRASH,
+    NO_FAULTS,
+    PROVIDER_ERROR,
+    TIMEOUT,
+    Answer,
+    Faults,
+    Usage,
+    with_faults,
+)
+from calibrant.shared.suite.targets import CommandTarget, HttpTarget, PythonTarget, Target
 
 FIRST_BACKOFF_S = 0.5
 LONGEST_BACKOFF_S = 8.0
@@ -28,12 +37,8 @@ class Pacer(Protocol):
     async def settle(self, usage: Usage | None, failure: CallFailed | None) -> None:
         """Learn what an admitted attempt used, and how it failed if it did."""
 
-    async def pause(self, seconds: float) -> None:
-        """Wait between attempts, returning early if the run is stopped."""
-
-
-class _TimedOut(CallFailed):
-    """The attempt was cancelled at the target's time limit."""
+    async def pause(self, seconds: float, faults: Faults) -> None:
+        """Learn the faults so far, and wait between attempts unless the run is stopped."""
 
 
 async def ask(
@@ -49,6 +54,7 @@ async def ask(
     """
     attempts = 0
     wasted: Usage | None = None
+    faults = NO_FAULTS
     while (stopped := await pacer.admit()) is None:
         attempts += 1
         started = time.perf_counter()
@@ -58,21 +64,24 @@ async def ask(
             await pacer.settle(result.usage, None)
             # If the answering attempt's tokens are unknown, so is the total.
             usage = result.usage + wasted if result.usage and wasted else result.usage
-            return _accounted(result, target, usage, attempts, latency_ms)
+            return _accounted(with_faults(faults, result), target, usage, attempts, latency_ms)
 
         await pacer.settle(result.usage, result)
         if result.usage:
             wasted = result.usage + (wasted or Usage())
+        faults += _fault(result, target)
         if result.kind == "fatal":
-            raise CallFailed("fatal", _shorten(str(result)), usage=wasted)
+            raise CallFailed("fatal", _shorten(str(result)), usage=wasted, faults=faults)
         if result.kind == "permanent" or attempts > target.retries:
             failed = Answer(
-                status="timeout" if isinstance(result, _TimedOut) else "error",
+                status="timeout" if result.faults == TIMEOUT else "error",
                 error=_shorten(str(result)),
+                faults=faults,
             )
             return _accounted(failed, target, wasted, attempts)
-        await pacer.pause(_wait_s(attempts, result.wait_s, jitter()))
-    return _accounted(Answer(status="cancelled", error=stopped), target, wasted, attempts)
+        await pacer.pause(_wait_s(attempts, result.wait_s, jitter()), faults)
+    cancelled = with_faults(faults, Answer(status="cancelled", error=stopped))
+    return _accounted(cancelled, target, wasted, attempts)
 
 
 async def _attempt(provider: Provider, call: Call, timeout_s: float) -> Answer | CallFailed:
@@ -84,8 +93,16 @@ async def _attempt(provider: Provider, call: Call, timeout_s: float) -> Answer |
         return failure
     except Exception as error:
         if limit.expired():
-            return _TimedOut("transient", f"no answer within {timeout_s:g} s")
+            return CallFailed("transient", f"no answer within {timeout_s:g} s", faults=TIMEOUT)
         return CallFailed("permanent", describe(error))
+
+
+def _fault(failure: CallFailed, target: Target) -> Faults:
+    """An agent answers for whatever is not known to be an outage. A model's API cannot crash."""
+    if failure.faults is not None:
+        return failure.faults
+    is_agent = isinstance(target, CommandTarget | HttpTarget | PythonTarget)
+    return CRASH if is_agent and failure.kind != "fatal" else PROVIDER_ERROR
 
 
 def _accounted(

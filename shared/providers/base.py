@@ -4,7 +4,7 @@ from typing import Literal, Protocol
 
 from calibrant.shared.cases import Call
 from calibrant.shared.errors import CalibrantError
-from calibrant.shared.rows import Answer, Usage
+from calibrant.shared.rows import Answer, Faults, Usage
 
 FailureKind = Literal[
     "transient",  # worth another attempt
@@ -21,6 +21,7 @@ class CallFailed(CalibrantError):
     """One attempt failed. Once it leaves `open_provider`'s provider, it holds no secret.
 
     `wait_s` is the provider's own hint. `usage` is what the failed attempt still used.
+    `faults` says whose failure it was, if that is known. Otherwise the kind of target decides.
     """
 
     def __init__(
@@ -30,11 +31,13 @@ class CallFailed(CalibrantError):
         *,
         wait_s: float | None = None,
         usage: Usage | None = None,
+        faults: Faults | None = None,
     ) -> None:
         super().__init__(message)
         self.kind: FailureKind = kind
         self.wait_s = wait_s
         self.usage = usage
+        self.faults = faults
 
 
 class Provider(Protocol):

@@ -9,11 +9,11 @@ import msgspec
 
 from calibrant.shared.cases import Call
 from calibrant.shared.providers.agents import agent_answer, agent_request
-from calibrant.shared.providers.base import CallFailed
+from calibrant.shared.providers.base import CallFailed, FailureKind
 from calibrant.shared.providers.processes import Finished, run_program
 from calibrant.shared.providers.templates import as_text
 from calibrant.shared.providers.usage import reported_usage
-from calibrant.shared.rows import Answer
+from calibrant.shared.rows import PROVIDER_ERROR, Answer
 from calibrant.shared.suite.targets import CommandTarget
 
 # They hold the harness's own passwords, and the store holds the expected answers.
@@ -34,7 +34,8 @@ class CommandAgent:
         except OSError as error:
             # Running out of file handles passes. A program that cannot be executed does not.
             message = f"cannot start {self._argv[0]}: {error.strerror}"
-            raise CallFailed("fatal" if error.filename else "transient", message) from None
+            kind: FailureKind = "fatal" if error.filename else "transient"
+            raise CallFailed(kind, message, faults=PROVIDER_ERROR) from None
         report = read_report(finished.stdout.decode("utf-8-sig", errors="replace"))
         if finished.status != 0:
             usage = reported_usage(report.get("usage"))

@@ -10,6 +10,7 @@ from yarl import URL
 
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
 from calibrant.shared.providers.credentials import key_variable, read_variable
+from calibrant.shared.rows import PROVIDER_ERROR
 from calibrant.shared.suite.targets import WebTarget
 
 _encode = msgspec.json.Encoder().encode
@@ -61,10 +62,11 @@ class Endpoint:
             raise CallFailed("fatal", str(error)) from None
         except aiohttp.ClientHttpProxyError as error:
             # Its own text quotes the proxy's URL, which may hold a password.
-            raise CallFailed("transient", f"the proxy answered HTTP {error.status}") from None
+            message = f"the proxy answered HTTP {error.status}"
+            raise CallFailed("transient", message, faults=PROVIDER_ERROR) from None
         except (aiohttp.ClientError, OSError) as error:
             message = f"no reply from {self._url.origin()}: {describe(error)}"
-            raise CallFailed("transient", message) from None
+            raise CallFailed("transient", message, faults=PROVIDER_ERROR) from None
 
     async def close(self) -> None:
         if self._session:

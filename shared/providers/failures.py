@@ -10,7 +10,7 @@ import msgspec
 from calibrant.shared.providers.base import CallFailed, FailureKind
 from calibrant.shared.providers.endpoint import Response
 from calibrant.shared.providers.templates import find
-from calibrant.shared.rows import Usage
+from calibrant.shared.rows import PROVIDER_ERROR, Usage
 
 LONGEST_WAIT_S = 120.0
 
@@ -18,6 +18,8 @@ BAD_KEY = "the key is missing or was refused"
 NO_QUOTA = "the account's quota or credit is used up"
 NO_SUCH_MODEL = "the model or the base_url is wrong"
 _FATAL = {401: BAD_KEY, 402: NO_QUOTA, 403: "access was denied"}
+# What a gateway or a busy server says. Any other error from an agent's URL is the agent's own.
+_OUTAGES = (408, 429, 502, 503, 504, 529)
 _MESSAGE_PATHS = ("error.message", "0.error.message", "error", "message", "detail")
 
 
@@ -37,7 +39,8 @@ def failure_of(
     if (hint := _header_hint(response)) is not None:
         wait_s = hint
     wait_s = min(wait_s, LONGEST_WAIT_S) if wait_s is not None and wait_s >= 0 else None
-    return CallFailed(_kind(response), detail, wait_s=wait_s, usage=usage)
+    faults = PROVIDER_ERROR if response.status in _OUTAGES else None
+    return CallFailed(_kind(response), detail, wait_s=wait_s, usage=usage, faults=faults)
 
 
 def unreadable(response: Response, why: object, usage: Usage | None = None) -> CallFailed:

@@ -13,7 +13,7 @@ from calibrant.shared.providers.endpoint import Endpoint, Response
 from calibrant.shared.providers.failures import failure_of, unreadable
 from calibrant.shared.providers.templates import fill, find
 from calibrant.shared.providers.usage import reported_usage
-from calibrant.shared.rows import Answer
+from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import HttpTarget
 
 
@@ -49,7 +49,8 @@ class HttpAgent:
         try:
             return fill(self._template, defaults | request)
         except LookupError as error:
-            raise CallFailed("permanent", f"`body` needs {error}, which this case lacks") from None
+            message = f"`body` needs {error}, which this case lacks"
+            raise CallFailed("permanent", message, faults=NO_FAULTS) from None
 
     def _report(self, response: Response) -> dict[str, Any]:
         """The parts of the reply that are where the paths say."""

@@ -24,7 +24,9 @@ class Redactor:
 
     def failure(self, failure: CallFailed) -> CallFailed:
         message = self._error(str(failure))
-        return CallFailed(failure.kind, message, wait_s=failure.wait_s, usage=failure.usage)
+        return CallFailed(
+            failure.kind, message, wait_s=failure.wait_s, usage=failure.usage, faults=failure.faults
+        )
 
     def answer(self, answer: Answer) -> Answer:
         return replace(

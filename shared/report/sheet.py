@@ -5,10 +5,12 @@ import io
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
+from msgspec.structs import astuple
+
 from calibrant.shared.files.sheets import cell
 from calibrant.shared.report.grids import names
 from calibrant.shared.report.text import printable
-from calibrant.shared.rows import Row, Usage
+from calibrant.shared.rows import Faults, Row, Usage, faults_of
 from calibrant.shared.scorecard.model import Scorecard
 
 # Excel breaks a line at a longer cell, and would read the rest as new cells.
@@ -29,7 +31,8 @@ class Sheet:
         measures += [f"judge.{name}" for name in self._dimensions]
         paired = (column for name in measures for column in (name, f"{name}.reason"))
         usage = (f"usage.{field}" for field in Usage.__struct_fields__)
-        return _csv([(*_FIRST, *paired, *_LAST, "tags", *usage)]).encode("utf-8-sig")
+        faults = (f"faults.{field}" for field in Faults.__struct_fields__)
+        return _csv([(*_FIRST, *paired, *_LAST, "tags", *usage, *faults)]).encode("utf-8-sig")
 
     def lines(self, rows: Iterable[Row]) -> bytes:
         return _csv(map(self._values, rows)).encode()
@@ -45,6 +48,7 @@ class Sheet:
         yield from (getattr(row, field) for field in _LAST)
         yield ", ".join(row.tags)
         yield from (row.usage and getattr(row.usage, field) for field in Usage.__struct_fields__)
+        yield from astuple(faults_of(row))
 
 
 def _csv(lines: Iterable[Iterable[object]]) -> str:

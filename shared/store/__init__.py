@@ -9,6 +9,7 @@ from calibrant.shared.errors import BadInput
 from calibrant.shared.store.content import Content
 from calibrant.shared.store.coordination import Leases, Paces
 from calibrant.shared.store.database import Database
+from calibrant.shared.store.faults import EarlierFaults
 from calibrant.shared.store.migrations import migrate
 from calibrant.shared.store.outbox import Outbox
 from calibrant.shared.store.results import Results
@@ -25,6 +26,7 @@ class Store:
         self.runs = Runs(database)
         self.work = Ledger(database)
         self.rows = Rows(database)
+        self.faults = EarlierFaults(database)
         self.results = Results(database)
         self.outbox = Outbox(database)
         self.leases = Leases(database)

@@ -26,6 +26,7 @@ from calibrant.shared.errors import Conflict, NotFound
 from calibrant.shared.messages import Listener, RunAccepted
 from calibrant.shared.runs import Plan, Run, Stage
 from calibrant.shared.store.database import Database
+from calibrant.shared.store.faults import keep_faults_of_unanswered
 from calibrant.shared.store.outbox import Letter, post
 from calibrant.shared.store.results import decided, verdict_of
 from calibrant.shared.store.sql import upsert
@@ -217,6 +218,7 @@ def _reopen(db: Connection, run: Run) -> bool:
     columns = ["run", "number", "stage", "body", "revision", "sent_at", "tries"]
     db.execute(insert(work).from_select(columns, unjudged))
     db.execute(update(work).where(work.c.run == run.id).values(sent_at=0))
+    keep_faults_of_unanswered(db, run)
     taken = delete(rows).where(mine, rows.c.retry_stage.is_not(None))
     retried = Counter(
         (run.plan.locate(number)[1], stage)

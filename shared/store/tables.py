@@ -90,6 +90,27 @@ rows = Table(
     Column("body", LargeBinary, nullable=False),
 )
 
+# What went wrong in the earlier attempts and revisions of a row that is tried again.
+faults = Table(
+    "faults",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+# Every run that a name has stood for. The newest is the baseline.
+baselines = Table(
+    "baselines",
+    metadata,
+    Column("suite", AnyText, primary_key=True),
+    Column("name", AnyText, primary_key=True),
+    Column("set_at", Double, primary_key=True),
+    # Not `run`, by which pruning finds what to delete: a name's history outlives its runs.
+    Column("run_id", Text, nullable=False),
+    Column("set_by", AnyText),
+)
+
 results = Table(
     "results",
     metadata,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
@@ -20,6 +21,7 @@ from calibrant.shared.rows import (
     UNCOVERED,
     Answer,
     Count,
+    Faults,
     Recorded,
     Row,
     Status,
@@ -31,6 +33,7 @@ from calibrant.shared.spool import Spool
 from calibrant.shared.suite.ids import IdSet, duplicates
 
 _YEAR_MS = 365 * 24 * 3600 * 1000
+_GROUPS = ("usage", "faults")
 _NO_OUTPUT = (*UNANSWERED, *UNCOVERED)
 
 
@@ -47,6 +50,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     usage: Usage | None = None
     cost_usd: Decimal | None = None
     latency_ms: Annotated[float, msgspec.Meta(ge=0, le=_YEAR_MS)] | None = None
+    faults: Faults | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if self.cost_usd is not None and not (self.cost_usd.is_finite() and self.cost_usd >= 0):
@@ -67,6 +71,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             cost_usd=self.cost_usd,
             latency_ms=None if self.latency_ms is None else round(self.latency_ms),
             replayed=True,
+            faults=self.faults,
         )
         return Recorded(self.case.strip(), answer, self.repeat)
 
@@ -159,14 +164,15 @@ def _from_cells(row: Record) -> Record:
     """A blank cell is an unknown value, except that a blank output is an empty answer."""
     record: Record = {}
     for name, text in row.items():
+        group, _, part = name.partition(".")
         if name == "output":
             record[name] = text
         elif not (text := text.strip()):
             continue
-        elif name.startswith("usage.") and isinstance(record.setdefault("usage", {}), dict):
-            record["usage"][name.removeprefix("usage.")] = text
+        elif part and group in _GROUPS and isinstance(record.setdefault(group, {}), dict):
+            record[group][part] = text
         else:
-            record[name] = data_or_text(text) if name in ("usage", "tool_calls") else text
+            record[name] = data_or_text(text) if name in (*_GROUPS, "tool_calls") else text
     return record
 
 
@@ -175,6 +181,8 @@ def _recorded(record: Record, misfits: list[Misfit], spelled: bool) -> Recorded 
         record.get("tool_calls") or record.get("error") or record.get("status") in _NO_OUTPUT
     ):
         record["output"] = ""
+    if not isinstance(record.get("faults", {}), dict):
+        del record["faults"]  # The writer's own use of the word, passed over like any other key.
     if type(record.get("case")) is int:
         record["case"] = str(record["case"])
     if not spelled:

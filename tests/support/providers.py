@@ -155,7 +155,7 @@ class RecordingPacer:
     async def settle(self, usage, failure):
         self.settled.append((usage, failure))
 
-    async def pause(self, seconds):
+    async def pause(self, seconds, faults):
         self.pauses.append(seconds)
 
 

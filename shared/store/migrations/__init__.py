@@ -7,7 +7,7 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, func, insert
 from calibrant.shared.errors import CalibrantError
 from calibrant.shared.store import tables
 
-HEAD = "0001"
+HEAD = "0002"
 """The newest file in versions/. Knowing it spares most starts the import of Alembic."""
 VERSION_TABLE = "calibrant_version"
 
