@@ -37,11 +37,13 @@ def losses(released, today, ignoring, path="$"):
         for item in released:
             if all(any(losses(item, other, ignoring)) for other in today):
                 yield f"{path} lost {item}"
-    elif isinstance(released, list) and isinstance(today, list) and len(released) == len(today):
-        for at, pair in enumerate(zip(released, today, strict=True)):
+    elif isinstance(released, list) and isinstance(today, list):
+        if len(released) != len(today):
+            yield f"{path} had {len(released)} items, and has {len(today)}"
+        for at, pair in enumerate(zip(released, today, strict=False)):
             yield from losses(*pair, ignoring, f"{path}[{at}]")
     elif not _same(released, today):
-        yield f"{path} was {released!r}, and is {today!r}"
+        yield f"{path} was {released!r:.200}, and is {today!r:.200}"
 
 
 def _same(released, today):

@@ -15,7 +15,9 @@ class Feature:
     suite: dict = field(default_factory=dict)
     """Sections of suite.yaml."""
     before: tuple[str, ...] = ()
-    """Today's commands, which are run first in the suite's folder while the agent is right."""
+    """Today's commands, run first and while the agent is right. `{suite}` is the suite's name."""
+    earlier: dict = field(default_factory=dict)
+    """Sections that the suite has in place of its own while those run."""
     faults: dict = field(default_factory=dict)
     """The cases, by number, in which the agent is then `wrong` or its provider is `failing`."""
     options: str = ""
@@ -24,6 +26,14 @@ class Feature:
 
 def _rule(**keys):
     return {"checks": {"contains": keys}}
+
+
+def _program(*argv, **settings):
+    return {"agent": {"kind": "command", "argv": argv, "retries": 0, **settings}}
+
+
+def _agent(run):
+    return run["scorecard"]["targets"]["agent"]
 
 
 def _codes(findings):
@@ -35,6 +45,25 @@ FEATURES = {
         suite={"repeats": 2, "gate": _rule(min_rate=1)},
         faults={"wrong": [2], "failing": [3]},
         status=1,
-        shows=lambda run: run["scorecard"]["targets"]["agent"]["overall"]["trials"],
+        shows=lambda run: _agent(run)["overall"]["trials"],
+    ),
+    "crashes": Feature(
+        suite={"targets": _program("false")},
+        status=3,
+        shows=lambda run: _agent(run)["statuses"]["error"] == 8,
+    ),
+    "timeouts": Feature(
+        suite={"targets": _program("sleep", "60", timeout_s=0.1), "gate": {"max_timeouts": 0}},
+        status=1,
+        shows=lambda run: "over_limit" in _codes(run["verdict"]["reasons"]),
+    ),
+    "todays-baseline": Feature(
+        suite={"gate": _rule(max_new_failures=0)},
+        before=("run --skill {suite} --out baseline",),
+        earlier={"repeats": 2},
+        faults={"wrong": [4]},
+        options="--baseline baseline",
+        status=1,
+        shows=lambda run: _codes(run["verdict"]["reasons"]) == ["regression"],
     ),
 }

@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.support.judging import block, reply
-from tests.support.providers import HANG, StubServer, completion, error
+from tests.support.providers import StubServer, completion, error
 from tests.support.servers import eventually
 
 _SUM = re.compile(r"What is (\d+) \+ (\d+)\?")
@@ -17,9 +17,9 @@ class Models(StubServer):
         super().__init__(self._answer)
         self.reset()
 
-    def reset(self, wrong=(), hanging=(), failing=(), allowed=()):
+    def reset(self, wrong=(), failing=(), allowed=()):
         self.requests.clear()
-        self.wrong, self.hanging, self.failing = wrong, hanging, failing
+        self.wrong, self.failing = wrong, failing
         self.allowed = dict(allowed)
 
     def sent(self):
@@ -40,8 +40,6 @@ class Models(StubServer):
         if model.startswith("judge"):
             return _scores(block(request.prompt, "answer"), *_terms(request))
         first, second = _terms(request)
-        if first in self.hanging:
-            return HANG
         if first in self.failing:
             return error(503)
         wrong = first in self.wrong or (model == "weak" and first % 2)

@@ -53,9 +53,9 @@ def _is_same_kind(shape, taker):
     if tags := _tags(shape).keys() & _tags(taker).keys():
         return all(_tags(shape)[tag] == _tags(taker)[tag] for tag in tags)
     wanted = _types(taker)
-    return not wanted or set() < _types(shape) <= wanted | (
-        {"integer"} if "number" in wanted else set()
-    )
+    if "number" in wanted:
+        wanted.add("integer")
+    return not wanted or set() < _types(shape) <= wanted
 
 
 def _tags(shape):

@@ -92,8 +92,8 @@ def before(release, today, module_models, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(before, today, module_models):
-    for name, feature in FEATURES.items():
-        write_plain(today.folder / name, module_models, **feature.suite)
+    for name in FEATURES:
+        write_plain(today.folder / name, module_models)
     configure(today, "sums", "gated", *FEATURES)
     with Service("all", today) as started:
         yield started
@@ -156,10 +156,11 @@ def test_the_command_brings_its_own_answers_and_its_own_baseline(today, user, mo
 
 @pytest.mark.parametrize("name", FEATURES)
 def test_a_run_that_uses_a_feature_is_made_listed_and_read(today, user, models, name):
-    feature, operator = FEATURES[name], Cli(today.folder / name)
-    operator.env = today.env
+    feature, operator = FEATURES[name], Cli(user.folder, **today.env)
+    write_plain(today.folder / name, models, **feature.suite | feature.earlier)
     for command in feature.before:
-        operator(*command.split(), expect=0)
+        operator(*command.format(suite=name).split(), expect=0)
+    write_plain(today.folder / name, models, **feature.suite)
     models.reset(**feature.faults)
     served = user.run("--skill", name, *feature.options.split(), expect=feature.status)
     assert feature.shows(served), served["verdict"]

@@ -47,7 +47,7 @@ def test_a_value_that_is_gone_or_changed_is_a_loss_and_a_new_one_is_not():
     assert list(losses(released, today, {"run"})) == [
         "$.a is gone",
         "$.b[0] was 0.5, and is 0.6",
-        "$.c was [1], and is [1, 2]",
+        "$.c had 1 items, and has 2",
         "$.d was True, and is 1",
         "$.warnings lost w",
     ]
