@@ -75,7 +75,9 @@ def _handle(
 
 def _plain(struct: msgspec.Struct) -> Any:
     """Every field as plain JSON data, the ones at their defaults too."""
-    return msgspec.json.decode(msgspec.json.encode(msgspec.structs.asdict(struct)))
+    fields = msgspec.structs.asdict(struct).items()
+    known = {name: value for name, value in fields if value is not msgspec.UNSET}
+    return msgspec.json.decode(msgspec.json.encode(known))
 
 
 def _result_of(returned: object, function: str) -> CheckResult:
