@@ -3,7 +3,6 @@
 This contains accidents. It is no security boundary: the functions are the operator's own code.
 """
 
-import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from calibrant.shared.functions import source_file
 from calibrant.shared.pipeline import sandbox_worker
 from calibrant.shared.pipeline.processes import Ended, Pool, Process
 from calibrant.shared.pipeline.sandbox_worker import Request
+from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.rows import ANSWERED, Answer, CheckResult
 
 
@@ -63,8 +63,8 @@ async def _forget_if_edited(worker: Process, function: str, folder: Path) -> Non
 
 async def _exchange(worker: Process, request: Request) -> CheckResult:
     """Starting and importing have a time limit of their own."""
-    async with asyncio.timeout(request.load_timeout_s):
+    async with Stopwatch(request.load_timeout_s):
         await worker.send(request)
         await worker.receive()
-    async with asyncio.timeout(request.timeout_s):
+    async with Stopwatch(request.timeout_s):
         return msgspec.json.decode(await worker.receive(), type=CheckResult)

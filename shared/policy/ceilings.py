@@ -27,12 +27,15 @@ def _breaches(gate: Gate, card: TargetCard) -> Iterator[Breach]:
 
 
 def _latency(latency: Latency | None, most: int) -> Iterator[Breach]:
+    remedy = "Give recorded answers their `latency_ms`, or call the target without being suspended."
     if latency is None:
-        detail = "no answer has a latency to hold to the ceiling."
-        yield "coverage", detail, "Give recorded answers their `latency_ms`, or call the target."
+        yield "coverage", "no answer has a latency to hold to the ceiling.", remedy
     elif latency.p95_ms > most:
         detail = f"p95 latency is {latency.p95_ms} ms, above the ceiling of {most} ms."
         yield "over_limit", detail, "Speed the target up, or check whether its provider was slow."
+    elif latency.untimed and (latency.p95_at_most_ms is None or latency.p95_at_most_ms > most):
+        share = f"{latency.untimed} of {latency.untimed + latency.rows} answers"
+        yield "coverage", f"p95 latency may be above {most} ms: it is unknown for {share}.", remedy
 
 
 def _cost(cost: Cost, most: Decimal) -> Iterator[Breach]:

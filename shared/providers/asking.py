@@ -1,8 +1,6 @@
 """Asking a target once: the time limit, retries, latency and cost around its attempts."""
 
-import asyncio
 import random
-import time
 from collections.abc import Callable
 from typing import Protocol
 
@@ -11,6 +9,7 @@ from msgspec.structs import replace
 from calibrant.shared.cases import Call
 from calibrant.shared.providers.base import CallFailed, Provider, describe
 from calibrant.shared.providers.pricing import cost_of
+from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.rows import (
     CRASH,
     NO_FAULTS,
@@ -57,10 +56,10 @@ async def ask(
     faults = NO_FAULTS
     while (stopped := await pacer.admit()) is None:
         attempts += 1
-        started = time.perf_counter()
-        result = await _attempt(provider, call, target.timeout_s)
+        stopwatch = Stopwatch(target.timeout_s)
+        result = await _attempt(provider, call, stopwatch)
         if isinstance(result, Answer):
-            latency_ms = round((time.perf_counter() - started) * 1000)
+            latency_ms = stopwatch.latency_ms()
             await pacer.settle(result.usage, None)
             # If the answering attempt's tokens are unknown, so is the total.
             usage = result.usage + wasted if result.usage and wasted else result.usage
@@ -84,16 +83,18 @@ async def ask(
     return _accounted(cancelled, target, wasted, attempts)
 
 
-async def _attempt(provider: Provider, call: Call, timeout_s: float) -> Answer | CallFailed:
-    limit = asyncio.timeout(timeout_s)
+async def _attempt(provider: Provider, call: Call, stopwatch: Stopwatch) -> Answer | CallFailed:
     try:
-        async with limit:
+        async with stopwatch:
             return await provider.attempt(call)
     except CallFailed as failure:
         return failure
     except Exception as error:
-        if limit.expired():
-            return CallFailed("transient", f"no answer within {timeout_s:g} s", faults=TIMEOUT)
+        if stopwatch.expired() and stopwatch.slept():  # A connection seldom outlasts that.
+            return CallFailed("transient", "no answer after this machine slept", faults=NO_FAULTS)
+        if stopwatch.expired():
+            message = f"no answer within {stopwatch.limit_s:g} s"
+            return CallFailed("transient", message, faults=TIMEOUT)
         return CallFailed("permanent", describe(error))
 
 

@@ -189,7 +189,8 @@ def _calls(card: Scorecard) -> Grid:
 def _latency(target: TargetCard, rows: Selection) -> Cell:
     if (latency := target.latency) is None:
         return Cell("unknown", tone="quiet")
-    return Cell(f"{duration(latency.p50_ms)} / {duration(latency.p95_ms)}", rows=rows)
+    untimed = f"{latency.untimed:,} not timed" if latency.untimed else ""
+    return Cell(f"{duration(latency.p50_ms)} / {duration(latency.p95_ms)}", untimed, rows=rows)
 
 
 def _cost_per_pass(target: TargetCard, rows: Selection) -> Cell:

@@ -42,11 +42,17 @@ class Bill:
         )
 
 
-def latency_of(milliseconds: Counter[int]) -> Latency | None:
+def latency_of(milliseconds: Counter[int | None]) -> Latency | None:
     """Percentiles by nearest rank, so each is the time that a real call took."""
-    if not milliseconds:
+    if not (times := sorted(time for time in milliseconds if time is not None)):
         return None
-    times = sorted(milliseconds)
     ranks = list(accumulate(milliseconds[time] for time in times))
     p50, p95 = (times[bisect_left(ranks, math.ceil(ranks[-1] * p / 100))] for p in (50, 95))
-    return Latency(p50_ms=p50, p95_ms=p95, rows=ranks[-1])
+    worst = bisect_left(ranks, math.ceil(milliseconds.total() * 95 / 100))
+    return Latency(
+        p50_ms=p50,
+        p95_ms=p95,
+        rows=ranks[-1],
+        untimed=milliseconds[None],
+        p95_at_most_ms=times[worst] if worst < len(times) else None,
+    )

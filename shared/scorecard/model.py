@@ -98,6 +98,10 @@ class Latency(Figures, frozen=True, kw_only=True):
     p50_ms: int
     p95_ms: int
     rows: int
+    untimed: int = 0
+    """Answers without a time: recorded without one, or asked while Calibrant was suspended."""
+    p95_at_most_ms: int | None = None
+    """The p95 if those were the slowest of all. `None` if it would then be one of them."""
 
 
 class Cost(Figures, frozen=True, kw_only=True):

@@ -30,7 +30,7 @@ class TargetTally:
         self._checks: defaultdict[str, Column] = defaultdict(Column)
         self._dimensions = _dimensions(snapshot) if judged else {}
         self._statuses: dict[Status, int] = dict.fromkeys(get_args(Status), 0)
-        self._latencies: Counter[int] = Counter()
+        self._latencies: Counter[int | None] = Counter()
         self._models: set[str] = set()
         self._attempts = 0
         self._bill, self._judge_bill = Bill(), Bill()
@@ -79,7 +79,7 @@ class TargetTally:
         self._statuses[row.status] += 1
         self._attempts += row.attempts
         self._bill.add(row.cost_usd, row.usage, answered=answered, replayed=row.replayed)
-        if answered and row.latency_ms is not None:
+        if answered:
             self._latencies[row.latency_ms] += 1
         if row.model and len(self._models) < _MODELS_LISTED:
             self._models.add(row.model)

@@ -128,8 +128,8 @@ async def test_the_tokens_of_failed_attempts_are_paid_for(last, cost):
 
 
 async def test_latency_is_the_answering_attempts_alone(monkeypatch):
-    clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
-    monkeypatch.setattr(asking, "time", clock)
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(time, "perf_counter", lambda: clock.now)
 
     async def slowly(*_):
         clock.now += 60

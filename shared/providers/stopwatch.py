@@ -1,0 +1,100 @@
+"""Times a call, and limits it, without charging it for time in which this process was suspended.
+
+A model works on while we are stopped, and nobody sees when its reply came. Taking the stop off
+the total would make a slow model look fast, so the latency of such a call is unknown.
+"""
+
+import asyncio
+import os
+import resource
+import threading
+import time
+from functools import cache
+from typing import Any, Self
+
+_BEAT_S = 0.1
+_SUSPENDED_S = 0.5
+"""A shorter gap could be a busy machine's. It is left in the latency, which errs towards slow."""
+_WAKES_A_SECOND = 20
+_THREAD = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
+
+
+class Stopwatch:
+    """`async with Stopwatch(limit_s)` is `asyncio.timeout` on a clock that stops when we do."""
+
+    def __init__(self, limit_s: float) -> None:
+        self.limit_s = limit_s
+        self._limit = asyncio.timeout(None)
+        self._started = time.perf_counter()
+        self._started_at = time.time()
+        self._stopped_before_s = _heartbeat().stopped_s()
+
+    async def __aenter__(self) -> Self:
+        await self._limit.__aenter__()
+        self._alarm = asyncio.get_running_loop().call_later(self.limit_s, self._ring)
+        return self
+
+    async def __aexit__(self, *raised: Any) -> None:
+        self._alarm.cancel()
+        await self._limit.__aexit__(*raised)
+
+    def expired(self) -> bool:
+        return self._limit.expired()
+
+    def latency_ms(self) -> int | None:
+        elapsed_s = self._elapsed_s()
+        return None if self._stopped_s() or self.slept() else round(elapsed_s * 1000)
+
+    def slept(self) -> bool:
+        """While a machine sleeps, only its time of day moves on."""
+        return time.time() - self._started_at - self._elapsed_s() > _SUSPENDED_S
+
+    def _ring(self) -> None:
+        loop = asyncio.get_running_loop()
+        if (left_s := self.limit_s - self._elapsed_s() + self._stopped_s()) > 0:
+            self._alarm = loop.call_later(left_s, self._ring)
+        else:
+            self._limit.reschedule(loop.time())
+
+    def _elapsed_s(self) -> float:
+        return time.perf_counter() - self._started
+
+    def _stopped_s(self) -> float:
+        return _heartbeat().stopped_s() - self._stopped_before_s
+
+
+class _Heartbeat:
+    """A thread that misses a beat only when the whole process is stopped.
+
+    An agent that blocks an event loop does not hold it up. One that keeps the GIL does, but a
+    thread that waits for the GIL wakes 200 times a second to ask again, and a stopped one never.
+    """
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+        self._stopped_s = 0.0
+        self._beat = threading.Condition()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def stopped_s(self) -> float:
+        """The total so far. Just after a stop, the thread is first given its turn to count it."""
+        with self._beat:
+            self._beat.wait_for(lambda: time.monotonic() - self._last < _SUSPENDED_S)
+            return self._stopped_s
+
+    def _run(self) -> None:
+        woken = 0
+        while True:
+            with self._beat:
+                now, before, woken = time.monotonic(), woken, resource.getrusage(_THREAD).ru_nvcsw
+                gap_s, self._last = now - self._last, now
+                if gap_s >= _SUSPENDED_S and woken - before < _WAKES_A_SECOND * gap_s:
+                    self._stopped_s += gap_s
+                self._beat.notify_all()
+            time.sleep(_BEAT_S)
+
+
+@cache
+def _heartbeat() -> _Heartbeat:
+    os.register_at_fork(after_in_child=_heartbeat.cache_clear)  # A fork has none of our threads.
+    return _Heartbeat()
