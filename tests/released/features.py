@@ -36,6 +36,10 @@ def _agent(run):
     return run["scorecard"]["targets"]["agent"]
 
 
+def _faults_on_rows(run, kind):
+    return sum(row["faults"][kind] for row in run["rows"] if "faults" in row)
+
+
 def _codes(findings):
     return [finding["code"] for finding in findings]
 
@@ -50,12 +54,12 @@ FEATURES = {
     "crashes": Feature(
         suite={"targets": _program("false")},
         status=3,
-        shows=lambda run: _agent(run)["statuses"]["error"] == 8,
+        shows=lambda run: _faults_on_rows(run, "crashes") == 8,
     ),
     "timeouts": Feature(
         suite={"targets": _program("sleep", "60", timeout_s=0.1), "gate": {"max_timeouts": 0}},
         status=1,
-        shows=lambda run: "over_limit" in _codes(run["verdict"]["reasons"]),
+        shows=lambda run: _faults_on_rows(run, "timeouts") == 8,
     ),
     "todays-baseline": Feature(
         suite={"gate": _rule(max_new_failures=0)},
