@@ -53,7 +53,7 @@ class Reconciler:
 
     async def _evict_dead(self, job: Job, living: set[str], missed_before: set[str]) -> None:
         # After a database outage every lease has lapsed. The living get one tick to renew theirs.
-        missing = await self._node.store.work.holders(job.run) - living
+        missing = await self._node.store.work.holders(job.run) - living - {self._node.id}
         self._missing |= missing
         if dead := missing & missed_before:
             log.warning("workers died", run=job.run.id, workers=sorted(dead))

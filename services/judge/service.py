@@ -33,8 +33,10 @@ class Judging(CallingWorker):
         return replace(task.answered, judge=scores, judged_by=JudgedBy(error=reason))
 
     async def _score(self, job: Job, members: list[Endpoint], task: Task) -> None:
+        hold = self.hold(job, task)
+
         async def ask(position: int, call: Call) -> Answer:
-            return await members[position].ask(job, judge_name(position), call)
+            return await members[position].ask(job, judge_name(position), call, hold)
 
         judge, row = _judge(job), task.answered
         call = judge_call(judge, task.case, job.prompter.call(task.case), row)

@@ -91,7 +91,8 @@ class Runner(CallingWorker):
                 await self.node.store.faults.keep(job.run, number, so_far)
 
         async def ask(task: Task) -> None:
-            answer = await endpoint.ask(job, name, calls[task.number], partial(keep, task.number))
+            hold, on_retry = self.hold(job, task), partial(keep, task.number)
+            answer = await endpoint.ask(job, name, calls[task.number], hold, on_retry)
             await self.finish(job, task.number, row(task, answer), answer.cost_usd)
             if keys and answer.status in ANSWERED:
                 entry = keys[task.number], replace(answer, replayed=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import structlog
 
 from calibrant.shared.cases import Call
+from calibrant.shared.pipeline.hold import Hold
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node, Stopping
 from calibrant.shared.pipeline.pacing import RateLimit, Throttle, wait
@@ -49,14 +50,16 @@ class Endpoint:
         """
         await (Slots(len(steps)) if stopped else self._slots).run(steps)
 
-    async def ask(self, job: Job, name: str, call: Call, on_retry: OnRetry | None = None) -> Answer:
+    async def ask(
+        self, job: Job, name: str, call: Call, hold: Hold, on_retry: OnRetry | None = None
+    ) -> Answer:
         """A failure that no call would escape stops `name` for the run, on every replica."""
         if reason := job.why_stopped(name):
             return Answer(status="cancelled", error=reason, attempts=0)
         fatal = None
         try:
             self._provider = self._provider or open_provider(self.target, self._folder)
-            pacer = _Pacer(self, call, job, name, on_retry)
+            pacer = _Pacer(self, call, job, name, hold, on_retry)
             answer = await ask(self._provider, self.target, call, pacer)
         except CallFailed as failure:
             fatal, usage, faults = str(failure), failure.usage, failure.faults or NO_FAULTS
@@ -100,16 +103,23 @@ class Endpoints:
 class _Pacer:
     """Admits the attempts of one call."""
 
-    __slots__ = ("_call", "_cap", "_charged", "_endpoint", "_job", "_name", "_on_retry")
+    __slots__ = ("_call", "_cap", "_charged", "_endpoint", "_hold", "_job", "_name", "_on_retry")
 
     def __init__(
-        self, endpoint: Endpoint, call: Call, job: Job, name: str, on_retry: OnRetry | None
+        self,
+        endpoint: Endpoint,
+        call: Call,
+        job: Job,
+        name: str,
+        hold: Hold,
+        on_retry: OnRetry | None,
     ) -> None:
         self._endpoint = endpoint
         self._cap = endpoint.node.call_cap
         self._call = call
         self._job = job
         self._name = name
+        self._hold = hold
         self._on_retry = on_retry
         self._charged = 0.0
 
@@ -128,6 +138,12 @@ class _Pacer:
                 await wait(endpoint.throttle.pause_s, self._halted)
         elif self._cap:
             await self._cap.acquire()
+        try:
+            # Last, since any of the waits above may outlast the lease.
+            await self._hold.confirm(self._halted)
+        except Exception:
+            self._leave()
+            raise
         if reason := self._halted():
             self._leave()
             if reason is _STOPPING:

@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -16,6 +17,7 @@ import structlog
 from calibrant.shared.bus.base import Bus, Delivery, Fate
 from calibrant.shared.errors import CalibrantError, NotFound, Unavailable
 from calibrant.shared.pipeline.job import Job
+from calibrant.shared.pipeline.lease import Lease
 from calibrant.shared.settings import Settings
 from calibrant.shared.store import Store
 from calibrant.shared.telemetry.metrics import Metrics
@@ -27,7 +29,7 @@ _FAULTS_BORNE = 25
 
 
 class Stopping(Exception):
-    """The process is shutting down, so the work is left for another."""
+    """The work is left for another process: this one is shutting down, or has lost the row."""
 
 
 class Node:
@@ -40,6 +42,7 @@ class Node:
         self.only = only
         self.metrics = Metrics()
         self.id = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
+        self.lease = Lease(store.leases, self.id, settings.lease_s)
         self.stopping = False
         self.faults: deque[Exception] = deque(maxlen=_FAULTS_BORNE)
         self.call_cap = asyncio.Semaphore(settings.max_calls) if settings.max_calls else None
@@ -127,12 +130,9 @@ class Node:
         return next((fault for fault in self.faults if isinstance(fault, Unavailable)), None)
 
     @asynccontextmanager
-    async def alive(self, lease: str) -> AsyncIterator[None]:
+    async def alive(self, name: str) -> AsyncIterator[None]:
         """Hold a lease that tells the reconciler to leave this process's rows with it."""
-
-        async def renew() -> None:
-            await self.store.leases.hold(lease, self.id, self.settings.lease_s)
-
+        renew = partial(self.lease.renew, name)
         await renew()
         try:
             async with self.every(self.settings.lease_s / 5, renew):

@@ -85,8 +85,11 @@ class Worker(ABC):
             await self._do(job, claim, give_up=suspect.tries >= GIVE_UP_AT)
 
     async def _claim(self, job: Job, numbers: list[int], tries_below: int) -> Claim:
-        claim = await self.node.store.work.claim(
-            job.run, job.snapshot, self.stage, numbers, self.node.id, tries_below
+        node = self.node
+        # Rows taken without a lease would be freed again, and charged with a death.
+        await node.lease.regained(lambda: node.stopping)
+        claim = await node.store.work.claim(
+            job.run, job.snapshot, self.stage, numbers, node.id, tries_below
         )
         job.stopped = job.stopped or claim.stopped
         return claim

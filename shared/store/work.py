@@ -30,14 +30,14 @@ from calibrant.shared.store.content import cases_at
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.runs import spend
 from calibrant.shared.store.sql import among, each, execute_many
-from calibrant.shared.store.tables import rows, runs, tracks, work
+from calibrant.shared.store.tables import leases, rows, runs, tracks, work
 
 _OVERDUE_PAGE = 10_000
 _decode_row = msgspec.json.Decoder(Row).decode
 
 _OF_RUN = (work.c.run == bindparam("run_id")) & (work.c.revision == bindparam("run_revision"))
 LISTED = _OF_RUN & among(work.c.number, "numbers")
-# A claim is made again when only its reply was lost.
+# A claim is made again when only its reply was lost, or after its holder's lease had lapsed.
 _REPEATED = work.c.ticket == bindparam("new_ticket")
 _CLAIM = (
     update(work)
@@ -88,6 +88,8 @@ class Task(msgspec.Struct, frozen=True):
     number: int
     case: Case
     row: Row | None
+    ticket: int = 0
+    claimed_at: float = 0
 
     @property
     def answered(self) -> Row:
@@ -153,7 +155,7 @@ class Ledger:
         tries_below: int,
     ) -> Claim:
         """Take those of the rows that are at the stage and free. Nobody else will pay for them."""
-        ticket = secrets.randbits(63)
+        ticket, now = secrets.randbits(63), time.time()
         terms = {"at_stage": stage, "tries_below": tries_below, "new_holder": holder}
 
         def query(db: Connection) -> Claim:
@@ -162,8 +164,8 @@ class Ledger:
             positions = {number: run.plan.locate(number)[0] for number, _ in taken}
             cases = cases_at(db, snapshot, list(positions.values()))
             tasks = [
-                Task(number, cases[positions[number]], _decode_row(body) if body else None)
-                for number, body in sorted(taken, key=itemgetter(0))
+                Task(n, cases[positions[n]], _decode_row(body) if body else None, ticket, now)
+                for n, body in sorted(taken, key=itemgetter(0))
             ]
             others = []
             if len(taken) < len(numbers):
@@ -171,6 +173,12 @@ class Ledger:
             return Claim(ticket, tasks, others, db.execute(_RUN, given).one().stopped)
 
         return await self._database.write(query)
+
+    async def reclaim(self, run: Run, stage: Stage, task: Task, holder: str) -> bool:
+        """Hold a row again after a lapse. False if it has since been claimed anew, or done."""
+        terms = {"at_stage": stage, "tries_below": 0, "new_holder": holder}
+        given = {**listed(run, [task.number]), **terms, "new_ticket": task.ticket}
+        return await self._database.write(lambda db: bool(db.execute(_CLAIM, given).all()))
 
     async def release(self, run: Run, claim: Claim, *, charge: bool) -> None:
         """Give back what is left of a claim, for the reconciler to send again."""
@@ -220,10 +228,17 @@ class Ledger:
         return await self._database.read(lambda db: set(db.scalars(query.distinct())))
 
     async def evict(self, run: Run, dead: Collection[str]) -> None:
-        """Free the rows of workers that have died. Each keeps the try that it was charged."""
+        """Free the rows of those workers that still have no lease. A row keeps its try."""
         theirs = (work.c.run == run.id) & work.c.holder.in_(dead)
-        statement = update(work).where(theirs).values(holder=None, sent_at=0)
-        await self._database.write(lambda db: db.execute(statement))
+        living = select(leases.c.holder).where(leases.c.expires_at >= time.time())
+        statement = update(work).where(theirs, work.c.holder.not_in(living))
+
+        def query(db: Connection) -> None:
+            # Locked first, so that a worker that is back either keeps a row or learns of its loss.
+            db.execute(select(work.c.number).where(theirs).with_for_update()).all()
+            db.execute(statement.values(holder=None, sent_at=0))
+
+        await self._database.write(query)
 
     async def unheld(self, run: Run, sent_before: float) -> list[Entry]:
         """The free rows that were last sent before that time, longest waiting first."""

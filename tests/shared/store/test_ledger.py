@@ -29,9 +29,10 @@ async def answer(store, run, numbers):
     """Store the rows in one commit, at a dollar each, and give all that the run was charged."""
     runner = Runner(Node(Settings(), store, MemoryBus()))
     job = await runner.node.job(run.id, run.revision)
-    for stored in [runner.finish(job, n, row(n), Decimal(1)) for n in numbers]:
-        await stored
-    await runner.take(job, [])
+    async with runner.node.alive("runner"):
+        for stored in [runner.finish(job, n, row(n), Decimal(1)) for n in numbers]:
+            await stored
+        await runner.take(job, [])
     return await store.database.read(lambda db: db.scalar(select(tables.runs.c.spent))) / 10**12
 
 
@@ -58,3 +59,13 @@ async def test_a_claim_whose_reply_was_lost_gives_its_rows_and_counts_once(store
     await store.work.release(run, again, charge=False)
     due = await store.work.unheld(run, sent_before=1)
     assert [(entry.number, entry.tries) for entry in due] == [(0, 1), (1, 0)]
+
+
+async def test_a_worker_that_renewed_its_lease_at_the_last_moment_keeps_its_rows(store):
+    run = await started(store)
+    await claim(store, run, [0], "back")
+    await claim(store, run, [1], "dead")
+    await store.leases.hold("runner/back", "back", 60)
+    await store.leases.hold("runner/dead", "dead", -1)
+    await store.work.evict(run, {"back", "dead"})
+    assert await store.work.holders(run) == {"back"}
