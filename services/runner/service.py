@@ -1,5 +1,6 @@
 from contextlib import AbstractAsyncContextManager
 from functools import partial
+from weakref import WeakSet
 
 from msgspec.structs import asdict, replace
 
@@ -10,6 +11,7 @@ from calibrant.shared.pipeline.calling import CallingWorker
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.worker import together
+from calibrant.shared.providers import import_code
 from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.rows import (
     ANSWERED,
@@ -37,6 +39,7 @@ class Runner(CallingWorker):
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
+        self._imported: WeakSet[Job] = WeakSet()
         self._cache: Batcher[None, tuple[str, Answer]] = Batcher(
             lambda _, entries: node.store.content.cache(entries)
         )
@@ -94,14 +97,24 @@ class Runner(CallingWorker):
             hold, on_retry = self.hold(job, task), partial(keep, task.number)
             answer = await endpoint.ask(job, name, calls[task.number], hold, on_retry)
             await self.finish(job, task.number, row(task, answer), answer.cost_usd)
-            if keys and answer.status in ANSWERED:
+            # An answer without a latency would leave every later run's in doubt too.
+            if keys and answer.status in ANSWERED and answer.latency_ms is not None:
                 entry = keys[task.number], replace(answer, replayed=True)
                 await self._cache.put(None, entry, len(answer.output))
 
         hits = [task for task in tasks if task.number in cached]
         await together(self.finish(job, t.number, row(t, cached[t.number])) for t in hits)
         misses = [partial(ask, task) for task in tasks if task.number not in cached]
+        if misses:
+            await self._import_code(job)
         await endpoint.run(misses, job.why_stopped(name))
+
+    async def _import_code(self, job: Job) -> None:
+        """Before the run's first call, since a slow import would hold up others' replies."""
+        if job not in self._imported:
+            self._imported.add(job)
+            judges = job.judge.chain if job.judge and self.node.only else ()
+            await import_code([*job.targets, *judges], job.folder)
 
     async def _look_up(
         self, job: Job, target: Target, calls: dict[int, Call]

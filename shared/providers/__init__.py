@@ -1,7 +1,8 @@
 """Calls to models and agents. Adapters are imported on use, since aiohttp is slow to load."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from calibrant.shared.functions import function_problem
@@ -23,6 +24,16 @@ def open_provider(target: targets.Target, folder: Path) -> Provider:
     # Read only now, since importing a Python agent may have loaded its .env file.
     secrets = secrets_of(target)
     return Redacted(adapter, Redactor(secrets)) if secrets else adapter
+
+
+async def import_code(called: Iterable[targets.Target], folder: Path) -> None:
+    """Import what the targets need. If one cannot be opened, its first call will say why."""
+    opened = []
+    for target in called:
+        with suppress(CallFailed):
+            opened.append(open_provider(target, folder))
+    for provider in opened:
+        await provider.close()
 
 
 def target_problems(target: targets.Target, folder: Path) -> Iterator[str]:

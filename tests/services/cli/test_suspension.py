@@ -54,12 +54,16 @@ def suspended_run(folder, function, cases, **sections):
 
 def test_a_suspended_call_has_no_latency_and_no_timeout_and_passes_no_ceiling(tmp_path):
     gate = {"max_p95_latency_ms": 60_000, "max_timeouts": 0}
-    code, out, rows = suspended_run(tmp_path, "agent", 4, gate=gate)
+    code, out, rows = suspended_run(tmp_path, "agent", 4, gate=gate, cache=True)
     assert [row["status"] for row in rows] == ["ok"] * 4
     assert [row["latency_ms"] is None for row in rows] == [True, False, False, False]
     assert code == 3
     assert "1 not timed" in out
     assert "unknown for 1 of 4 answers" in " ".join(out.split())
+
+    cli = Cli(tmp_path)
+    cli("run", "--out", "again", expect=0)
+    assert [row["replayed"] for row in cli.rows("again")] == [False, True, True, True]
 
 
 def test_an_agent_that_hangs_still_times_out(tmp_path):
