@@ -1,6 +1,7 @@
 """A long-lived process: its services, its HTTP port, and its clean stop."""
 
 import math
+import sys
 from contextlib import AsyncExitStack
 
 import prometheus_client
@@ -21,6 +22,8 @@ log = structlog.get_logger()
 
 async def host_services(settings: Settings, name: str, host: str, port: int) -> None:
     log_as_json(name)
+    # While a thread reads a suite or scores a run, each reply to a timed call waits this long.
+    sys.setswitchinterval(0.0005)
     prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
     workers = [worker for worker in WORKERS if name in (worker, "all")]
     async with AsyncExitStack() as stack:

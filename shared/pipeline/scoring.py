@@ -1,5 +1,7 @@
 """From a run's stored rows to its figures."""
 
+import asyncio
+
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.model import Scorecard
@@ -18,7 +20,7 @@ async def tally(
     figures = Tally(run, snapshot, baseline)
     async for row in store.rows.stream(run):
         figures.add(row)
-    return figures.scorecard()
+    return await asyncio.to_thread(figures.scorecard)
 
 
 async def baseline_of_run(store: Store, run: Run) -> Baseline:

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, Table, bindparam, insert, select, update
+from sqlalchemy import Connection, Table, bindparam, select, update
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import CalibrantError, NotFound
@@ -23,6 +24,8 @@ T = TypeVar("T")
 
 CACHE = "cache"
 _PAGE = 200
+_PINNED_AT_ONCE = 500
+_UNFINISHED = b"unfinished"
 _decode_case = msgspec.json.Decoder(Case).decode
 _CASES_AT = select(cases.c.position, cases.c.body).where(
     cases.c.hash == bindparam("hash"), among(cases.c.position, "positions")
@@ -37,29 +40,37 @@ class Content:
         """Store a document, and give the hash to ask for it by."""
         body = msgspec.json.encode(document)
         key = digest_bytes(body)
-        await self._database.write(lambda db: _is_new(db, key, body))
+        await self._database.write(lambda db: _mark_used(db, key, body))
         return key
 
     async def pin_cases(self, spool: Spool[Case]) -> None:
         key = spool.hash
-
-        def query(db: Connection) -> None:
-            if _is_new(db, key):
-                numbered = enumerate(spool.lines())
-                records = ({"hash": key, "position": n, "body": b} for n, b in numbered)
-                _insert_all(db, cases, records)
-
-        await self._database.write(query)
+        records = ({"hash": key, "position": n, "body": b} for n, b in enumerate(spool.lines()))
+        await self._pin_records(key, cases, records)
 
     async def pin_recording(self, spool: Spool[Recorded]) -> None:
         key = spool.hash
+        records = (_answer(key, _key(r.case, r.repeat), r.answer) for r in spool)
+        await self._pin_records(key, answers, records)
 
-        def query(db: Connection) -> None:
-            if _is_new(db, key):
-                records = (_answer(key, _key(r.case, r.repeat), r.answer) for r in spool)
-                _insert_all(db, answers, records)
+    async def _pin_records(self, key: str, table: Table, records: Iterator[dict[str, Any]]) -> None:
+        """A page at a time, since one long write would hold up the calls that are being timed.
 
-        await self._database.write(query)
+        Whoever finds the set unfinished writes it all, be the last writer dead or still at it.
+        """
+        marker = documents.c.hash == key
+
+        def is_whole(db: Connection) -> bool:
+            _mark_used(db, key, _UNFINISHED)
+            return bool(db.scalar(select(documents.c.body).where(marker)) != _UNFINISHED)
+
+        if await self._database.write(is_whole):
+            return
+        while page := list(islice(records, _PINNED_AT_ONCE)):
+            await self._database.write(partial(_insert_missing, table, page))
+        await self._database.write(
+            lambda db: db.execute(update(documents).where(marker).values(body=b""))
+        )
 
     async def snapshot(self, key: str) -> Snapshot:
         return await self._document(key, Snapshot)
@@ -137,19 +148,17 @@ def cases_at(db: Connection, snapshot: Snapshot, positions: list[int]) -> dict[i
     return {position: _decode_case(body) for position, body in found}
 
 
-def _is_new(db: Connection, key: str, body: bytes = b"") -> bool:
-    """Mark content as in use. Of two writers of the same content, only one is told it is new."""
+def _mark_used(db: Connection, key: str, body: bytes) -> None:
+    """`body` is stored only if the content is new."""
     now = time.time()
     if db.execute(update(documents).where(documents.c.hash == key).values(used_at=now)).rowcount:
-        return False
+        return
     marker = upsert(db, documents).values(hash=key, used_at=now, body=body)
-    return bool(db.execute(marker.on_conflict_do_nothing()).rowcount)
+    db.execute(marker.on_conflict_do_nothing())
 
 
-def _insert_all(db: Connection, table: Table, records: Iterator[dict[str, Any]]) -> None:
-    statement = insert(table)
-    while page := list(islice(records, _PAGE)):
-        execute_many(db, statement, page)
+def _insert_missing(table: Table, records: list[dict[str, Any]], db: Connection) -> None:
+    execute_many(db, upsert(db, table).on_conflict_do_nothing(), records)
 
 
 def _key(case: str, repeat: int | None) -> str:

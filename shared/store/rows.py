@@ -14,6 +14,8 @@ from calibrant.shared.store.tables import rows, tracks, work
 from calibrant.shared.store.work import LISTED, UPDATE_TRACK, listed
 
 _PAGE_BYTES = 1 << 20
+# Whoever reads a page holds the event loop until it is done, and calls may be being timed on it.
+_PAGE_ROWS = 256
 _decode = msgspec.json.Decoder(Row).decode
 
 _CLOSE = delete(work).where(LISTED).returning(work.c.number)
@@ -58,7 +60,7 @@ class Rows:
     async def pages(
         self, run: Run, start: int = 0, stop: int | None = None
     ) -> AsyncIterator[list[bytes]]:
-        """The rows numbered from `start` up to `stop` as JSON, about a megabyte at a time."""
+        """The rows numbered from `start` up to `stop` as JSON, at most about 1 MB at a time."""
         stop = run.plan.rows if stop is None else stop
         size = 16
         while start < stop and (page := await self._page(run, start, size)):
@@ -66,7 +68,7 @@ class Rows:
             yield bodies
             start = page[-1][0] + 1
             fitting = _PAGE_BYTES * len(page) // sum(len(body) for _, body in page)
-            size = max(1, min(fitting, 8 * size, stop - start))
+            size = max(1, min(fitting, 8 * size, _PAGE_ROWS, stop - start))
 
     async def _page(self, run: Run, start: int, size: int) -> Sequence[tuple[int, bytes]]:
         given = {"run_id": run.id, "start": start, "size": size}
