@@ -23,6 +23,10 @@ from calibrant.shared.telemetry.metrics import CallMeter, Role
 log = structlog.get_logger()
 
 _STOPPING = "the process is stopping"
+_STUCK = "every call that `concurrency` allows has timed out and is still running"
+# An agent that is merely slow is waited for: so many of its time limits, and at least so long.
+_STUCK_AFTER_TIMEOUTS = 5
+_STUCK_AFTER_S = 10
 
 OnRetry = Callable[[Faults], Awaitable[None]]
 """Is told a call's faults so far, before each further attempt."""
@@ -58,7 +62,9 @@ class Endpoint:
             return Answer(status="cancelled", error=reason, attempts=0)
         fatal = None
         try:
-            self._provider = self._provider or open_provider(self.target, self._folder)
+            self._provider = self._provider or open_provider(
+                self.target, self._folder, self.throttle.overdue
+            )
             pacer = _Pacer(self, call, job, name, hold, on_retry)
             answer = await ask(self._provider, self.target, call, pacer)
         except CallFailed as failure:
@@ -70,11 +76,18 @@ class Endpoint:
         unpriced = answer.cost_usd is None and answer.status not in UNCOVERED
         if unpriced and job.plan.budget_usd is not None:
             fatal = "an answer's cost is unknown, so the budget cannot be kept"
+        if answer.error == _STUCK:
+            fatal = _STUCK
         if fatal and name not in job.stopped_targets:
             job.stopped_targets[name] = fatal
             log.error("target stopped", run=job.run.id, target=name, reason=fatal)
             await self.node.store.runs.stop_target(job.run, name, fatal)
         return answer
+
+    @property
+    def stuck(self) -> bool:
+        patience_s = max(_STUCK_AFTER_TIMEOUTS * self.target.timeout_s, _STUCK_AFTER_S)
+        return self.throttle.stuck_s > patience_s
 
     async def close(self) -> None:
         if self._provider:
@@ -103,7 +116,17 @@ class Endpoints:
 class _Pacer:
     """Admits the attempts of one call."""
 
-    __slots__ = ("_call", "_cap", "_charged", "_endpoint", "_hold", "_job", "_name", "_on_retry")
+    __slots__ = (
+        "_call",
+        "_cap",
+        "_charged",
+        "_endpoint",
+        "_hold",
+        "_job",
+        "_name",
+        "_on_retry",
+        "_stuck",
+    )
 
     def __init__(
         self,
@@ -122,9 +145,14 @@ class _Pacer:
         self._hold = hold
         self._on_retry = on_retry
         self._charged = 0.0
+        self._stuck = False
 
     def _halted(self) -> str | None:
-        return _STOPPING if self._endpoint.node.stopping else self._job.why_stopped(self._name)
+        if self._endpoint.node.stopping:
+            return _STOPPING
+        # Remembered, because a halted call has been let past the waits that limit calls.
+        self._stuck = self._stuck or self._endpoint.stuck
+        return self._job.why_stopped(self._name) or (_STUCK if self._stuck else None)
 
     async def admit(self) -> str | None:
         endpoint = self._endpoint

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from calibrant.shared.cases import Call
+from calibrant.shared.providers.threads import Overdue
 from calibrant.shared.rows import Usage
 from calibrant.shared.store.coordination import Paces
 from calibrant.shared.suite.targets import Target
@@ -27,9 +28,13 @@ async def wait(seconds: float, halted: Halted) -> None:
 
 
 class Throttle:
-    """Halves the calls in flight when the provider says "too many", and slowly regains them."""
+    """Halves the calls in flight when the provider says "too many", and slowly regains them.
+
+    An overdue call is in flight too.
+    """
 
     def __init__(self, concurrency: int) -> None:
+        self.overdue = Overdue()
         self._most = concurrency
         self.allowed = float(concurrency)
         self._active = 0
@@ -42,9 +47,20 @@ class Throttle:
         """What is left of the provider's latest wait hint."""
         return self._resume_at - time.monotonic()
 
+    @property
+    def _full(self) -> bool:
+        return self._active + self.overdue.count() + 1 > self.allowed
+
+    @property
+    def stuck_s(self) -> float:
+        """For how long overdue calls have taken all the room."""
+        if self.overdue.count() < self._most:
+            return 0
+        return time.monotonic() - self.overdue.newest_at
+
     async def enter(self, halted: Halted) -> None:
         """Wait for room, or for a stop. Either way `leave` must follow."""
-        while (self._active + 1 > self.allowed or self.pause_s > 0) and not halted():
+        while (self._full or self.pause_s > 0) and not halted():
             self._left.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._left.wait(), _GLANCE_S)

@@ -10,15 +10,19 @@ from calibrant.shared.providers.base import CallFailed, Provider
 from calibrant.shared.providers.credentials import secrets_of, variable_problems
 from calibrant.shared.providers.redaction import Redacted, Redactor
 from calibrant.shared.providers.templates import template_problems
+from calibrant.shared.providers.threads import Overdue
 from calibrant.shared.suite import targets
 
 
-def open_provider(target: targets.Target, folder: Path) -> Provider:
-    """The provider of any target but a recording. Raises a fatal `CallFailed` if it cannot work."""
+def open_provider(target: targets.Target, folder: Path, overdue: Overdue | None = None) -> Provider:
+    """The provider of any target but a recording. Raises a fatal `CallFailed` if it cannot work.
+
+    It adds to `overdue` each attempt that cancelling did not end.
+    """
     if problems := list(target_problems(target, folder)):
         raise CallFailed("fatal", "; ".join(problems))
     try:
-        adapter = _adapter(target, folder)
+        adapter = _adapter(target, folder, overdue or Overdue())
     except CallFailed as failure:
         raise Redactor(secrets_of(target)).failure(failure) from None
     # Read only now, since importing a Python agent may have loaded its .env file.
@@ -51,7 +55,7 @@ def target_problems(target: targets.Target, folder: Path) -> Iterator[str]:
         yield problem
 
 
-def _adapter(target: targets.Target, folder: Path) -> Provider:
+def _adapter(target: targets.Target, folder: Path, overdue: Overdue) -> Provider:
     match target:
         case targets.OpenAITarget():
             from calibrant.shared.providers.openai import OpenAI
@@ -76,5 +80,5 @@ def _adapter(target: targets.Target, folder: Path) -> Provider:
         case targets.PythonTarget():
             from calibrant.shared.providers.python import PythonAgent
 
-            return PythonAgent(target, folder)
+            return PythonAgent(target, folder, overdue)
     raise CallFailed("fatal", f"a {target.kind} target cannot be called")

@@ -46,7 +46,7 @@ class Provider(Protocol):
     async def attempt(self, call: Call) -> Answer:
         """Give the reply's status, output, tool calls, model and usage, or raise `CallFailed`.
 
-        The caller enforces its time limit by cancelling, which must leave nothing running.
+        The caller enforces its time limit by cancelling, which must end all that can be ended.
         """
 
     async def close(self) -> None: ...

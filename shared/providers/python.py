@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import threading
 import traceback
 from collections.abc import Awaitable
 from pathlib import Path
@@ -14,7 +15,7 @@ from calibrant.shared.errors import BadInput
 from calibrant.shared.functions import load_function
 from calibrant.shared.providers.agents import agent_answer, agent_request
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
-from calibrant.shared.providers.threads import SideLoop, in_thread
+from calibrant.shared.providers.threads import Overdue, SideLoop, in_thread
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import PythonTarget
 
@@ -23,37 +24,50 @@ _ENDINGS = (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError)
 
 
 class PythonAgent:
-    def __init__(self, target: PythonTarget, folder: Path) -> None:
+    def __init__(self, target: PythonTarget, folder: Path, overdue: Overdue) -> None:
         try:
             self._function = load_function(target.function, folder)
         except BadInput as error:
             raise CallFailed("fatal", str(error)) from None
         self._side_loop = SideLoop()
+        self._overdue = overdue
 
     async def attempt(self, call: Call) -> Answer:
         request = agent_request(call)
-        result = await in_thread(lambda: self._call(request))
-        if inspect.isawaitable(result):
-            result = await self._side_loop.run(_awaited(result))
+        running = threading.Event()
+        running.set()
+        try:
+            result = await in_thread(lambda: self._call(request, running))
+            if inspect.isawaitable(result):
+                result = await self._side_loop.run(_awaited(result, running))
+        except asyncio.CancelledError:
+            # A thread cannot be stopped, and a coroutine may be slow to agree.
+            self._overdue.add(running)
+            raise
         return agent_answer(_report(result))
 
     async def close(self) -> None:
         self._side_loop.close()
 
-    def _call(self, request: dict[str, Any]) -> Any:
+    def _call(self, request: dict[str, Any], running: threading.Event) -> Any:
         try:
             return self._function(request)
         except _ENDINGS as error:
             raise _raised(error) from None
+        finally:
+            running.clear()
 
 
-async def _awaited(result: Awaitable[Any]) -> Any:
+async def _awaited(result: Awaitable[Any], running: threading.Event) -> Any:
+    running.set()
     try:
         return await result
     except _ENDINGS as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError from None  # The time limit passed, and nobody is waiting.
         raise _raised(error) from None
+    finally:
+        running.clear()
 
 
 def _raised(error: BaseException) -> CallFailed:

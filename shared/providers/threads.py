@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
@@ -23,6 +24,23 @@ def in_thread(function: Callable[[], T]) -> asyncio.Future[T]:
 
     threading.Thread(target=work, daemon=True).start()
     return asyncio.wrap_future(result)
+
+
+class Overdue:
+    """The calls that ran past their time limit and are running still."""
+
+    def __init__(self) -> None:
+        self._running: list[threading.Event] = []
+        self.newest_at = 0.0
+
+    def add(self, running: threading.Event) -> None:
+        """The call counts for as long as the event is set."""
+        self._running.append(running)
+        self.newest_at = time.monotonic()
+
+    def count(self) -> int:
+        self._running = [running for running in self._running if running.is_set()]
+        return len(self._running)
 
 
 class SideLoop:
