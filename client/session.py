@@ -22,6 +22,7 @@ from calibrant.shared.errors import (
     Problem,
     Unavailable,
 )
+from calibrant.shared.files.surrogates import mend_data
 from calibrant.shared.messages import RunRequest
 from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.rows import Row
@@ -151,7 +152,8 @@ class Client:
         url = self._url.joinpath("v1", *(quote(part, safe="") for part in path), encoded=True)
         data = None
         if body is not None:
-            data = aiohttp.BytesPayload(msgspec.json.encode(body), content_type="application/json")
+            encoded = msgspec.json.encode(mend_data(msgspec.to_builtins(body)))
+            data = aiohttp.BytesPayload(encoded, content_type="application/json")
         try:
             async with self._session.request(
                 method, url, params=query, data=data, allow_redirects=False

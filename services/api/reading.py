@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.pipeline.starting import LARGEST_BUDGET_USD
 
 T = TypeVar("T")
@@ -17,7 +18,7 @@ _DIGITS = 40
 def read_json(body: bytes) -> Any:
     """Refuses what is nested so deep that it would parse here and overflow a worker's stack."""
     try:
-        value = msgspec.json.decode(body)
+        value = msgspec.json.decode(mend_json(body.decode()))
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise BadInput(f"The body cannot be read: {error}") from None
     level = [value]

@@ -9,19 +9,12 @@ from typing import Any
 
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import Problems, excerpt
-from calibrant.shared.files.text import (
-    MAX_DEPTH,
-    MB,
-    TOO_DEEP,
-    mend_surrogates,
-    read_lines,
-    read_text,
-)
+from calibrant.shared.files.surrogates import SURROGATE_ESCAPE, mend_surrogates
+from calibrant.shared.files.text import MAX_DEPTH, MB, TOO_DEEP, read_lines, read_text
 
 MAX_JSON = 256 * MB
 
 _SPACE = re.compile(r"\s*")
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _OPENS_A_DOCUMENT = re.compile(r'\s*(\[|\{\s*$|\{\s*"cases"\s*:\s*\[)')
 _OPENS_A_LIST = re.compile(r'\[|(\{)\s*"cases"\s*:\s*\[')
 _MEND_IT = "JSON has double quotes, no comments, no trailing commas, and \\n for a line break."
@@ -134,7 +127,7 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     brackets = text.count("{", start, end) + text.count("[", start, end)
-    if brackets > MAX_DEPTH or _SURROGATE.search(text, start, end):
+    if brackets > MAX_DEPTH or SURROGATE_ESCAPE.search(text, start, end):
         value = _sound(value, MAX_DEPTH)
     return value, end
 

@@ -44,8 +44,3 @@ def read_lines(path: Path) -> Iterator[str]:
                 message = f"the line is over the limit of {MAX_RECORD // MB} MB"
                 raise BadInput(Problem(message, str(path), number, remedy="Write a record a line."))
             yield line
-
-
-def mend_surrogates(text: str) -> str:
-    """Replace each half of a character, as left by cutting text short. UTF-8 cannot hold one."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

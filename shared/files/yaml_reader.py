@@ -14,7 +14,8 @@ from ruamel.yaml.reader import ReaderError
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.fitting import Keys, Spelled, dotted
 from calibrant.shared.files.problems import Problems, excerpt
-from calibrant.shared.files.text import MAX_DEPTH, MB, TOO_DEEP, mend_surrogates, read_text
+from calibrant.shared.files.surrogates import mend_surrogates
+from calibrant.shared.files.text import MAX_DEPTH, MB, TOO_DEEP, read_text
 
 MAX_YAML = 16 * MB
 MAX_ALIASED = 100 * MB

@@ -77,7 +77,7 @@ class Anthropic(ChatProvider):
         return merged(body, self._params)
 
     def read(self, response: Response) -> Answer:
-        message = _decode(response.body)
+        message = _decode(response.json)
         usage = message.usage.disjoint() if message.usage else None
         text = "".join(block.text for block in message.content if block.type == "text")
         if message.stop_reason == "refusal":

@@ -136,5 +136,4 @@ def _shorten(message: str) -> str:
     """Keep both ends: an HTTP error leads with its cause, and a traceback ends with it."""
     if len(message) > LONGEST_ERROR:
         message = f"{message[: LONGEST_ERROR // 2]} … {message[-LONGEST_ERROR // 2 :]}"
-    # An exception's text can hold lone surrogates, which JSON and the store refuse.
-    return message.encode(errors="replace").decode()
+    return message

@@ -4,6 +4,7 @@ from typing import Literal, Protocol
 
 from calibrant.shared.cases import Call
 from calibrant.shared.errors import CalibrantError
+from calibrant.shared.files.surrogates import mend_surrogates
 from calibrant.shared.rows import Answer, Faults, Usage
 
 FailureKind = Literal[
@@ -33,7 +34,7 @@ class CallFailed(CalibrantError):
         usage: Usage | None = None,
         faults: Faults | None = None,
     ) -> None:
-        super().__init__(message)
+        super().__init__(mend_surrogates(message))
         self.kind: FailureKind = kind
         self.wait_s = wait_s
         self.usage = usage

@@ -30,7 +30,7 @@ class ChatProvider(ABC):
             return self.read_error(response)
         try:
             return self.read(response)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        except msgspec.DecodeError as error:
             raise unreadable(response, error) from None
 
     async def close(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from calibrant.shared.cases import Call
+from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.providers.agents import agent_answer, agent_request
 from calibrant.shared.providers.base import CallFailed, FailureKind
 from calibrant.shared.providers.processes import Finished, run_program
@@ -63,7 +64,7 @@ def _meta(line: str) -> dict[str, Any] | None:
     if '"_meta"' not in line:
         return None
     try:
-        fields = msgspec.json.decode(line, type=dict)
+        fields = msgspec.json.decode(mend_json(line), type=dict)
     except msgspec.DecodeError as error:
         # Left in the output, a broken line would be graded as if it were the answer.
         return (

@@ -8,6 +8,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
+from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
 from calibrant.shared.providers.credentials import key_variable, read_variable
 from calibrant.shared.rows import PROVIDER_ERROR
@@ -28,6 +29,11 @@ class Response(NamedTuple):
     @property
     def text(self) -> str:
         return self.body.decode(errors="replace")
+
+    @property
+    def json(self) -> str:
+        """The text to decode. A reply that holds half a character is paid for like any other."""
+        return mend_json(self.text)
 
 
 class Endpoint:

@@ -74,7 +74,7 @@ def _header_hint(response: Response) -> float | None:
 def _message(response: Response) -> str:
     """The server's own words, whole: they are shortened only after secrets have been removed."""
     with suppress(msgspec.DecodeError):
-        body = msgspec.json.decode(response.text)
+        body = msgspec.json.decode(response.json)
         for path in _MESSAGE_PATHS:
             with suppress(LookupError):
                 if isinstance(message := find(body, path), str):

@@ -103,7 +103,7 @@ class Gemini(ChatProvider):
         return merged(body, self._params)
 
     def read(self, response: Response) -> Answer:
-        reply = _decode(response.body)
+        reply = _decode(response.json)
         usage = reply.usage_metadata.disjoint() if reply.usage_metadata else None
         if reply.prompt_feedback and reply.prompt_feedback.block_reason:
             return blocked(reply.prompt_feedback.block_reason, "", reply.model_version, usage)

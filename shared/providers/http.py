@@ -55,7 +55,7 @@ class HttpAgent:
     def _report(self, response: Response) -> dict[str, Any]:
         """The parts of the reply that are where the paths say."""
         try:
-            reply = msgspec.json.decode(response.text)
+            reply = msgspec.json.decode(response.json)
         except msgspec.DecodeError:
             reply = None
         report = {}

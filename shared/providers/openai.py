@@ -98,7 +98,7 @@ class OpenAI(ChatProvider):
         return merged(body, self._params)
 
     def read(self, response: Response) -> Answer:
-        completion = _decode(response.body)
+        completion = _decode(response.json)
         usage = completion.usage.disjoint() if completion.usage else None
         choice = completion.choices[0] if completion.choices else _Choice()
         if error := completion.error or choice.error:

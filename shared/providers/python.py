@@ -12,6 +12,7 @@ import msgspec
 
 from calibrant.shared.cases import Call
 from calibrant.shared.errors import BadInput
+from calibrant.shared.files.surrogates import mend_data
 from calibrant.shared.functions import load_function
 from calibrant.shared.providers.agents import agent_answer, agent_request
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
@@ -83,7 +84,7 @@ def _report(result: Any) -> dict[str, Any]:
         raise CallFailed("permanent", "the agent's dict has no `output`, `tool_calls` or `error`")
     # The round trip lets in only what a row can store.
     try:
-        encoded = msgspec.json.encode(result, enc_hook=_plain)
+        encoded = msgspec.json.encode(mend_data(msgspec.to_builtins(result, enc_hook=_plain)))
     except (TypeError, ValueError) as error:
         raise CallFailed("permanent", f"the agent's result is not JSON: {error}") from None
     if len(encoded) > LARGEST_REPLY:

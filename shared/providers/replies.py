@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.rows import Answer, ToolCall, Usage, status_of
 
 _THINKING = re.compile(r"(?:\s*<(think|thinking)>.*?(?:</\1>|\Z))+\s*", re.DOTALL)
@@ -51,6 +52,6 @@ def tool_call(name: str, arguments: Any) -> ToolCall:
     if not isinstance(arguments, str):
         return ToolCall(name, arguments)
     try:
-        return ToolCall(name, msgspec.json.decode(arguments))
+        return ToolCall(name, msgspec.json.decode(mend_json(arguments)))
     except msgspec.DecodeError:
         return ToolCall(name, arguments)

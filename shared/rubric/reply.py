@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from calibrant.shared.checks.base import quote
+from calibrant.shared.files.surrogates import mend_surrogates
 from calibrant.shared.rows import Score
 from calibrant.shared.suite.judge import Design, Judge
 
 _OBJECT_OR_THOUGHT = re.compile(r'\{\s*"|<(/?)(?:think|thinking|reasoning)>', re.IGNORECASE)
 _KEY = re.compile(r'"([^"]*)"\s*:')
 _NUMBER = re.compile(r"\s*-?\d{1,9}(\.\d+)?\s*")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Lenient only about raw line breaks in a reason, which models often leave unescaped.
 _decode = json.JSONDecoder(strict=False).raw_decode
 
@@ -77,7 +77,7 @@ def _score(entry: object, design: Design) -> Score:
         return Score(None, "the judge did not score this dimension")
     given, reason = entry, ""
     if isinstance(entry, dict):
-        given, reason = entry.get("score"), _mend(str(entry.get("reason") or ""))
+        given, reason = entry.get("score"), mend_surrogates(str(entry.get("reason") or ""))
     number = float(given) if isinstance(given, str) and _NUMBER.fullmatch(given) else given
     if type(number) in (int, float) and number in range(design.scale[0], design.scale[1] + 1):
         return Score(int(number), reason)  # type: ignore[call-overload]
@@ -89,8 +89,3 @@ def _score(entry: object, design: Design) -> Score:
 
 def _key(name: str) -> str:
     return name.strip().casefold()
-
-
-def _mend(text: str) -> str:
-    """JSON can spell half a surrogate pair, which cannot be stored as UTF-8."""
-    return _SURROGATE.sub("\ufffd", text)

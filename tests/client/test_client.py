@@ -50,6 +50,15 @@ async def test_a_suite_is_uploaded_and_answers_to_it_are_graded(api, tmp_path):
     assert "<testsuite" in (tmp_path / "junit.xml").read_text()
 
 
+async def test_an_answer_with_half_a_character_is_graded(api):
+    answers = {"agent": tuple(RecordedLine(case=f"c{n}", output="42 \ud83d") for n in range(3))}
+    request = RunRequest(request_id="r", suite="example", answers=answers)
+    async with api.client("root") as client:
+        run = (await client.submit(request)).run
+        assert (await client.wait(run)).verdict == "pass"
+        assert {row.output async for row in client.rows(run)} == {"42 �"}
+
+
 async def test_each_refusal_raises_its_own_error_with_the_reason(api):
     async with api.client("ci") as client, api.client("wrong") as stranger:
         await client.submit(RunRequest(request_id="r", suite="example"))

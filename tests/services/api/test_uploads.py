@@ -147,3 +147,15 @@ async def test_files_in_the_servers_folder_do_not_vouch_for_an_upload(api, tmp_p
     await api.call("PUT", "/v1/suites/mine", upload(judge={"dimensions": TONE}, gate=gate))
     verdict = await api.decide(suite="mine", lane="release", answers={"agent": answers(2)})
     assert {reason.code for reason in verdict.reasons} >= {"unapproved", "missing"}
+
+
+async def test_half_a_character_in_a_case_or_an_answer_is_taken_as_in_a_file(tmp_path):
+    async with serving(tmp_path) as api:
+        cut = upload(cases=numbered_cases(2, expected="42 \ud83d"))
+        status, about = await api.call("PUT", "/v1/suites/mine", cut)
+        assert status == 200, about
+        verdict = await api.decide(suite="mine", answers={"agent": answers(2, "42 \ud83d")})
+        async with api.client() as client:
+            [run] = [status.run async for status in client.runs()]
+            kept = [(row.output, row.checks["contains"].outcome) async for row in client.rows(run)]
+    assert (verdict.verdict, kept) == ("pass", [("42 �", "pass")] * 2)

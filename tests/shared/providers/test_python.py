@@ -44,7 +44,6 @@ async def test_a_dict_is_read_like_a_meta_line(tmp_path):
         ("return {'error': 'tool limit', 'output': 'Sorry'}", "tool limit"),
         ("return {'answer': 42}", "no `output`"),
         ("return object()", "not JSON"),
-        ("return '\\ud800'", "not JSON"),
     ],
 )
 async def test_an_agents_own_failure_is_an_error(tmp_path, define, body, words):
