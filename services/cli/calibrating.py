@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from calibrant.services.cli.engine import Options, execute, open_store
 from calibrant.services.cli.options import note
 from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
-from calibrant.shared.calibration.labels import unknown_dimensions
+from calibrant.shared.calibration.labels import suite_labels
 from calibrant.shared.calibration.measure import Item, spread
+from calibrant.shared.calibration.samples import RUN, label_warnings, sample_of
 from calibrant.shared.calibration.trial import (
     Exhibit,
     design_of,
@@ -44,7 +45,9 @@ async def measure_chain(
     """Measure every dimension that has a reference. Raises `BadInput` if none has."""
     _check_members(suite, judge)
     labelled = labelled_exhibits(suite, judge)
-    for warning in unknown_dimensions(suite, judge):
+    labels = suite_labels(suite)
+    samples = {n: RUN if d.floor else sample_of(labels, n) for n, d in judge.dimensions.items()}
+    for warning in label_warnings(suite, judge):
         note(f"warning: {warning}")
     async with open_store() as store:
         answered = await _run_exhibits(store, run_id, suite, judge) if run_id else []
@@ -63,7 +66,8 @@ async def measure_chain(
             Problem(f"cannot be measured: {why}", field=n) for n, why in unmeasured.items()
         )
     first, *fallbacks = (
-        {name: _assess(trial, judge, name, repeats) for name in measured} for trial in trials
+        {name: _assess(trial, judge, name, repeats, samples[name]) for name in measured}
+        for trial in trials
     )
     return Assessment(
         design=judge.agreement,
@@ -137,10 +141,10 @@ async def _try(
     return trial
 
 
-def _assess(trial: _Trial, judge: Judge, name: str, repeats: int) -> Assessed:
+def _assess(trial: _Trial, judge: Judge, name: str, repeats: int, sample: str) -> Assessed:
     design = design_of(judge, name)
     varies = spread(trial.repeated[name], design, repeats)
-    return assess(trial.model, trial.items[name], design, judge.locales, varies)
+    return assess(trial.model, trial.items[name], design, judge.locales, varies, sample)
 
 
 def _why_not(floor: str | None, run_id: str | None) -> str:

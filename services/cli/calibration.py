@@ -95,6 +95,13 @@ def export_labels(
         Path | None, typer.Option(metavar="FILE", help="Write here, and not to stdout.")
     ] = None,
     size: Annotated[int, typer.Option(min=1, help="How many answers to draw.")] = 100,
+    suite: Annotated[
+        Path | None,
+        typer.Option("--suite", metavar="SUITE", help="Whose labels to skip. Default: the run's."),
+    ] = None,
+    dimension: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Ask only for this one. Repeatable.")
+    ] = None,
 ) -> None:
     """Write a stratified sheet of answers for people to label, with the judge's scores hidden."""
     from calibrant.services.cli.labelling import draw_sheet
@@ -103,7 +110,8 @@ def export_labels(
     if out and out.exists():
         remedy = "It may hold someone's labels. Choose another name."
         raise BadInput(Problem("already exists", str(out), remedy=remedy))
-    sheet = run_async(draw_sheet(run, size))
+    named = open_suite(suite, None) if suite else None
+    sheet = run_async(draw_sheet(run, size, named, dimension or ()))
     if out:
         # Without a byte-order mark, Excel reads UTF-8 as the local code page.
         replace_file(out, sheet.encode("utf-8-sig"))
@@ -120,28 +128,16 @@ def import_labels(
     replace: Annotated[
         bool, typer.Option("--replace", help="Let the file's scores overrule those already held.")
     ] = False,
+    unweighted: Annotated[
+        bool, typer.Option("--unweighted", help="Take a sheet whose draw is not on record here.")
+    ] = False,
 ) -> None:
-    """Add labelled answers to a suite's labels."""
-    from calibrant.shared.calibration import labels
-    from calibrant.shared.calibration.merging import merge_labels
+    """Add labelled answers to a suite's labels, weighted by how they were drawn."""
+    from calibrant.services.cli.labelling import import_sheet
 
     loaded, judge = _open_judged(suite, None)
-    rows = labels.read_labels(file, judge)
-    scored = [
-        (line, msgspec.structs.replace(label, labelled_by=label.labelled_by or by))
-        for line, label in rows
-        if label.labels
-    ]
-    if not scored:
-        remedy = f"Give scores under {', '.join(judge.dimensions)}."
-        raise BadInput(Problem("no row has a score", str(file), remedy=remedy))
-    held, path = labels.suite_labels(loaded), labels.labels_path(loaded)
-    merged = merge_labels(held, scored, file, judge, replace=replace)
-    labels.write_labels(path, merged)
-    updated = sum(old != new for old, new in zip(held, merged, strict=False))
     print(
-        f"{path}: {len(merged) - len(held)} added, {updated} updated, {len(merged)} in all; "
-        f"{len(rows) - len(scored)} skipped for having no score."
+        run_async(import_sheet(loaded, judge, file, by, overrule=replace, weighted=not unweighted))
     )
 
 

@@ -136,7 +136,7 @@ def import_chessqa(
 
 
 def _validation(suite: "LoadedSuite") -> Validation:
-    from calibrant.shared.calibration.labels import unknown_dimensions
+    from calibrant.shared.calibration.samples import label_warnings
     from calibrant.shared.calibration.standing import read_standing
     from calibrant.shared.calibration.trial import labelled_exhibits
 
@@ -146,7 +146,7 @@ def _validation(suite: "LoadedSuite") -> Validation:
         read_standing(suite)
         if judge := suite.spec.judge:
             labelled_exhibits(suite, judge)
-            warnings += unknown_dimensions(suite, judge)
+            warnings += label_warnings(suite, judge)
     except BadInput as error:
         problems = error.problems
     return Validation(

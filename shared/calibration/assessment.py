@@ -9,6 +9,7 @@ from calibrant.shared.calibration.lock import Lock
 from calibrant.shared.calibration.measure import Item, disagreements, measure
 from calibrant.shared.calibration.record import Entry
 from calibrant.shared.calibration.references import Reference
+from calibrant.shared.calibration.samples import UNWEIGHTED, describe_sample
 from calibrant.shared.calibration.shortfalls import Shortfall, shortfalls
 from calibrant.shared.suite.judge import Design
 
@@ -18,6 +19,9 @@ _LISTED = 10
 class Assessed(Measurement, frozen=True, kw_only=True):
     """A measurement, with how it stands against the design and where the judge went most wrong."""
 
+    sample: str
+    describes: str
+    """What that kind of sample means, in words."""
     shortfalls: tuple[Shortfall, ...]
     disagreements: tuple[Item, ...]
 
@@ -66,12 +70,15 @@ def assess(
     design: Design,
     locales: Sequence[str],
     spread: Spread | None = None,
+    sample: str = UNWEIGHTED,
 ) -> Assessed:
     figures = measure(items, design)
     return Assessed(
         **msgspec.structs.asdict(figures),
         model=model,
         spread=spread,
+        sample=sample,
+        describes=describe_sample(sample),
         shortfalls=tuple(shortfalls(figures, design, locales)),
         disagreements=tuple(disagreements(items, design)[:_LISTED]),
     )

@@ -3,7 +3,6 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -12,10 +11,13 @@ from calibrant.shared.checks.expected import text_of
 from calibrant.shared.files.fitting import Misfit
 from calibrant.shared.files.problems import suggest
 from calibrant.shared.files.sheets import cell, uncell
+from calibrant.shared.suite.judge import Design, Judge
 
 CONTEXT = ("id", "cluster", "locale", "input", "expected", "claims", "output", "tool_calls")
 REMARKS = ("labelled_by", "note")
 FIELDS = (*CONTEXT, *REMARKS)
+RUBRIC = "rubric."
+"""Starts the name of a column that tells the labeller how to score a dimension."""
 
 _STRUCTURED = frozenset({"input", "expected", "claims", "tool_calls"})
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -61,11 +63,20 @@ def number(text: str) -> float | None:
     return int(value) if value.is_integer() else value
 
 
-def label_record(
-    row: dict[str, str], dimensions: Collection[str], misfits: list[Misfit]
-) -> dict[str, Any]:
+def verdict(text: str, design: Design) -> int | None:
+    """With two classes, `fail` is the bottom of the scale and `pass` the top."""
+    ends = dict(zip(("fail", "pass"), design.scale, strict=True))
+    return ends.get(normal_name(text)) if len(design.bins) == 1 else None
+
+
+def how_to_score(design: Design) -> str:
+    low, high = design.scale
+    return f"from {low} (worst) to {high} (best){', or pass or fail' * (len(design.bins) == 1)}"
+
+
+def label_record(row: dict[str, str], judge: Judge, misfits: list[Misfit]) -> dict[str, Any]:
     """A row of a sheet as the fields of a label. Columns that people added join its note."""
-    names = {normal_name(name): name for name in dimensions}
+    names = {normal_name(name): name for name in judge.dimensions}
     record: dict[str, Any] = {"labels": {}}
     remarks = []
     for column, text in row.items():
@@ -75,9 +86,13 @@ def label_record(
         if column in FIELDS:
             record[column] = from_cell(column, text)
         elif name := names.get(heading.removeprefix("labels.")):
-            record["labels"][name] = score = number(text)
+            end = verdict(text, judge.agreement)
+            record["labels"][name] = score = number(text) if end is None else end
             if score is None:
-                misfits.append(Misfit((column,), "is not a number", "Give a score, or none."))
+                remedy = f"Give a score {how_to_score(judge.agreement)}, or none."
+                misfits.append(Misfit((column,), "is not a number", remedy))
+        elif heading.startswith(RUBRIC):
+            continue
         elif heading.startswith("claims.") and not row.get("claims"):
             record.setdefault("claims", {})[column.partition(".")[2]] = text
         elif heading.startswith(("labels.", "claims.")) or _nearly(heading, [*names, *CONTEXT]):

@@ -4,17 +4,29 @@ from typing import Literal
 
 import msgspec
 
+from calibrant.shared.stats.weighted import Ranged
+
 
 class Passes(msgspec.Struct, frozen=True):
     """The scored items, split at the design's pass mark: what a corrected pass rate needs.
 
-    Sensitivity is `right_passed / right`, and specificity is `1 - wrong_passed / wrong`.
+    Without weights, sensitivity is `right_passed / right` and specificity is
+    `1 - wrong_passed / wrong`.
     """
 
     right: int
     right_passed: int
     wrong: int
     wrong_passed: int
+
+
+class Weighted(msgspec.Struct, frozen=True):
+    """The scored items by the answers that they stand for."""
+
+    confusion: tuple[tuple[float, ...], ...]
+    when_right: Ranged | None
+    when_wrong: Ranged | None
+    """How often the judge passes each kind: the rate, and the ends of its 95% interval."""
 
 
 class Spread(msgspec.Struct, frozen=True):
@@ -28,7 +40,10 @@ class Spread(msgspec.Struct, frozen=True):
 
 
 class Figures(msgspec.Struct, frozen=True, kw_only=True):
-    """Agreement with the reference. Classes are the design's bins, lowest first."""
+    """Agreement with the reference. Classes are the design's bins, lowest first.
+
+    Counts are of items. Kappa and every share follow the items' weights, if they have any.
+    """
 
     n: int
     """The items that were scored. `confusion`, `kappa` and `interval` are over these."""
@@ -58,6 +73,8 @@ class Figures(msgspec.Struct, frozen=True, kw_only=True):
     passes: Passes
     pass_rate_when_right: float | None
     pass_rate_when_wrong: float | None
+    weighted: Weighted | msgspec.UnsetType = msgspec.UNSET
+    """Absent without weights, so that it changes the hash of no other calibration."""
     locales: dict[str, "Figures"] = {}
 
 

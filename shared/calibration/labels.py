@@ -1,12 +1,13 @@
 """Labelled answers: the reference of every dimension that has no floor check."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from calibrant.shared.calibration.cells import FIELDS, label_record
+from calibrant.shared.calibration.cells import FIELDS, label_record, verdict
 from calibrant.shared.calibration.stored import replace_file
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from calibrant.shared.suite.loading import LoadedSuite
 
 DEFAULT_LABELS_FILE = "labels.jsonl"
+
+_SHEET_ID = re.compile(r"#[0-9a-f]{8}$")
+_LIGHTEST, _HEAVIEST = 1e-6, 1e12
 
 
 class Label(
@@ -38,9 +42,22 @@ class Label(
     cluster: str | None = None
     labelled_by: str | None = None
     note: str | None = None
+    weight: float | None = None
+    """How many answers it stands for."""
+    dimension_weights: dict[str, float | None] = {}
+    """Where that differs on a dimension, as when its column of a sheet was left half empty."""
+    stratum: str | None = None
+    """The part of a run that it was drawn from. Importing keeps such a label's weight right."""
+
+    @property
+    def from_sheet(self) -> bool:
+        return bool(_SHEET_ID.search(self.id))
 
     def has(self, dimension: str) -> bool:
         return dimension in self.labels
+
+    def weight_on(self, dimension: str) -> float | None:
+        return self.weight and self.dimension_weights.get(dimension, self.weight)
 
     def case(self) -> Case:
         return Case(
@@ -76,8 +93,9 @@ def read_labels(path: Path, judge: Judge) -> list[tuple[int, Label]]:
         for line, record in scan_records(path, FIELDS, problems):
             misfits: list[Misfit] = []
             if is_table(path):
-                record = label_record(record, judge.dimensions, misfits)
-            fitted = fit(_without_blanks(record), Label, misfits)
+                record = label_record(record, judge, misfits)
+            fitted = fit(_with_plain_scores(record, judge), Label, misfits)
+            misfits = misfits or list(_impossible_weights(fitted))
             if misfits:
                 problems.extend(Problem(m, str(path), line, dotted(k), r) for k, m, r in misfits)
             elif (label := msgspec.convert(fitted, Label)).id in found:
@@ -115,8 +133,18 @@ def write_labels(path: Path, labels: Iterable[Label]) -> None:
     replace_file(path, msgspec.json.Encoder().encode_lines(labels))
 
 
-def _without_blanks(record: dict[str, Any]) -> dict[str, Any]:
-    """A null is a dimension that nobody scored."""
+def _with_plain_scores(record: dict[str, Any], judge: Judge) -> dict[str, Any]:
+    """A null is a dimension that nobody scored, and `pass` or `fail` is an end of the scale."""
     if not isinstance(scores := record.get("labels"), dict):
         return record
-    return record | {"labels": {name: s for name, s in scores.items() if s is not None}}
+    given = {name: score for name, score in scores.items() if score is not None}
+    ends = {name: verdict(str(score), judge.agreement) for name, score in given.items()}
+    return record | {"labels": given | {name: s for name, s in ends.items() if s is not None}}
+
+
+def _impossible_weights(label: dict[str, Any]) -> Iterator[Misfit]:
+    others = {("dimension_weights", n): w for n, w in label.get("dimension_weights", {}).items()}
+    for keys, weight in [(("weight",), label.get("weight")), *others.items()]:
+        if weight is not None and not _LIGHTEST <= weight <= _HEAVIEST:
+            remedy = "Give how many answers the label stands for, such as 12.5, or leave it out."
+            yield Misfit(keys, f"{weight:g} is not from {_LIGHTEST:f} to {_HEAVIEST:,.0f}", remedy)

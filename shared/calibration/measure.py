@@ -1,6 +1,7 @@
 """From a judge's scores and their references to the figures of agreement."""
 
-from collections import Counter, defaultdict
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import fmean
@@ -8,9 +9,10 @@ from typing import Literal
 
 import msgspec
 
-from calibrant.shared.calibration.figures import Figures, Passes, Spread
+from calibrant.shared.calibration.figures import Figures, Passes, Spread, Weighted
 from calibrant.shared.stats.kappa import kappa, penalties, standard_error, worst_columns
 from calibrant.shared.stats.kappa_bounds import Cell, Sample
+from calibrant.shared.stats.weighted import Ranged, typical_weight, weighted_share
 from calibrant.shared.suite.judge import Design
 
 _DECIMALS = 10
@@ -26,6 +28,13 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     cluster: str
     locale: str | None = None
     reason: str = ""
+    weight: float | None = None
+    stratum: str | None = None
+
+    @property
+    def answers(self) -> float:
+        """How many it stands for. Without a weight, that is itself alone."""
+        return self.weight or 1
 
 
 def measure(items: Sequence[Item], design: Design) -> Figures:
@@ -66,24 +75,36 @@ def disagreements(items: Iterable[Item], design: Design) -> list[Item]:
 def _figures(items: Sequence[Item], design: Design) -> Figures:
     classes = range(len(design.bins) + 1)
     penalty = penalties(len(classes), design.weights)
-    scored = [(item, item.score) for item in items if item.score is not None]
-    cells = Counter((design.bin_of(item.reference), design.bin_of(s)) for item, s in scored)
-    table = tuple(tuple(cells[row, column] for column in classes) for row in classes)
-    labelled = Counter(design.bin_of(item.reference) for item in items)
-    counts = tuple(labelled[row] for row in classes)
+    scored = [item for item in items if item.score is not None]
+    cells = defaultdict(list)
+    for item in items:
+        column = None if item.score is None else design.bin_of(item.score)
+        cells[design.bin_of(item.reference), column].append(item)
+    table = tuple(tuple(len(cells[row, column]) for column in classes) for row in classes)
+    counts = tuple(sum(table[row]) + len(cells[row, None]) for row in classes)
+    answers = [[_answers(cells[row, column]) for column in classes] for row in classes]
+    unscored = [_answers(cells[row, None]) for row in classes]
     collapsed = _collapsed(counts, table)
+    has_weights = any(item.weight for item in items)
 
-    sample = worst = None
+    sample = worst = error = None
     if not collapsed:
-        unscored = [count - sum(row) for count, row in zip(counts, table, strict=True)]
-        columns = worst_columns(table, unscored, penalty)
+        columns = worst_columns(answers, unscored, penalty)
         worst = Sample(_clusters(items, design, columns), penalty)
         if sum(map(any, table)) > 1:
-            sample = Sample(_clusters((item for item, _ in scored), design, columns), penalty)
+            sample = Sample(_clusters(scored, design, columns), penalty)
+            error = sample.standard_error() if has_weights else standard_error(table, penalty)
 
-    mark = design.pass_mark
-    right = [score >= mark for item, score in scored if item.reference >= mark]
-    wrong = [score >= mark for item, score in scored if item.reference < mark]
+    right = [item for item in scored if item.reference >= design.pass_mark]
+    wrong = [item for item in scored if item.reference < design.pass_mark]
+    right_passed, wrong_passed = (
+        [i for i in each if _passed(i, design)] for each in (right, wrong)
+    )
+    weighted = Weighted(
+        tuple(tuple(round(cell, _DECIMALS) for cell in row) for row in answers),
+        when_right=_pass_rate(right, scored, design),
+        when_wrong=_pass_rate(wrong, scored, design),
+    )
     return Figures(
         n=len(scored),
         unscored=len(items) - len(scored),
@@ -92,18 +113,44 @@ def _figures(items: Sequence[Item], design: Design) -> Figures:
         class_counts=counts,
         confusion=table,
         collapsed=collapsed,
-        agreement=_share(sum(table[row][row] for row in classes), len(scored)),
-        recall=tuple(_share(table[row][row], counts[row]) for row in classes),
-        kappa=_rounded(kappa(table, penalty)),
-        standard_error=_rounded(standard_error(table, penalty)) if sample else None,
+        agreement=_share(sum(answers[row][row] for row in classes), _answers(scored)),
+        recall=tuple(_share(answers[r][r], sum(answers[r]) + unscored[r]) for r in classes),
+        kappa=_rounded(kappa(answers, penalty)),
+        standard_error=_rounded(error),
         interval=sample.interval() if sample else None,
         worst_kappa=_rounded(worst.kappa) if worst else None,
         lower_bound=worst.lower_bound() if worst else None,
         more_labels=worst.more_items(design.threshold) if worst else None,
-        passes=Passes(len(right), sum(right), len(wrong), sum(wrong)),
-        pass_rate_when_right=_share(sum(right), len(right)),
-        pass_rate_when_wrong=_share(sum(wrong), len(wrong)),
+        passes=Passes(len(right), len(right_passed), len(wrong), len(wrong_passed)),
+        pass_rate_when_right=_share(_answers(right_passed), _answers(right)),
+        pass_rate_when_wrong=_share(_answers(wrong_passed), _answers(wrong)),
+        weighted=weighted if has_weights else msgspec.UNSET,
     )
+
+
+def _pass_rate(items: Sequence[Item], scored: Sequence[Item], design: Design) -> Ranged | None:
+    """A mistake that these items missed would weigh what others with that verdict do."""
+    if not items:
+        return None
+    clusters = defaultdict(list)
+    for item in items:
+        clusters[item.cluster].append((_passed(item, design), item.answers))
+    passes, fails = (
+        [item.answers for item in scored if _passed(item, design) == verdict]
+        for verdict in (True, False)
+    )
+    share = weighted_share(
+        list(clusters.values()), typical_weight(passes or fails), typical_weight(fails or passes)
+    )
+    return Ranged(*(round(value, _DECIMALS) for value in share))
+
+
+def _answers(items: Iterable[Item]) -> float:
+    return math.fsum(item.answers for item in items)
+
+
+def _passed(item: Item, design: Design) -> bool:
+    return item.score is not None and item.score >= design.pass_mark
 
 
 def _collapsed(
@@ -119,7 +166,7 @@ def _clusters(items: Iterable[Item], design: Design, unscored_as: list[int]) -> 
     for item in items:
         row = design.bin_of(item.reference)
         column = unscored_as[row] if item.score is None else design.bin_of(item.score)
-        clusters[item.cluster].append((row, column))
+        clusters[item.cluster].append(Cell(row, column, item.answers, item.stratum or ""))
     return list(clusters.values())
 
 
@@ -128,7 +175,7 @@ def _class_names(design: Design) -> tuple[str, ...]:
     return tuple(f"{low}–{above - 1}" if above - low > 1 else str(low) for low, above in edges)
 
 
-def _share(part: int, whole: int) -> float | None:
+def _share(part: float, whole: float) -> float | None:
     return _rounded(part / whole) if whole else None
 
 

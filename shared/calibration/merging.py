@@ -11,6 +11,7 @@ from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.suite.judge import Judge
 
 _OPTIONAL = ("tool_calls", "expected", "claims", "locale", "cluster")
+_WEIGHTS = ("weight", "dimension_weights", "stratum")
 
 
 def merge_labels(
@@ -49,12 +50,17 @@ def _objections(
             if old.labels.get(name, score) != score:
                 message = f"is {score} here, and {old.labels[name]} in the suite's labels"
                 yield name, message, "Settle which is right. To take the sheet's, pass --replace."
+        if old.weight and new.weight and old.weight != new.weight:
+            message = f"is {new.weight:g} here, and {old.weight:g} in the suite's labels"
+            yield "weight", message, "Settle which is right. To take this one, pass --replace."
 
 
 def _merged(old: Label, new: Label) -> Label:
     added = {
         field: getattr(new, field) for field in _OPTIONAL if getattr(old, field) in (None, {}, ())
     }
+    if new.weight:
+        added |= {field: getattr(new, field) for field in _WEIGHTS}
     return msgspec.structs.replace(
         old,
         labels=old.labels | new.labels,

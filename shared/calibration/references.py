@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from calibrant.shared.calibration.labels import Label, suite_labels
+from calibrant.shared.calibration.samples import RUN, sample_of
 from calibrant.shared.checks import Check
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.hashing import digest
@@ -23,6 +24,7 @@ class Reference(msgspec.Struct, frozen=True):
     fingerprint: str
     marks: frozenset[str]
     """A short hash of each label, or of the floor check, that no renaming changes."""
+    sample: str = RUN
 
 
 def chain_fingerprint(judge: Judge) -> str:
@@ -46,9 +48,15 @@ def is_floor(floor: str, check: Check) -> bool:
 def _of_labels(dimension: str, labels: Sequence[Label]) -> Reference:
     scored = [(label, float(label.labels[dimension])) for label in labels if label.has(dimension)]
     return Reference(
-        digest([(label.case(), label.output, label.tool_calls, score) for label, score in scored]),
+        digest([_measured(label, score, label.weight_on(dimension)) for label, score in scored]),
         frozenset(_mark([label.input, label.output, score]) for label, score in scored),
+        sample_of(labels, dimension),
     )
+
+
+def _measured(label: Label, score: float, weight: float | None) -> tuple[object, ...]:
+    drawn = (weight, label.stratum) if weight else ()
+    return label.case(), label.output, label.tool_calls, score, *drawn
 
 
 def _of_floor(floor: str, suite: "LoadedSuite") -> Reference:

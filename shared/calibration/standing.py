@@ -33,6 +33,8 @@ class DimensionStanding(msgspec.Struct, frozen=True, kw_only=True):
     """A measurement of today's chain and reference exists, but was not committed."""
     loosened: tuple[str, ...] = ()
     """How the lock is looser than an earlier one over the same labels."""
+    sample: str | None = None
+    """What the figures describe: see `samples`. Unknown once the reference has changed."""
 
 
 class Standing(msgspec.Struct, frozen=True, kw_only=True):
@@ -91,4 +93,5 @@ def _dimension(
         changed=changed,
         draft=drafted and bool(changed),
         loosened=loosened,
+        sample=None if "reference" in changed else reference.sample,
     )

@@ -33,6 +33,8 @@ class Exhibit(msgspec.Struct, frozen=True):
     author: Target | None = None
     source: str = "labels"
     """The recorded target that replays it. Each gives at most one answer to a case."""
+    weights: dict[str, float | None] = {}
+    stratum: str | None = None
 
 
 def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
@@ -52,7 +54,8 @@ def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
             problems.extend(replace(each, file=str(path), line=line) for each in error.problems)
         else:
             answer = Answer(output=label.output, tool_calls=label.tool_calls)
-            exhibits.append(Exhibit(case, answer, scores))
+            weights = {name: label.weight_on(name) for name in scores}
+            exhibits.append(Exhibit(case, answer, scores, weights=weights, stratum=label.stratum))
     problems.raise_any()
     return exhibits
 
@@ -138,6 +141,8 @@ def trial_items(
                 cluster=case.cluster or case.id,
                 locale=case.locale,
                 reason=scores[0].reason,
+                weight=exhibit.weights.get(name),
+                stratum=exhibit.stratum if exhibit.weights.get(name) else None,
             )
             yield name, item, [each.score for each in scores]
 

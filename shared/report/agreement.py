@@ -8,6 +8,7 @@ from rich.text import Text
 
 from calibrant.shared.calibration.assessment import Assessed, Assessment
 from calibrant.shared.calibration.figures import Figures
+from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET
 from calibrant.shared.checks.base import quote
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import percent
@@ -43,6 +44,7 @@ def _heading(name: str, member: Assessed) -> Text:
 
 def _body(member: Assessed) -> Iterator[RenderableType]:
     yield from map(Text, _summary(member))
+    yield Text(member.describes, "yellow" if member.sample == UNWEIGHTED_SHEET else "dim")
     yield from ("", _confusion(member))
     if member.locales:
         yield from ("", _locales(member))
@@ -65,11 +67,11 @@ def _summary(member: Assessed) -> Iterator[str]:
         worst = f"kappa {member.worst_kappa:.4f} and " if member.unscored else ""
         counted = ", with the unscored counted against the judge" if member.unscored else ""
         yield f"{worst}one-sided lower bound {member.lower_bound:.4f}{counted}"
-    passes = member.passes
+    passes, weighted = member.passes, " by weight" if member.weighted else ""
     yield (
         f"passes {passes.right_passed:,} of {passes.right:,} right answers "
-        f"({percent(member.pass_rate_when_right)}) and {passes.wrong_passed:,} of "
-        f"{passes.wrong:,} wrong ones ({percent(member.pass_rate_when_wrong)})"
+        f"({percent(member.pass_rate_when_right)}{weighted}) and {passes.wrong_passed:,} of "
+        f"{passes.wrong:,} wrong ones ({percent(member.pass_rate_when_wrong)}{weighted})"
     )
     if spread := member.spread:
         yield (
@@ -79,8 +81,9 @@ def _summary(member: Assessed) -> Iterator[str]:
 
 
 def _confusion(figures: Figures) -> Table:
+    recall_of = "recall by weight" if figures.weighted else "recall"
     table = _table(
-        "reference", *(f"judge {name}" for name in figures.classes), "unscored", "recall"
+        "reference", *(f"judge {name}" for name in figures.classes), "unscored", recall_of
     )
     rows = zip(
         figures.classes, figures.confusion, figures.class_counts, figures.recall, strict=True

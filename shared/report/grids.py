@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from calibrant.shared.calibration.samples import BRIEFLY, UNWEIGHTED_SHEET
 from calibrant.shared.phrasing import counted
 from calibrant.shared.report.cells import (
     BLANK,
@@ -119,8 +120,18 @@ def _judge(card: Scorecard) -> Grid:
             judge_cell(rate, Selection(target=key, measure=dimension(name)))
             for key, rate in rates.items()
         )
-        lines.append(Line(Cell(name, notes=(standing,)), tuple(cells)))
+        lines.append(Line(Cell(name, notes=(standing, *_sample(card, name))), tuple(cells)))
     return Grid("Judge", f"share scoring {card.pass_score} or more", lines)
+
+
+def _sample(card: Scorecard, name: str) -> list[Cell]:
+    """What a calibration that holds was measured on, unless that is traffic."""
+    known = card.standing.dimensions.get(name) if card.standing else None
+    if not known or not known.holds or known.sample not in BRIEFLY:
+        return []
+    return [
+        Cell(BRIEFLY[known.sample], tone="warn" if known.sample == UNWEIGHTED_SHEET else "quiet")
+    ]
 
 
 def _repeats(card: Scorecard) -> Grid:

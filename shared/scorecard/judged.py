@@ -10,7 +10,14 @@ from calibrant.shared.calibration.standing import DimensionStanding
 from calibrant.shared.rows import UNANSWERED, Outcome, Row
 from calibrant.shared.scorecard.columns import Column, Count
 from calibrant.shared.scorecard.model import Corrected, JudgeRate, Trust
-from calibrant.shared.stats.rates import Proportion, rogan_gladen, rogan_gladen_interval, wilson
+from calibrant.shared.stats.rates import (
+    Interval,
+    Proportion,
+    rogan_gladen,
+    rogan_gladen_interval,
+    wilson,
+)
+from calibrant.shared.stats.weighted import Ranged, corrected_interval
 
 
 def trust_in(standing: DimensionStanding) -> Trust:
@@ -55,11 +62,10 @@ class DimensionTally:
             return None
         answered = self._scores.total() / count.sample.rows
         among_judged = Proportion(min(observed.rate / answered, 1.0), observed.size * answered)
-        sensitivity, specificity = _accuracy(members, self._members)
-        rate = rogan_gladen(among_judged.rate, sensitivity.rate, specificity.rate)
+        correct = _by_weight if members[0].weighted else _by_count
+        rate, (low, high) = correct(among_judged, members, self._members)
         if rate is None:
             return None
-        low, high = rogan_gladen_interval(among_judged, sensitivity, specificity)
         # The share that was answered is uncertain too; on each side the two errors add in squares.
         fewest, most = wilson(answered, observed.size) if answered < 1 else (1.0, 1.0)
         below = math.hypot(answered * max(rate - low, 0), rate * (answered - fewest))
@@ -68,14 +74,31 @@ class DimensionTally:
         return Corrected(rate=rate, interval=(max(rate - below, 0.0), min(rate + above, 1.0)))
 
 
-def _accuracy(
-    members: tuple[Measurement, ...], rows: Counter[int]
-) -> tuple[Proportion, Proportion]:
-    """The chain's sensitivity and specificity: each member's, by its share of the rows."""
+def _by_count(
+    observed: Proportion, members: tuple[Measurement, ...], rows: Counter[int]
+) -> tuple[float | None, Interval]:
+    """The chain's sensitivity and specificity are each member's, by its share of the rows."""
     used = [(members[n].passes, count / rows.total()) for n, count in rows.items()]
     sensitivity = sum(share * p.right_passed / p.right for p, share in used)
     specificity = 1 - sum(share * p.wrong_passed / p.wrong for p, share in used)
-    return (
+    interval = rogan_gladen_interval(
+        observed,
         Proportion(sensitivity, min(p.right for p, _ in used)),
         Proportion(specificity, min(p.wrong for p, _ in used)),
     )
+    return rogan_gladen(observed.rate, sensitivity, specificity), interval
+
+
+def _by_weight(
+    observed: Proportion, members: tuple[Measurement, ...], rows: Counter[int]
+) -> tuple[float | None, Interval]:
+    """The same for weighted labels, whose counts say neither the rates nor how sure they are."""
+    used = [(w, count / rows.total()) for n, count in rows.items() if (w := members[n].weighted)]
+    right = _blend([(each.when_right, share) for each, share in used])
+    wrong = _blend([(each.when_wrong, share) for each, share in used])
+    interval = corrected_interval(Ranged(observed.rate, *wilson(*observed)), right, wrong)
+    return rogan_gladen(observed.rate, right.rate, 1 - wrong.rate), interval
+
+
+def _blend(parts: list[tuple[Ranged | None, float]]) -> Ranged:
+    return Ranged(*(sum(share * part[n] for part, share in parts if part) for n in range(3)))

@@ -26,14 +26,19 @@ def dot(left: Sequence[float], right: Sequence[float]) -> float:
     return sum(a * b for a, b in zip(left, right, strict=True))
 
 
+def by_chance(table: Table, penalty: Table) -> float:
+    """What an item's disagreement would cost on average if the two sides were independent."""
+    rows, columns = shares(table)
+    return dot(rows, [dot(costs, columns) for costs in penalty])
+
+
 def kappa(table: Table, penalty: Table) -> float | None:
     """None where chance alone would agree every time, as with one class on both sides."""
     n = sum(map(sum, table))
     if not n:
         return None
-    rows, columns = shares(table)
-    by_chance = dot(rows, [dot(costs, columns) for costs in penalty])
-    return 1 - sum(map(dot, table, penalty)) / n / by_chance if by_chance else None
+    chance = by_chance(table, penalty)
+    return 1 - sum(map(dot, table, penalty)) / n / chance if chance else None
 
 
 def influence(table: Table, penalty: Table) -> Table:
@@ -41,11 +46,11 @@ def influence(table: Table, penalty: Table) -> Table:
     rows, columns = shares(table)
     by_row = [dot(costs, columns) for costs in penalty]
     by_column = [dot(costs, rows) for costs in penalty]
-    by_chance = dot(rows, by_row)
-    shortfall = sum(map(dot, table, penalty)) / sum(map(sum, table)) / by_chance
+    chance = dot(rows, by_row)
+    shortfall = sum(map(dot, table, penalty)) / sum(map(sum, table)) / chance
     return [
         [
-            (shortfall * (by_row[i] + by_column[j] - by_chance) - cost) / by_chance
+            (shortfall * (by_row[i] + by_column[j] - chance) - cost) / chance
             for j, cost in enumerate(costs)
         ]
         for i, costs in enumerate(penalty)
@@ -58,7 +63,7 @@ def standard_error(table: Table, penalty: Table) -> float:
     return math.sqrt(sum(map(dot, table, squares))) / sum(map(sum, table))
 
 
-def worst_columns(table: Table, unscored: Sequence[int], penalty: Table) -> list[int]:
+def worst_columns(table: Table, unscored: Sequence[float], penalty: Table) -> list[int]:
     """For each row, the column in which its unscored items would make kappa lowest.
 
     The farthest column is not always the worst, because it moves chance agreement too. With the

@@ -9,6 +9,7 @@ from calibrant.shared.errors import BadInput
 from calibrant.shared.store.content import Content
 from calibrant.shared.store.coordination import Leases, Paces
 from calibrant.shared.store.database import Database
+from calibrant.shared.store.draws import Draws
 from calibrant.shared.store.faults import EarlierFaults
 from calibrant.shared.store.migrations import migrate
 from calibrant.shared.store.outbox import Outbox
@@ -23,6 +24,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.content = Content(database)
+        self.draws = Draws(database)
         self.runs = Runs(database)
         self.work = Ledger(database)
         self.rows = Rows(database)

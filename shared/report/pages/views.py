@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 from urllib.parse import quote
 
+from calibrant.shared.calibration.samples import describe_sample
 from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.report import cells, grids, selection, wording
 from calibrant.shared.report.pages import plots
@@ -161,6 +162,7 @@ def _environment(served: bool) -> "jinja2.Environment":
         "grids": grids,
         "plots": plots,
         "selection": selection,
+        "describe_sample": describe_sample,
         "words": wording,
     }
     return environment

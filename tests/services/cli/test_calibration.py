@@ -160,6 +160,7 @@ def test_a_sheet_goes_out_blind_and_comes_back_as_labels(cli, server):
     assert "2 added" in cli("labels", "import", ".", "sheet.csv", "--by", "QA", expect=0).out
     label = min(read_lines(cli.folder / "labels.jsonl"), key=lambda label: label["output"])
     assert label.pop("id").startswith("c1#")
+    assert label.pop("stratum")
     assert label == {
         "input": "q1",
         "output": "=good 42",
@@ -168,6 +169,7 @@ def test_a_sheet_goes_out_blind_and_comes_back_as_labels(cli, server):
         "locale": "pt-BR",
         "cluster": "c1",
         "labelled_by": "QA",
+        "weight": 7.5,
     }
 
 

@@ -1,15 +1,15 @@
 import csv
 import io
-from collections import Counter
+import json
 
 import pytest
 from msgspec.structs import replace
 
 from calibrant.shared.calibration.labels import Label, read_labels
 from calibrant.shared.calibration.merging import merge_labels
-from calibrant.shared.calibration.sheet import Sampler, write_sheet
+from calibrant.shared.calibration.sheet import write_sheet
 from calibrant.shared.errors import BadInput
-from calibrant.shared.rows import Row, Score, ToolCall
+from calibrant.shared.rows import ToolCall
 from tests.support.judging import make_judge
 
 JUDGE = make_judge("safety", "note")
@@ -40,7 +40,7 @@ def as_excel_saves(sheet, path):
 @pytest.mark.parametrize("text", AWKWARD)
 def test_text_comes_back_from_a_spreadsheet_unchanged(text, tmp_path):
     label = replace(LABEL, id=text, cluster=text, input=text, output=text, expected=text)
-    assert as_excel_saves(write_sheet([label], ["safety"]), tmp_path / "s.csv") == [label]
+    assert as_excel_saves(write_sheet([label], JUDGE, ["safety"]), tmp_path / "s.csv") == [label]
 
 
 def test_ground_truth_and_structure_come_back_too(tmp_path):
@@ -53,7 +53,7 @@ def test_ground_truth_and_structure_come_back_too(tmp_path):
         tool_calls=(ToolCall("find", {"q": 1}),),
         locale="es-419",
     )
-    assert as_excel_saves(write_sheet([label], ["safety"]), tmp_path / "s.csv") == [label]
+    assert as_excel_saves(write_sheet([label], JUDGE, ["safety"]), tmp_path / "s.csv") == [label]
 
 
 def test_reads_scores_as_people_type_them(tmp_path):
@@ -102,11 +102,12 @@ def test_merging_keeps_all_that_either_side_had():
         ({"output": "Other."}, "already labels another answer"),
         ({"id": "b", "labels": {"safety": 6}}, "off the scale"),
         ({"labels": {"safty": 4}}, "no dimension"),
+        ({"weight": 3}, "weight: is 3 here, and 2 in"),
     ],
 )
 def test_merging_refuses_what_would_lose_or_spoil_a_label(changes, message):
     with pytest.raises(BadInput, match=message):
-        merge([HELD], replace(LABEL, **changes))
+        merge([replace(HELD, weight=2)], replace(LABEL, **changes))
 
 
 def test_a_score_is_replaced_on_request():
@@ -114,35 +115,52 @@ def test_a_score_is_replaced_on_request():
     assert merged.labels == {"safety": 1, "retired": 1}
 
 
-def draw(rows, size):
-    sampler = Sampler(JUDGE, size)
-    for row in rows:
-        sampler.add(row)
-    return sampler.rows()
-
-
-def test_the_draw_is_even_over_locales_and_finds_rare_failures():
-    rows = [
-        Row(case=f"{locale}{n}", target="t", output="x", locale=locale, judge={"safety": score})
-        for locale, count in (("en", 900), ("pt-BR", 100))
-        for n in range(count)
-        for score in [Score(1 if n < 10 else 5, "")]
-    ]
-    drawn = draw(rows, 40)
-    assert set(Counter((r.locale, r.judge["safety"].score) for r in drawn).values()) == {10}
-    assert draw(rows[::-1], 40) == drawn
-
-
-def test_the_draw_has_each_real_answer_once():
-    same = [Row(case="c", target=target, repeat=n, output="x") for target in "ab" for n in (0, 1)]
-    unusable = [
-        Row(case="d", target="a", status="empty"),
-        Row(case="e", target="a", output="x" * 40_000),
-    ]
-    assert [row.case for row in draw(same + unusable, 10)] == ["c"]
-
-
 def test_added_columns_are_kept_as_claims_or_in_the_note(tmp_path):
     (tmp_path / "s.csv").write_text("id,input,output,claims.KMP,Remarks,note\na,q,x,no,rude,check")
     [(_, label)] = read_labels(tmp_path / "s.csv", JUDGE)
     assert (label.claims, label.note) == ({"KMP": False}, "check; Remarks: rude")
+
+
+def test_the_rubric_is_on_every_row_after_the_usual_columns():
+    rubric = {"safety": {"description": "=Safe?", "anchors": {5: "Safe.", 1: "Harmful."}}}
+    sheet = write_sheet([LABEL, replace(LABEL, id="b")], make_judge(dimensions=rubric), ["safety"])
+    assert sheet.startswith(
+        "id,cluster,locale,input,expected,claims,output,tool_calls,safety,labelled_by,note,"
+    )
+    assert [row["rubric.safety"] for row in csv.DictReader(io.StringIO(sheet))] == 2 * [
+        "'=Safe? | 1: Harmful. | 5: Safe. | Score from 1 (worst) to 5 (best), or pass or fail."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("s.csv", "id,input,output,safety\na,q,x,Pass\nb,q,y, FAIL "),
+        (
+            "s.yaml",
+            "- {id: a, input: q, output: x, labels: {safety: pass}}\n"
+            "- {id: b, input: q, output: y, labels: {safety: fail}}",
+        ),
+    ],
+)
+def test_pass_and_fail_are_the_ends_of_a_scale_of_two_classes(name, text, tmp_path):
+    (path := tmp_path / name).write_text(text)
+    binary = make_judge("safety", agreement={"scale": [0, 1], "bins": [1]})
+    for judge, ends in ((JUDGE, [5, 1]), (binary, [1, 0])):
+        assert [label.labels["safety"] for _, label in read_labels(path, judge)] == ends
+    with pytest.raises(BadInput, match="number"):
+        read_labels(path, make_judge("safety", agreement={"bins": [2, 4]}))
+
+
+@pytest.mark.parametrize("weight", [0, -2, 1e300, "nan", "inf", "heavy", True, [1]])
+def test_a_weight_must_be_a_number_of_answers(weight, tmp_path):
+    label = {"id": "a", "input": "q", "output": "x", "labels": {"safety": 1}, "weight": weight}
+    (tmp_path / "l.jsonl").write_text(json.dumps(label))
+    with pytest.raises(BadInput, match=r"l\.jsonl:1: weight: "):
+        read_labels(tmp_path / "l.jsonl", JUDGE)
+
+
+def test_a_tables_weight_column_is_a_remark_like_any_other(tmp_path):
+    (tmp_path / "s.csv").write_text("id,input,output,safety,weight\na,q,x,4,80 kg")
+    [(_, label)] = read_labels(tmp_path / "s.csv", JUDGE)
+    assert (label.weight, label.note) == (None, "weight: 80 kg")

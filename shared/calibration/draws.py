@@ -1,0 +1,195 @@
+"""Drawing answers to label from a run, and the record of how likely each was to be drawn."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice, zip_longest
+
+import msgspec
+
+from calibrant.shared.calibration.labels import Label
+from calibrant.shared.calibration.stored import FORMAT_VERSION
+from calibrant.shared.cases import Case
+from calibrant.shared.hashing import digest
+from calibrant.shared.rows import ANSWERED, Row
+from calibrant.shared.suite.judge import Judge
+
+LONGEST_CELL = 32_000
+"""Excel breaks up a row that has a cell of more than 32,767 characters."""
+
+
+class Kind(msgspec.Struct, frozen=True, order=True):
+    """What the answers of one stratum have in common."""
+
+    locale: str
+    classes: tuple[tuple[str, int], ...]
+    """The class that the judge gave on each dimension that it scored."""
+    passed: bool
+    target: str
+
+
+class Stratum(msgspec.Struct, frozen=True):
+    """`drawn` and `labelled` give, for each label's id, how many of the rows hold its answer."""
+
+    kind: Kind
+    rows: int
+    drawn: dict[str, int]
+    labelled: dict[str, int]
+    """Answers that had a label already, and so were not drawn from."""
+
+
+class Draw(msgspec.Struct, frozen=True, kw_only=True):
+    """The record of one sheet. It shows the judge's classes, so it stays away from labellers."""
+
+    format_version: int = FORMAT_VERSION
+    population: str
+    """The same for all runs with the same answers in the same strata."""
+    strata: tuple[Stratum, ...]
+
+    @property
+    def ids(self) -> set[str]:
+        return {name for stratum in self.strata for name in stratum.drawn}
+
+
+@dataclass
+class _Answer:
+    label: Label
+    kind: Kind
+    copies: int = 0
+
+
+@dataclass
+class _Pool:
+    rows: int = 0
+    candidates: dict[str, _Answer] = field(default_factory=dict)
+    labelled: list[_Answer] = field(default_factory=list)
+
+
+class Sampler:
+    """Draws evenly from each locale, and within it from each kind of answer.
+
+    Failures are rare in a good run, and an even draw is what finds enough of them. The draw goes
+    by hash, so the same run and labels give the same sheet, and memory does not grow with the run.
+    All the rows of one case must be added together, as the store streams them.
+    """
+
+    def __init__(self, judge: Judge, size: int, held: Sequence[Label] = ()) -> None:
+        self._design = judge.agreement
+        self._size = size
+        self._held = {label.id for label in held}
+        self._by_content = defaultdict(list)
+        for label in held:
+            self._by_content[_content(label)].append(label)
+        # Earlier sheets took the lowest hashes. In the same order, what two runs share would
+        # seem rarer than it is.
+        self._salt = digest(sorted(self._held)) if held else None
+        self._pools: defaultdict[Kind, _Pool] = defaultdict(_Pool)
+        self._case: str | None = None
+        self._answers: dict[str, _Answer] = {}
+        self._population = ""
+        self.too_long = 0
+
+    def add(self, case: Case, row: Row) -> None:
+        if row.status not in ANSWERED:
+            return
+        if len(row.output) > LONGEST_CELL:
+            self.too_long += 1
+            return
+        if row.case != self._case:
+            self._case, self._answers = row.case, {}
+        key = digest([row.case, row.output, row.tool_calls])
+        # An answer given twice is in one stratum, so that it has one chance of being drawn.
+        if key not in self._answers:
+            self._answers[key] = self._offer(key, _blank_label(case, row, key), self._kind(row))
+        answer = self._answers[key]
+        answer.copies += 1
+        self._pools[answer.kind].rows += 1
+        self._population = digest([self._population, key, answer.kind])
+
+    @property
+    def labelled(self) -> int:
+        """How many of the run's answers have a label already."""
+        return sum(len(pool.labelled) for pool in self._pools.values())
+
+    def draw(self) -> tuple[list[Label], Draw]:
+        """Blank labels, shuffled so that a row's place gives away nothing, and their record."""
+        locales = sorted({kind.locale for kind in self._pools})
+        in_turn = chain.from_iterable(zip_longest(*map(self._in_order, locales)))
+        drawn = list(islice(filter(None, in_turn), self._size))
+        strata = tuple(
+            Stratum(
+                kind,
+                pool.rows,
+                _copies([answer for answer in drawn if answer.kind == kind]),
+                _copies(pool.labelled),
+            )
+            for kind, pool in sorted(self._pools.items())
+        )
+        labels = sorted((answer.label for answer in drawn), key=lambda label: digest(label.id))
+        return labels, Draw(population=self._population, strata=strata)
+
+    def _kind(self, row: Row) -> Kind:
+        classes = (
+            (name, self._design.bin_of(given.score))
+            for name, given in sorted(row.judge.items())
+            if given.score is not None
+        )
+        passed = all(result.outcome == "pass" for result in row.checks.values())
+        return Kind(row.locale or "", tuple(classes), passed, row.target)
+
+    def _offer(self, key: str, label: Label, kind: Kind) -> _Answer:
+        pool = self._pools[kind]
+        if name := self._held_as(label):
+            pool.labelled.append(answer := _Answer(msgspec.structs.replace(label, id=name), kind))
+            return answer
+        answer = _Answer(label, kind)
+        pool.candidates[digest([self._salt, key]) if self._salt else key] = answer
+        if len(pool.candidates) > self._size:
+            del pool.candidates[max(pool.candidates)]
+        return answer
+
+    def _held_as(self, label: Label) -> str | None:
+        """The id of the label that this answer has already, under whatever name."""
+        if label.id in self._held:
+            return label.id
+        alike = self._by_content.get(_content(label), [])
+        return next((each.id for each in alike if each.expected in (None, label.expected)), None)
+
+    def _in_order(self, locale: str) -> Iterator[_Answer]:
+        """The kinds take turns. Many rare ones must not crowd out a common one, whose few labels
+        would then decide everything, so each has at least half the turns that its size is worth.
+        """
+        pools = {kind: pool for kind, pool in self._pools.items() if kind.locale == locale}
+        rows = sum(pool.rows for pool in pools.values())
+        turns = (
+            ((place + 0.5) / max(1 / len(pools), pool.rows / rows / 2), -pool.rows, kind, key)
+            for kind, pool in pools.items()
+            for place, key in enumerate(sorted(pool.candidates))
+        )
+        return (pools[kind].candidates[key] for _, _, kind, key in sorted(turns))
+
+
+def _blank_label(case: Case, row: Row, key: str) -> Label:
+    """The same answer to the same case has the same id in every run."""
+    return Label(
+        id=f"{case.id}#{digest([case.input, key])[:8]}",
+        input=case.input,
+        output=row.output,
+        tool_calls=row.tool_calls,
+        labels={},
+        expected=case.expected,
+        claims=case.claims,
+        locale=case.locale,
+        cluster=case.cluster or case.id,
+    )
+
+
+def _content(label: Label) -> str:
+    return digest([label.input, label.output.split(), label.tool_calls])
+
+
+def _copies(answers: Sequence[_Answer]) -> dict[str, int]:
+    copies: Counter[str] = Counter()
+    for answer in answers:
+        copies[answer.label.id] += answer.copies
+    return dict(copies)
