@@ -17,7 +17,10 @@ class MaxLatency(Check, frozen=True, kw_only=True, tag="max_latency"):
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         if answer.latency_ms is None:
-            return erred("the latency is unknown: a recording needs `latency_ms`")
+            return erred(
+                "the latency is unknown: a recording needs `latency_ms`, "
+                "and a call has none if Calibrant was suspended during it"
+            )
         if answer.latency_ms > self.ms:
             return failed(f"took {answer.latency_ms} ms, over the limit of {self.ms} ms")
         return passed(f"took {answer.latency_ms} ms, within {self.ms} ms")

@@ -78,18 +78,23 @@ class _Heartbeat:
 
     def stopped_s(self) -> float:
         """The total so far. Just after a stop, the thread is first given its turn to count it."""
-        with self._beat:
-            self._beat.wait_for(lambda: time.monotonic() - self._last < _SUSPENDED_S)
-            return self._stopped_s
+        if not self._is_on_time():
+            with self._beat:
+                self._beat.wait_for(self._is_on_time)
+        return self._stopped_s
+
+    def _is_on_time(self) -> bool:
+        return time.monotonic() - self._last < _SUSPENDED_S
 
     def _run(self) -> None:
         woken = 0
         while True:
             with self._beat:
                 now, before, woken = time.monotonic(), woken, resource.getrusage(_THREAD).ru_nvcsw
-                gap_s, self._last = now - self._last, now
+                gap_s = now - self._last
                 if gap_s >= _SUSPENDED_S and woken - before < _WAKES_A_SECOND * gap_s:
                     self._stopped_s += gap_s
+                self._last = now  # Only after counting, since readers look without the lock.
                 self._beat.notify_all()
             time.sleep(_BEAT_S)
 

@@ -25,26 +25,27 @@ RUNAWAY = {"kind": "json_schema", "schema": {"patternProperties": {"(a+)+$": {}}
 TRAP = Answer(output=f'{{"{"a" * 60}!": 1}}')
 
 
+def read(file):
+    """Empty if its process or thread has ended."""
+    try:
+        return Path(file).read_text(errors="replace")
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return ""
+
+
 def children(pid):
     listed = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for file in listed for child in file.read_text().split()]
+    return [int(child) for file in listed for child in read(file).split()]
 
 
 def stat(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
-        return ["Z"]
+    return read(f"/proc/{pid}/stat").rpartition(")")[2].split() or ["Z"]
 
 
 def workers():
     """Only this test's: a folder of its own is in their environment."""
-    mark = os.environ["GRADING_TEST"].encode()
-    return [
-        pid
-        for pid in children(os.getpid())
-        if stat(pid)[0] != "Z" and mark in Path(f"/proc/{pid}/environ").read_bytes()
-    ]
+    mark = os.environ["GRADING_TEST"]
+    return [pid for pid in children(os.getpid()) if mark in read(f"/proc/{pid}/environ")]
 
 
 def is_busy(pid):
