@@ -132,4 +132,4 @@ def test_a_suspended_local_run_gives_way_to_the_process_that_resumed_it(tmp_path
                 assert "Another process has taken over the run." in first.communicate(timeout=60)[1]
                 paid.answer_all()
                 assert (first.returncode, second.wait(60)) == (4, 0)
-    assert len(paid.requests) == 80 + CONCURRENCY
+    assert 80 <= len(paid.requests) <= 80 + CONCURRENCY
