@@ -1,5 +1,6 @@
 """report.html: one file, holding a bounded choice of the run's cases."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterator
 
@@ -55,7 +56,8 @@ class Standalone:
         snapshot = await store.content.snapshot(self._run.plan.snapshot)
         cases = await store.content.cases(snapshot, self._kept)
         shown = [shown_case(at, cases[at], answers) for at, answers in self._kept.items()]
-        return run_page(self._run, snapshot, self._card, self._verdict, shown).encode()
+        content = self._run, snapshot, self._card, self._verdict, shown
+        return (await asyncio.to_thread(run_page, *content)).encode()
 
     def _close_case(self) -> None:
         kinds = [kind for row in self._case for kind in self._kinds(row) if kind in self.wanted]
