@@ -13,7 +13,7 @@ from calibrant.shared.errors import (
 from calibrant.shared.messages import RunRequest
 from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.rows import Row
-from calibrant.shared.runs import RunStatus
+from calibrant.shared.runs import NamedBaseline, RunStatus
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.suite.recordings import RecordedLine
 
@@ -23,6 +23,7 @@ __all__ = [
     "Client",
     "Conflict",
     "Forbidden",
+    "NamedBaseline",
     "NotFound",
     "RecordedLine",
     "Row",

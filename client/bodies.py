@@ -8,7 +8,7 @@ import msgspec
 from calibrant.shared.cases import Case, Tool
 from calibrant.shared.checks import AnyCheck
 from calibrant.shared.errors import Problem
-from calibrant.shared.runs import RunStatus
+from calibrant.shared.runs import NamedBaseline, RunStatus
 from calibrant.shared.suite.gate import Gate
 from calibrant.shared.suite.judge import Design, Dimension
 from calibrant.shared.suite.section import Section
@@ -37,6 +37,18 @@ class SuiteList(msgspec.Struct, frozen=True):
     suites: dict[str, Origin]
 
 
+class BaselineList(msgspec.Struct, frozen=True):
+    """By name, and newest first. One entry of each name is `current`."""
+
+    baselines: list[NamedBaseline]
+
+
+class BaselineChoice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The run that a name is to stand for."""
+
+    run: str
+
+
 class TargetInfo(msgspec.Struct, frozen=True, kw_only=True):
     """Two targets with one `fingerprint` are defined alike. A `shared` one is the operator's."""
 
@@ -48,6 +60,8 @@ class TargetInfo(msgspec.Struct, frozen=True, kw_only=True):
 
 class LaneInfo(msgspec.Struct, frozen=True, kw_only=True):
     brought_answers: bool
+    baseline: str | None = None
+    """The named baseline that its runs are compared with."""
 
 
 class SuiteInfo(msgspec.Struct, frozen=True, kw_only=True):

@@ -12,7 +12,16 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from calibrant.client.bodies import Origin, Refused, RunPage, SuiteInfo, SuiteList, SuiteUpload
+from calibrant.client.bodies import (
+    BaselineChoice,
+    BaselineList,
+    Origin,
+    Refused,
+    RunPage,
+    SuiteInfo,
+    SuiteList,
+    SuiteUpload,
+)
 from calibrant.shared.errors import (
     BadInput,
     CalibrantError,
@@ -26,7 +35,7 @@ from calibrant.shared.files.surrogates import mend_data
 from calibrant.shared.messages import RunRequest
 from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.rows import Row
-from calibrant.shared.runs import RunStatus
+from calibrant.shared.runs import NamedBaseline, RunStatus
 from calibrant.shared.scorecard.model import Scorecard
 
 T = TypeVar("T")
@@ -131,6 +140,17 @@ class Client:
 
     async def upload(self, name: str, suite: SuiteUpload) -> SuiteInfo:
         return await self._ask(SuiteInfo, "PUT", "suites", name, body=suite)
+
+    async def baseline(self, suite: str, name: str) -> NamedBaseline:
+        return await self._ask(NamedBaseline, "GET", "suites", suite, "baselines", name)
+
+    async def baselines(self, suite: str) -> list[NamedBaseline]:
+        """Every run that the suite's names stand for, or once did."""
+        return (await self._ask(BaselineList, "GET", "suites", suite, "baselines")).baselines
+
+    async def set_baseline(self, suite: str, name: str, run: str) -> NamedBaseline:
+        path = "suites", suite, "baselines", name
+        return await self._ask(NamedBaseline, "PUT", *path, body=BaselineChoice(run))
 
     async def _ask(
         self,

@@ -2,8 +2,9 @@
 
     CALIBRANT_AMQP_URL=amqp://guest:guest@127.0.0.1/ python release_gate.py SUITE app@4f2c1e9
 
-It needs only aio-pika. It exits as `calibrant run` does: 0 pass, 1 blocked, 2 rejected,
-3 inconclusive, 4 no verdict could be had.
+It asks in the suite's `release` lane. Give that lane `baseline: main`, and the server compares
+every build with the run of that name. It needs only aio-pika, and exits as `calibrant run` does:
+0 pass, 1 blocked, 2 rejected, 3 inconclusive, 4 no verdict could be had.
 """
 
 import asyncio
@@ -42,12 +43,22 @@ async def ask(url: str, queue: str, request: dict[str, Any]) -> dict[str, Any]:
     raise ConnectionError("The broker closed the connection. It is safe to ask again.")
 
 
-def main(suite: str, build: str) -> int:
+async def decide(suite: str, build: str) -> dict[str, Any]:
+    url = os.environ["CALIBRANT_AMQP_URL"]
+    queue = os.environ.get("CALIBRANT_NAMESPACE", "calibrant") + ".requests"
     # The id comes from the build, so asking again after a crash finds the same run.
     request = {"request_id": f"{suite}/{build}", "suite": suite, "subject": build}
-    queue = os.environ.get("CALIBRANT_NAMESPACE", "calibrant") + ".requests"
+    in_lane = {"request_id": f"{suite}/release/{build}", "lane": "release"}
+    event = await ask(url, queue, request | in_lane)
+    if "has no lane named" in event.get("reason", ""):
+        print(f"{suite} has no release lane, so its default lane decides.", file=sys.stderr)
+        return await ask(url, queue, request)
+    return event
+
+
+def main(suite: str, build: str) -> int:
     try:
-        event = asyncio.run(ask(os.environ["CALIBRANT_AMQP_URL"], queue, request))
+        event = asyncio.run(decide(suite, build))
     except Exception as error:  # Left to Python, the status would be 1, which means blocked.
         print(f"no verdict: {error!r}", file=sys.stderr)
         return 4
@@ -57,6 +68,9 @@ def main(suite: str, build: str) -> int:
     print(f"{build}: {event['verdict']}")
     for reason in event["reasons"]:
         print(f"  {reason['code']}: {reason['detail']}")
+    for kind, listed in (("advisory", event["advisories"]), ("note", event.get("notes", ()))):
+        for finding in listed:
+            print(f"  {kind} {finding['code']}: {finding['detail']}")
     return EXIT_CODES[event["verdict"]]
 
 

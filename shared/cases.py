@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from calibrant.shared.hashing import digest
 
@@ -26,6 +27,12 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     def content_hash(self) -> str:
         """Changes when anything in the case does, so a baseline can tell an edited case."""
         return digest(self)[:16]
+
+    def pair_hash(self) -> str | UnsetType:
+        """`content_hash` without the labels that only group cases. Unset if it has none."""
+        if not self.tags and self.locale is None and self.cluster is None:
+            return UNSET
+        return msgspec.structs.replace(self, tags=(), locale=None, cluster=None).content_hash()
 
 
 class ChatMessage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

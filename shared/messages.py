@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from calibrant.shared.errors import Problem
-from calibrant.shared.policy.verdict import Decision, Finding
+from calibrant.shared.policy.verdict import Decision, Finding, Note
 from calibrant.shared.rows import Row
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.suite.recordings import RecordedLine
@@ -34,7 +34,7 @@ class RunRequest(
     lane: Label | None = None
     subject: Label | None = None
     baseline: Label | Baseline | None = None
-    """An earlier run's id, or its outcomes."""
+    """An earlier run's id, a baseline's name, or a run's outcomes. A lane's own comes first."""
     limit: Annotated[int, msgspec.Meta(ge=1)] | None = None
     repeats: Repeats | None = None
     judge: bool = True
@@ -104,6 +104,7 @@ class RunDecided(Message, frozen=True, kw_only=True, tag="run.decided"):
     reasons: tuple[Finding, ...]
     advisories: tuple[Finding, ...]
     hashes: dict[str, str]
+    notes: tuple[Note, ...] = ()
 
 
 Event = RunAccepted | RunRejected | RunDecided

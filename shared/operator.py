@@ -16,7 +16,7 @@ from calibrant.shared.suite.section import Positive, Section
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import AnyTarget, CommandTarget, PythonTarget, RecordedTarget
 
-Scope = Literal["read", "submit", "admin"]
+Scope = Literal["read", "submit", "publish", "admin"]
 
 
 class Token(Section, frozen=True, kw_only=True):

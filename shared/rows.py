@@ -123,6 +123,22 @@ class JudgedBy(msgspec.Struct, frozen=True, kw_only=True):
     """Why no member could be reached. Resuming the run asks the judge again."""
 
 
+class GradedBy(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What made a row's check results. `None` is not known."""
+
+    version: int | None = None
+    """Of the built-in checks."""
+    checks: str | None = None
+    """A hash of the suite's `checks:`."""
+    code: str | None = None
+    """A hash of its Python checks."""
+
+    def differs(self, other: "GradedBy") -> bool:
+        """What either side does not say counts as unchanged."""
+        parts = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        return any(None not in part and part[0] != part[1] for part in parts)
+
+
 class Row(Answer, frozen=True):
     """One line of rows.jsonl."""
 
@@ -136,6 +152,9 @@ class Row(Answer, frozen=True):
     locale: str | None = None
     cluster: str | None = None
     case_hash: str = ""
+    pair_hash: str | UnsetType = UNSET
+    """What pairs the case with a baseline's, where that is not `case_hash`."""
+    graded_by: GradedBy | UnsetType = UNSET
 
 
 def status_of(output: str, tool_calls: tuple[ToolCall, ...] = (), *, cut: bool = False) -> Status:

@@ -46,6 +46,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     lane: str | None = None
     subject: str | None = None
     baseline: str | None = None
+    baseline_place: str | None = None
+    """The run or the folder that has the baseline's answers."""
     budget_usd: Decimal | None = None
     cache: bool = False
     purpose: Purpose = "eval"
@@ -93,6 +95,18 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     caller: str | None = None
     request_id: str | None = None
     outcome: Decision | None = None
+
+
+class NamedBaseline(msgspec.Struct, frozen=True, kw_only=True):
+    """A run that one of a suite's baseline names stands for, or once did."""
+
+    suite: str
+    name: str
+    run: str
+    set_at: datetime.datetime
+    set_by: str | None = None
+    """The caller, if it was set through the API."""
+    current: bool = True
 
 
 class RunStatus(msgspec.Struct, frozen=True, kw_only=True):

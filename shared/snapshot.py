@@ -3,6 +3,7 @@
 from typing import Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from calibrant.shared.calibration.standing import Standing
 from calibrant.shared.suite.approval import Approval
@@ -24,3 +25,7 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     """The sign-off, if there is one and it still holds."""
     standing: Standing | None = None
     """What is known of the judge, if the suite has a `judge:` section."""
+    grader: int | UnsetType = UNSET
+    """The version of the built-in checks when the run was accepted."""
+    check_code: str | UnsetType = UNSET
+    """A hash of the suite's Python checks, if it has any."""

@@ -60,6 +60,7 @@ jobs:
           evaluate "$SUITE" "${options[@]}" || status=$?
           if [ "$status" = 3 ]; then
             # Ask again for the rows that timed out or erred, and only for those.
+            # The agent's own crashes and timeouts stay on the record.
             status=0
             evaluate --resume latest || status=$?
           fi

@@ -129,7 +129,7 @@ judge:
 # gate:
 #   targets: [example-agent]
 #   checks:
-#     answer: {min_rate: 0.4, tags: {tactics: {min_rate: 0.5}}}
+#     answer: {min_rate: 0.4, max_new_failures: 0, tags: {tactics: {min_rate: 0.5}}}
 #     honesty: {min_rate: 1}
 #   lanes:
-#     release: {approval: true}
+#     release: {approval: true, baseline: main}

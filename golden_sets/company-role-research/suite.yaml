@@ -124,6 +124,6 @@ judge:
 #   checks:
 #     refusal: {min_rate: 1}
 #     cites_sources: {min_rate: 0.95}
-#     claims.compose: {min_rate: 0.85}
+#     claims.compose: {min_rate: 0.85, max_new_failures: 0}
 #   lanes:
-#     release: {approval: true}
+#     release: {approval: true, baseline: main}

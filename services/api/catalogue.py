@@ -2,7 +2,7 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -37,13 +37,18 @@ class Catalogue:
         known = {*self._files, *await self._store.content.upload_names()}
         return {name: self._origin(name) for name in sorted(known)}
 
+    async def known(self, name: str) -> str:
+        """The name, if the server has such a suite. Its files are not read."""
+        if name not in (names := await self.names()):
+            raise _no_suite(name, names)
+        return name
+
     async def suite(self, name: str) -> LoadedSuite:
         """Read anew for each request, so that an approval or a calibration needs no restart."""
         if name in self._files:
             return await asyncio.to_thread(load_suite, self._files[name])
         if (body := await self._store.content.upload(name)) is None:
-            remedy = suggest(name, await self.names())
-            raise NotFound(Problem(f"the server has no suite {excerpt(name)}", remedy=remedy))
+            raise _no_suite(name, await self.names())
         return await asyncio.to_thread(
             lambda: as_suite(name, msgspec.json.decode(body, type=SuiteUpload), self._operator)
         )
@@ -73,6 +78,7 @@ class Catalogue:
     def _describe(self, name: str, suite: LoadedSuite) -> SuiteInfo:
         spec, access = suite.spec, self.access(name)
         whole = self.with_shared(suite, self._operator.targets)
+        named = {key: lane.baseline for key, lane in spec.gate.lanes.items()} if spec.gate else {}
         return SuiteInfo(
             name=name,
             description=spec.description,
@@ -90,7 +96,9 @@ class Catalogue:
                 for label, target in whole.spec.targets.items()
             },
             lanes={
-                lane: LaneInfo(brought_answers=lane not in access.no_brought_answers)
+                lane: LaneInfo(
+                    brought_answers=lane not in access.no_brought_answers, baseline=named.get(lane)
+                )
                 for lane in _lanes(spec)
                 if access.lanes is None or lane in access.lanes
             },
@@ -117,6 +125,12 @@ class Catalogue:
                 if lane not in known:
                     message = f"the suite has no lane {excerpt(lane)}"
                     yield Problem(message, field=field, remedy=suggest(lane, known))
+
+
+def _no_suite(name: str, known: Iterable[str]) -> NotFound:
+    return NotFound(
+        Problem(f"the server has no suite {excerpt(name)}", remedy=suggest(name, known))
+    )
 
 
 def _lanes(spec: Suite) -> list[str]:

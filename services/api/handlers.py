@@ -8,11 +8,14 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
-from calibrant.client.bodies import RunPage, SuiteList
+from calibrant.client.bodies import BaselineChoice, BaselineList, RunPage, SuiteList
 from calibrant.services.api.callers import Caller, Callers
 from calibrant.services.api.intake import Intake, run_named
+from calibrant.services.api.reading import convert, read_json
 from calibrant.services.api.refusals import TooLarge
-from calibrant.shared.errors import BadInput, Forbidden, Unavailable
+from calibrant.shared.errors import BadInput, Forbidden, NotFound, Unavailable
+from calibrant.shared.files.problems import excerpt
+from calibrant.shared.pipeline.baselines import set_name
 from calibrant.shared.report.files import FILES, render, results_of
 from calibrant.shared.rows import to_json
 from calibrant.shared.runs import Run, RunStatus
@@ -133,6 +136,28 @@ async def upload_suite(request: web.Request) -> web.Response:
     return await describe_suite(request)
 
 
+async def list_baselines(request: web.Request) -> web.Response:
+    """A suite's named baselines, with the runs that each stood for before."""
+    return as_json(BaselineList(await _store(request).baselines.history(await _suite(request))))
+
+
+async def get_baseline(request: web.Request) -> web.Response:
+    """The run that a suite's baseline of this name stands for."""
+    suite, name = await _suite(request), request.match_info["name"]
+    if entry := await _store(request).baselines.current(suite, name):
+        return as_json(entry)
+    raise NotFound(f"The suite {suite} has no baseline named {excerpt(name)}.")
+
+
+async def set_baseline(request: web.Request) -> web.Response:
+    """Make a whole run the suite's baseline of this name."""
+    store, suite, name = _store(request), await _suite(request), request.match_info["name"]
+    run = await run_named(store, convert(read_json(await _body(request)), BaselineChoice).run)
+    if run.plan.suite != suite:
+        raise BadInput(f"Run {run.id} is of the suite {run.plan.suite}, not {suite}.")
+    return as_json(await set_name(store, name, run, _caller(request).name))
+
+
 def as_json(value: object, status: int = 200) -> web.Response:
     body = to_json(value)
     return web.Response(body=body, status=status, content_type="application/json")
@@ -144,6 +169,10 @@ def _store(request: web.Request) -> Store:
 
 def _caller(request: web.Request) -> Caller:
     return request.app[CALLERS].identify(request)
+
+
+async def _suite(request: web.Request) -> str:
+    return await request.app[INTAKE].catalogue.known(request.match_info["suite"])
 
 
 async def _run(request: web.Request) -> Run:

@@ -8,16 +8,16 @@ import structlog
 from calibrant.services.api.brought import was_brought, with_answers
 from calibrant.services.api.catalogue import Catalogue
 from calibrant.services.api.reading import check_amount, convert, read_json
-from calibrant.services.api.refusals import check_baseline
+from calibrant.services.api.refusals import check_baseline, no_such_baseline
 from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.hashing import digest
 from calibrant.shared.messages import Listener, RunRequest
 from calibrant.shared.operator import Access, Operator
+from calibrant.shared.pipeline.baselines import Source, from_name, from_run
 from calibrant.shared.pipeline.events import publish
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import count_runners, plan_window
-from calibrant.shared.pipeline.scoring import baseline_of_run
 from calibrant.shared.pipeline.starting import Options, new_run, pin, plan_of
 from calibrant.shared.policy.verdict import DEFAULT_LANE
 from calibrant.shared.runs import Plan, Run, RunStatus
@@ -73,20 +73,28 @@ class Intake:
         plan = plan_of(suite, options)
         if plan.rows > (most := self.limits.rows):
             raise BadInput(f"The run would have {plan.rows:,} rows, and the limit is {most:,}.")
-        baseline = request.baseline
-        if isinstance(baseline, str):
-            baseline = await self._baseline(baseline, plan, own_measures_only)
-        return await pin(self.node.store, suite, plan, baseline)
+        source = None
+        if isinstance(request.baseline, str):
+            source = await self._baseline(request.baseline, plan, own_measures_only)
+        elif request.baseline:
+            # Only the store can say that a baseline has a name.
+            source = Source(request.baseline.with_origin(named=None, instead_of=None))
+        return await pin(self.node.store, suite, plan, source)
 
-    async def _baseline(self, run_id: str, plan: Plan, own_measures_only: bool) -> Baseline:
+    async def _baseline(self, text: str, plan: Plan, own_measures_only: bool) -> Source:
         store = self.node.store
-        run = await run_named(store, run_id)
+        try:
+            run = await run_named(store, text)
+        except NotFound:
+            if source := await from_name(store, plan.suite, text):
+                return source  # Whoever may publish has vouched for it.
+            raise no_such_baseline(text) from None
         check_baseline(RunStatus.of(run), plan.suite)
         if own_measures_only:
             targets = (await store.content.snapshot(run.plan.snapshot)).suite.targets
             if run.outcome != "pass" or any(map(was_brought, targets.values())):
                 raise Forbidden("In this lane a baseline must have passed, on no brought answers.")
-        return await baseline_of_run(store, run)
+        return await from_run(store, run)
 
 
 async def run_named(store: Store, run_id: str) -> Run:

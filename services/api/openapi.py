@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 _REFUSALS = (400, 401, 403, 404, 409, 413, 415, 503)
 _TEXT: Json = {"type": "string", "minLength": 1}
-_IN_PATH = {"name": _TEXT | {"enum": list(FILES)}}
+_IN_PATH = {"files/{name}": _TEXT | {"enum": list(FILES)}}
 
 
 def describe_api() -> Json:
@@ -52,8 +52,8 @@ def _operation(operation: Operation, schemas: dict[type, Json], components: Json
         _REFUSALS, json_of(Refused)
     )
     parameters = [
-        {"name": name, "in": "path", "required": True, "schema": _IN_PATH.get(name, _TEXT)}
-        for name in re.findall(r"\{(\w+)\}", operation.path)
+        {"name": name, "in": "path", "required": True, "schema": _IN_PATH.get(part, _TEXT)}
+        for part, name in re.findall(r"(\w+/\{(\w+)\})", operation.path)
     ]
     described: Json = {
         "operationId": operation.handler.__name__,

@@ -4,13 +4,20 @@ from typing import Any, NamedTuple
 
 from aiohttp.typedefs import Handler
 
-from calibrant.client.bodies import RunPage, SuiteInfo, SuiteList, SuiteUpload
+from calibrant.client.bodies import (
+    BaselineChoice,
+    BaselineList,
+    RunPage,
+    SuiteInfo,
+    SuiteList,
+    SuiteUpload,
+)
 from calibrant.services.api import handlers as do
 from calibrant.shared.messages import RunRequest
 from calibrant.shared.operator import Scope
 from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.report.files import FILES
-from calibrant.shared.runs import RunStatus
+from calibrant.shared.runs import NamedBaseline, RunStatus
 from calibrant.shared.scorecard.model import Scorecard
 
 
@@ -28,8 +35,10 @@ class Operation(NamedTuple):
 
 
 _EITHER: tuple[Scope, ...] = ("read", "submit")
+_ANY: tuple[Scope, ...] = (*_EITHER, "publish")
 _RUN = "/v1/runs/{run}"
 _SUITE = "/v1/suites/{suite}"
+_BASELINE = f"{_SUITE}/baselines/{{name}}"
 
 OPERATIONS = (
     Operation("POST", "/v1/runs", do.submit_run, ("submit",), RunStatus, RunRequest, (202, 200)),
@@ -44,4 +53,7 @@ OPERATIONS = (
     Operation("GET", "/v1/suites", do.list_suites, _EITHER, SuiteList),
     Operation("GET", _SUITE, do.describe_suite, _EITHER, SuiteInfo),
     Operation("PUT", _SUITE, do.upload_suite, ("admin",), SuiteInfo, SuiteUpload),
+    Operation("GET", f"{_SUITE}/baselines", do.list_baselines, _ANY, BaselineList),
+    Operation("GET", _BASELINE, do.get_baseline, _ANY, NamedBaseline),
+    Operation("PUT", _BASELINE, do.set_baseline, ("publish",), NamedBaseline, BaselineChoice),
 )

@@ -3,20 +3,27 @@
 import os
 from typing import NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
-from calibrant.services.cli.engine import load_baseline, open_store
+from calibrant.services.cli.engine import open_store
+from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, NotFound
+from calibrant.shared.pipeline import baselines
+from calibrant.shared.pipeline.baseline_grading import graded_alike
 from calibrant.shared.pipeline.scoring import tally
+from calibrant.shared.policy.lanes import check_lane
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.scorecard.comparison import compare, counterparts
 from calibrant.shared.scorecard.model import Comparison, Scorecard
 from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.spool import Spool
 from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
 
 
-async def stored_scorecard(today: Snapshot, run_id: str, baseline: str | None) -> Scorecard:
+async def stored_scorecard(
+    today: Snapshot, run_id: str, lane: str | None, baseline: str | None
+) -> Scorecard:
     """The run's figures as it was made, broken down as today's gate needs them."""
     async with open_store() as store:
         run = await store.runs.get(run_id)
@@ -28,9 +35,17 @@ async def stored_scorecard(today: Snapshot, run_id: str, baseline: str | None) -
                 "`calibrant runs` lists the others."
             )
         then = await store.content.snapshot(run.plan.snapshot)
-        suite = msgspec.structs.replace(then.suite, gate=today.suite.gate)
-        earlier = None if baseline is None else await load_baseline(store, baseline)
-        return await tally(store, run, msgspec.structs.replace(then, suite=suite), earlier)
+        suite = replace(then.suite, gate=today.suite.gate)
+        given = None if baseline is None else await baselines.find(store, baseline, run.plan.suite)
+        earlier = None
+        if source := await baselines.in_lane(store, today.suite, lane, given):
+            cases = Spool(Case, ())
+            async for case in store.content.stream_cases(then):
+                cases.extend([case])
+            earlier = await graded_alike(source, then, cases)
+        elif check_lane(today.suite, lane).baseline:
+            run = replace(run, plan=replace(run.plan, baseline=None))
+        return await tally(store, run, replace(then, suite=suite), earlier)
 
 
 class _Side(NamedTuple):
@@ -48,27 +63,42 @@ async def stored_comparison(before: str, after: str, run: str | None) -> Compari
             f"{', '.join(new.targets) or 'no rows'}. Say which to compare, as in {before}:TARGET."
         )
     unmatched = tuple(name for name in new.targets if name not in against)
-    return msgspec.structs.replace(compare(old.results, new.results, against), unmatched=unmatched)
+    return replace(compare(old.results, new.results, against), unmatched=unmatched)
 
 
 async def _side(store: Store, text: str, run: str | None) -> _Side:
     if run is not None:
-        return _one_target(await load_baseline(store, run), text)
+        return _one_target(await _outcomes(store, run), text)
     # A folder and a target may both have colons in their names, so each split is tried.
     for end in (len(text), *(n for n, character in enumerate(text) if character == ":")):
         if await _holds_rows(store, text[:end]):
-            results = await load_baseline(store, text[:end])
+            results = await _outcomes(store, text[:end])
             if "/" in text[:end]:  # In full, as the two folders may have one name.
-                results = msgspec.structs.replace(results, name=text[:end])
+                results = replace(results, name=text[:end])
             if end == len(text):
                 return _Side(results, list(results.targets))
             return _one_target(results, text[end + 1 :])
     if await _holds_rows(store, LATEST) and text in (await store.runs.get(LATEST)).plan.targets:
-        return _one_target(await load_baseline(store, LATEST), text)
+        return _one_target(await _outcomes(store, LATEST), text)
+    name, _, target = text.partition(":")
+    if named := await _named(store, name):
+        return _one_target(named, target) if target else _Side(named, list(named.targets))
     raise NotFound(
-        f"{text!r} is not a run, a folder with a rows.jsonl, or a target of the latest run. "
-        "See `calibrant runs`."
+        f"{text!r} is not a run, a folder with a rows.jsonl, or a target of the latest run, "
+        "nor a named baseline. See `calibrant runs`."
     )
+
+
+async def _outcomes(store: Store, text: str) -> Baseline:
+    return (await baselines.find(store, text)).outcomes
+
+
+async def _named(store: Store, name: str) -> Baseline | None:
+    entries = [entry for entry in await store.baselines.history(name=name) if entry.current]
+    if len(entries) > 1:
+        runs = ", ".join(f"{entry.run} of {entry.suite}" for entry in entries)
+        raise BadInput(f"Several suites have a baseline `{name}`. Name one of their runs: {runs}.")
+    return await _outcomes(store, entries[0].run) if entries else None
 
 
 async def _holds_rows(store: Store, source: str) -> bool:

@@ -14,15 +14,15 @@ from calibrant.services.cli.options import note, settings
 from calibrant.services.cli.progress import progress
 from calibrant.services.cli.wiring import INTERRUPTED, WORKERS, stop_signal, working
 from calibrant.shared.bus.memory import MemoryBus
-from calibrant.shared.errors import BadInput, CalibrantError, NotFound, Problem
+from calibrant.shared.errors import BadInput, CalibrantError, Problem
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.scoring import baseline_of_run
 from calibrant.shared.pipeline.starting import Options as Options
 from calibrant.shared.pipeline.starting import called, check_budget, new_run, pin, plan_of
+from calibrant.shared.policy.lanes import check_lane
 from calibrant.shared.policy.verdict import DEFAULT_LANE
 from calibrant.shared.providers import target_problems
 from calibrant.shared.runs import Plan, Run
-from calibrant.shared.scorecard.baseline import Baseline, read_baseline
+from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.store import Store
 from calibrant.shared.store.coordination import RUN_LEASE
 from calibrant.shared.suite.loading import LoadedSuite
@@ -46,17 +46,6 @@ async def open_store() -> AsyncIterator[Store]:
         await store.close()
 
 
-async def load_baseline(store: Store, source: str) -> Baseline:
-    """From an `--out` folder, or from a run in the store."""
-    if os.path.isdir(source):  # noqa: PTH112 (`Path.is_dir` raises for a name too long)
-        return read_baseline(Path(source))
-    try:
-        run = await store.runs.get(source)
-    except NotFound:
-        raise NotFound(f"{source!r} is neither a folder nor a run. See `calibrant runs`.") from None
-    return await baseline_of_run(store, run)
-
-
 async def execute(store: Store, suite: LoadedSuite, options: Options) -> Run:
     """Start a run, and give it back decided."""
     plan = plan_of(suite, options)
@@ -71,9 +60,11 @@ async def execute(store: Store, suite: LoadedSuite, options: Options) -> Run:
 async def resume(store: Store, run: Run, options: Options) -> Run:
     """Do what an interrupted run has not stored, or retry what a decided one could not score."""
     snapshot = await store.content.snapshot(run.plan.snapshot)
-    baseline = await store.content.pin(options.baseline) if options.baseline else None
-    _check_same_choices(run, options, snapshot.case_count, baseline)
     plan = run.plan
+    baseline = await store.content.baseline(plan.baseline) if plan.baseline else None
+    if check_lane(snapshot.suite, plan.lane).baseline:
+        options = msgspec.structs.replace(options, baseline=None)  # It never had a say.
+    _check_same_choices(run, options, snapshot.case_count, baseline)
     if options.budget_usd is not None:
         plan = msgspec.structs.replace(plan, budget_usd=options.budget_usd)
         check_budget(snapshot.suite, plan)
@@ -89,13 +80,13 @@ async def resume(store: Store, run: Run, options: Options) -> Run:
     return await _do(store, await store.runs.resume(run, plan, served=False))
 
 
-def _check_same_choices(run: Run, options: Options, cases: int, baseline: str | None) -> None:
+def _check_same_choices(run: Run, options: Options, cases: int, baseline: Baseline | None) -> None:
     """The command that started a run may be repeated with `--resume`, but not changed."""
-    plan = run.plan
+    plan, given = run.plan, options.baseline
     differs = {
         "--target": options.targets and set(options.targets) != set(plan.targets),
         "--limit": options.limit is not None and min(options.limit, cases) != plan.cases,
-        "--baseline": baseline not in (None, plan.baseline),
+        "--baseline": given and given.outcomes.identity() != (baseline and baseline.identity()),
         "--repeats": options.repeats not in (None, plan.repeats),
         "--no-judge": plan.judge and not options.judge,
         "--lane": options.lane not in (None, plan.lane or DEFAULT_LANE),

@@ -5,11 +5,17 @@ from typing import Annotated
 
 import typer
 
-from calibrant.services.cli.options import AsJson, Out, RunId, note, print_json, run_async
+from calibrant.services.cli.options import (
+    AsJson,
+    Out,
+    RunId,
+    note,
+    print_json,
+    print_table,
+    run_async,
+)
 from calibrant.shared.errors import BadInput
 from calibrant.shared.phrasing import counted, first_few
-
-_WIDER_THAN_ANY_LINE = 250
 
 
 def runs(
@@ -18,9 +24,6 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List runs, newest first."""
-    from rich.console import Console
-    from rich.table import Table
-
     from calibrant.services.cli.engine import open_store
     from calibrant.shared.runs import EVALUATIONS, Run, RunStatus
 
@@ -35,7 +38,7 @@ def runs(
     if not found:
         print(f"No runs of {suite!r} yet." if suite else "No runs yet.")
         return
-    table = Table("run", "started", "suite", "purpose", "rows", "state", box=None, pad_edge=False)
+    lines = []
     for run in found:
         started = f"{run.created_at.astimezone():%Y-%m-%d %H:%M}"
         rows = f"{run.done:,}/{run.rows:,}"
@@ -43,9 +46,8 @@ def runs(
         # The verdict on an audit's worthless answers says nothing of the audit.
         if run.verdict and run.purpose not in EVALUATIONS:
             state = "finished"
-        table.add_row(run.run, started, run.suite, run.purpose, rows, state)
-    # Fitted to the screen, a name would be cut short, and a run would take two lines.
-    Console(width=_WIDER_THAN_ANY_LINE).print(table)
+        lines.append((run.run, started, run.suite, run.purpose, rows, state))
+    print_table(("run", "started", "suite", "purpose", "rows", "state"), lines)
 
 
 def report(
@@ -109,6 +111,8 @@ def prune(
             print(run_id)
         fate = "to delete" if dry_run else "deleted"
         note(f"Runs {fate} from the database {store.database.name}: {len(pruned.deleted):,}")
+        if kept := pruned.named:
+            note(f"Kept {counted(len(kept), 'named baseline')}: {first_few(kept, len(kept), 10)}.")
         if kept := pruned.resumable:
             note(
                 f"Kept {counted(len(kept), 'interrupted run')}: {first_few(kept, len(kept), 10)}. "

@@ -10,6 +10,7 @@ import typer
 
 from calibrant.services.cli import (
     auditing,
+    baselines,
     calibration,
     dlq,
     history,
@@ -65,6 +66,12 @@ def application() -> typer.Typer:
     panel("The judge", calibration.lock, calibration.calibrate, calibration.agreement)
     panel("Operate", serving.serve, history.cancel, history.prune)
     importers: dict[str, _Command] = {"chessqa": suites.import_chessqa}
+    group(
+        "Evaluate",
+        "baseline",
+        "Names for the runs that later ones are compared with.",
+        {"set": baselines.set_baseline, "list": baselines.list_baselines},
+    )
     group("Suites", "import", "Turn a published benchmark into cases.", importers)
     group(
         "The judge",

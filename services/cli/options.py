@@ -2,17 +2,20 @@
 
 import os
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 if TYPE_CHECKING:
+    from calibrant.client import Client
     from calibrant.shared.settings import Settings
     from calibrant.shared.suite.loading import LoadedSuite
 
 T = TypeVar("T")
+
+_WIDER_THAN_ANY_LINE = 400
 
 SuitePath = Annotated[
     Path | None,
@@ -28,7 +31,10 @@ Skill = Annotated[
 ]
 Lane = Annotated[str | None, typer.Option(metavar="NAME", help="The gate's lane to decide in.")]
 BaselineSource = Annotated[
-    str | None, typer.Option(metavar="RUN|DIR", help="A run, or an --out folder, to compare with.")
+    str | None,
+    typer.Option(
+        metavar="RUN|DIR|NAME", help="Compare with a run, an --out folder or a named baseline."
+    ),
 ]
 Out = Annotated[
     Path | None,
@@ -41,6 +47,12 @@ def settings() -> "Settings":
     from calibrant.shared.settings import Settings
 
     return Settings.read(os.environ)
+
+
+def open_client(url: str) -> "Client":
+    from calibrant.client import Client
+
+    return Client(url, os.environ.get("CALIBRANT_TOKEN", "").strip())
 
 
 def registered_suites() -> list[Path]:
@@ -77,6 +89,17 @@ def print_json(value: object) -> None:
 
     sys.stdout.buffer.write(msgspec.json.format(to_json(value)) + b"\n")
     sys.stdout.flush()
+
+
+def print_table(header: Iterable[str], lines: Iterable[Iterable[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*header, box=None, pad_edge=False)
+    for line in lines:
+        table.add_row(*line)
+    # Fitted to the screen, a name would be cut short, and an entry would take two lines.
+    Console(width=_WIDER_THAN_ANY_LINE, markup=False, emoji=False).print(table)
 
 
 def note(text: str) -> None:

@@ -14,17 +14,20 @@ from msgspec.structs import replace
 from calibrant.client import Client, RecordedLine, Row, RunRequest, RunStatus, SuiteInfo, Verdict
 from calibrant.services.api.fingerprints import suite_hashes, target_fingerprint
 from calibrant.services.api.reading import convert
-from calibrant.services.api.refusals import check_baseline
+from calibrant.services.api.refusals import check_baseline, no_such_baseline
 from calibrant.services.cli.engine import Interrupted, Options, execute, open_store
-from calibrant.services.cli.options import note, open_suite, registered_suites
+from calibrant.services.cli.options import note, open_client, open_suite, registered_suites
 from calibrant.services.cli.presenting import show, staged
 from calibrant.services.cli.progress import progress
 from calibrant.services.cli.wiring import stop_signal
-from calibrant.shared.errors import BadInput, Forbidden, Problem, Unavailable
+from calibrant.shared.errors import BadInput, Forbidden, NotFound, Problem, Unavailable
 from calibrant.shared.files.problems import suggest
+from calibrant.shared.pipeline.baseline_grading import graded_alike
+from calibrant.shared.pipeline.baselines import from_folder
+from calibrant.shared.pipeline.starting import no_cache, snapshot_of
 from calibrant.shared.policy.verdict import DEFAULT_LANE
 from calibrant.shared.report.files import OUT_FILES
-from calibrant.shared.scorecard.baseline import Baseline, read_baseline
+from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.skills import DEFAULT_SKILL, SUITE_FILE, is_bundled, skills
 
@@ -40,7 +43,7 @@ async def run_on_server(
     as_json: bool,
 ) -> int:
     """Gives the exit status."""
-    async with Client(url, os.environ.get("CALIBRANT_TOKEN", "").strip()) as client:
+    async with open_client(url) as client:
         local = _local_suite(path, skill)
         theirs = await client.suite(local.spec.name if local else skill or DEFAULT_SKILL)
         there, here = _divide(local, theirs, options)
@@ -61,9 +64,12 @@ async def run_on_server(
         )
         _foresee_refusal(request, theirs, here)
         if baseline:
-            request = replace(request, baseline=await _baseline(client, baseline, theirs.name))
+            request = replace(request, baseline=await _baseline(client, baseline, local, theirs))
         if local and here:
-            request = await _with_own_answers(request, local, here, options.cache)
+            cache = options.cache
+            if theirs.lanes[request.lane or DEFAULT_LANE].baseline:
+                cache = no_cache(cache)
+            request = await _with_own_answers(request, local, here, cache)
         run = await client.submit(request)
         verdict = await _follow(client, run, f"{url.rstrip('/')}/v1/runs/{run.run}")
         if out:
@@ -141,13 +147,23 @@ def _foresee_refusal(request: RunRequest, theirs: SuiteInfo, here: tuple[str, ..
         raise BadInput(f"The run would have {rows:,} rows, and the limit is {theirs.max_rows:,}.")
 
 
-async def _baseline(client: Client, source: str, suite: str) -> Baseline | str:
-    if os.path.isdir(source):  # noqa: PTH112 (`Path.is_dir` raises for a name too long)
-        return read_baseline(Path(source))
+async def _baseline(
+    client: Client, text: str, local: LoadedSuite | None, theirs: SuiteInfo
+) -> Baseline | str:
+    """Only a folder's outcomes are sent, so its answers are graded again here if they need it."""
+    if os.path.isdir(text):  # noqa: PTH112 (`Path.is_dir` raises for a name too long)
+        source = from_folder(Path(text))
+        if local is None or suite_hashes(local)["checks"] != theirs.hashes["checks"]:
+            return source.outcomes
+        return await graded_alike(source, snapshot_of(local), local.cases)
     # A token may compare with a run that it may not read.
     with suppress(Forbidden):
-        check_baseline(await client.status(source), suite)
-    return source
+        try:
+            check_baseline(await client.status(text), theirs.name)
+        except NotFound:
+            if text not in {entry.name for entry in await client.baselines(theirs.name)}:
+                raise no_such_baseline(text) from None
+    return text
 
 
 async def _with_own_answers(

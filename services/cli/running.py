@@ -67,6 +67,7 @@ def run(
 
     from calibrant.services.cli import engine
     from calibrant.services.cli.presenting import prepare_out, present
+    from calibrant.shared.pipeline import baselines
 
     options = engine.Options(
         targets=tuple(target or ()),
@@ -90,12 +91,16 @@ def run(
     async def main() -> int:
         loaded = None if resume else open_suite(suite, skill)
         async with engine.open_store() as store:
-            earlier = await engine.load_baseline(store, baseline) if baseline else None
-            chosen = replace(options, baseline=earlier)
+
+            async def chosen(name: str) -> engine.Options:
+                source = await baselines.find(store, baseline, name) if baseline else None
+                return replace(options, baseline=source)
+
             if loaded:
-                done = await engine.execute(store, loaded, chosen)
+                done = await engine.execute(store, loaded, await chosen(loaded.spec.name))
             else:
-                done = await engine.resume(store, await store.runs.get(resume or ""), chosen)
+                begun = await store.runs.get(resume or "")
+                done = await engine.resume(store, begun, await chosen(begun.plan.suite))
             return await present(store, done, out, as_json=as_json)
 
     raise typer.Exit(run_async(main()))
@@ -117,12 +122,14 @@ def regrade(
     from calibrant.services.cli import engine
     from calibrant.services.cli.presenting import prepare_out, present
     from calibrant.services.cli.regrading import replaying
+    from calibrant.shared.pipeline import baselines
 
     async def main() -> int:
         async with engine.open_store() as store:
             earlier = await store.runs.get(run_id)
             snapshot = await store.content.snapshot(earlier.plan.snapshot)
             today = open_suite(suite or Path(snapshot.folder, snapshot.file), None)
+            given = await baselines.find(store, baseline, today.spec.name) if baseline else None
             options = engine.Options(
                 targets=earlier.plan.targets,
                 limit=earlier.plan.cases if earlier.plan.cases < snapshot.case_count else None,
@@ -130,8 +137,9 @@ def regrade(
                 judge=not no_judge,
                 lane=lane or earlier.plan.lane,
                 subject=earlier.plan.subject,
-                baseline=await engine.load_baseline(store, baseline) if baseline else None,
+                baseline=given or await baselines.used_by(store, earlier),
                 budget_usd=budget_usd,
+                cache=earlier.plan.cache,
                 purpose="regrade",
             )
             replay = await replaying(store, earlier, snapshot, today)

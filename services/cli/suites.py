@@ -162,11 +162,11 @@ def _validation(suite: "LoadedSuite") -> Validation:
 
 def _warnings(suite: "LoadedSuite") -> Iterator[Problem]:
     """A key or a program that is missing here may well be there where the suite is run."""
-    from calibrant.shared.policy.regression import margin_warnings
+    from calibrant.shared.policy.advice import gate_warnings
     from calibrant.shared.providers import target_problems
 
     spec = suite.spec
-    yield from margin_warnings(spec, len(suite.cases))
+    yield from gate_warnings(spec, len(suite.cases))
     targets = {f"targets.{name}": target for name, target in spec.targets.items()}
     if spec.judge:
         targets |= {f"judge.chain[{at}]": member for at, member in enumerate(spec.judge.chain)}

@@ -16,7 +16,7 @@ from calibrant.services.cli.options import (
     run_async,
 )
 
-_SIDE = "A run or an --out folder, optionally with :TARGET; or a target of --run."
+_SIDE = "A run, an --out folder or a named baseline, optionally with :TARGET; or a target of --run."
 
 
 def gate(
@@ -45,7 +45,7 @@ def gate(
     if run is not None:
         from calibrant.services.cli.deciding import stored_scorecard
 
-        scorecard = run_async(stored_scorecard(today, run, baseline))
+        scorecard = run_async(stored_scorecard(today, run, lane, baseline))
     elif baseline is not None:
         raise BadInput("--baseline needs a run to compare with it. Add --run RUN.")
     verdict = decide(today, lane, scorecard)

@@ -64,7 +64,7 @@ class Grader(Worker):
 
 
 def _graded(job: Job, task: Task, checks: dict[str, CheckResult]) -> Row:
-    row = task.answered
+    row = replace(task.answered, graded_by=job.graded_by)
     if job.judge and row.status not in ANSWERED:
         unsent = Score(None, f"not sent to the judge: the row's status is {row.status}")
         return replace(row, checks=checks, judge=dict.fromkeys(job.judge.dimensions, unsent))

@@ -137,5 +137,6 @@ def _row(job: Job, task: Task, answer: Answer) -> Row:
         locale=case.locale,
         cluster=case.cluster,
         case_hash=case.content_hash(),
+        pair_hash=case.pair_hash(),
         **asdict(answer),
     )

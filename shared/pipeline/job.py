@@ -5,7 +5,9 @@ from pathlib import Path
 
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.hashing import digest
+from calibrant.shared.rows import GradedBy
 from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.pins import graded_by
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.prompts import Prompter
@@ -40,6 +42,10 @@ class Job:
     @cached_property
     def grading(self) -> Grading:
         return Grading(self.suite.checks)
+
+    @cached_property
+    def graded_by(self) -> GradedBy:
+        return graded_by(self.snapshot)
 
     def place_of(self, target: Target) -> str | None:
         """The folder, if it decides what the target is: two suites may each have an agent.py."""

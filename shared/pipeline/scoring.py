@@ -5,7 +5,7 @@ import asyncio
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.model import Scorecard
-from calibrant.shared.scorecard.pins import pins
+from calibrant.shared.scorecard.pins import grading_in, pins
 from calibrant.shared.scorecard.tally import Tally
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
@@ -26,10 +26,12 @@ async def tally(
 async def baseline_of_run(store: Store, run: Run) -> Baseline:
     snapshot = await store.content.snapshot(run.plan.snapshot)
     judge = snapshot.suite.judge if run.plan.judge else None
+    hashes = pins(snapshot, judged=run.plan.judge)
     builder = BaselineBuilder(
         run.id,
-        judge=pins(snapshot, judged=run.plan.judge).get("judge"),
+        judge=hashes.get("judge"),
         pass_score=judge.agreement.pass_mark if judge else None,
+        graded_by=grading_in(hashes),
     )
     async for row in store.rows.stream(run):
         builder.add(row)

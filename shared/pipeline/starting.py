@@ -6,13 +6,16 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 import msgspec
+from msgspec import UNSET
 
 from calibrant.shared.calibration.standing import read_standing
+from calibrant.shared.checks.version import GRADER_VERSION, code_hash
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import suggest
+from calibrant.shared.pipeline.baseline_grading import graded_alike
+from calibrant.shared.pipeline.baselines import Source, in_lane
 from calibrant.shared.policy.lanes import check_lane
 from calibrant.shared.runs import Plan, Purpose, Run, judge_name
-from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
 from calibrant.shared.suite.loading import LoadedSuite
@@ -31,7 +34,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     judge: bool = True
     lane: str | None = None
     subject: str | None = None
-    baseline: Baseline | None = None
+    baseline: Source | None = None
     budget_usd: Decimal | None = None
     cache: bool | None = None
     purpose: Purpose = "eval"
@@ -48,7 +51,9 @@ def plan_of(suite: LoadedSuite, options: Options) -> Plan:
             Problem(f"suite {spec.name} has no target `{name}`", remedy=suggest(name, spec.targets))
             for name in unknown
         )
-    check_lane(spec, options.lane)
+    cache = spec.cache if options.cache is None else options.cache
+    if check_lane(spec, options.lane).baseline and options.purpose == "eval":
+        cache = no_cache(options.cache)
     plan = Plan(
         suite=spec.name,
         snapshot="",
@@ -59,11 +64,19 @@ def plan_of(suite: LoadedSuite, options: Options) -> Plan:
         lane=options.lane,
         subject=options.subject,
         budget_usd=spec.budget_usd if options.budget_usd is None else options.budget_usd,
-        cache=spec.cache if options.cache is None else options.cache,
+        cache=cache,
         purpose=options.purpose,
     )
     check_budget(spec, plan)
     return plan
+
+
+def no_cache(asked: bool | None) -> bool:
+    """For a lane with a named baseline. The cache would replay the baseline's own answers."""
+    if asked:
+        message = "this lane compares fresh answers with its baseline"
+        raise BadInput(Problem(message, remedy="Leave out --cache."))
+    return False
 
 
 def called(spec: Suite, plan: Plan) -> Iterator[tuple[str, Target]]:
@@ -100,20 +113,21 @@ def snapshot_of(suite: LoadedSuite, targets: Iterable[str] = ()) -> Snapshot:
         recordings={n: suite.recordings[n].hash for n in targets if n in suite.recordings},
         approval=suite.approval,
         standing=read_standing(suite),
+        grader=GRADER_VERSION,
+        check_code=code_hash(suite.functions, suite.folder) or UNSET,
     )
 
 
-async def pin(store: Store, suite: LoadedSuite, plan: Plan, baseline: Baseline | None) -> Plan:
+async def pin(store: Store, suite: LoadedSuite, plan: Plan, given: Source | None) -> Plan:
     """Store all that the run reads, so that no service needs the suite's files."""
     snapshot = snapshot_of(suite, plan.targets)
+    if plan.evaluates and (source := await in_lane(store, suite.spec, plan.lane, given)):
+        baseline = await store.content.pin(await graded_alike(source, snapshot, suite.cases))
+        plan = msgspec.structs.replace(plan, baseline=baseline, baseline_place=source.place)
     await store.content.pin_cases(suite.cases)
     for name in snapshot.recordings:
         await store.content.pin_recording(suite.recordings[name])
-    return msgspec.structs.replace(
-        plan,
-        snapshot=await store.content.pin(snapshot),
-        baseline=await store.content.pin(baseline) if baseline else None,
-    )
+    return msgspec.structs.replace(plan, snapshot=await store.content.pin(snapshot))
 
 
 def new_run(

@@ -1,8 +1,9 @@
-"""Ceilings on one target's latency, cost and timeouts. An unknown figure is under none."""
+"""Ceilings on one target's latency, cost and faults. An unknown figure is under none."""
 
 from collections.abc import Iterator
 from decimal import Decimal
 
+from calibrant.shared.phrasing import counted
 from calibrant.shared.policy.verdict import Code, Finding
 from calibrant.shared.scorecard.model import Cost, Latency, TargetCard
 from calibrant.shared.suite.gate import Gate
@@ -20,10 +21,12 @@ def _breaches(gate: Gate, card: TargetCard) -> Iterator[Breach]:
         yield from _latency(card.latency, gate.max_p95_latency_ms)
     if gate.max_cost_usd is not None:
         yield from _cost(card.cost, gate.max_cost_usd)
-    timeouts = card.statuses.get("timeout", 0)
-    if gate.max_timeouts is not None and timeouts > gate.max_timeouts:
-        detail = f"{timeouts} of {card.rows} rows timed out, with {gate.max_timeouts} allowed."
-        yield "over_limit", detail, "Find why they were slow, then resume the run to retry them."
+    if gate.max_timeouts is not None and (count := card.faults.timeouts) > gate.max_timeouts:
+        detail = f"{counted(count, 'attempt')} timed out, with {gate.max_timeouts} allowed."
+        yield "over_limit", detail, "Find why they were slow, then start a new run."
+    if gate.max_crashes is not None and (count := card.faults.crashes) > gate.max_crashes:
+        detail = f"{counted(count, 'attempt')} crashed, with {gate.max_crashes} allowed."
+        yield "over_limit", detail, "Mend the agent, then start a new run."
 
 
 def _latency(latency: Latency | None, most: int) -> Iterator[Breach]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from calibrant.shared.phrasing import counted
 from calibrant.shared.policy.measures import TOLERANCE, Measure, percent
 from calibrant.shared.policy.verdict import Finding
 from calibrant.shared.rows import UNCOVERED
 from calibrant.shared.scorecard.model import Scorecard, TargetCard
 from calibrant.shared.scorecard.pins import pins
 from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.suite.gate import Gate
 
 _RESUME = "Mend the cause, then run again with --resume {}."
 _REGRADE = "Score its answers again with `calibrant regrade {}`."
@@ -16,12 +18,24 @@ _OUTDATED = {
     "prompt": ("another prompt or other tools", "Run the suite again."),
     "checks": ("other checks", _REGRADE),
 }
+# A run that does not say counts as unchanged in these.
+_OUTDATED_IF_SAID = {
+    "check_code": ("other code in its Python checks", _REGRADE),
+    "grader": ("another version of the built-in checks", _REGRADE),
+}
+_CRASHED = "Mend the agent and start a new run, or say how many crashes `gate.max_crashes` allows."
 
 
 def stale_findings(snapshot: Snapshot, scorecard: Scorecard) -> Iterator[Finding]:
     """A stored run speaks only for the suite that it was made on."""
     now = pins(snapshot, judged=False)
     outdated = [what for key, what in _OUTDATED.items() if scorecard.hashes.get(key) != now[key]]
+    said = now.keys() & scorecard.hashes.keys()
+    outdated += [
+        what
+        for key, what in _OUTDATED_IF_SAID.items()
+        if key in said and scorecard.hashes[key] != now[key]
+    ]
     if judged_by_another(snapshot, scorecard):
         outdated.append(("another judge", _REGRADE))
     for what, remedy in outdated:
@@ -44,10 +58,12 @@ def limit_findings(scorecard: Scorecard) -> Iterator[Finding]:
         yield Finding("coverage", detail, "Run it without --limit.")
 
 
-def target_coverage(name: str, scorecard: Scorecard, least: float) -> Iterator[Finding]:
+def target_coverage(
+    name: str, scorecard: Scorecard, least: float, *, crashes_stand: bool = False
+) -> Iterator[Finding]:
     """A lost call makes every check err. It is reported once, and not again for each of them."""
     card, planned = scorecard.targets[name], scorecard.cases * scorecard.repeats
-    remedy = _RESUME.format(scorecard.run)
+    remedy = _CRASHED if crashes_stand and card.faults.crashes else _RESUME.format(scorecard.run)
     lost = _lost(card, planned)
     answered = planned - sum(lost.values())
     short = _short(answered, planned, least)
@@ -61,6 +77,30 @@ def target_coverage(name: str, scorecard: Scorecard, least: float) -> Iterator[F
             detail = f"has {rate.scored} of {rate.rows} scored, {_needs(least)}."
             mend = f"Read its errors in the report. {remedy if lost else 'Mend it, and regrade.'}"
             yield Measure(name, "check", check).finding("coverage", detail, mend)
+
+
+def crash_coverage(name: str, scorecard: Scorecard, gate: Gate) -> Iterator[Finding]:
+    """Unless crashes are allowed for, an answer that came after one does not cover its row."""
+    card, planned = scorecard.targets[name], scorecard.cases * scorecard.repeats
+    if gate.max_crashes is not None or not (crashed := card.answered_after_crash):
+        return
+    covered = planned - sum(_lost(card, planned).values()) - crashed
+    if _short(covered, planned, gate.min_coverage):
+        detail = (
+            f"{name} crashed on {counted(crashed, 'row')} before it answered, which leaves "
+            f"{covered} of {planned} covered, {_needs(gate.min_coverage)}."
+        )
+        yield Finding("coverage", detail, _CRASHED, target=name)
+
+
+def partial_findings(gate: Gate | None, scorecard: Scorecard) -> Iterator[Finding]:
+    """Why a run is not a whole one: it was limited or stopped, or too few rows were scored."""
+    yield from limit_findings(scorecard)
+    for name, card in scorecard.targets.items():
+        stopped = card.statuses.get("cancelled")
+        yield from target_coverage(
+            name, scorecard, gate.min_coverage if gate and not stopped else 1
+        )
 
 
 def dimension_coverage(measure: Measure, scorecard: Scorecard, least: float) -> Iterator[Finding]:

@@ -6,8 +6,14 @@ import msgspec
 
 from calibrant.shared.hashing import digest
 from calibrant.shared.policy.agreement import agreement_findings
+from calibrant.shared.policy.baseline import (
+    baseline_advisories,
+    baseline_notes,
+    named_baseline_findings,
+)
 from calibrant.shared.policy.ceilings import ceiling_findings
 from calibrant.shared.policy.coverage import (
+    crash_coverage,
     dimension_coverage,
     judged_by_another,
     limit_findings,
@@ -17,10 +23,8 @@ from calibrant.shared.policy.coverage import (
 from calibrant.shared.policy.lanes import check_lane
 from calibrant.shared.policy.measures import Measure
 from calibrant.shared.policy.minimums import minimum_findings
-from calibrant.shared.policy.regression import (
-    baseline_advisories,
-    regression_findings,
-)
+from calibrant.shared.policy.regression import regression_findings
+from calibrant.shared.policy.reliability import reliability_findings
 from calibrant.shared.policy.verdict import DEFAULT_LANE, Finding, Verdict, decision
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.scorecard.pins import pins
@@ -39,10 +43,12 @@ def decide(snapshot: Snapshot, lane: str | None, scorecard: Scorecard | None) ->
         review.ungated_run(scorecard)
     else:
         review.gated_run(scorecard, gate, targets)
+    comparison = scorecard.comparison if scorecard else None
     return Verdict(
         verdict=decision(review.reasons),
         reasons=tuple(sorted(dict.fromkeys(review.reasons), key=lambda reason: not reason.blocks)),
         advisories=tuple(dict.fromkeys(review.advisories)),
+        notes=tuple(baseline_notes(comparison)) if comparison else (),
         suite=snapshot.suite.name,
         lane=lane or DEFAULT_LANE,
         scope="run" if scorecard else "calibration",
@@ -67,6 +73,8 @@ class _Review:
 
     def calibration_alone(self) -> None:
         self._before_any_run()
+        if self._lane.baseline:
+            self.reasons += named_baseline_findings(self._lane.baseline, None)
         if not (self.reasons or self._lane.approval or (self._judge and self._judge.chain)):
             detail = "With no judge to hold to a calibration and no run, there is nothing to pass."
             self.reasons.append(Finding("coverage", detail, "Name a run with --run."))
@@ -89,7 +97,10 @@ class _Review:
             else:
                 detail, remedy = f"{target} is gated but did not run.", "Run it too."
                 self.reasons.append(Finding("coverage", detail, remedy, target=target))
-        self.advisories += baseline_advisories(gate, scorecard.comparison)
+        if self._lane.baseline:
+            self.reasons += named_baseline_findings(self._lane.baseline, scorecard)
+        if scorecard.comparison or not self._lane.baseline:
+            self.advisories += baseline_advisories(gate, scorecard.comparison)
 
     def _before_any_run(self) -> None:
         snapshot = self._snapshot
@@ -103,7 +114,9 @@ class _Review:
 
     def _target(self, target: str, scorecard: Scorecard, gate: Gate) -> None:
         card = scorecard.targets[target]
-        self.reasons += target_coverage(target, scorecard, gate.min_coverage)
+        stand = gate.max_crashes is None
+        self.reasons += target_coverage(target, scorecard, gate.min_coverage, crashes_stand=stand)
+        self.reasons += crash_coverage(target, scorecard, gate)
         if not (card.checks or card.dimensions):
             detail, remedy = f"Nothing checked or judged {target}.", "Run it without --no-judge."
             self.reasons.append(Finding("coverage", detail, remedy, target=target))
@@ -149,7 +162,9 @@ def _breaches(measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate) ->
     card = scorecard.targets[measure.target]
     yield from minimum_findings(measure, rule, card)
     if measure.rates(card):
-        yield from regression_findings(measure, rule, scorecard, gate.min_coverage)
+        yield from regression_findings(measure, rule, scorecard, gate)
+        if rule.min_reliability:
+            yield from reliability_findings(measure, rule.min_reliability, scorecard)
 
 
 def _hashes(snapshot: Snapshot, scorecard: Scorecard | None) -> dict[str, str]:

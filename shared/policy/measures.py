@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeVar
 
 from calibrant.shared.policy.verdict import Code, Finding
-from calibrant.shared.scorecard.model import Paired, Rate, Slice, TargetCard, TargetComparison
+from calibrant.shared.scorecard.model import (
+    Paired,
+    Rate,
+    Sides,
+    Slice,
+    TargetCard,
+    TargetComparison,
+)
 
 T = TypeVar("T")
 
@@ -25,6 +32,10 @@ class Measure(NamedTuple):
 
     def pairs(self, comparison: TargetComparison) -> dict["Measure", Paired]:
         return self._among(comparison.checks if self.kind == "check" else comparison.dimensions)
+
+    def sides(self, comparison: TargetComparison) -> dict["Measure", Sides]:
+        on_checks = self.kind == "check"
+        return self._among(comparison.check_cases if on_checks else comparison.dimension_cases)
 
     def finding(
         self,

@@ -3,88 +3,79 @@
 import math
 from collections.abc import Iterator
 
-from calibrant.shared.errors import Problem
 from calibrant.shared.phrasing import counted, first_few
-from calibrant.shared.policy.measures import TOLERANCE, Measure
+from calibrant.shared.policy.measures import TOLERANCE, Measure, percent
 from calibrant.shared.policy.verdict import Finding
-from calibrant.shared.scorecard.model import Comparison, Paired, Scorecard
+from calibrant.shared.scorecard.model import Cases, Comparison, Paired, Scorecard, TargetComparison
+from calibrant.shared.stats.broken import FEWEST_REPEATS
 from calibrant.shared.stats.paired import Flips
 from calibrant.shared.stats.rates import Z_ONE_SIDED
 from calibrant.shared.suite.gate import Gate, Rule
-from calibrant.shared.suite.spec import Suite
 
-_NAMED = 5
+NAMED = 5
 _MEND = "Read the cases that flipped (`calibrant compare`), and mend the target."
-_REFRESH = "Make a new baseline from the released version, with the suite as it is now."
-
-
-def needs_baseline(rule: Rule) -> bool:
-    return rule.max_drop is not None or rule.max_new_failures is not None
+REFRESH = "Make a new baseline from the released version, with the suite as it is now."
+_BRING_ANSWERS = "Give a baseline with its answers: a stored run, or a whole --out folder."
 
 
 def regression_findings(
-    measure: Measure, rule: Rule, scorecard: Scorecard, min_coverage: float
+    measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate
 ) -> Iterator[Finding]:
-    if (comparison := scorecard.comparison) is None or not needs_baseline(rule):
+    if (comparison := scorecard.comparison) is None or not rule.needs_baseline:
+        return
+    if measure.kind == "check" and comparison.checks_differ:
+        detail = "cannot be compared: the baseline's outcomes come from other checks."
+        yield measure.finding("insufficient_evidence", detail, _BRING_ANSWERS)
         return
     against = comparison.targets.get(measure.target)
-    pairs = measure.pairs(against) if against else {}
-    if not pairs:
-        yield measure.finding("insufficient_evidence", _why_unpaired(measure, comparison), _REFRESH)
+    if against is None or not (pairs := measure.pairs(against)):
+        yield measure.finding("insufficient_evidence", _why_unpaired(measure, comparison), REFRESH)
         return
+    yield from _too_few_pairs(measure, against, gate.min_paired)
     # A new concept comes with new or changed cases, and those are reported for themselves.
     if not (comparison.added.count or comparison.changed.count):
         for result in measure.rates(scorecard.targets[measure.target]):
             if result not in pairs:
                 detail = _why_unpaired(result, comparison)
-                yield result.finding("insufficient_evidence", detail, _REFRESH)
+                yield result.finding("insufficient_evidence", detail, REFRESH)
     for result, paired in pairs.items():
-        yield from _unpaired(result, paired, min_coverage)
+        yield from _unpaired(result, paired, gate.min_coverage)
         if rule.max_drop is not None:
             yield from _drop(result, paired, rule.max_drop)
     if rule.max_new_failures is not None:
-        yield from _new_failures(measure, list(pairs.values()), rule.max_new_failures)
+        lost = [paired.lost for paired in pairs.values()]
+        yield from _too_many(measure, "new failure", lost, rule.max_new_failures)
+    if rule.max_broken_cases is not None:
+        broken = [paired.broken for paired in pairs.values()]
+        yield from _too_many(measure, "broken case", broken, rule.max_broken_cases)
+        yield from _too_few_repeats(measure, against, gate.min_paired)
 
 
-def baseline_advisories(gate: Gate, comparison: Comparison | None) -> Iterator[Finding]:
-    """A rule with no baseline cannot block, or no first run could ever make one."""
-    if comparison is None:
-        rules = (*gate.checks.items(), *gate.dimensions.items())
-        if names := [name for name, rule in rules if needs_baseline(rule)]:
-            detail = f"No baseline was given, so {', '.join(names)} had no test for regression."
-            yield Finding("no_baseline", detail, "Pass an earlier run or folder as --baseline.")
-        return
-    kinds = {
-        "added": comparison.added,
-        "removed": comparison.removed,
-        "changed": comparison.changed,
-    }
-    for kind, cases in kinds.items():
-        if cases.count:
-            detail = (
-                f"{counted(cases.count, 'case')} {kind} since the baseline, and so not compared: "
-                f"{first_few(cases.ids, cases.count, _NAMED)}."
-            )
-            yield Finding("cases_changed", detail, _REFRESH)
+def _too_few_pairs(measure: Measure, against: TargetComparison, least: float) -> Iterator[Finding]:
+    """Of the cases that the rule applies to, so a small check cannot hide in a large suite."""
+    paired = sum(pair.cases for pair in measure.pairs(against).values())
+    sides = measure.sides(against).values()
+    before, after = sum(side.before for side in sides), sum(side.after for side in sides)
+    if paired / max(before, after) < least - TOLERANCE:
+        detail = (
+            f"pairs only {paired:,} of the baseline's {counted(before, 'result')} and this run's "
+            f"{after:,}. `min_paired` asks for {percent(least)} of each."
+        )
+        yield measure.finding("insufficient_evidence", detail, REFRESH)
 
 
-def margin_warnings(suite: Suite, case_count: int) -> Iterator[Problem]:
-    """Each `max_drop` that a run could not pass even if it equalled its baseline."""
-    if suite.gate is None or not case_count:
-        return
-    unchanged = Flips(0, 0, case_count)
-    for section, rules in (("checks", suite.gate.checks), ("dimensions", suite.gate.dimensions)):
-        for name, rule in rules.items():
-            if rule.max_drop is None or unchanged.score(-rule.max_drop) > Z_ONE_SIDED:
-                continue
-            needed = unchanged.cases_to_decide(rule.max_drop)
-            grow = f", or grow the set to {math.ceil(needed)} cases" if needed < math.inf else ""
-            yield Problem(
-                f"{counted(case_count, 'case')} cannot show that a drop is within "
-                f"{rule.max_drop:g}: even a run with no change would be inconclusive",
-                field=f"gate.{section}.{name}.max_drop",
-                remedy=f"Use max_new_failures instead{grow}.",
-            )
+def _too_few_repeats(
+    measure: Measure, against: TargetComparison, least: float
+) -> Iterator[Finding]:
+    pairs = measure.pairs(against).values()
+    testable, cases = sum(pair.testable for pair in pairs), sum(pair.cases for pair in pairs)
+    if not testable or testable / cases < least - TOLERANCE:
+        detail = (
+            f"has too few scored repeats to tell a broken case from chance, "
+            f"on {cases - testable:,} of {counted(cases, 'case')}."
+        )
+        remedy = f"Give the run and its baseline {FEWEST_REPEATS} repeats or more."
+        yield measure.finding("insufficient_evidence", detail, remedy)
 
 
 def _why_unpaired(measure: Measure, comparison: Comparison) -> str:
@@ -99,7 +90,11 @@ def _unpaired(measure: Measure, paired: Paired, min_coverage: float) -> Iterator
     cases = paired.cases + paired.unpaired
     if paired.cases / cases < min_coverage - TOLERANCE:
         detail = f"was scored in both runs on only {paired.cases} of the {cases} cases they share."
-        yield measure.finding("coverage", detail, "Resume whichever run has unscored rows.")
+        remedy = (
+            "Resume whichever run has unscored rows. "
+            "If the check now applies to other cases, make a new baseline."
+        )
+        yield measure.finding("coverage", detail, remedy)
 
 
 def _drop(measure: Measure, paired: Paired, margin: float) -> Iterator[Finding]:
@@ -128,9 +123,8 @@ def _drop(measure: Measure, paired: Paired, margin: float) -> Iterator[Finding]:
     yield measure.finding("insufficient_evidence", f"{change}, which may exceed {allowed}.", remedy)
 
 
-def _new_failures(measure: Measure, pairs: list[Paired], most: int) -> Iterator[Finding]:
-    if (count := sum(paired.lost.count for paired in pairs)) > most:
-        ids = tuple(case for paired in pairs for case in paired.lost.ids)
-        named = first_few(ids, count, _NAMED)
-        detail = f"has {counted(count, 'new failure')}, with {most} allowed: {named}."
+def _too_many(measure: Measure, what: str, found: list[Cases], most: int) -> Iterator[Finding]:
+    if (count := sum(cases.count for cases in found)) > most:
+        named = first_few([case for cases in found for case in cases.ids], count, NAMED)
+        detail = f"has {counted(count, what)}, with {most} allowed: {named}."
         yield measure.finding("regression", detail, _MEND)

@@ -49,6 +49,13 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.code not in INCONCLUSIVE
 
 
+class Note(msgspec.Struct, frozen=True):
+    """Something about how the verdict was reached. Later releases add codes."""
+
+    code: str
+    detail: str
+
+
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     """`reasons` decide it. `advisories` are reported and never change it."""
 
@@ -56,6 +63,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     verdict: Decision
     reasons: tuple[Finding, ...] = ()
     advisories: tuple[Finding, ...] = ()
+    notes: tuple[Note, ...] = ()
     suite: str
     lane: str = DEFAULT_LANE
     scope: Literal["run", "calibration"] = "run"

@@ -92,6 +92,8 @@ def change_cell(paired: Paired | None, rows: Selection) -> Cell:
         if count:
             text = f"{counted(count, 'case')} {word}"
             notes.append(Cell(text, tone=tone, rows=replace(rows, result=result)))
+    if paired.broken.count:
+        notes.append(Cell(f"{paired.broken.count:,} broken", tone="bad", rows=notes[1].rows))
     if paired.unpaired:
         notes.append(Cell(f"{paired.unpaired:,} not paired", tone="warn"))
     if not paired.lost.count and not paired.gained.count and not paired.unpaired:

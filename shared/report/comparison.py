@@ -68,6 +68,8 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
             yield f"Not compared, {kind}: {_listed(cases)}"
     if comparison.unmatched:
         yield f"A has no counterpart for {', '.join(comparison.unmatched)}."
+    if comparison.checks_differ:
+        yield "A and B were graded by different checks, which may explain a change. Regrade both."
     if comparison.judge_changed:
         yield "A and B had different judges, so their scores are not compared."
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from calibrant.shared.calibration.samples import BRIEFLY, UNWEIGHTED_SHEET
 from calibrant.shared.phrasing import counted
@@ -18,7 +19,7 @@ from calibrant.shared.report.cells import (
     trials_cell,
 )
 from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
-from calibrant.shared.report.wording import TONES, TRUST, duration, percent, usd
+from calibrant.shared.report.wording import FAULT_KINDS, TONES, TRUST, duration, percent, usd
 from calibrant.shared.rows import Status
 from calibrant.shared.scorecard.model import Comparison, Fleet, Rate, Scorecard, TargetCard
 
@@ -151,7 +152,9 @@ def _baseline(card: Scorecard, comparison: Comparison) -> Grid:
         Line(Cell(label), tuple(cell(target, measure) for target in card.targets))
         for measure, label in measures(card).items()
     ]
-    caption = f"change in points against {comparison.baseline}, 95% interval"
+    name = comparison.baseline
+    name = f"{comparison.named} ({name})" if comparison.named else name
+    caption = f"change in points against {name}, 95% interval"
     return Grid("Baseline", caption, _filled(lines), tuple(_unpaired(comparison)))
 
 
@@ -165,6 +168,8 @@ def _unpaired(comparison: Comparison) -> Iterator[str]:
             yield f"{name} is compared with the baseline's {target.against}."
     if comparison.unmatched:
         yield f"The baseline has no counterpart for {', '.join(comparison.unmatched)}."
+    if comparison.checks_differ:
+        yield "The baseline was graded by other checks, so a change may be theirs."
     if comparison.judge_changed:
         yield "The baseline had another judge, so no dimension is compared."
 
@@ -185,9 +190,17 @@ def _calls(card: Scorecard) -> Grid:
             ),
         )
 
+    def attempts(kind: str) -> Line:
+        def cell(target: TargetCard, rows: Selection) -> Cell:
+            count, behind = getattr(target.faults, kind), replace(rows, status=kind)
+            return Cell(f"{count:,}", "in all attempts", "bad", behind) if count else BLANK
+
+        return line(FAULT_KINDS[kind], cell)
+
     seen = {status for target, _ in targets for status, n in target.statuses.items() if n}
     lines = [fault(status) for status in FAULTS if status in seen or status not in _RARE_FAULTS]
     lines += [
+        *map(attempts, FAULT_KINDS),
         line("p50 / p95", _latency),
         line("cost", lambda target, rows: cost_cell(target.cost, rows)),
         line("cost per pass", _cost_per_pass),

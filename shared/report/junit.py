@@ -106,7 +106,8 @@ class JUnit:
         if verdict.verdict != "pass":
             kind = "failure" if verdict.verdict == "blocked" else "error"
             SubElement(case, kind, type=verdict.verdict, message=plain(meaning(verdict)))
-        said = (meaning(verdict), *(warning.detail for warning in self._card.warnings))
+        notes = (f"{note.code}: {note.detail}" for note in verdict.notes)
+        said = (meaning(verdict), *notes, *(warning.detail for warning in self._card.warnings))
         SubElement(case, "system-out").text = "\n".join(map(plain, said))
         findings = [(reason, _kind(reason)) for reason in verdict.reasons]
         for finding, kind in findings + [(advisory, "skipped") for advisory in verdict.advisories]:

@@ -35,6 +35,8 @@ def _blocks(card: Scorecard, verdict: Verdict) -> Iterator[str]:
     yield f"## {_ICONS.get(tone, '')}{word}: {escaped(card.suite)}"
     yield escaped(meaning(verdict))
     yield "\n".join(map(_finding, verdict.reasons))
+    for note in verdict.notes:
+        yield f"**Note:** `{note.code}` {escaped(note.detail)}"
     if verdict.advisories:
         yield "**Advisories**, which decide nothing"
         yield "\n".join(map(_finding, verdict.advisories))

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from calibrant.shared.policy.verdict import Finding
+from calibrant.shared.report.wording import faults
 from calibrant.shared.rows import UNANSWERED, Outcome, Row
 from calibrant.shared.scorecard.columns import overall_outcome
 from calibrant.shared.scorecard.model import Caveat, Scorecard
@@ -61,6 +62,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     measure: str = OVERALL
     result: Result = ""
     status: str = ""
+    """A row's own, or a kind of fault that any of its attempts had."""
     tag: str = ""
     locale: str = ""
     text: str = ""
@@ -92,6 +94,7 @@ class Facets:
 
     def of(self, row: Row) -> set[str]:
         facets = {f"target={row.target}", f"status={row.status}"}
+        facets.update(f"status={kind}" for kind in faults(row))
         facets.update(f"tag={tag}" for tag in row.tags)
         if row.locale:
             facets.add(f"locale={row.locale}")
@@ -133,6 +136,13 @@ def behind_finding(finding: Finding, card: Scorecard) -> Selection | None:
         measure = dimension(finding.dimension)
     if finding.target not in card.targets or not measured(card.targets[finding.target], measure):
         return None
+    card_of = card.targets[finding.target]
+    if (
+        finding.code == "coverage"
+        and not (measure or card_of.overall.errors)
+        and card_of.answered_after_crash
+    ):
+        return Selection(target=finding.target, status="crashes")
     results: dict[str, Result] = {
         "below_minimum": "fail",
         "regression": "lost",

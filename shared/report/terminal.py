@@ -45,6 +45,9 @@ def print_verdict(console: Console, verdict: Verdict) -> None:
     _print_wrapped(console, badge, _text(meaning(verdict)))
     for reason in verdict.reasons:
         _print_finding(console, reason, "red" if reason.blocks else "yellow")
+    for note in verdict.notes:
+        said = Text.assemble(_text(note.code, "bold"), "  ", _text(note.detail))
+        _print_wrapped(console, Text("  note: ", "dim"), said)
     if verdict.advisories:
         console.print(Text.assemble(("\nAdvisories", "bold"), ("  they decide nothing", "dim")))
     for advisory in verdict.advisories:

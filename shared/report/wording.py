@@ -3,8 +3,11 @@
 from decimal import Decimal
 from typing import Literal
 
+from msgspec.structs import asdict
+
 from calibrant.shared.phrasing import counted
 from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.rows import Answer, faults_of
 from calibrant.shared.scorecard.model import Scorecard, Trust
 from calibrant.shared.stats.rates import Interval
 
@@ -30,6 +33,7 @@ TRUST: dict[Trust, str] = {
     "stale": "stale",
     "unmeasured": "unmeasured",
 }
+FAULT_KINDS = {"crashes": "crashes", "timeouts": "timeouts", "provider_errors": "provider errors"}
 CHANGES = {"lost": "worse than baseline", "gained": "better than baseline", "flaky": "flaky"}
 
 
@@ -74,6 +78,11 @@ def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return "unknown"
     return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
+
+
+def faults(answer: Answer) -> dict[str, int]:
+    """How many of an answer's attempts failed, by kind, for the kinds that it had."""
+    return {kind: count for kind, count in asdict(faults_of(answer)).items() if count}
 
 
 def extent(card: Scorecard) -> str:

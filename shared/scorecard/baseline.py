@@ -1,17 +1,15 @@
 """What is kept of a run to compare another with: outcomes and scores by case, and no text."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any, Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
-from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.records import read_records
-from calibrant.shared.rows import UNANSWERED, Row
+from calibrant.shared.hashing import digest
+from calibrant.shared.rows import UNANSWERED, GradedBy, Row
 from calibrant.shared.scorecard.columns import overall_outcome
-
-_USE_OUT = "Name a folder that `calibrant run --out` wrote."
 
 
 class Results(msgspec.Struct, frozen=True):
@@ -49,6 +47,21 @@ class BaselineCase(msgspec.Struct, frozen=True, array_like=True, gc=False):
     cluster: str | None = None
 
 
+class Origin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How a baseline was made and chosen. What it does not say counts as unchanged."""
+
+    graded_by: list[GradedBy] = []
+    pair_hashes: dict[str, str] = {}
+    """By id, for the cases that have tags, a locale or a cluster."""
+    named: str | None = None
+    instead_of: str | None = None
+    """The baseline that was asked for, where the lane's own took its place."""
+    regraded: bool = False
+    """The checks have changed, and these are the outcomes of its answers under today's."""
+    original: str | None = None
+    """Its identity before any answer was graded again."""
+
+
 class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     format_version: Literal[1] = 1
     name: str
@@ -57,6 +70,7 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     pass_score: int | None = None
     cases: list[BaselineCase] = []
     targets: dict[str, TargetResults] = {}
+    origin: Origin | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         for target in self.targets.values():
@@ -65,12 +79,31 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
                 if positions and not 0 <= min(positions) <= max(positions) < len(self.cases):
                     raise ValueError("a result names a case that is not in `cases`")
 
+    @property
+    def made(self) -> Origin:
+        return self.origin or Origin()
+
+    def with_origin(self, **changes: Any) -> "Baseline":
+        return replace(self, origin=replace(self.made, **changes))
+
+    def identity(self) -> str:
+        """The same for the same run or folder, however it was chosen or graded since."""
+        return self.made.original or digest(replace(self, origin=UNSET))
+
 
 class BaselineBuilder:
     """Fills in `baseline` a row at a time. The rows may come in any order."""
 
-    def __init__(self, name: str, judge: str | None = None, pass_score: int | None = None) -> None:
-        self.baseline = Baseline(name=name, judge=judge, pass_score=pass_score)
+    def __init__(
+        self,
+        name: str,
+        judge: str | None = None,
+        pass_score: int | None = None,
+        graded_by: GradedBy | None = None,
+    ) -> None:
+        """`graded_by` speaks for the rows that do not say."""
+        self._origin, self._graded_by = Origin(), graded_by
+        self.baseline = Baseline(name=name, judge=judge, pass_score=pass_score, origin=self._origin)
         self._positions: dict[str, int] = {}
 
     def add(self, row: Row) -> None:
@@ -78,6 +111,10 @@ class BaselineBuilder:
         case = self._positions.setdefault(row.case, len(cases))
         if case == len(cases):
             cases.append(BaselineCase(row.case, row.case_hash, row.cluster))
+            if row.pair_hash:
+                self._origin.pair_hashes[row.case] = row.pair_hash
+        if (by := row.graded_by or self._graded_by) and by not in self._origin.graded_by:
+            self._origin.graded_by.append(by)
         target = targets.get(row.target) or targets.setdefault(row.target, TargetResults())
         if row.checks and (outcome := overall_outcome(row.checks)) != "error":
             target.overall.add(case, int(outcome == "pass"))
@@ -97,49 +134,13 @@ def _results(measures: dict[str, Results], name: str) -> Results:
 
 
 def baseline_of(
-    name: str, rows: Iterable[Row], judge: str | None = None, pass_score: int | None = None
+    name: str,
+    rows: Iterable[Row],
+    judge: str | None = None,
+    pass_score: int | None = None,
+    graded_by: GradedBy | None = None,
 ) -> Baseline:
-    builder = BaselineBuilder(name, judge, pass_score)
+    builder = BaselineBuilder(name, judge, pass_score, graded_by)
     for row in rows:
         builder.add(row)
     return builder.baseline
-
-
-class _Heading(msgspec.Struct):
-    """All that a baseline needs of scorecard.json."""
-
-    format_version: Literal[1] = 1
-    pass_score: int | None = None
-    hashes: dict[str, str] = {}
-
-
-def read_baseline(folder: Path) -> Baseline:
-    """From an `--out` folder. Only rows.jsonl must be there."""
-    path = folder / "rows.jsonl"
-    if not path.is_file():
-        raise BadInput(Problem("there is no rows.jsonl here", str(folder), remedy=_USE_OUT))
-    heading = _read_heading(folder / "scorecard.json")
-    # The name goes into scorecards, and so to places where one machine's folders mean nothing.
-    name = folder.name if folder.is_absolute() else folder.as_posix()
-    baseline = baseline_of(name, _read_rows(path), heading.hashes.get("judge"), heading.pass_score)
-    if not baseline.cases:
-        raise BadInput(Problem("there are no rows in it", str(path), remedy=_USE_OUT))
-    return baseline
-
-
-def _read_heading(path: Path) -> _Heading:
-    if not path.is_file():
-        return _Heading()
-    try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Heading)
-    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
-        remedy = f"{_USE_OUT} If a newer Calibrant wrote it, upgrade."
-        raise BadInput(Problem(str(error), str(path), remedy=remedy)) from error
-
-
-def _read_rows(path: Path) -> Iterator[Row]:
-    for line, record in read_records(path):
-        try:
-            yield msgspec.convert(record, Row)
-        except msgspec.ValidationError as error:
-            raise BadInput(Problem(str(error), str(path), line, remedy=_USE_OUT)) from error

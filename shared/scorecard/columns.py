@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from calibrant.shared.rows import CheckResult, Outcome, Row
-from calibrant.shared.scorecard.model import LISTED, Rate, Trials
+from calibrant.shared.scorecard.model import LISTED, Rate, Trials, Tries
 from calibrant.shared.stats.rates import Sample, wilson
-from calibrant.shared.stats.trials import pass_at_k, pass_hat_k
+from calibrant.shared.stats.trials import streak_chances
 
 SliceKey = tuple[Literal["tags", "locales"], str]
 
@@ -132,20 +132,19 @@ class Column:
         return whole, parts
 
     def trials(self) -> Trials | None:
-        """None unless some case was scored twice. Each k is over the cases with k scored tries."""
+        """None unless some case was scored twice."""
         counts = Counter(zip(self._passed, self._failed, strict=True))
         most = max(map(sum, counts), default=0)
         if most < 2:
             return None
-        at_k, hat_k = {}, {}
-        for k in sorted({*range(1, min(most, _EVERY_K_UP_TO) + 1), most}):
-            enough = [(p, p + f, cases) for (p, f), cases in counts.items() if p + f >= k]
-            total = sum(cases for _, _, cases in enough)
-            at_k[k] = sum(cases * pass_at_k(p, n, k) for p, n, cases in enough) / total
-            hat_k[k] = sum(cases * pass_hat_k(p, n, k) for p, n, cases in enough) / total
+        ks = {*range(1, min(most, _EVERY_K_UP_TO) + 1), most}
+        # What was not seen is never guessed in the target's favour.
+        all_pass = streak_chances({(p, p + f): n for (p, f), n in counts.items()}, ks, unseen=0)
+        all_fail = streak_chances({(f, p + f): n for (p, f), n in counts.items()}, ks, unseen=1)
         return Trials(
-            pass_at_k=at_k,
-            pass_hat_k=hat_k,
+            pass_at_k={k: 1 - chance for k, chance in all_fail.items()},
+            pass_hat_k=all_pass,
             flaky=sum(cases for (passed, failed), cases in counts.items() if passed and failed),
             flaky_cases=tuple(self._flaky),
+            cases=tuple(Tries(*outcomes, cases) for outcomes, cases in sorted(counts.items())),
         )

@@ -1,10 +1,14 @@
 """Two runs, or two targets, case by case."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from calibrant.shared.scorecard.baseline import Baseline, Results, TargetResults
-from calibrant.shared.scorecard.model import Comparison, Paired, TargetComparison
+from msgspec.structs import replace
+
+from calibrant.shared.scorecard.baseline import Baseline, BaselineCase, Results, TargetResults
+from calibrant.shared.scorecard.model import Comparison, Paired, Sides, TargetComparison
 from calibrant.shared.scorecard.pairing import CaseList, Pairing
+from calibrant.shared.stats.broken import Table, broken
 from calibrant.shared.suite.judge import Design
 
 Tries = tuple[list[int], list[int]]
@@ -36,6 +40,12 @@ def compare(
         removed=matching.removed.cases(),
         changed=matching.changed.cases(),
         judge_changed=matching.judge_changed,
+        named=before.made.named,
+        instead_of=before.made.instead_of,
+        regraded=before.made.regraded,
+        checks_differ=any(
+            old.differs(new) for old in before.made.graded_by for new in after.made.graded_by
+        ),
     )
 
 
@@ -54,12 +64,18 @@ class _Matching:
             old = positions.pop(case.id, None)
             if old is None:
                 self.added.add(case.id)
-            elif case.hash and before.cases[old].hash not in ("", case.hash):
+            elif self._is_edited(before.cases[old], case):
                 self.changed.add(case.id)
             else:
                 self._same.append((old, new))
         for case_id in positions:
             self.removed.add(case_id)
+
+    def _is_edited(self, old: BaselineCase, new: BaselineCase) -> bool:
+        if not (old.hash and new.hash) or old.hash == new.hash:
+            return False
+        was = self._before.made.pair_hashes.get(old.id, old.hash)
+        return was != self._after.made.pair_hashes.get(new.id, new.hash)
 
     def target(self, old_name: str, new_name: str) -> TargetComparison:
         old, new = self._before.targets[old_name], self._after.targets[new_name]
@@ -80,6 +96,8 @@ class _Matching:
             overall=self._check(old.overall, new.overall) if same_checks else None,
             checks={name: paired for name, paired in checks.items() if paired},
             dimensions={name: paired for name, paired in dimensions.items() if paired},
+            check_cases=_sides(old.checks, new.checks),
+            dimension_cases=_sides(old.dimensions, new.dimensions, old.unanswered, new.unanswered),
         )
 
     def _check(self, old: Results, new: Results) -> Paired | None:
@@ -95,14 +113,42 @@ class _Matching:
     def _pair(self, before: Tries, after: Tries) -> Paired | None:
         (old_passed, old_scored), (new_passed, new_scored) = before, after
         pairing, unpaired = Pairing(), 0
+        tables: Counter[Table] = Counter()
+        fallen: list[tuple[str, Table]] = []
         for old, new in self._same:
             if old_scored[old] and new_scored[new]:
                 case = self._after.cases[new]
                 shares = old_passed[old] / old_scored[old], new_passed[new] / new_scored[new]
                 pairing.add(*shares, max(old_scored[old], new_scored[new]), case.cluster, case.id)
+                table = Table(old_passed[old], old_scored[old], new_passed[new], new_scored[new])
+                tables[table] += 1
+                if shares[1] < shares[0]:
+                    fallen.append((case.id, table))
             elif old_scored[old] or new_scored[new]:
                 unpaired += 1
-        return pairing.paired(unpaired)
+        if (paired := pairing.paired(unpaired)) is None:
+            return None
+        flagged, cases = broken(tables), CaseList()
+        for case_id, table in fallen:
+            if table in flagged:
+                cases.add(case_id)
+        testable = sum(count for table, count in tables.items() if table.testable)
+        return replace(paired, broken=cases.cases(), testable=testable)
+
+
+def _sides(
+    old: Mapping[str, Results],
+    new: Mapping[str, Results],
+    old_failed: Iterable[int] = (),
+    new_failed: Iterable[int] = (),
+) -> dict[str, Sides]:
+    return {
+        name: Sides(
+            before=len({*old.get(name, Results()).cases, *old_failed}),
+            after=len({*new.get(name, Results()).cases, *new_failed}),
+        )
+        for name in {**old, **new}
+    }
 
 
 def _tries(side: Baseline, results: Results, least: int, failed: Iterable[int] = ()) -> Tries:

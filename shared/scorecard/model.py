@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from calibrant.shared.calibration.standing import Standing
-from calibrant.shared.rows import Status, Usage
+from calibrant.shared.rows import Faults, Status, Usage
 from calibrant.shared.stats.rates import Interval
 from calibrant.shared.suite.approval import Approval
 from calibrant.shared.suite.targets import Price
@@ -32,6 +32,14 @@ class Figures(msgspec.Struct, frozen=True, kw_only=True):
     """The base of every part of a scorecard."""
 
 
+class Tries(msgspec.Struct, frozen=True):
+    """How many `cases` passed and failed that many times. Their other repeats were not scored."""
+
+    passed: int
+    failed: int
+    cases: int
+
+
 class Trials(Figures, frozen=True, kw_only=True):
     """What repeats show, by k: the chance that any of k tries passes, and that all of them do."""
 
@@ -41,6 +49,7 @@ class Trials(Figures, frozen=True, kw_only=True):
     """How many cases both passed and failed."""
     flaky_cases: tuple[str, ...]
     """The first of them."""
+    cases: tuple[Tries, ...] = ()
 
 
 class Rate(Figures, frozen=True, kw_only=True):
@@ -131,6 +140,10 @@ class TargetCard(Figures, frozen=True, kw_only=True):
     locales: dict[str, Slice] = {}
     latency: Latency | None = None
     attempts: int = 0
+    faults: Faults = Faults()
+    """Over all attempts and revisions."""
+    answered_after_crash: int = 0
+    """Rows whose answer came only after the agent had crashed on them."""
     cost: Cost = Cost()
     cost_per_pass_usd: Decimal | None = None
     """`cost.usd` over the rows that passed every check, if every answer is priced."""
@@ -191,12 +204,23 @@ class Paired(Figures, frozen=True, kw_only=True):
     gained: Cases
     lost: Cases
     """Cases that pass less often than before: the new failures."""
+    broken: Cases = Cases()
+    """Those of them that fell by more than chance explains."""
+    testable: int = 0
+    """Cases with enough scored repeats to be found broken."""
     unpaired: int = 0
     """Cases in both runs that only one side scored."""
     discordance: float
     """The mean size of a case's change, up or down."""
     effective_cases: float | None
     """How many independent cases the evidence is worth."""
+
+
+class Sides(Figures, frozen=True, kw_only=True):
+    """On how many cases each side scored a measure, whether they pair or not."""
+
+    before: int
+    after: int
 
 
 class TargetComparison(Figures, frozen=True, kw_only=True):
@@ -207,6 +231,8 @@ class TargetComparison(Figures, frozen=True, kw_only=True):
     overall: Paired | None = None
     checks: dict[str, Paired] = {}
     dimensions: dict[str, Paired] = {}
+    check_cases: dict[str, Sides] = {}
+    dimension_cases: dict[str, Sides] = {}
 
 
 class Comparison(Figures, frozen=True, kw_only=True):
@@ -223,6 +249,14 @@ class Comparison(Figures, frozen=True, kw_only=True):
     changed: Cases = Cases()
     judge_changed: bool = False
     """The two sides had different judges, so no dimension is compared."""
+    named: str | None = None
+    """The baseline's name, if it was chosen by one."""
+    instead_of: str | None = None
+    """The baseline that was asked for, where the lane's own took its place."""
+    regraded: bool = False
+    """The checks had changed, so the baseline's answers were graded again."""
+    checks_differ: bool = False
+    """The two sides were graded by different checks, so a change may be theirs."""
 
 
 class FleetFigures(Figures, frozen=True, kw_only=True):
@@ -256,6 +290,8 @@ class Scorecard(Figures, frozen=True, kw_only=True):
     suite_cases: int
     """More than `cases` after `--limit`."""
     repeats: int = 1
+    cache: bool = False
+    """Answers could come from the response cache."""
     warnings: tuple[Caveat, ...] = ()
     targets: dict[str, TargetCard]
     leaderboard: tuple[Place, ...] = ()
@@ -269,4 +305,4 @@ class Scorecard(Figures, frozen=True, kw_only=True):
     comparison: Comparison | None = None
     fleet: Fleet | None = None
     hashes: dict[str, str] = {}
-    """What the rows came from: snapshot, cases, prompt, checks and, if used, judge and baseline."""
+    """What the rows came from: snapshot, cases, prompt, checks, grader and all else it used."""

@@ -1,6 +1,12 @@
 """The hashes that tie a run's figures to what produced them."""
 
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from calibrant.shared.checks.version import GRADER_VERSION
 from calibrant.shared.hashing import digest
+from calibrant.shared.rows import GradedBy
 from calibrant.shared.snapshot import Snapshot
 
 
@@ -12,6 +18,21 @@ def pins(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
         "prompt": digest([suite.system, suite.prompt, suite.tools]),
         "checks": digest(suite.checks),
     }
+    if snapshot.grader:
+        hashes["grader"] = str(snapshot.grader)
+    if snapshot.check_code:
+        hashes["check_code"] = snapshot.check_code
     if judged and snapshot.standing:
         hashes["judge"] = snapshot.standing.chain
     return hashes
+
+
+def graded_by(snapshot: Snapshot) -> GradedBy:
+    """What grades the snapshot's rows in this process."""
+    return replace(grading_in(pins(snapshot, judged=False)), version=GRADER_VERSION)
+
+
+def grading_in(hashes: Mapping[str, str]) -> GradedBy:
+    """What a run's hashes say of its grading, for rows that do not say it themselves."""
+    checks, code = hashes.get("checks"), hashes.get("check_code")
+    return GradedBy(checks=checks and checks[:16], code=code and code[:16])

@@ -56,6 +56,7 @@ class Tally:
             cases=run.plan.cases,
             suite_cases=snapshot.case_count,
             repeats=run.plan.repeats,
+            cache=run.plan.cache,
             targets=cards,
             leaderboard=leaderboard(cards, overall, self._index),
             failures=tuple(failure for target in targets.values() for failure in target.failures),

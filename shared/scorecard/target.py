@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import get_args
 
 from calibrant.shared.calibration.standing import DimensionStanding
-from calibrant.shared.rows import ANSWERED, UNCOVERED, Outcome, Row, Status
+from calibrant.shared.rows import ANSWERED, NO_FAULTS, UNCOVERED, Outcome, Row, Status, faults_of
 from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
 from calibrant.shared.scorecard.costs import Bill, latency_of
 from calibrant.shared.scorecard.identical import CommonAnswers
@@ -32,7 +32,8 @@ class TargetTally:
         self._statuses: dict[Status, int] = dict.fromkeys(get_args(Status), 0)
         self._latencies: Counter[int | None] = Counter()
         self._models: set[str] = set()
-        self._attempts = 0
+        self._attempts = self._answered_after_crash = 0
+        self._faults = NO_FAULTS
         self._bill, self._judge_bill = Bill(), Bill()
 
     def add(self, number: int, row: Row) -> None:
@@ -68,6 +69,8 @@ class TargetTally:
             locales={name: part for (kind, name), part in slices.items() if kind == "locales"},
             latency=latency_of(self._latencies),
             attempts=self._attempts,
+            faults=self._faults,
+            answered_after_crash=self._answered_after_crash,
             cost=cost,
             cost_per_pass_usd=_cost_per_pass(cost, rate),
             price=self._price,
@@ -78,6 +81,9 @@ class TargetTally:
         answered = row.status not in UNCOVERED
         self._statuses[row.status] += 1
         self._attempts += row.attempts
+        if (faults := faults_of(row)) is not NO_FAULTS:
+            self._faults += faults
+            self._answered_after_crash += answered and faults.crashes > 0
         self._bill.add(row.cost_usd, row.usage, answered=answered, replayed=row.replayed)
         if answered:
             self._latencies[row.latency_ms] += 1

@@ -6,6 +6,7 @@ from typing import Self
 from sqlalchemy import select
 
 from calibrant.shared.errors import BadInput
+from calibrant.shared.store.baselines import Baselines
 from calibrant.shared.store.content import Content
 from calibrant.shared.store.coordination import Leases, Paces
 from calibrant.shared.store.database import Database
@@ -30,6 +31,7 @@ class Store:
         self.rows = Rows(database)
         self.faults = EarlierFaults(database)
         self.results = Results(database)
+        self.baselines = Baselines(database)
         self.outbox = Outbox(database)
         self.leases = Leases(database)
         self.paces = Paces(database)

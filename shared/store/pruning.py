@@ -7,20 +7,24 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 
 from calibrant.shared.runs import Plan
 from calibrant.shared.store import tables
+from calibrant.shared.store.baselines import IS_CURRENT
 from calibrant.shared.store.content import CACHE
 from calibrant.shared.store.coordination import RUN_LEASE
 from calibrant.shared.store.database import Database
-from calibrant.shared.store.tables import answers, cases, documents, leases, runs
+from calibrant.shared.store.tables import answers, baselines, cases, documents, leases, runs
 
 # Content is marked as used just before its run is created. This covers the time between.
 _PINNING_S = 3600
 _DECIDED = runs.c.state == "decided"
+_NAMED = runs.c.id.in_(select(baselines.c.run_id).where(IS_CURRENT))
 
 
 class Pruned(msgspec.Struct, frozen=True):
     deleted: list[str]
     resumable: list[str]
     """Old runs that were kept because they were interrupted before their verdict."""
+    named: list[str] = []
+    """Old runs that were kept because they are named baselines."""
 
 
 class _Pinned(msgspec.Struct, frozen=True):
@@ -37,7 +41,7 @@ async def prune(
     cutoff = time.time() - older_than_s
 
     def unwanted() -> ColumnElement[bool]:
-        return _DECIDED | _interrupted() if interrupted else _DECIDED
+        return ~_NAMED & (_DECIDED | _interrupted() if interrupted else _DECIDED)
 
     async def old(condition: ColumnElement[bool]) -> list[str]:
         query = select(runs.c.id).where(runs.c.created_at < cutoff, condition)
@@ -47,7 +51,7 @@ async def prune(
     if not dry_run:
         ids = [run_id for run_id in ids if await _delete_run(database, run_id, unwanted())]
         await database.write(lambda db: _delete_content(db, cutoff))
-    return Pruned(ids, await old(_interrupted() & ~unwanted()))
+    return Pruned(ids, await old(_interrupted() & ~unwanted()), await old(_NAMED))
 
 
 def _interrupted() -> ColumnElement[bool]:

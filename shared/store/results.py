@@ -72,6 +72,7 @@ def decided(run: Run, verdict: Verdict) -> RunDecided:
         reasons=verdict.reasons,
         advisories=verdict.advisories,
         hashes=verdict.hashes,
+        notes=verdict.notes,
     )
 
 

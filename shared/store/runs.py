@@ -25,6 +25,7 @@ from sqlalchemy import (
 from calibrant.shared.errors import Conflict, NotFound
 from calibrant.shared.messages import Listener, RunAccepted
 from calibrant.shared.runs import Plan, Run, Stage
+from calibrant.shared.store.baselines import name_of
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.faults import keep_faults_of_unanswered
 from calibrant.shared.store.outbox import Letter, post
@@ -142,6 +143,11 @@ class Runs:
             db.scalar(select(runs.c.id).where(this).with_for_update())
             [now] = _load(db, _BY_ID, id=run.id)
             if now.state != "scored" and _reopen(db, now) and now.state == "decided":
+                if name := name_of(db, now):
+                    raise Conflict(
+                        f"Run {run.id} is the baseline `{name}`, and a resume would change it. "
+                        "Start a new run."
+                    )
                 again = {"revision": now.revision + 1, "state": "running", "outcome": None}
                 db.execute(update(runs).where(this).values(again))
             db.execute(delete(stops).where(stops.c.run == run.id))

@@ -44,6 +44,8 @@ class LoadedSuite:
     recordings: dict[str, Spool[Recorded]]
     approval: Approval | None = None
     warnings: tuple[Problem, ...] = ()
+    functions: tuple[str, ...] = ()
+    """The Python checks that the suite and its cases name."""
 
     @property
     def folder(self) -> Path:
@@ -119,7 +121,8 @@ class _Loader:
             warnings += recording_warnings(path, recording, cases, self._ids, spec.repeats)
         approval = read_approval(self._path.parent, spec, cases, warnings)
         spools = {name: recording for name, (_, recording) in recordings.items()}
-        return LoadedSuite(spec, self._path.absolute(), cases, spools, approval, tuple(warnings))
+        path, functions = self._path.absolute(), tuple(sorted(survey.functions))
+        return LoadedSuite(spec, path, cases, spools, approval, tuple(warnings), functions)
 
     def _survey(self, spec: Suite) -> Survey:
         try:

@@ -81,10 +81,17 @@ def suites(tmp_path_factory):
         yield dict(zip(folders, made, strict=True))
 
 
+def name_baseline(cli, suite):
+    cli("run", suite, "--target", "safe", "--lane", "release", expect=3)
+    cli("baseline", "set", "main", "latest", expect=0)
+
+
 def test_the_lanes_through_the_command(suites, tmp_path_factory):
     def run(scenario, folder):
         name, target, lane, judged, verdict, _ = scenario
         options = ["--target", target, "--lane", lane, *([] if judged else ["--no-judge"])]
+        if lane == "release":
+            name_baseline(Cli(folder), suites[name])
         code = {"pass": 0, "blocked": 1, "inconclusive": 3}[verdict]
         return Cli(folder)("run", suites[name], *options, "--json", expect=code).json["verdict"]
 
@@ -96,6 +103,8 @@ def test_the_lanes_through_the_command(suites, tmp_path_factory):
 def test_the_lanes_over_rabbitmq(suites, deployment):
     deployment.configure(*suites.values())
     *_, gate = deployment.start()
+    for suite in suites.values():
+        name_baseline(deployment.cli, suite)
     requests = [
         deployment.request(name, targets=[target], lane=lane, judge=judged)
         for name, target, lane, judged, *_ in SCENARIOS

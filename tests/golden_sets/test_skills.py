@@ -83,3 +83,4 @@ def test_the_commented_examples_are_valid_once_uncommented(suite, tmp_path):
     assert {"llama", "gemini", "glm"} <= set(spec.targets)
     assert len(spec.judge.chain) == 2
     assert spec.gate.lanes["release"].approval
+    assert spec.gate.lanes["release"].baseline == "main"

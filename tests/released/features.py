@@ -70,4 +70,33 @@ FEATURES = {
         status=1,
         shows=lambda run: _codes(run["verdict"]["reasons"]) == ["regression"],
     ),
+    "max-crashes": Feature(
+        suite={"targets": _program("false"), "gate": {"max_crashes": 7}},
+        status=1,
+        shows=lambda run: _agent(run)["faults"]["crashes"] == 8,
+    ),
+    "min-paired": Feature(
+        suite={"gate": _rule(max_new_failures=0) | {"min_paired": 0.5, "min_coverage": 0.1}},
+        before=("run --skill {suite} --out baseline",),
+        faults={"failing": [1, 2, 3, 4, 5]},
+        options="--baseline baseline",
+        status=3,
+        shows=lambda run: "min_paired" in run["verdict"]["reasons"][0]["detail"],
+    ),
+    "named-baseline": Feature(
+        suite={
+            "repeats": 4,
+            "gate": _rule(max_broken_cases=0, min_reliability={"k": 4, "rate": 1})
+            | {"lanes": {"release": {"baseline": "main"}}},
+        },
+        before=("run --skill {suite}", "baseline set main latest"),
+        earlier={"checks": [{"name": "contains", "kind": "regex", "pattern": "."}]},
+        faults={"wrong": [4]},
+        options="--lane release",
+        status=1,
+        shows=lambda run: (
+            _codes([*run["verdict"]["reasons"], *run["verdict"]["notes"]])
+            == ["regression", "below_minimum", "checks_changed"]
+        ),
+    ),
 }

@@ -9,7 +9,8 @@ from tests.released.suites import NO_NEW_FAILURES, write_plain, write_sums
 from tests.support.servers import until
 
 RELEASE_LANE = ("run", "sums", "--target", "strong", "--lane", "release")
-ANSWERED, JUDGED = 5, 2
+# However slowly a run goes, it keeps three rows open: two with the judge, and one being answered.
+ANSWERED, JUDGED = 4, 2
 """How many calls had come back when a half-done run was stopped."""
 
 

@@ -4,10 +4,13 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import asdict
+
 from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownAnswer, shown_answer, shown_case
 from calibrant.shared.report.pages.views import run_page
 from calibrant.shared.report.selection import Facets, by_measure, parts
+from calibrant.shared.report.wording import faults
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
@@ -76,6 +79,7 @@ class Standalone:
     def _kinds(self, row: Row) -> Iterator[Kind]:
         target = row.target
         yield from (_ANY, (row.case, target), (target, "status", row.status))
+        yield from ((target, "status", kind) for kind in faults(row))
         for name, result in row.checks.items():
             yield target, "check", name, result.outcome
         for name in row.judge:
@@ -89,6 +93,8 @@ def _counts(card: Scorecard) -> Iterator[tuple[Kind, int]]:
     for name, target in card.targets.items():
         for status, count in target.statuses.items():
             yield (name, "status", status), count
+        for kind, count in asdict(target.faults).items():
+            yield (name, "status", kind), count
         for measure, rate in by_measure(target).items():
             if measure and rate:
                 outcomes = {"pass": rate.passed, "fail": rate.failed, "error": rate.errors}

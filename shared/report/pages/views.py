@@ -111,7 +111,7 @@ def _choices(run: Run, card: Scorecard | None) -> dict[str, dict[str, str]]:
             if measure
         },
         "result": results,
-        "status": {status: status for status in get_args(Status)},
+        "status": {status: status for status in get_args(Status)} | wording.FAULT_KINDS,
         "tag": {tag: tag for tag in grids.names(target.tags for target in targets)},
         "locale": {name: name for name in grids.names(target.locales for target in targets)},
     }

@@ -30,7 +30,9 @@ async def test_each_operation_is_open_to_its_scopes_alone(api):
     bodies = {
         "submit_run": request(answers=MINE),
         "upload_suite": {"cases": numbered_cases(1), "checks": [{"kind": "contains"}]},
+        "set_baseline": {"run": run},
     }
+    await api.call("PUT", "/v1/suites/example/baselines/junit.xml", {"run": run}, "root")
     allowed = {}
     for operation in OPERATIONS:
         name = operation.handler.__name__
@@ -52,6 +54,9 @@ async def test_each_operation_is_open_to_its_scopes_alone(api):
         "list_suites": "reader ci other root",
         "describe_suite": "reader ci other root",
         "upload_suite": "root",
+        "list_baselines": "reader ci other root",
+        "get_baseline": "reader ci other root",
+        "set_baseline": "root",
     }
 
 

@@ -16,6 +16,9 @@ CHECKS = (
 )
 REAL = {
     ("RunRequest", "suite"): ["example", "uploaded"],
+    ("RunRequest", "targets"): [["spare"], ["t", "spare"]],
+    ("RunRequest", "lane"): [None, "default"],
+    ("RunRequest", "cases_hash"): [None],
     ("RecordedLine", "case"): ["c0", "c1"],
     ("SuiteUpload", "cases"): [numbered_cases(2), numbered_cases(2, checks=[{"kind": "equals"}])],
     ("SuiteUpload", "targets"): [[], ["spare"]],
@@ -35,6 +38,9 @@ async def test_no_request_gets_a_server_error_or_an_undescribed_answer(tmp_path,
         schemas = description["components"]["schemas"]
         for (struct, field), values in REAL.items():
             schemas[struct]["properties"][field] = {"enum": values}
+        schemas["BaselineChoice"]["properties"]["run"] = {"enum": [run]}
+        for operation in description["paths"]["/v1/suites/{suite}/baselines/{name}"].values():
+            operation["parameters"][0]["schema"] = {"enum": ["example"]}
         [name] = description["paths"]["/v1/suites/{suite}"]["put"]["parameters"]
         name["schema"] = {"enum": ["uploaded"]}
         for path, operations in description["paths"].items():

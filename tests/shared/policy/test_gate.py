@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from calibrant.shared.calibration.standing import DimensionStanding
 from calibrant.shared.errors import BadInput
+from calibrant.shared.policy.advice import gate_warnings
 from calibrant.shared.policy.gate import decide
-from calibrant.shared.policy.regression import margin_warnings
 from calibrant.shared.scorecard.baseline import baseline_of
 from calibrant.shared.suite.approval import Approval
 from tests.support.judging import MEMBER
@@ -182,17 +182,17 @@ def test_a_rule_on_an_uncalibrated_dimension_cannot_pass():
 
 def test_no_baseline_and_changed_cases_are_advisories():
     first = verdict(None, rule(max_new_failures=0))
-    grown = verdict(None, rule(max_new_failures=0), before=judged("++", target="earlier"))
+    grown = verdict(None, rule(max_new_failures=0), before=judged("+" * 36, target="earlier"))
     assert (first.verdict, codes(first.advisories)) == ("pass", {"no_baseline"})
     assert (grown.verdict, codes(grown.advisories)) == ("pass", {"cases_changed"})
 
 
 def test_says_how_many_cases_would_decide_a_margin():
     (reason,) = verdict(None, rule(max_drop=0.05), before=judged()).reasons
-    (warning,) = margin_warnings(pinned(rule(max_drop=0.05)).suite, 40)
+    (warning,) = gate_warnings(pinned(rule(max_drop=0.05)).suite, 40)
     assert "52 cases" in reason.remedy
     assert "52 cases" in warning.remedy
-    assert not list(margin_warnings(pinned(rule(max_drop=0.05)).suite, 52))
+    assert not list(gate_warnings(pinned(rule(max_drop=0.05)).suite, 52))
     enough = judged("+" * 52)
     assert verdict(None, rule(max_drop=0.05), enough, enough).verdict == "pass"
 

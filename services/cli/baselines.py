@@ -1,0 +1,83 @@
+"""`baseline set` and `baseline list`: the names that lanes and --baseline compare with."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from calibrant.services.cli.options import (
+    AsJson,
+    RunId,
+    note,
+    open_client,
+    print_json,
+    print_table,
+    run_async,
+)
+from calibrant.shared.errors import BadInput
+
+if TYPE_CHECKING:
+    from calibrant.shared.runs import Decision, NamedBaseline
+
+Server = Annotated[
+    str | None, typer.Option(metavar="URL", help="On a Calibrant API, and not in the store here.")
+]
+
+
+def set_baseline(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Such as main.")],
+    run_id: RunId,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a whole run its suite's baseline of that name."""
+    from calibrant.services.cli.engine import open_store
+    from calibrant.shared.pipeline.baselines import set_name
+
+    async def main() -> tuple["NamedBaseline", "Decision | None"]:
+        if server:
+            async with open_client(server) as client:
+                status = await client.status(run_id)
+                return await client.set_baseline(status.suite, name, run_id), status.verdict
+        async with open_store() as store:
+            run = await store.runs.get(run_id)
+            return await set_name(store, name, run, None), run.outcome
+
+    entry, verdict = run_async(main())
+    if verdict == "blocked":
+        note(f"warning: run {entry.run} was blocked. Its failures will no longer count as new.")
+    if as_json:
+        print_json(entry)
+    else:
+        note(f"The baseline {name} of {entry.suite} is run {entry.run}.")
+
+
+def list_baselines(
+    suite: Annotated[str | None, typer.Option(metavar="NAME", help="Only this suite's.")] = None,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the named baselines, each with the runs that it stood for before."""
+    from calibrant.services.cli.engine import open_store
+
+    async def main() -> list["NamedBaseline"]:
+        if not server:
+            async with open_store() as store:
+                return await store.baselines.history(suite)
+        if suite is None:
+            raise BadInput("With --server, say whose baselines to list: --suite NAME.")
+        async with open_client(server) as client:
+            return await client.baselines(suite)
+
+    entries = run_async(main())
+    if as_json:
+        print_json(entries)
+    elif not entries:
+        print("No named baselines yet. `calibrant baseline set NAME RUN` makes one.")
+    else:
+        print_table(("suite", "name", "run", "set", "by", "state"), map(_line, entries))
+
+
+def _line(entry: "NamedBaseline") -> tuple[str, ...]:
+    when = f"{entry.set_at.astimezone():%Y-%m-%d %H:%M}"
+    state = "current" if entry.current else "replaced"
+    return entry.suite, entry.name, entry.run, when, entry.set_by or "-", state

@@ -1,0 +1,43 @@
+"""What a result depends on, beside the answer, the case and the check's own settings."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from calibrant.shared.functions import source_file
+from calibrant.shared.hashing import digest
+
+GRADER_VERSION = 1
+"""Raise it when a built-in check would grade some answer otherwise. Baselines are then regraded."""
+
+
+def code_hash(functions: Iterable[str], folder: Path) -> str | None:
+    """Of the files that hold users' checks, and those beside them that they import.
+
+    Comments and layout are no part of it. None if no function is in the suite's folder.
+    """
+    waiting = [file for function in functions if (file := source_file(function, folder))]
+    code: dict[Path, str] = {}
+    while waiting:
+        if (file := waiting.pop().resolve()) not in code:
+            code[file] = ""
+            with suppress(SyntaxError, ValueError, OSError):  # The check's own error will say so.
+                tree = ast.parse(file.read_bytes())
+                code[file] = ast.unparse(tree)
+                waiting += _imported(tree, (folder, file.parent))
+    return digest(sorted(code.values())) if code else None
+
+
+def _imported(tree: ast.AST, folders: Iterable[Path]) -> Iterator[Path]:
+    modules = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            package = node.module or ""
+            modules += [package, *(f"{package}.{alias.name}" for alias in node.names)]
+    for folder in folders:
+        for module in filter(None, modules):
+            path = folder.joinpath(*module.split("."))
+            yield from filter(Path.is_file, (path.with_suffix(".py"), path / "__init__.py"))

@@ -1,0 +1,96 @@
+"""Grades a baseline's answers as a run's will be graded, so that like is compared with like."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import aclosing
+
+from msgspec.structs import replace
+
+from calibrant.shared.cases import Case
+from calibrant.shared.pipeline.baselines import Source
+from calibrant.shared.pipeline.graders import Graders
+from calibrant.shared.rows import ANSWERED, Row
+from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
+from calibrant.shared.scorecard.pins import graded_by
+from calibrant.shared.snapshot import Snapshot
+
+_PAGE = 200
+
+
+async def graded_alike(source: Source, snapshot: Snapshot, cases: Iterable[Case]) -> Baseline:
+    """The baseline under the snapshot's checks, as far as its answers are at hand.
+
+    If the checks are the same, only a case with other tags or another locale is graded again,
+    since those choose which checks apply. If they are not and an answer is missing, the baseline
+    comes back as it was, and the comparison finds that it was graded otherwise.
+    """
+    given, today = source.outcomes, graded_by(snapshot)
+    if source.rows is None:
+        return given
+    outdated = any(today.differs(then) for then in given.made.graded_by)
+    hashes = {case.id: case.hash for case in given.cases}
+    wanted = {
+        case.id: case
+        for case in cases
+        if case.id in hashes and (outdated or hashes[case.id] not in ("", case.content_hash()))
+    }
+    if not (wanted or outdated):
+        return given
+
+    builder = BaselineBuilder(given.name, given.judge, given.pass_score)
+    async with aclosing(_Regrader(snapshot, wanted)) as regrader:
+        async for page in _pages(source.rows()):
+            for row in await regrader.regraded(page):
+                builder.add(row)
+    if outdated and regrader.lacks_answers:
+        return given
+    return builder.baseline.with_origin(
+        graded_by=[today] if outdated else given.made.graded_by,
+        regraded=outdated,
+        named=given.made.named,
+        instead_of=given.made.instead_of,
+        original=given.identity(),
+    )
+
+
+class _Regrader:
+    def __init__(self, snapshot: Snapshot, cases: Mapping[str, Case]) -> None:
+        self._snapshot, self._cases = snapshot, cases
+        self._graders = Graders()
+        self.lacks_answers = False
+
+    async def regraded(self, rows: list[Row]) -> list[Row]:
+        """The same rows. One that answers a question which is no longer asked is left as it is."""
+        answers: dict[int, tuple[Case, Row]] = {}
+        for place, row in enumerate(rows):
+            if (case := self._cases.get(row.case)) and _answers(row, case):
+                rows[place] = replace(
+                    row, case_hash=case.content_hash(), pair_hash=case.pair_hash()
+                )
+                if row.status in ANSWERED and not (row.output or row.tool_calls):
+                    self.lacks_answers = True
+                else:
+                    answers[place] = case, row
+        folder, checks = self._snapshot.folder, self._snapshot.suite.checks
+        graded = await self._graders.grade(folder, checks, list(answers.values()))
+        for place, results in zip(answers, graded, strict=True):
+            # A result that no longer applies is kept, or untagging a case would hide it unseen.
+            rows[place] = replace(rows[place], checks=rows[place].checks | results)
+        return rows
+
+    async def aclose(self) -> None:
+        await self._graders.close()
+
+
+def _answers(row: Row, case: Case) -> bool:
+    as_labelled_then = replace(case, tags=row.tags, locale=row.locale, cluster=row.cluster)
+    return row.case_hash in ("", as_labelled_then.content_hash())
+
+
+async def _pages(rows: AsyncIterator[Row]) -> AsyncIterator[list[Row]]:
+    page: list[Row] = []
+    async for row in rows:
+        page.append(row)
+        if len(page) == _PAGE:
+            yield page
+            page = []
+    yield page

@@ -1,0 +1,51 @@
+"""`min_reliability`: a floor under pass^k, the chance that k tries at a case all pass."""
+
+from collections.abc import Iterator
+
+from calibrant.shared.phrasing import counted
+from calibrant.shared.policy.measures import TOLERANCE, Measure, percent
+from calibrant.shared.policy.verdict import Finding
+from calibrant.shared.scorecard.model import Rate, Scorecard, Tries
+from calibrant.shared.stats.trials import pass_hat_k
+from calibrant.shared.suite.gate import Reliability
+
+_MEND = "Read the flaky and the failed cases in the report, and mend the target."
+
+
+def reliability_findings(
+    measure: Measure, least: Reliability, scorecard: Scorecard
+) -> Iterator[Finding]:
+    """A repeat that was not scored may have gone either way, so the rule must hold both ways."""
+    k, floor = least.k, least.rate - TOLERANCE
+    if scorecard.repeats < k:
+        detail = f"has a minimum for pass^{k}, and only {counted(scorecard.repeats, 'repeat')}."
+        yield measure.finding(
+            "insufficient_evidence", detail, f"Run it with --repeats {k} or more."
+        )
+        return
+    for result, rate in measure.rates(scorecard.targets[measure.target]).items():
+        low, high = _bounds(rate, k, scorecard.repeats)
+        if high < floor:
+            figure = percent(high) if high == low else f"at most {percent(high)}"
+            detail = f"has a pass^{k} of {figure}, below the minimum of {percent(least.rate)}."
+            yield result.finding("below_minimum", detail, _MEND)
+        elif low < floor:
+            detail = (
+                f"has a pass^{k} between {percent(low)} and {percent(high)}, as some repeats were "
+                f"not scored, and the minimum is {percent(least.rate)}."
+            )
+            yield result.finding("coverage", detail, f"Run again with --resume {scorecard.run}.")
+
+
+def _bounds(rate: Rate, k: int, repeats: int) -> tuple[float, float]:
+    """pass^k if every unscored repeat had failed, and if every one had passed."""
+    if rate.trials:
+        cases = rate.trials.cases
+    elif repeats == 1:
+        cases = (Tries(1, 0, rate.passed), Tries(0, 1, rate.failed), Tries(0, 0, rate.errors))
+    else:
+        return 0.0, 1.0
+    total = sum(tries.cases for tries in cases)
+    low = sum(tries.cases * pass_hat_k(tries.passed, repeats, k) for tries in cases)
+    high = sum(tries.cases * pass_hat_k(repeats - tries.failed, repeats, k) for tries in cases)
+    return low / total, high / total

@@ -1,0 +1,58 @@
+"""A baseline from the folder that `--out` wrote."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.records import read_records
+from calibrant.shared.rows import Row
+from calibrant.shared.scorecard.baseline import Baseline, baseline_of
+from calibrant.shared.scorecard.pins import grading_in
+
+_ROWS = "rows.jsonl"
+_USE_OUT = "Name a folder that `calibrant run --out` wrote."
+
+
+class _Heading(msgspec.Struct):
+    """All that a baseline needs of scorecard.json."""
+
+    format_version: Literal[1] = 1
+    pass_score: int | None = None
+    hashes: dict[str, str] = {}
+
+
+def read_baseline(folder: Path) -> Baseline:
+    """From an `--out` folder. Only rows.jsonl must be there."""
+    path = folder / _ROWS
+    if not path.is_file():
+        raise BadInput(Problem("there is no rows.jsonl here", str(folder), remedy=_USE_OUT))
+    heading = _read_heading(folder / "scorecard.json")
+    # The name goes into scorecards, and so to places where one machine's folders mean nothing.
+    name = folder.name if folder.is_absolute() else folder.as_posix()
+    judge, graded_by = heading.hashes.get("judge"), grading_in(heading.hashes)
+    baseline = baseline_of(name, read_rows(folder), judge, heading.pass_score, graded_by)
+    if not baseline.cases:
+        raise BadInput(Problem("there are no rows in it", str(path), remedy=_USE_OUT))
+    return baseline
+
+
+def _read_heading(path: Path) -> _Heading:
+    if not path.is_file():
+        return _Heading()
+    try:
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Heading)
+    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
+        remedy = f"{_USE_OUT} If a newer Calibrant wrote it, upgrade."
+        raise BadInput(Problem(str(error), str(path), remedy=remedy)) from error
+
+
+def read_rows(folder: Path) -> Iterator[Row]:
+    path = folder / _ROWS
+    for line, record in read_records(path):
+        try:
+            yield msgspec.convert(record, Row)
+        except msgspec.ValidationError as error:
+            raise BadInput(Problem(str(error), str(path), line, remedy=_USE_OUT)) from error

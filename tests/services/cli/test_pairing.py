@@ -1,0 +1,178 @@
+"""No edit to the cases or the checks lets a worse agent past its baseline."""
+
+import json
+
+import pytest
+
+from tests.support.cli import read_lines, write_lines
+from tests.support.gated import CONTAINS, NO_NEW_FAILURES, Project, codes
+
+HALF = range(20)
+AGAINST = ("run", "--baseline", "base")
+EQUALS = {"name": "answer", "kind": "equals"}
+IN_PYTHON = {"name": "answer", "kind": "python", "function": "checks.py:right"}
+
+
+@pytest.fixture
+def worse(cli):
+    project = Project(cli)
+    cli("run", "--out", "base", expect=0)
+    project.behave("no", HALF)
+    return project
+
+
+def rewrite_rows(folder, *without):
+    rows = read_lines(folder / "rows.jsonl")
+    kept = ({key: row[key] for key in row if key not in without} for row in rows)
+    write_lines(folder / "rows.jsonl", kept)
+
+
+@pytest.mark.parametrize("label", [{"tags": ["hard"]}, {"locale": "pt-BR"}, {"cluster": "one"}])
+def test_a_label_does_not_unpair_a_case(worse, label):
+    worse.edit_cases(HALF, lambda _: label)
+    card = worse.scorecard(*AGAINST, "--out", "new", expect=1)
+    assert "20 new failures" in card["verdict"]["reasons"][0]["detail"]
+    assert (card["comparison"]["changed"]["count"], card["verdict"]["notes"]) == (0, [])
+    assert worse.cli("compare", "base", "new", "--json").json["changed"]["count"] == 0
+
+
+def test_rows_without_a_pairing_hash_still_pair_when_their_tags_change(cli):
+    project = Project(cli)
+    project.edit_cases(HALF, lambda _: {"tags": ["easy"], "locale": "en"})
+    cli("run", "--out", "base", expect=0)
+    rewrite_rows(cli.folder / "base", "pair_hash", "graded_by")
+    project.edit_cases(HALF, lambda _: {"tags": ["hard"], "locale": "fr"})
+    assert not project.verdict(*AGAINST, expect=0)["advisories"]
+    project.behave("no", HALF)
+    assert codes(project.verdict(*AGAINST, expect=1)) == {"regression"}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda case: {"id": f"new-{case['id']}"},
+        lambda case: {"input": f"{case['input']}?"},
+        lambda _: {"expected": "no"},
+    ],
+    ids=["renamed", "reworded", "new truth"],
+)
+def test_too_few_pairs_are_inconclusive(worse, change):
+    worse.edit_cases(HALF, change)
+    [reason] = worse.verdict(*AGAINST, expect=3)["reasons"]
+    assert reason["code"] == "insufficient_evidence"
+    assert "pairs only 20 of the baseline's 40" in reason["detail"]
+
+
+def test_deleting_the_failing_cases_is_inconclusive_unless_the_suite_allows_it(worse):
+    del worse.cases[:20]
+    worse.edit()
+    worse.verdict(*AGAINST, expect=3)
+    worse.edit(gate=NO_NEW_FAILURES | {"min_paired": 0.5})
+    assert codes(worse.verdict(*AGAINST, expect=0), "advisories") == {"cases_changed"}
+
+
+def test_a_baseline_of_two_cases_does_not_speak_for_forty(cli):
+    project = Project(cli)
+    cli("run", "--limit", 2, "--out", "base", expect=3)
+    project.behave("no", range(2, 40))
+    assert codes(project.verdict(*AGAINST, expect=3)) == {"insufficient_evidence"}
+
+
+@pytest.mark.parametrize(
+    "change", [lambda case: {"id": f"new-{case['id']}"}, lambda _: {"tags": []}]
+)
+def test_a_check_on_a_few_cases_must_pair_most_of_its_own(cli, change):
+    checks = [CONTAINS | {"tags": ["vital"]}, {"kind": "regex", "pattern": "."}]
+    project = Project(cli, NO_NEW_FAILURES | {"min_coverage": 0.1}, checks=checks)
+    project.edit_cases(range(4), lambda _: {"tags": ["vital"]})
+    cli("run", "--out", "base", expect=0)
+    project.behave("no", range(3))
+    project.edit_cases(range(3), change)
+    assert "insufficient_evidence" in codes(project.verdict(*AGAINST, expect=3))
+
+
+@pytest.mark.parametrize("source", ["base", "latest"])
+def test_a_regrade_keeps_the_baseline(worse, source):
+    worse.verdict("run", "--baseline", source, expect=1)
+    for _ in range(2):
+        assert codes(worse.verdict("regrade", "latest", expect=1)) == {"regression"}
+
+
+def test_a_regrade_does_not_take_an_overwritten_folder_for_its_baseline(worse):
+    worse.verdict(*AGAINST, "--out", "base", expect=1)
+    worse.verdict("regrade", "latest", expect=1)
+    worse.edit(checks=[EQUALS])
+    verdict = worse.verdict("regrade", "latest", expect=3)
+    assert codes(verdict, "notes") == {"checks_changed"}
+
+
+@pytest.mark.parametrize("source", ["base", "latest", "rows alone"])
+def test_a_looser_check_finds_what_the_baselines_old_failures_would_hide(cli, source):
+    project = Project(cli, checks=[EQUALS])
+    project.behave("It is 42.", HALF)
+    cli("run", "--out", "base", expect=0)
+    if source == "rows alone":
+        (cli.folder / "base/scorecard.json").unlink()
+    project.edit(checks=[CONTAINS])
+    project.behave("no", HALF)
+    verdict = project.verdict("run", "--baseline", source.replace("rows alone", "base"), expect=1)
+    assert (codes(verdict), codes(verdict, "notes")) == ({"regression"}, {"checks_changed"})
+
+
+def test_a_stricter_check_is_not_the_agents_regression_and_every_report_says_why(cli):
+    project = Project(cli)
+    project.behave("It is 42.", HALF)
+    cli("run", "--out", "base", expect=0)
+    first = project.scorecard(*AGAINST, expect=0)["run"]
+    project.edit(checks=[EQUALS])
+    assert "checks_changed" in cli("regrade", first, "--out", "out", expect=0).out
+    for name in ("report.html", "scorecard.md", "junit.xml"):
+        assert "checks_changed" in (cli.folder / "out" / name).read_text()
+    verdict = project.verdict("gate", "--run", "latest", "--baseline", "base", expect=0)
+    assert codes(verdict, "notes") == {"checks_changed"}
+    assert "different checks" in cli("compare", "base", "out", expect=0).out
+
+
+def test_a_changed_check_is_inconclusive_against_outcomes_alone(cli):
+    project = Project(cli)
+    cli("run", "--out", "base", expect=0)
+    rewrite_rows(cli.folder / "base", "output")
+    project.verdict(*AGAINST, expect=0)
+    project.edit(checks=[EQUALS])
+    verdict = project.verdict(*AGAINST, expect=3)
+    assert codes(verdict, "notes") == {"checks_changed"}
+    assert "other checks" in verdict["reasons"][0]["detail"]
+
+
+def test_the_code_of_a_python_check_and_of_its_imports_is_part_of_its_definition(cli):
+    (cli.folder / "checks.py").write_text(
+        "from rules import holds\ndef right(case, answer):\n    return holds(answer['output'])\n"
+    )
+    rules = cli.folder / "rules.py"
+    rules.write_text("def holds(text):\n    return text == '42'\n")
+    project = Project(cli, checks=[IN_PYTHON])
+    project.behave("It is 42.", HALF)
+    cli("run", "--out", "base", expect=0)
+    rules.write_text(f"# A comment changes nothing.\n{rules.read_text()}")
+    assert project.verdict("gate", "--run", "latest", expect=0)["notes"] == []
+
+    rules.write_text("def holds(text):\n    return '42' in text\n")
+    assert codes(project.verdict("gate", "--run", "latest", expect=1)) == {"stale"}
+    project.behave("no", HALF)
+    assert codes(project.verdict(*AGAINST, expect=1), "notes") == {"checks_changed"}
+
+
+def test_another_graders_mistakes_are_not_the_agents_regressions(worse):
+    cli, base = worse.cli, worse.folder / "base"
+    cli("run", "--out", "base", expect=0)
+    assert json.loads((base / "scorecard.json").read_text())["hashes"]["grader"] == "1"
+    lenient = {"answer": {"outcome": "pass", "reason": "a bug"}}
+    rows = read_lines(base / "rows.jsonl")
+    write_lines(
+        base / "rows.jsonl",
+        (row | {"checks": lenient, "graded_by": row["graded_by"] | {"version": 0}} for row in rows),
+    )
+    assert codes(worse.verdict(*AGAINST, expect=0), "notes") == {"checks_changed"}
+    # One that does not say who graded it is taken at its word.
+    rewrite_rows(base, "graded_by")
+    assert worse.verdict(*AGAINST, expect=1)["notes"] == []
