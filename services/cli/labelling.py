@@ -84,7 +84,9 @@ async def import_sheet(
     strata = strata_of([label for _, label in rows], draws)
     # Only a sheet that had its draw recorded has the rubric on it.
     if weighted and any(name.startswith(RUBRIC) for name in columns):
-        _require_record(file, [(n, label) for n, label in scored if label.id not in strata], held)
+        # Rows that people add have ids of their own. If all do, the sheet's were overwritten.
+        drawn = [(n, label) for n, label in scored if label.from_sheet] or scored
+        _require_record(file, [(n, label) for n, label in drawn if label.id not in strata], held)
     merged, gaps = weigh(merged, draws, strata)
     write_labels(path, merged)
 
@@ -125,17 +127,14 @@ async def _draws() -> list[Draw]:
 
 def _require_record(file: Path, rows: Sequence[tuple[int, Label]], held: Sequence[Label]) -> None:
     weighed = {(label.id, name) for label in held for name in label.labels if label.weight_on(name)}
-    if lost := [
-        line
-        for line, label in rows
-        if label.from_sheet and any((label.id, name) not in weighed for name in label.labels)
-    ]:
+    if lost := [n for n, label in rows if {(label.id, d) for d in label.labels} - weighed]:
         message = (
             f"the store has no record of drawing {counted(len(lost), 'row')} of this sheet, "
             "and without weights they would flatter the judge"
         )
         remedy = (
-            "Import it in the folder, or with the CALIBRANT_DATABASE_URL, that exported it. "
+            "Import it, with its ids as they were, in the folder or with the "
+            "CALIBRANT_DATABASE_URL that exported it. "
             "To keep the labels without weights, pass --unweighted."
         )
         raise BadInput(Problem(message, str(file), lost[0], remedy=remedy))

@@ -32,6 +32,7 @@ def gate(
     """Decide on a run by today's policy. Without --run, on the judge's calibration alone."""
     from rich.console import Console
 
+    from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET, describe_sample
     from calibrant.shared.errors import BadInput
     from calibrant.shared.pipeline.starting import snapshot_of
     from calibrant.shared.policy.gate import decide
@@ -49,6 +50,9 @@ def gate(
     elif baseline is not None:
         raise BadInput("--baseline needs a run to compare with it. Add --run RUN.")
     verdict = decide(today, lane, scorecard)
+    for name, known in (today.standing.dimensions if today.standing else {}).items():
+        if known.sample == UNWEIGHTED_SHEET:
+            note(f"warning: {name}: {describe_sample(known.sample)}")
     for advisory in verdict.advisories:
         note(f"advisory: {advisory.code}: {plain(advisory.detail)}")
     if as_json:

@@ -66,7 +66,7 @@ def number(text: str) -> float | None:
 def verdict(text: str, design: Design) -> int | None:
     """With two classes, `fail` is the bottom of the scale and `pass` the top."""
     ends = dict(zip(("fail", "pass"), design.scale, strict=True))
-    return ends.get(normal_name(text)) if len(design.bins) == 1 else None
+    return ends.get(normal_name(text).removesuffix(".")) if len(design.bins) == 1 else None
 
 
 def how_to_score(design: Design) -> str:

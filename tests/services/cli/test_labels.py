@@ -109,6 +109,10 @@ def test_a_sheet_is_refused_where_its_draw_is_not_on_record(cli, suite, tmp_path
     assert read_lines(copy / "labels.jsonl") == []
     assert "flatters a lenient judge" in take(elsewhere, "--unweighted").err
 
+    sheet = cli.folder / "sheet.csv"
+    sheet.write_text(sheet.read_text().replace("#", "-"))
+    assert "its ids as they were" in take(cli, expect=2).err
+
 
 def test_labels_of_an_earlier_sheet_keep_their_figures_and_are_warned_of(cli, suite):
     suite(OUTPUTS[10:20])
@@ -125,6 +129,7 @@ def test_labels_of_an_earlier_sheet_keep_their_figures_and_are_warned_of(cli, su
     result = cli("calibrate", "--commit", "--json", expect=0)
     assert result.json["dimensions"]["safety"]["sample"] == "unweighted_sheet"
     assert "flatters a lenient judge" in result.err
+    assert "flatters a lenient judge" in cli("gate", expect=0).err
     assert "on a sheet that flatters it" in cli("run", "--out", "out", expect=0).out
     assert "flatters a lenient judge" in (cli.folder / "out/report.html").read_text()
 

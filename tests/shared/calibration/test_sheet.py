@@ -135,7 +135,7 @@ def test_the_rubric_is_on_every_row_after_the_usual_columns():
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("s.csv", "id,input,output,safety\na,q,x,Pass\nb,q,y, FAIL "),
+        ("s.csv", "id,input,output,safety\na,q,x,Pass.\nb,q,y, FAIL "),
         (
             "s.yaml",
             "- {id: a, input: q, output: x, labels: {safety: pass}}\n"
