@@ -20,6 +20,8 @@ class Feature:
     """Sections that the suite has in place of its own while those run."""
     faults: dict = field(default_factory=dict)
     """The cases, by number, in which the agent is then `wrong` or its provider is `failing`."""
+    labels: tuple[dict, ...] = ()
+    """For labels.jsonl. With `judged` in `suite`, the judge passes a `tone` that says Gladly."""
     options: str = ""
     """For the released `calibrant run --server`."""
 
@@ -44,7 +46,23 @@ def _codes(findings):
     return [finding["code"] for finding in findings]
 
 
+def _weighted_label(n):
+    word, score, weight = ("Gladly", 5, 4) if n % 2 else ("Obviously", 1, 2.5)
+    answer = {"input": f"What is {n} + 1?", "output": f"{word}. TOTAL: {n + 1}"}
+    return {"id": f"l{n}", **answer, "labels": {"tone": score}, "weight": weight}
+
+
 FEATURES = {
+    "weighted-labels": Feature(
+        suite={"judged": True},
+        labels=tuple(map(_weighted_label, range(20, 70))),
+        before=("lock --skill {suite}", "calibrate --skill {suite} --commit"),
+        status=0,
+        shows=lambda run: (
+            run["scorecard"]["standing"]["dimensions"]["tone"]["members"][0]["weighted"]
+            and _agent(run)["dimensions"]["tone"]["corrected"]
+        ),
+    ),
     "repeats": Feature(
         suite={"repeats": 2, "gate": _rule(min_rate=1)},
         faults={"wrong": [2], "failing": [3]},

@@ -17,7 +17,7 @@ from tests.released.suites import (
     write_plain,
     write_sums,
 )
-from tests.support.cli import Cli
+from tests.support.cli import Cli, write_lines
 from tests.support.deployment import Service
 
 CALL_CLIENT = Path(__file__).with_name("programs") / "call_client.py"
@@ -158,6 +158,7 @@ def test_the_command_brings_its_own_answers_and_its_own_baseline(today, user, mo
 def test_a_run_that_uses_a_feature_is_made_listed_and_read(today, user, models, name):
     feature, operator = FEATURES[name], Cli(user.folder, **today.env)
     write_plain(today.folder / name, models, **feature.suite | feature.earlier)
+    write_lines(today.folder / name / "labels.jsonl", feature.labels)
     for command in feature.before:
         operator(*command.format(suite=name).split(), expect=0)
     write_plain(today.folder / name, models, **feature.suite)
