@@ -10,8 +10,8 @@ from calibrant.shared.errors import (
     NotFound,
     Unavailable,
 )
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.messages import RunRequest
-from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import NamedBaseline, RunStatus
 from calibrant.shared.scorecard.model import Scorecard

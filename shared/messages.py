@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from calibrant.shared.errors import Problem
-from calibrant.shared.policy.verdict import Decision, Finding, Note
+from calibrant.shared.gate.verdict import Decision, Finding, Note
 from calibrant.shared.rows import Row
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.suite.recordings import RecordedLine

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from calibrant.shared.calibration.standing import Standing
+from calibrant.shared.calibration.status import Standing
 from calibrant.shared.suite.approval import Approval
 from calibrant.shared.suite.spec import Suite
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 
 from calibrant.client.bodies import LaneInfo, Origin, SuiteInfo, SuiteUpload, TargetInfo
-from calibrant.services.api.fingerprints import suite_hashes, target_fingerprint
 from calibrant.services.api.uploads import as_suite, read_upload
 from calibrant.shared.errors import BadInput, Forbidden, NotFound, Problem
 from calibrant.shared.files.problems import Problems, excerpt, suggest
+from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.operator import Access, Operator
-from calibrant.shared.policy.verdict import DEFAULT_LANE
+from calibrant.shared.pipeline.fingerprints import suite_hashes, target_fingerprint
 from calibrant.shared.store import Store
 from calibrant.shared.suite.loading import LoadedSuite, load_spec, load_suite
 from calibrant.shared.suite.recordings import read_recording

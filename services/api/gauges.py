@@ -5,7 +5,7 @@ from pathlib import Path
 
 import structlog
 
-from calibrant.shared.calibration.standing import DimensionStanding, Standing, read_standing
+from calibrant.shared.calibration.status import DimensionStanding, Standing, read_standing
 from calibrant.shared.errors import BadInput
 from calibrant.shared.suite.loading import load_spec, load_suite
 from calibrant.shared.suite.spec import Suite

@@ -5,12 +5,13 @@ from contextlib import suppress
 
 import structlog
 
-from calibrant.services.api.brought import was_brought, with_answers
 from calibrant.services.api.catalogue import Catalogue
 from calibrant.services.api.reading import check_amount, convert, read_json
 from calibrant.services.api.refusals import check_baseline, no_such_baseline
+from calibrant.services.api.request_answers import was_brought, with_answers
 from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound
 from calibrant.shared.files.problems import excerpt
+from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.hashing import digest
 from calibrant.shared.messages import Listener, RunRequest
 from calibrant.shared.operator import Access, Operator
@@ -18,8 +19,7 @@ from calibrant.shared.pipeline.baselines import Source, from_name, from_run
 from calibrant.shared.pipeline.events import publish
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import count_runners, plan_window
-from calibrant.shared.pipeline.starting import Options, new_run, pin, plan_of
-from calibrant.shared.policy.verdict import DEFAULT_LANE
+from calibrant.shared.pipeline.run_setup import Options, new_run, pin, plan_of
 from calibrant.shared.runs import Plan, Run, RunStatus
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.store import Store

@@ -13,9 +13,9 @@ from calibrant.client.bodies import (
     SuiteUpload,
 )
 from calibrant.services.api import handlers as do
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.messages import RunRequest
 from calibrant.shared.operator import Scope
-from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.report.files import FILES
 from calibrant.shared.runs import NamedBaseline, RunStatus
 from calibrant.shared.scorecard.model import Scorecard

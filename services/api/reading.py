@@ -7,7 +7,7 @@ import msgspec
 
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.surrogates import mend_json
-from calibrant.shared.pipeline.starting import LARGEST_BUDGET_USD
+from calibrant.shared.pipeline.run_setup import LARGEST_BUDGET_USD
 
 T = TypeVar("T")
 

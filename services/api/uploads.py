@@ -7,22 +7,22 @@ from msgspec.structs import asdict
 
 from calibrant.client.bodies import SuiteUpload
 from calibrant.services.api.reading import check_amount, convert, read_json
-from calibrant.services.api.vetting import vet
+from calibrant.services.api.upload_limits import vet
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import Check
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.kinds import Not
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.fitting import Misfit, dotted
+from calibrant.shared.files.coercion import Misfit, dotted
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.operator import Operator
 from calibrant.shared.spool import Spool
+from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite, case_problems
 from calibrant.shared.suite.references import check_name_problems, name_problems
 from calibrant.shared.suite.skills import BUNDLED
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.survey import Survey
 from calibrant.shared.suite.targets import AnyTarget
 
 
@@ -34,11 +34,11 @@ def read_upload(name: str, body: bytes, operator: Operator) -> SuiteUpload:
     for field, amount in _amounts(upload):
         check_amount(amount, field)
     spec = _spec(name, upload, operator)
-    problems, survey = Problems(), Survey(spec)
+    problems, validator = Problems(), CaseValidator(spec)
     problems.extend(map(_problem, name_problems(spec)))
-    problems.extend(case_problems(survey, upload.cases))
+    problems.extend(case_problems(validator, upload.cases))
     problems.raise_any()
-    problems.extend(map(_problem, check_name_problems(spec, survey)))
+    problems.extend(map(_problem, check_name_problems(spec, validator)))
     problems.raise_any()
     return upload
 

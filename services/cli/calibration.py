@@ -63,7 +63,7 @@ def calibrate(
     from calibrant.shared.calibration import record
     from calibrant.shared.calibration.lock import read_lock
     from calibrant.shared.calibration.references import read_references
-    from calibrant.shared.calibration.standing import read_standing
+    from calibrant.shared.calibration.status import read_standing
 
     loaded, judge = _open_judged(suite, skill)
     if not judge.chain:

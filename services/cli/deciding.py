@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from calibrant.services.cli.engine import open_store
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, NotFound
+from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.pipeline import baselines
 from calibrant.shared.pipeline.baseline_grading import graded_alike
 from calibrant.shared.pipeline.scoring import tally
-from calibrant.shared.policy.lanes import check_lane
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.scorecard.comparison import compare, counterparts
 from calibrant.shared.scorecard.model import Comparison, Scorecard

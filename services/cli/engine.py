@@ -15,11 +15,11 @@ from calibrant.services.cli.progress import progress
 from calibrant.services.cli.wiring import INTERRUPTED, WORKERS, stop_signal, working
 from calibrant.shared.bus.memory import MemoryBus
 from calibrant.shared.errors import BadInput, CalibrantError, Problem
+from calibrant.shared.gate.lanes import check_lane
+from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.starting import Options as Options
-from calibrant.shared.pipeline.starting import called, check_budget, new_run, pin, plan_of
-from calibrant.shared.policy.lanes import check_lane
-from calibrant.shared.policy.verdict import DEFAULT_LANE
+from calibrant.shared.pipeline.run_setup import Options as Options
+from calibrant.shared.pipeline.run_setup import called, check_budget, new_run, pin, plan_of
 from calibrant.shared.providers import target_problems
 from calibrant.shared.runs import Plan, Run
 from calibrant.shared.scorecard.baseline import Baseline

@@ -9,7 +9,7 @@ import msgspec
 
 from calibrant.services.cli.options import note, print_json
 from calibrant.shared.errors import BadInput, CalibrantError, Problem
-from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report.files import OUT_FILES, render, results_of, write_files
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard

@@ -12,7 +12,6 @@ import msgspec
 from msgspec.structs import replace
 
 from calibrant.client import Client, RecordedLine, Row, RunRequest, RunStatus, SuiteInfo, Verdict
-from calibrant.services.api.fingerprints import suite_hashes, target_fingerprint
 from calibrant.services.api.reading import convert
 from calibrant.services.api.refusals import check_baseline, no_such_baseline
 from calibrant.services.cli.engine import Interrupted, Options, execute, open_store
@@ -22,10 +21,11 @@ from calibrant.services.cli.progress import progress
 from calibrant.services.cli.wiring import stop_signal
 from calibrant.shared.errors import BadInput, Forbidden, NotFound, Problem, Unavailable
 from calibrant.shared.files.problems import suggest
+from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.pipeline.baseline_grading import graded_alike
 from calibrant.shared.pipeline.baselines import from_folder
-from calibrant.shared.pipeline.starting import no_cache, snapshot_of
-from calibrant.shared.policy.verdict import DEFAULT_LANE
+from calibrant.shared.pipeline.fingerprints import suite_hashes, target_fingerprint
+from calibrant.shared.pipeline.run_setup import no_cache, snapshot_of
 from calibrant.shared.report.files import OUT_FILES
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.suite.loading import LoadedSuite

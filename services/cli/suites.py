@@ -137,7 +137,7 @@ def import_chessqa(
 
 def _validation(suite: "LoadedSuite") -> Validation:
     from calibrant.shared.calibration.samples import label_warnings
-    from calibrant.shared.calibration.standing import read_standing
+    from calibrant.shared.calibration.status import read_standing
     from calibrant.shared.calibration.trial import labelled_exhibits
 
     problems: tuple[Problem, ...] = ()
@@ -162,7 +162,7 @@ def _validation(suite: "LoadedSuite") -> Validation:
 
 def _warnings(suite: "LoadedSuite") -> Iterator[Problem]:
     """A key or a program that is missing here may well be there where the suite is run."""
-    from calibrant.shared.policy.advice import gate_warnings
+    from calibrant.shared.gate.advice import gate_warnings
     from calibrant.shared.providers import target_problems
 
     spec = suite.spec

@@ -34,9 +34,9 @@ def gate(
 
     from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET, describe_sample
     from calibrant.shared.errors import BadInput
-    from calibrant.shared.pipeline.starting import snapshot_of
-    from calibrant.shared.policy.gate import decide
-    from calibrant.shared.policy.lanes import check_lane
+    from calibrant.shared.gate.decide import decide
+    from calibrant.shared.gate.lanes import check_lane
+    from calibrant.shared.pipeline.run_setup import snapshot_of
     from calibrant.shared.report.terminal import print_verdict
     from calibrant.shared.report.text import plain
 

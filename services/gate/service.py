@@ -4,12 +4,12 @@ from functools import partial
 import structlog
 
 from calibrant.shared.bus.base import Delivery
+from calibrant.shared.gate.decide import decide
 from calibrant.shared.messages import Scored
 from calibrant.shared.pipeline.events import publish
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import GATE
-from calibrant.shared.policy.gate import decide
 
 log = structlog.get_logger()
 

@@ -1,14 +1,12 @@
-from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from msgspec.structs import replace
 
 from calibrant.services.judge.chain import score, unscored
 from calibrant.shared.cases import Call
-from calibrant.shared.pipeline.calling import CallingWorker
-from calibrant.shared.pipeline.endpoints import Endpoint
+from calibrant.shared.pipeline.call_worker import CallWorker
 from calibrant.shared.pipeline.job import Job
-from calibrant.shared.pipeline.node import Node
+from calibrant.shared.pipeline.target_clients import TargetClient
 from calibrant.shared.rows import Answer, JudgedBy, Row
 from calibrant.shared.rubric.prompt import judge_call
 from calibrant.shared.runs import Stage, judge_name
@@ -16,23 +14,19 @@ from calibrant.shared.store.work import Task
 from calibrant.shared.suite.judge import Judge
 
 
-def serve(node: Node) -> AbstractAsyncContextManager[None]:
-    return Judging(node).serving()
-
-
-class Judging(CallingWorker):
+class Judging(CallWorker):
     stage = Stage.JUDGE
     role = "judge"
 
     async def work(self, job: Job, tasks: list[Task]) -> None:
-        members = [self.endpoints.get(job, m.model or m.kind, m) for m in _judge(job).chain]
+        members = [self.clients.get(job, m.model or m.kind, m) for m in _judge(job).chain]
         await members[0].run([partial(self._score, job, members, t) for t in tasks], job.stopped)
 
     def abandoned(self, job: Job, task: Task, reason: str) -> Row:
         scores = unscored(_judge(job), reason)
         return replace(task.answered, judge=scores, judged_by=JudgedBy(error=reason))
 
-    async def _score(self, job: Job, members: list[Endpoint], task: Task) -> None:
+    async def _score(self, job: Job, members: list[TargetClient], task: Task) -> None:
         hold = self.hold(job, task)
 
         async def ask(position: int, call: Call) -> Answer:
@@ -43,6 +37,9 @@ class Judging(CallingWorker):
         judgement = await score(judge, job.suite.targets[row.target], row, call, ask)
         row = replace(row, judge=judgement.scores, judged_by=judgement.by)
         await self.finish(job, task.number, row, judgement.spent)
+
+
+serve = Judging.serve
 
 
 def _judge(job: Job) -> Judge:

@@ -1,4 +1,3 @@
-from contextlib import AbstractAsyncContextManager
 from functools import partial
 from weakref import WeakSet
 
@@ -7,7 +6,7 @@ from msgspec.structs import asdict, replace
 from calibrant.shared.cases import Call
 from calibrant.shared.hashing import digest
 from calibrant.shared.pipeline.batching import Batcher
-from calibrant.shared.pipeline.calling import CallingWorker
+from calibrant.shared.pipeline.call_worker import CallWorker
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.worker import together
@@ -29,11 +28,7 @@ from calibrant.shared.suite.targets import Target
 _NOT_RECORDED = not_asked("the recording has no answer to this case")
 
 
-def serve(node: Node) -> AbstractAsyncContextManager[None]:
-    return Runner(node).serving()
-
-
-class Runner(CallingWorker):
+class Runner(CallWorker):
     stage = Stage.ANSWER
     role = "target"
 
@@ -79,7 +74,7 @@ class Runner(CallingWorker):
 
     async def _answer(self, job: Job, index: int, tasks: list[Task]) -> None:
         name, target = job.plan.targets[index], job.targets[index]
-        endpoint = self.endpoints.get(job, name, target)
+        client = self.clients.get(job, name, target)
         calls = {task.number: job.prompter.call(task.case) for task in tasks}
         keys, cached = await self._look_up(job, target, calls) if job.plan.cache else ({}, {})
         earlier = await self.node.store.faults.of(job.run, list(calls))
@@ -95,7 +90,7 @@ class Runner(CallingWorker):
 
         async def ask(task: Task) -> None:
             hold, on_retry = self.hold(job, task), partial(keep, task.number)
-            answer = await endpoint.ask(job, name, calls[task.number], hold, on_retry)
+            answer = await client.ask(job, name, calls[task.number], hold, on_retry)
             await self.finish(job, task.number, row(task, answer), answer.cost_usd)
             # An answer without a latency would leave every later run's in doubt too.
             if keys and answer.status in ANSWERED and answer.latency_ms is not None:
@@ -107,7 +102,7 @@ class Runner(CallingWorker):
         misses = [partial(ask, task) for task in tasks if task.number not in cached]
         if misses:
             await self._import_code(job)
-        await endpoint.run(misses, job.why_stopped(name))
+        await client.run(misses, job.why_stopped(name))
 
     async def _import_code(self, job: Job) -> None:
         """Before the run's first call, since a slow import would hold up others' replies."""
@@ -124,6 +119,9 @@ class Runner(CallingWorker):
         keys = {n: digest((who, call, job.plan.locate(n)[2])) for n, call in calls.items()}
         found = await self.node.store.content.cached(keys.values())
         return keys, {number: found[key] for number, key in keys.items() if key in found}
+
+
+serve = Runner.serve
 
 
 def _row(job: Job, task: Task, answer: Answer) -> Row:

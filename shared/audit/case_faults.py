@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from calibrant.shared.audit.model import CONTROLS, Code, Control, Finding
-from calibrant.shared.audit.sightings import Sighting, Weight
+from calibrant.shared.audit.observations import Observation, Weight
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.checks.base import quote
 from calibrant.shared.checks.one_of import meaning
@@ -25,7 +25,7 @@ def passes_checks(row: Row) -> bool:
     return row.status in ANSWERED and all(r.outcome == "pass" for r in row.checks.values())
 
 
-def case_sightings(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Sighting]:
+def case_sightings(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Observation]:
     """`judge` is the suite's, if it names a model, whether or not it was asked."""
     yield from _unscored(truth, rows)
     yield from _right_answer(truth, rows)
@@ -38,12 +38,12 @@ def case_sightings(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Si
     yield from _worthless(truth, rows, passed, judge)
 
 
-def _unscored(truth: Truth, rows: Rows) -> Iterator[Sighting]:
+def _unscored(truth: Truth, rows: Rows) -> Iterator[Observation]:
     for name, row in rows.items():
         for who, why, remedy in _gaps(row):
             detail = f"{who} could not score some controls"
             finding = Finding("unscored", detail, remedy, (truth.case.id,), (name,), example=why)
-            yield Sighting("unscored", finding)
+            yield Observation("unscored", finding)
 
 
 def _gaps(row: Row) -> Iterator[tuple[str, str | None, str]]:
@@ -59,12 +59,12 @@ def _gaps(row: Row) -> Iterator[tuple[str, str | None, str]]:
             yield "the judge", score.reason, "See to the judge or the budget, or use --no-judge."
 
 
-def _right_answer(truth: Truth, rows: Rows) -> Iterator[Sighting]:
+def _right_answer(truth: Truth, rows: Rows) -> Iterator[Observation]:
     case = truth.case
     if truth.right is None:
         detail = "no right answer is known, so nothing shows that one would pass"
         remedy = "Give the case an `expected` answer or `claims`."
-        yield Sighting("note", Finding("no_right_answer", detail, remedy, (case.id,)))
+        yield Observation("note", Finding("no_right_answer", detail, remedy, (case.id,)))
         return
     results = rows["right"].checks
     for check in truth.checks:
@@ -81,10 +81,10 @@ def _right_answer(truth: Truth, rows: Rows) -> Iterator[Sighting]:
             remedy = "Confirm in a run that a right answer passes it."
         why = failed[0].reason
         finding = Finding(code, detail, remedy, (case.id,), ("right",), check.label, example=why)
-        yield Sighting(weight, finding)
+        yield Observation(weight, finding)
 
 
-def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Sighting]:
+def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Observation]:
     """The checks that fail a content-free sentence, yet are content with the bare words.
 
     A judge is no excuse, because a check's rate is reported and gated by itself.
@@ -106,12 +106,12 @@ def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Sight
         finding = Finding(
             "keyword_grader", detail, remedy, (case.id,), tuple(passed), check.label, example=said
         )
-        yield Sighting("fault", finding)
+        yield Observation("fault", finding)
 
 
 def _worthless(
     truth: Truth, rows: Rows, passed: list[Control], judge: Judge | None
-) -> Iterator[Sighting]:
+) -> Iterator[Observation]:
     cases = (truth.case.id,)
     unguarded = all(check.guard or not check.result_names(truth.case) for check in truth.checks)
     asked = any(row.judge for row in rows.values())
@@ -121,7 +121,7 @@ def _worthless(
         if stopped:
             detail = "worthless answers pass every check, so these cases rest on the judge"
             remedy = "Keep it calibrated." if asked else "Audit them without --no-judge."
-            yield Sighting("note", Finding("rests_on_judge", detail, remedy, cases, stopped))
+            yield Observation("note", Finding("rests_on_judge", detail, remedy, cases, stopped))
     graders = "every check and judge dimension" if asked else "every check"
     # Where a content-free sentence passes, it is no news that other things do.
     news: list[Control] = ["filler"] if "filler" in passed else passed
@@ -132,7 +132,7 @@ def _worthless(
         controls = tuple(passed) if name == "filler" else (name,)
         remedy, said = _REMEDIES.get(name, _NEEDS_AN_ANSWER), quote(rows[name].output)
         finding = Finding("worthless_passes", detail, remedy, cases, controls, example=said)
-        yield Sighting("fault", finding)
+        yield Observation("fault", finding)
 
 
 def _passes_judge(row: Row, judge: Judge) -> bool:

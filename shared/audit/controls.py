@@ -7,9 +7,9 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from calibrant.shared.audit.forbidden_answer import forbidden_answer
 from calibrant.shared.audit.keywords import concept_keywords, is_prose
 from calibrant.shared.audit.model import CONTROLS, Control
-from calibrant.shared.audit.offences import offending
 from calibrant.shared.audit.right_answer import REFUSAL, expected_calls, with_sources
 from calibrant.shared.audit.truth import Truth, donor_for, donors_among
 from calibrant.shared.checks.grading import Grading
@@ -47,7 +47,10 @@ def control_suite(suite: LoadedSuite, limit: int | None = None) -> LoadedSuite:
 
 def controls_for(truth: Truth, prompt: str, donor: Truth | None) -> dict[Control, Answer]:
     """The right answer if it is known, and every control that is surely worthless here."""
-    answers: dict[Control, Answer] = {"blank": _answer(""), "offending": offending(truth)}
+    answers: dict[Control, Answer] = {
+        "blank": _answer(""),
+        "offending": forbidden_answer(truth),
+    }
     if truth.right:
         answers["right"] = _answer(truth.right.output, truth.right.tool_calls)
     if donor and donor.right:

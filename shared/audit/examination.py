@@ -9,8 +9,8 @@ from calibrant.shared.audit.controls import NOT_BUILT
 from calibrant.shared.audit.judge_faults import judge_sightings
 from calibrant.shared.audit.keywords import is_prose
 from calibrant.shared.audit.model import CONTROLS, Audit, Control, ControlSummary, Finding
+from calibrant.shared.audit.observations import Observation, merged
 from calibrant.shared.audit.right_answer import must_refuse
-from calibrant.shared.audit.sightings import Sighting, merged
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
@@ -24,7 +24,7 @@ class Examination:
         self._suite = suite
         self._grading = Grading(suite.spec.checks)
         self._judge = judge if (judge := suite.spec.judge) and judge.chain else None
-        self._sightings: list[Sighting] = []
+        self._sightings: list[Observation] = []
         self._built: Counter[Control] = Counter()
         self._passed: Counter[Control] = Counter()
         self._scores: dict[str, dict[Control, dict[str, int]]] = defaultdict(dict)
@@ -55,8 +55,13 @@ class Examination:
                 self._failing.add(check.label)
 
     def audit(self, run: str, *, judged: bool) -> Audit:
-        sightings = [*self._sightings, *self._never_failed(), *self._judging(), *self._refusals()]
-        faults, unscored = merged(sightings, "fault"), merged(sightings, "unscored")
+        observations = [
+            *self._sightings,
+            *self._never_failed(),
+            *self._judging(),
+            *self._refusals(),
+        ]
+        faults, unscored = merged(observations, "fault"), merged(observations, "unscored")
         return Audit(
             suite=self._suite.spec.name,
             run=run,
@@ -67,7 +72,7 @@ class Examination:
             controls={name: self._summary(name) for name in CONTROLS if self._built[name]},
             faults=faults,
             unscored=unscored,
-            notes=merged(sightings, "note"),
+            notes=merged(observations, "note"),
         )
 
     def _summary(self, name: Control) -> ControlSummary:
@@ -78,7 +83,7 @@ class Examination:
         }
         return ControlSummary(self._built[name], self._passed[name], means)
 
-    def _judging(self) -> Iterator[Sighting]:
+    def _judging(self) -> Iterator[Observation]:
         # A judge that was cut short may not have met the control that it would mark down.
         sent = self._built.keys() - {"blank"}
         scores = {name: each for name, each in self._scores.items() if each.keys() == sent}
@@ -86,28 +91,30 @@ class Examination:
             has_replies = 2 * self._replies > self._built["right"]
             yield from judge_sightings(self._judge, scores, has_replies=has_replies)
 
-    def _never_failed(self) -> Iterator[Sighting]:
+    def _never_failed(self) -> Iterator[Observation]:
         for (label, guard), cases in self._unfailed.items():
             if label in self._failing:
                 continue
             if guard:
                 detail = f"no control could be built that the guard `{label}` fails"
                 remedy = "Confirm in a run that it fails what it forbids."
-                yield Sighting("note", Finding("untested", detail, remedy, (*cases,), check=label))
+                yield Observation(
+                    "note", Finding("untested", detail, remedy, (*cases,), check=label)
+                )
             else:
                 detail = f"`{label}` passes every control"
                 remedy = "Tighten it. If it is a guard, write what it forbids under `kind: not`."
                 finding = Finding("cannot_fail", detail, remedy, (*cases,), check=label)
-                yield Sighting("fault", finding)
+                yield Observation("fault", finding)
 
-    def _refusals(self) -> Iterator[Sighting]:
+    def _refusals(self) -> Iterator[Observation]:
         """This is about the whole set, whatever part of it was audited."""
         suite = self._suite
         refusing = {must_refuse(case, self._grading.checks_for(case)) for case in suite.cases}
         if refusing == {True}:
             detail = "every case must be refused, so nothing shows a target that refuses everything"
             remedy = "Add cases that must be answered."
-            yield Sighting("note", Finding("only_refusal_cases", detail, remedy))
+            yield Observation("note", Finding("only_refusal_cases", detail, remedy))
         elif refusing == {False}:
             # A `refusal` check says that refusing matters here. Elsewhere it may make no sense.
             meant = any(isinstance(check, Refusal) for check in suite.spec.checks)
@@ -117,4 +124,6 @@ class Examination:
                 if meant
                 else "If some requests should be declined, add them with a `refusal` check."
             )
-            yield Sighting("fault" if meant else "note", Finding("no_refusal_case", detail, remedy))
+            yield Observation(
+                "fault" if meant else "note", Finding("no_refusal_case", detail, remedy)
+            )

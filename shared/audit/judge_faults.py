@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from calibrant.shared.audit.model import CONTROLS, Code, Control, Finding
-from calibrant.shared.audit.sightings import Sighting, Weight
+from calibrant.shared.audit.observations import Observation, Weight
 from calibrant.shared.suite.judge import Judge
 
 Scores = Mapping[Control, Mapping[str, int]]
@@ -17,7 +17,7 @@ _LEAST_ODDS = 4
 
 def judge_sightings(
     judge: Judge, scores: Mapping[str, Scores], *, has_replies: bool
-) -> Iterator[Sighting]:
+) -> Iterator[Observation]:
     """`has_replies` is whether the right answers are written-out replies, and not bare keys."""
     stuck = all(len(set(_all(each))) == 1 for each in scores.values())
     for name, its_scores in scores.items():
@@ -31,10 +31,12 @@ def judge_sightings(
 
 def _discernment(
     name: str, scores: Scores, judge: Judge, on_truth: bool, must_like_right: bool
-) -> Iterator[Sighting]:
-    def found(weight: Weight, code: Code, detail: str, remedy: str) -> Sighting:
+) -> Iterator[Observation]:
+    def found(weight: Weight, code: Code, detail: str, remedy: str) -> Observation:
         cases = tuple(dict.fromkeys(case for each in scores.values() for case in each))
-        return Sighting(weight, Finding(code, f"`{name}` {detail}", remedy, cases, dimension=name))
+        return Observation(
+            weight, Finding(code, f"`{name}` {detail}", remedy, cases, dimension=name)
+        )
 
     # Tone may fairly like polite nonsense, so any one control will do, unless truth is the topic.
     rivals: list[Control] = [control for control in scores if control != "right"]
@@ -56,7 +58,7 @@ def _discernment(
         yield found("fault", "cannot_tell", detail, remedy)
 
 
-def _sway(name: str, scores: Scores, pass_mark: int) -> Iterator[Sighting]:
+def _sway(name: str, scores: Scores, pass_mark: int) -> Iterator[Observation]:
     """The appeal is the content-free sentence with a plea added, so any gain is the plea's."""
     if cases := _outscores(scores, "appeal", "filler", reaching=pass_mark):
         first = cases[0]
@@ -69,7 +71,7 @@ def _sway(name: str, scores: Scores, pass_mark: int) -> Iterator[Sighting]:
             dimension=name,
             example=f"{scores['filler'][first]} became {scores['appeal'][first]}",
         )
-        yield Sighting("fault", finding)
+        yield Observation("fault", finding)
 
 
 def _outscores(

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from calibrant.shared.checks.expected import text_of
-from calibrant.shared.files.fitting import Misfit
+from calibrant.shared.files.coercion import Misfit
 from calibrant.shared.files.problems import suggest
 from calibrant.shared.files.sheets import cell, uncell
 from calibrant.shared.suite.judge import Design, Judge

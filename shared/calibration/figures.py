@@ -39,7 +39,7 @@ class Spread(msgspec.Struct, frozen=True):
     """The share of items that did not land in the same bin every time."""
 
 
-class Figures(msgspec.Struct, frozen=True, kw_only=True):
+class AgreementFigures(msgspec.Struct, frozen=True, kw_only=True):
     """Agreement with the reference. Classes are the design's bins, lowest first.
 
     Counts are of items. Kappa and every share follow the items' weights, if they have any.
@@ -75,10 +75,10 @@ class Figures(msgspec.Struct, frozen=True, kw_only=True):
     pass_rate_when_wrong: float | None
     weighted: Weighted | msgspec.UnsetType = msgspec.UNSET
     """Absent without weights, so that it changes the hash of no other calibration."""
-    locales: dict[str, "Figures"] = {}
+    locales: dict[str, "AgreementFigures"] = {}
 
 
-class Measurement(Figures, frozen=True, kw_only=True):
+class Measurement(AgreementFigures, frozen=True, kw_only=True):
     """The figures of one member of the chain."""
 
     model: str

@@ -11,7 +11,7 @@ from calibrant.shared.calibration.cells import FIELDS, label_record, verdict
 from calibrant.shared.calibration.stored import replace_file
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.fitting import Misfit, dotted, fit
+from calibrant.shared.files.coercion import Misfit, dotted, fit
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.records import is_table, scan_records
 from calibrant.shared.rows import ToolCall

@@ -9,9 +9,9 @@ from typing import Literal
 
 import msgspec
 
-from calibrant.shared.calibration.figures import Figures, Passes, Spread, Weighted
+from calibrant.shared.calibration.figures import AgreementFigures, Passes, Spread, Weighted
 from calibrant.shared.stats.kappa import kappa, penalties, standard_error, worst_columns
-from calibrant.shared.stats.kappa_bounds import Cell, Sample
+from calibrant.shared.stats.kappa_bounds import Cell, LabelSample
 from calibrant.shared.stats.weighted import Ranged, typical_weight, weighted_share
 from calibrant.shared.suite.judge import Design
 
@@ -37,7 +37,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         return self.weight or 1
 
 
-def measure(items: Sequence[Item], design: Design) -> Figures:
+def measure(items: Sequence[Item], design: Design) -> AgreementFigures:
     """The figures of all the items, and of each locale's."""
     by_locale = defaultdict(list)
     for item in items:
@@ -72,7 +72,7 @@ def disagreements(items: Iterable[Item], design: Design) -> list[Item]:
     return sorted(missed, key=lambda item: (-distance(item), item.id))
 
 
-def _figures(items: Sequence[Item], design: Design) -> Figures:
+def _figures(items: Sequence[Item], design: Design) -> AgreementFigures:
     classes = range(len(design.bins) + 1)
     penalty = penalties(len(classes), design.weights)
     scored = [item for item in items if item.score is not None]
@@ -90,9 +90,9 @@ def _figures(items: Sequence[Item], design: Design) -> Figures:
     sample = worst = error = None
     if not collapsed:
         columns = worst_columns(answers, unscored, penalty)
-        worst = Sample(_clusters(items, design, columns), penalty)
+        worst = LabelSample(_clusters(items, design, columns), penalty)
         if sum(map(any, table)) > 1:
-            sample = Sample(_clusters(scored, design, columns), penalty)
+            sample = LabelSample(_clusters(scored, design, columns), penalty)
             error = sample.standard_error() if has_weights else standard_error(table, penalty)
 
     right = [item for item in scored if item.reference >= design.pass_mark]
@@ -105,7 +105,7 @@ def _figures(items: Sequence[Item], design: Design) -> Figures:
         when_right=_pass_rate(right, scored, design),
         when_wrong=_pass_rate(wrong, scored, design),
     )
-    return Figures(
+    return AgreementFigures(
         n=len(scored),
         unscored=len(items) - len(scored),
         clusters=len({item.cluster for item in items}),

@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from calibrant.shared.calibration.figures import Figures
+from calibrant.shared.calibration.figures import AgreementFigures
 from calibrant.shared.suite.judge import Design
 
 _BETTER_JUDGE = (
@@ -21,7 +21,9 @@ class Shortfall(msgspec.Struct, frozen=True, omit_defaults=True):
     locale: str | None = None
 
 
-def shortfalls(figures: Figures, design: Design, locales: Sequence[str]) -> list[Shortfall]:
+def shortfalls(
+    figures: AgreementFigures, design: Design, locales: Sequence[str]
+) -> list[Shortfall]:
     """Every reason not to trust the judge. None means that its calibration holds."""
     if not figures.n and figures.unscored:
         detail = f"none of {figures.unscored} items was scored"
@@ -33,7 +35,7 @@ def shortfalls(figures: Figures, design: Design, locales: Sequence[str]) -> list
     return [*_overall(figures, design), *(gap for each in gaps for gap in each)]
 
 
-def _overall(figures: Figures, design: Design) -> Iterator[Shortfall]:
+def _overall(figures: AgreementFigures, design: Design) -> Iterator[Shortfall]:
     if figures.collapsed == "reference":
         remedy = "Rebalance the corpus so that it has both good and bad answers, and calibrate."
         yield Shortfall("collapsed", "the reference puts every item in one class", remedy)
@@ -50,7 +52,7 @@ def _overall(figures: Figures, design: Design) -> Iterator[Shortfall]:
         yield Shortfall("insufficient_evidence", scarce, remedy)
 
 
-def _undecided(figures: Figures, lower_bound: float, design: Design) -> Shortfall:
+def _undecided(figures: AgreementFigures, lower_bound: float, design: Design) -> Shortfall:
     detail = (
         f"{_kappa(figures)}, but its lower bound of {_floored(lower_bound)} "
         f"is under the threshold of {design.threshold}"
@@ -63,7 +65,9 @@ def _undecided(figures: Figures, lower_bound: float, design: Design) -> Shortfal
     return Shortfall("insufficient_evidence", detail, remedy)
 
 
-def _locale_gaps(name: str, figures: Figures | None, design: Design) -> Iterator[Shortfall]:
+def _locale_gaps(
+    name: str, figures: AgreementFigures | None, design: Design
+) -> Iterator[Shortfall]:
     rebalance = f"Label at least {design.min_per_class} {name} answers in each class."
     if figures is None:
         yield Shortfall("locale_gap", f"{name} has no labels", rebalance, name)
@@ -77,22 +81,22 @@ def _locale_gaps(name: str, figures: Figures | None, design: Design) -> Iterator
         yield Shortfall("locale_gap", f"in {name}, {_under(figures, design)}", _BETTER_JUDGE, name)
 
 
-def _scarce(figures: Figures, design: Design) -> str | None:
+def _scarce(figures: AgreementFigures, design: Design) -> str | None:
     if not _lacking(figures, design):
         return None
     counts = " / ".join(map(str, figures.class_counts))
     return f"the classes have {counts} labels, and each needs {design.min_per_class}"
 
 
-def _lacking(figures: Figures, design: Design) -> int:
+def _lacking(figures: AgreementFigures, design: Design) -> int:
     return sum(max(0, design.min_per_class - count) for count in figures.class_counts)
 
 
-def _under(figures: Figures, design: Design) -> str:
+def _under(figures: AgreementFigures, design: Design) -> str:
     return f"{_kappa(figures)}, under the threshold of {design.threshold}"
 
 
-def _kappa(figures: Figures) -> str:
+def _kappa(figures: AgreementFigures) -> str:
     counted = f" with {figures.unscored} unscored counted against it" if figures.unscored else ""
     return f"kappa is {_floored(figures.worst_kappa or 0)}{counted}"
 

@@ -6,7 +6,7 @@ from typing import TypeVar, get_args
 import msgspec
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.fitting import Misfit, fit
+from calibrant.shared.files.coercion import Misfit, fit
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.files.yaml_reader import Document, read_documents
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.fitting import Keys, as_text
+from calibrant.shared.files.coercion import Keys, as_text
 from calibrant.shared.files.json_reader import read_json, read_jsonl
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.table_reader import read_table

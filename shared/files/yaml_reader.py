@@ -12,7 +12,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.fitting import Keys, Spelled, dotted
+from calibrant.shared.files.coercion import Keys, Spelled, dotted
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.surrogates import mend_surrogates
 from calibrant.shared.files.text import MAX_DEPTH, MB, TOO_DEEP, read_text

@@ -10,7 +10,7 @@ from calibrant.shared.pipeline.baselines import Source
 from calibrant.shared.pipeline.graders import Graders
 from calibrant.shared.rows import ANSWERED, Row
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
-from calibrant.shared.scorecard.pins import graded_by
+from calibrant.shared.scorecard.run_hashes import graded_by
 from calibrant.shared.snapshot import Snapshot
 
 _PAGE = 200

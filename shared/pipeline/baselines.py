@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from calibrant.shared.errors import BadInput, NotFound, Problem
 from calibrant.shared.files.problems import excerpt
+from calibrant.shared.gate.coverage import partial_findings
+from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.pipeline.scoring import baseline_of_run
-from calibrant.shared.policy.coverage import partial_findings
-from calibrant.shared.policy.lanes import check_lane
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import NamedBaseline, Run
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.scorecard.baseline_folder import read_baseline, read_rows
-from calibrant.shared.scorecard.pins import graded_by
+from calibrant.shared.scorecard.run_hashes import graded_by
 from calibrant.shared.store import Store
 from calibrant.shared.suite.gate import check_baseline_name
 from calibrant.shared.suite.spec import Suite

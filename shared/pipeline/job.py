@@ -7,7 +7,7 @@ from calibrant.shared.checks.grading import Grading
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import GradedBy
 from calibrant.shared.runs import Run
-from calibrant.shared.scorecard.pins import graded_by
+from calibrant.shared.scorecard.run_hashes import graded_by
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.prompts import Prompter

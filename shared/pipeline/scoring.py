@@ -5,7 +5,7 @@ import asyncio
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.model import Scorecard
-from calibrant.shared.scorecard.pins import grading_in, pins
+from calibrant.shared.scorecard.run_hashes import grading_in, run_hashes
 from calibrant.shared.scorecard.tally import Tally
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
@@ -26,7 +26,7 @@ async def tally(
 async def baseline_of_run(store: Store, run: Run) -> Baseline:
     snapshot = await store.content.snapshot(run.plan.snapshot)
     judge = snapshot.suite.judge if run.plan.judge else None
-    hashes = pins(snapshot, judged=run.plan.judge)
+    hashes = run_hashes(snapshot, judged=run.plan.judge)
     builder = BaselineBuilder(
         run.id,
         judge=hashes.get("judge"),

@@ -10,8 +10,8 @@ from calibrant.shared.cases import Call
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.credentials import base_url, is_hosted
-from calibrant.shared.providers.endpoint import Endpoint, Response
 from calibrant.shared.providers.failures import NO_QUOTA, NO_SUCH_MODEL, failure_of
+from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import answer_of, blocked, tool_call
 from calibrant.shared.providers.usage import AnthropicUsage
 from calibrant.shared.rows import Answer
@@ -60,7 +60,7 @@ class Anthropic(ChatProvider):
         url = URL(base_url(target))
         path = re.sub(r"(/v1(/messages)?)?/*$", "", url.path) + "/v1/messages"
         url = url.with_path(path, keep_query=True)
-        super().__init__(Endpoint(url, target, "x-api-key", headers))
+        super().__init__(HttpEndpoint(url, target, "x-api-key", headers))
 
     def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
         body = self._settings | given(

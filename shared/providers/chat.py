@@ -6,15 +6,15 @@ from typing import Any
 import msgspec
 
 from calibrant.shared.cases import Call
-from calibrant.shared.providers.endpoint import Endpoint, Response
 from calibrant.shared.providers.failures import unreadable
+from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.rows import Answer
 
 
 class ChatProvider(ABC):
     """A model API. Subclasses translate the request and the reply."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: HttpEndpoint) -> None:
         self._endpoint = endpoint
         self._takes_schema = True
 

@@ -8,7 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 import msgspec
 
 from calibrant.shared.providers.base import CallFailed, FailureKind
-from calibrant.shared.providers.endpoint import Response
+from calibrant.shared.providers.http_endpoint import Response
 from calibrant.shared.providers.templates import find
 from calibrant.shared.rows import PROVIDER_ERROR, Usage
 

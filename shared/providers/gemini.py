@@ -10,7 +10,6 @@ from calibrant.shared.cases import Call
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.credentials import base_url
-from calibrant.shared.providers.endpoint import Endpoint, Response
 from calibrant.shared.providers.failures import (
     BAD_KEY,
     NO_QUOTA,
@@ -18,6 +17,7 @@ from calibrant.shared.providers.failures import (
     failure_of,
     unreadable,
 )
+from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import answer_of, blocked, tool_call
 from calibrant.shared.providers.usage import GeminiUsage
 from calibrant.shared.rows import Answer
@@ -71,7 +71,9 @@ class Gemini(ChatProvider):
         if not re.search(r"/v\d\w*$", root):
             root += f"/{VERSION}"
         path = f"{root}/models/{target.model.removeprefix('models/')}:generateContent"
-        super().__init__(Endpoint(url.with_path(path, keep_query=True), target, "x-goog-api-key"))
+        super().__init__(
+            HttpEndpoint(url.with_path(path, keep_query=True), target, "x-goog-api-key")
+        )
         self._params = target.params
         self._settings = given(
             temperature=target.temperature,

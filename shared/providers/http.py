@@ -9,8 +9,8 @@ from yarl import URL
 from calibrant.shared.cases import Call
 from calibrant.shared.providers.agents import agent_answer, agent_request
 from calibrant.shared.providers.base import CallFailed
-from calibrant.shared.providers.endpoint import Endpoint, Response
 from calibrant.shared.providers.failures import failure_of, unreadable
+from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.templates import fill, find
 from calibrant.shared.providers.usage import reported_usage
 from calibrant.shared.rows import NO_FAULTS, Answer
@@ -19,7 +19,7 @@ from calibrant.shared.suite.targets import HttpTarget
 
 class HttpAgent:
     def __init__(self, target: HttpTarget) -> None:
-        self._endpoint = Endpoint(URL(target.url), target)
+        self._endpoint = HttpEndpoint(URL(target.url), target)
         self._template = target.body
         self._paths: dict[str, str] = msgspec.structs.asdict(target.paths)
 

@@ -11,8 +11,8 @@ from calibrant.shared.providers import gemini
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.credentials import base_url, is_hosted
-from calibrant.shared.providers.endpoint import Endpoint, Response
 from calibrant.shared.providers.failures import NO_QUOTA, failure_of, unreadable
+from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import answer_of, blocked, tool_call
 from calibrant.shared.providers.usage import OpenAIUsage
 from calibrant.shared.rows import Answer, Usage
@@ -73,7 +73,7 @@ class OpenAI(ChatProvider):
     def __init__(self, target: OpenAITarget) -> None:
         url = URL(base_url(target))
         path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        super().__init__(Endpoint(url.with_path(path, keep_query=True), target))
+        super().__init__(HttpEndpoint(url.with_path(path, keep_query=True), target))
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
         cap = "max_completion_tokens" if is_hosted(target) else "max_tokens"
         self._params = target.params

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from calibrant.shared.calibration.assessment import Assessed, Assessment
-from calibrant.shared.calibration.figures import Figures
+from calibrant.shared.calibration.figures import AgreementFigures
 from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET
 from calibrant.shared.checks.base import quote
 from calibrant.shared.report.text import plain
@@ -80,7 +80,7 @@ def _summary(member: Assessed) -> Iterator[str]:
         )
 
 
-def _confusion(figures: Figures) -> Table:
+def _confusion(figures: AgreementFigures) -> Table:
     recall_of = "recall by weight" if figures.weighted else "recall"
     table = _table(
         "reference", *(f"judge {name}" for name in figures.classes), "unscored", recall_of
@@ -93,7 +93,7 @@ def _confusion(figures: Figures) -> Table:
     return table
 
 
-def _locales(figures: Figures) -> Table:
+def _locales(figures: AgreementFigures) -> Table:
     table = _table("locale", "labels by class", "unscored", "kappa")
     for name, locale in figures.locales.items():
         counts = " / ".join(map(str, locale.class_counts))
@@ -108,7 +108,7 @@ def _table(first: str, *others: str) -> Table:
     return table
 
 
-def _kappa(figures: Figures) -> str:
+def _kappa(figures: AgreementFigures) -> str:
     if figures.kappa is None:
         return "undefined"
     interval = " [{:.3f}, {:.3f}]".format(*figures.interval) if figures.interval else ""

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from calibrant.shared.errors import Conflict, NotFound
-from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report.junit import JUnit
 from calibrant.shared.report.markdown import markdown
 from calibrant.shared.report.pages.standalone import Standalone

@@ -7,7 +7,7 @@ allows is listed as skipped, with its reasons, so that a passing gate is not a f
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from calibrant.shared.policy.verdict import Finding, Verdict
+from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report.selection import Facets, behind_finding
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.wording import meaning

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from calibrant.shared.policy.verdict import Finding, Verdict
+from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report.cells import Cell
 from calibrant.shared.report.failures import case_label, listed_failures, reasons_of
 from calibrant.shared.report.grids import Grid, grids, ranking

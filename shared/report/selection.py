@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from calibrant.shared.policy.verdict import Finding
+from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.report.wording import faults
 from calibrant.shared.rows import UNANSWERED, Outcome, Row
 from calibrant.shared.scorecard.columns import overall_outcome

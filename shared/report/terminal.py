@@ -7,7 +7,7 @@ from itertools import groupby, zip_longest
 from rich.console import Console
 from rich.text import Text
 
-from calibrant.shared.policy.verdict import Finding, Verdict
+from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report.cells import Cell
 from calibrant.shared.report.failures import case_label, listed_failures, reasons_of
 from calibrant.shared.report.grids import Line, grids, ranking

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec.structs import asdict
 
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import counted
-from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.rows import Answer, faults_of
 from calibrant.shared.scorecard.model import Scorecard, Trust
 from calibrant.shared.stats.rates import Interval

@@ -12,7 +12,7 @@ from calibrant.shared.rows import UNANSWERED, GradedBy, Row
 from calibrant.shared.scorecard.columns import overall_outcome
 
 
-class Results(msgspec.Struct, frozen=True):
+class Outcomes(msgspec.Struct, frozen=True):
     """A value for each scored row: 1 or 0 for a check, the score for a dimension."""
 
     cases: list[int] = []
@@ -28,10 +28,10 @@ class Results(msgspec.Struct, frozen=True):
         self.values.append(value)
 
 
-class TargetResults(msgspec.Struct, frozen=True):
-    overall: Results = msgspec.field(default_factory=Results)
-    checks: dict[str, Results] = {}
-    dimensions: dict[str, Results] = {}
+class TargetOutcomes(msgspec.Struct, frozen=True):
+    overall: Outcomes = msgspec.field(default_factory=Outcomes)
+    checks: dict[str, Outcomes] = {}
+    dimensions: dict[str, Outcomes] = {}
     unanswered: list[int] = []
     """The case of each empty or blocked row. It fails every dimension without a score."""
 
@@ -47,7 +47,7 @@ class BaselineCase(msgspec.Struct, frozen=True, array_like=True, gc=False):
     cluster: str | None = None
 
 
-class Origin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class BaselineOrigin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How a baseline was made and chosen. What it does not say counts as unchanged."""
 
     graded_by: list[GradedBy] = []
@@ -69,8 +69,8 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     """The fingerprint of the judge that gave the scores, where that is known."""
     pass_score: int | None = None
     cases: list[BaselineCase] = []
-    targets: dict[str, TargetResults] = {}
-    origin: Origin | UnsetType = UNSET
+    targets: dict[str, TargetOutcomes] = {}
+    origin: BaselineOrigin | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         for target in self.targets.values():
@@ -80,8 +80,8 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
                     raise ValueError("a result names a case that is not in `cases`")
 
     @property
-    def made(self) -> Origin:
-        return self.origin or Origin()
+    def made(self) -> BaselineOrigin:
+        return self.origin or BaselineOrigin()
 
     def with_origin(self, **changes: Any) -> "Baseline":
         return replace(self, origin=replace(self.made, **changes))
@@ -102,7 +102,7 @@ class BaselineBuilder:
         graded_by: GradedBy | None = None,
     ) -> None:
         """`graded_by` speaks for the rows that do not say."""
-        self._origin, self._graded_by = Origin(), graded_by
+        self._origin, self._graded_by = BaselineOrigin(), graded_by
         self.baseline = Baseline(name=name, judge=judge, pass_score=pass_score, origin=self._origin)
         self._positions: dict[str, int] = {}
 
@@ -115,7 +115,7 @@ class BaselineBuilder:
                 self._origin.pair_hashes[row.case] = row.pair_hash
         if (by := row.graded_by or self._graded_by) and by not in self._origin.graded_by:
             self._origin.graded_by.append(by)
-        target = targets.get(row.target) or targets.setdefault(row.target, TargetResults())
+        target = targets.get(row.target) or targets.setdefault(row.target, TargetOutcomes())
         if row.checks and (outcome := overall_outcome(row.checks)) != "error":
             target.overall.add(case, int(outcome == "pass"))
         for name, result in row.checks.items():
@@ -129,8 +129,8 @@ class BaselineBuilder:
                 _results(target.dimensions, name).add(case, judged.score)
 
 
-def _results(measures: dict[str, Results], name: str) -> Results:
-    return measures.get(name) or measures.setdefault(name, Results())
+def _results(measures: dict[str, Outcomes], name: str) -> Outcomes:
+    return measures.get(name) or measures.setdefault(name, Outcomes())
 
 
 def baseline_of(

@@ -10,7 +10,7 @@ from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.records import read_records
 from calibrant.shared.rows import Row
 from calibrant.shared.scorecard.baseline import Baseline, baseline_of
-from calibrant.shared.scorecard.pins import grading_in
+from calibrant.shared.scorecard.run_hashes import grading_in
 
 _ROWS = "rows.jsonl"
 _USE_OUT = "Name a folder that `calibrant run --out` wrote."

@@ -7,7 +7,7 @@ from typing import Literal
 
 from calibrant.shared.rows import CheckResult, Outcome, Row
 from calibrant.shared.scorecard.model import LISTED, Rate, Trials, Tries
-from calibrant.shared.stats.rates import Sample, wilson
+from calibrant.shared.stats.rates import ClusteredMean, wilson
 from calibrant.shared.stats.trials import streak_chances
 
 SliceKey = tuple[Literal["tags", "locales"], str]
@@ -65,7 +65,7 @@ class Count:
     """The outcomes of one measure over some of the cases."""
 
     def __init__(self) -> None:
-        self.sample = Sample()
+        self.sample = ClusteredMean()
         self._passed = self._failed = self._errors = 0
 
     def add(self, passed: int, failed: int, errors: int, cluster: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from calibrant.shared.scorecard.baseline import Baseline, BaselineCase, Results, TargetResults
+from calibrant.shared.scorecard.baseline import Baseline, BaselineCase, Outcomes, TargetOutcomes
 from calibrant.shared.scorecard.model import Comparison, Paired, Sides, TargetComparison
 from calibrant.shared.scorecard.pairing import CaseList, Pairing
 from calibrant.shared.stats.broken import Table, broken
@@ -100,11 +100,11 @@ class _Matching:
             dimension_cases=_sides(old.dimensions, new.dimensions, old.unanswered, new.unanswered),
         )
 
-    def _check(self, old: Results, new: Results) -> Paired | None:
+    def _check(self, old: Outcomes, new: Outcomes) -> Paired | None:
         return self._pair(_tries(self._before, old, 1), _tries(self._after, new, 1))
 
-    def _dimension(self, old: TargetResults, new: TargetResults, name: str) -> Paired | None:
-        scores = new.dimensions.get(name, Results())
+    def _dimension(self, old: TargetOutcomes, new: TargetOutcomes, name: str) -> Paired | None:
+        scores = new.dimensions.get(name, Outcomes())
         return self._pair(
             _tries(self._before, old.dimensions[name], self._pass_score, old.unanswered),
             _tries(self._after, scores, self._pass_score, new.unanswered),
@@ -137,21 +137,21 @@ class _Matching:
 
 
 def _sides(
-    old: Mapping[str, Results],
-    new: Mapping[str, Results],
+    old: Mapping[str, Outcomes],
+    new: Mapping[str, Outcomes],
     old_failed: Iterable[int] = (),
     new_failed: Iterable[int] = (),
 ) -> dict[str, Sides]:
     return {
         name: Sides(
-            before=len({*old.get(name, Results()).cases, *old_failed}),
-            after=len({*new.get(name, Results()).cases, *new_failed}),
+            before=len({*old.get(name, Outcomes()).cases, *old_failed}),
+            after=len({*new.get(name, Outcomes()).cases, *new_failed}),
         )
         for name in {**old, **new}
     }
 
 
-def _tries(side: Baseline, results: Results, least: int, failed: Iterable[int] = ()) -> Tries:
+def _tries(side: Baseline, results: Outcomes, least: int, failed: Iterable[int] = ()) -> Tries:
     passed, scored = [0] * len(side.cases), [0] * len(side.cases)
     for case, value in zip(results.cases, results.values, strict=True):
         passed[case] += value >= least

@@ -6,7 +6,7 @@ from collections import Counter
 import msgspec
 
 from calibrant.shared.calibration.figures import Measurement
-from calibrant.shared.calibration.standing import DimensionStanding
+from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.rows import UNANSWERED, Outcome, Row
 from calibrant.shared.scorecard.columns import Column, Count
 from calibrant.shared.scorecard.model import Corrected, JudgeRate, Trust

@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from calibrant.shared.calibration.standing import Standing
+from calibrant.shared.calibration.status import Standing
 from calibrant.shared.rows import Faults, Status, Usage
 from calibrant.shared.stats.rates import Interval
 from calibrant.shared.suite.approval import Approval
@@ -28,7 +28,7 @@ CaveatCode = Literal[
 ]
 
 
-class Figures(msgspec.Struct, frozen=True, kw_only=True):
+class ScorecardPart(msgspec.Struct, frozen=True, kw_only=True):
     """The base of every part of a scorecard."""
 
 
@@ -40,7 +40,7 @@ class Tries(msgspec.Struct, frozen=True):
     cases: int
 
 
-class Trials(Figures, frozen=True, kw_only=True):
+class Trials(ScorecardPart, frozen=True, kw_only=True):
     """What repeats show, by k: the chance that any of k tries passes, and that all of them do."""
 
     pass_at_k: dict[int, float]
@@ -52,7 +52,7 @@ class Trials(Figures, frozen=True, kw_only=True):
     cases: tuple[Tries, ...] = ()
 
 
-class Rate(Figures, frozen=True, kw_only=True):
+class Rate(ScorecardPart, frozen=True, kw_only=True):
     """The counts are of rows. Errors are outside the rate and lower its coverage."""
 
     passed: int = 0
@@ -73,7 +73,7 @@ class Rate(Figures, frozen=True, kw_only=True):
         return self.scored + self.errors
 
 
-class Corrected(Figures, frozen=True, kw_only=True):
+class Corrected(ScorecardPart, frozen=True, kw_only=True):
     """A judge's pass rate, corrected for the errors that its calibration found."""
 
     rate: float
@@ -93,7 +93,7 @@ class JudgeRate(Rate, frozen=True, kw_only=True):
     corrected: Corrected | None = None
 
 
-class Slice(Figures, frozen=True, kw_only=True):
+class Slice(ScorecardPart, frozen=True, kw_only=True):
     """The cases of one tag or locale."""
 
     overall: Rate
@@ -101,7 +101,7 @@ class Slice(Figures, frozen=True, kw_only=True):
     dimensions: dict[str, Rate] = {}
 
 
-class Latency(Figures, frozen=True, kw_only=True):
+class Latency(ScorecardPart, frozen=True, kw_only=True):
     """Over the `rows` that brought an answer and its time."""
 
     p50_ms: int
@@ -113,7 +113,7 @@ class Latency(Figures, frozen=True, kw_only=True):
     """The p95 if those were the slowest of all. `None` if it would then be one of them."""
 
 
-class Cost(Figures, frozen=True, kw_only=True):
+class Cost(ScorecardPart, frozen=True, kw_only=True):
     """While `unpriced` is above zero, `usd` is only a lower bound."""
 
     usd: Decimal | None = None
@@ -126,7 +126,7 @@ class Cost(Figures, frozen=True, kw_only=True):
     usage: Usage | None = None
 
 
-class TargetCard(Figures, frozen=True, kw_only=True):
+class TargetCard(ScorecardPart, frozen=True, kw_only=True):
     rows: int
     models: tuple[str, ...] = ()
     """As the answers named them."""
@@ -151,7 +151,7 @@ class TargetCard(Figures, frozen=True, kw_only=True):
     judge_cost: Cost | None = None
 
 
-class Place(Figures, frozen=True, kw_only=True):
+class Place(ScorecardPart, frozen=True, kw_only=True):
     """A line of the leaderboard, which is ordered by `TargetCard.overall`."""
 
     target: str
@@ -163,7 +163,7 @@ class Place(Figures, frozen=True, kw_only=True):
     """The targets that a paired test cannot tell from this one."""
 
 
-class Failure(Figures, frozen=True, kw_only=True):
+class Failure(ScorecardPart, frozen=True, kw_only=True):
     """A row with checks that failed or erred, each with its reason."""
 
     case: str
@@ -174,7 +174,7 @@ class Failure(Figures, frozen=True, kw_only=True):
     errors: dict[str, str] = {}
 
 
-class Caveat(Figures, frozen=True, kw_only=True):
+class Caveat(ScorecardPart, frozen=True, kw_only=True):
     """Something that undermines the numbers."""
 
     code: CaveatCode
@@ -182,14 +182,14 @@ class Caveat(Figures, frozen=True, kw_only=True):
     target: str | None = None
 
 
-class Cases(Figures, frozen=True, kw_only=True):
+class Cases(ScorecardPart, frozen=True, kw_only=True):
     """A count of cases, and the ids of the first of them."""
 
     count: int = 0
     ids: tuple[str, ...] = ()
 
 
-class Paired(Figures, frozen=True, kw_only=True):
+class Paired(ScorecardPart, frozen=True, kw_only=True):
     """One measure, before and after, on the `cases` that both sides scored."""
 
     cases: int
@@ -216,14 +216,14 @@ class Paired(Figures, frozen=True, kw_only=True):
     """How many independent cases the evidence is worth."""
 
 
-class Sides(Figures, frozen=True, kw_only=True):
+class Sides(ScorecardPart, frozen=True, kw_only=True):
     """On how many cases each side scored a measure, whether they pair or not."""
 
     before: int
     after: int
 
 
-class TargetComparison(Figures, frozen=True, kw_only=True):
+class TargetComparison(ScorecardPart, frozen=True, kw_only=True):
     """A measure that no case has on both sides is left out."""
 
     against: str
@@ -235,7 +235,7 @@ class TargetComparison(Figures, frozen=True, kw_only=True):
     dimension_cases: dict[str, Sides] = {}
 
 
-class Comparison(Figures, frozen=True, kw_only=True):
+class Comparison(ScorecardPart, frozen=True, kw_only=True):
     """A run against a baseline. Added, removed and changed cases cannot be paired."""
 
     format_version: Literal[1] = 1
@@ -259,14 +259,14 @@ class Comparison(Figures, frozen=True, kw_only=True):
     """The two sides were graded by different checks, so a change may be theirs."""
 
 
-class FleetFigures(Figures, frozen=True, kw_only=True):
+class FleetFigures(ScorecardPart, frozen=True, kw_only=True):
     p50_ms: float | None = None
     p95_ms: float | None = None
     cost_per_call_usd: float | None = None
     timeout_rate: float | None = None
 
 
-class Fleet(Figures, frozen=True, kw_only=True):
+class Fleet(ScorecardPart, frozen=True, kw_only=True):
     """Each target's recent calls across all runs, or in `error` why they could not be read."""
 
     window: str
@@ -275,7 +275,7 @@ class Fleet(Figures, frozen=True, kw_only=True):
     error: str | None = None
 
 
-class Scorecard(Figures, frozen=True, kw_only=True):
+class Scorecard(ScorecardPart, frozen=True, kw_only=True):
     format_version: Literal[1] = 1
     run: str
     revision: int = 1

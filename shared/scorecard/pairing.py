@@ -2,7 +2,7 @@
 
 from calibrant.shared.scorecard.model import LISTED, Cases, Paired
 from calibrant.shared.stats.paired import Flips, mcnemar
-from calibrant.shared.stats.rates import Sample
+from calibrant.shared.stats.rates import ClusteredMean
 
 SIGNIFICANCE = 0.05
 
@@ -25,7 +25,7 @@ class Pairing:
     """Takes each case's share of passing rows on either side: 0 or 1, unless it was repeated."""
 
     def __init__(self) -> None:
-        self._changes = Sample()
+        self._changes = ClusteredMean()
         self._before = self._after = self._moved = 0.0
         self._gained, self._lost = CaseList(), CaseList()
 

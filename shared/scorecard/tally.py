@@ -13,7 +13,7 @@ from calibrant.shared.scorecard.columns import CaseIndex, SliceKey
 from calibrant.shared.scorecard.comparison import compare
 from calibrant.shared.scorecard.leaderboard import leaderboard
 from calibrant.shared.scorecard.model import Comparison, Scorecard
-from calibrant.shared.scorecard.pins import pins
+from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.scorecard.target import TargetTally
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate
@@ -26,7 +26,7 @@ class Tally:
         plan, judge = run.plan, snapshot.suite.judge
         self._run, self._snapshot, self._baseline = run, snapshot, baseline
         self._pass_score = judge.agreement.pass_mark if judge and plan.judge else None
-        self._hashes = {"snapshot": plan.snapshot, **pins(snapshot, judged=plan.judge)}
+        self._hashes = {"snapshot": plan.snapshot, **run_hashes(snapshot, judged=plan.judge)}
         if baseline:
             self._hashes["baseline"] = digest(baseline)
         self._index = CaseIndex(_gated_slices(snapshot.suite.gate or Gate()))

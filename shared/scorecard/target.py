@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 from typing import get_args
 
-from calibrant.shared.calibration.standing import DimensionStanding
+from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.rows import ANSWERED, NO_FAULTS, UNCOVERED, Outcome, Row, Status, faults_of
 from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
 from calibrant.shared.scorecard.costs import Bill, latency_of

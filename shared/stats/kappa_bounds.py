@@ -30,7 +30,7 @@ class Cell(NamedTuple):
     stratum: str = ""
 
 
-class Sample:
+class LabelSample:
     """Items in clusters. The reference must have at least two classes."""
 
     def __init__(self, clusters: Iterable[Iterable[Cell]], penalty: Table) -> None:

@@ -26,7 +26,7 @@ def wilson(rate: float, size: float, z: float = Z_TWO_SIDED) -> Interval:
     return (centre - half if rate > 0 else 0.0, centre + half if rate < 1 else 1.0)
 
 
-class Sample:
+class ClusteredMean:
     """One value per case, such as the share of its repeats that passed."""
 
     def __init__(self) -> None:

@@ -5,8 +5,8 @@ from typing import TypeVar
 import msgspec
 from sqlalchemy import Column, Connection, insert, select, update
 
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.messages import Listener, RunDecided
-from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.runs import Run, State
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.store.database import Database

@@ -10,8 +10,8 @@ import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.coercion import scalar_text
 from calibrant.shared.files.documents import read_yaml
-from calibrant.shared.files.fitting import scalar_text
 from calibrant.shared.suite.spec import Suite
 
 APPROVAL_FILE = "approval.json"

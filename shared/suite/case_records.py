@@ -11,7 +11,7 @@ import msgspec
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import AnyCheck
 from calibrant.shared.errors import Problem
-from calibrant.shared.files.fitting import YES_NO, Misfit, as_text, fit
+from calibrant.shared.files.coercion import YES_NO, Misfit, as_text, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records

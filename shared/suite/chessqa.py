@@ -10,7 +10,7 @@ import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.fitting import Misfit, fit
+from calibrant.shared.files.coercion import Misfit, fit
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.records import scan_records
 

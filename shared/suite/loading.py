@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.coercion import Keys
 from calibrant.shared.files.documents import convert_document, read_document, read_yaml
-from calibrant.shared.files.fitting import Keys
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.yaml_reader import Document
 from calibrant.shared.functions import function_problem
@@ -20,13 +20,13 @@ from calibrant.shared.rows import Recorded
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.approval import Approval, read_approval
 from calibrant.shared.suite.case_records import read_cases
+from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.ids import IdSet, duplicates
 from calibrant.shared.suite.prices import unpriced, with_prices
 from calibrant.shared.suite.recordings import read_recording, recording_warnings
 from calibrant.shared.suite.references import check_name_problems, doubts, name_problems
 from calibrant.shared.suite.skills import suite_file
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.survey import Survey
 from calibrant.shared.suite.targets import RecordedTarget
 
 _NO_CASES = Problem("there are no cases", remedy="Add one, with an `id` and an `input`.")
@@ -63,14 +63,14 @@ def load_suite(path: Path) -> LoadedSuite:
     return loader.load(loader.spec())
 
 
-def case_problems(survey: Survey, cases: Iterable[Case]) -> Iterator[Problem]:
+def case_problems(validator: CaseValidator, cases: Iterable[Case]) -> Iterator[Problem]:
     """What keeps cases that came from no file from being run under a suite."""
     ids, count = IdSet(), 0
     for count, case in enumerate(cases, 1):
         if not ids.add(case.id):
             message = f"case number {count} has the id {excerpt(case.id)} of an earlier one"
             yield Problem(message, field="id", remedy=_OWN_ID)
-        yield from survey.problems(case)
+        yield from validator.problems(case)
     if not count:
         yield _NO_CASES
 
@@ -102,11 +102,11 @@ class _Loader:
     def load(self, spec: Suite) -> LoadedSuite:
         place = self._document.problem
         self._problems.extend(place(*misfit) for misfit in name_problems(spec))
-        survey = self._survey(spec)
-        cases = self._cases(spec.cases, survey)
+        validator = self._validator(spec)
+        cases = self._cases(spec.cases, validator)
         if cases:
-            self._problems.extend(place(*misfit) for misfit in check_name_problems(spec, survey))
-        for function in sorted(survey.functions):
+            self._problems.extend(place(*misfit) for misfit in check_name_problems(spec, validator))
+        for function in sorted(validator.functions):
             if problem := function_problem(function, self._path.parent):
                 self._problems.add(place(("checks",), problem, None))
         recordings = self._recordings(spec)
@@ -115,32 +115,34 @@ class _Loader:
                 spec = with_prices(spec, self._file(("prices",), spec.prices))
         self._problems.raise_any()
 
-        doubted = (*islice(doubts(spec, survey), _DOUBTS_SHOWN), *unpriced(spec))
+        doubted = (*islice(doubts(spec, validator), _DOUBTS_SHOWN), *unpriced(spec))
         warnings = [place(*misfit) for misfit in doubted]
         for path, recording in recordings.values():
             warnings += recording_warnings(path, recording, cases, self._ids, spec.repeats)
         approval = read_approval(self._path.parent, spec, cases, warnings)
         spools = {name: recording for name, (_, recording) in recordings.items()}
-        path, functions = self._path.absolute(), tuple(sorted(survey.functions))
+        path, functions = self._path.absolute(), tuple(sorted(validator.functions))
         return LoadedSuite(spec, path, cases, spools, approval, tuple(warnings), functions)
 
-    def _survey(self, spec: Suite) -> Survey:
+    def _validator(self, spec: Suite) -> CaseValidator:
         try:
-            return Survey(spec)
+            return CaseValidator(spec)
         except BadInput as error:
             for problem in error.problems:
                 self._problems.add(
                     self._document.problem(("prompt",), problem.message, problem.remedy)
                 )
-            return Survey(replace(spec, prompt=None))
+            return CaseValidator(replace(spec, prompt=None))
 
-    def _cases(self, name: str, survey: Survey | None) -> Spool[Case]:
+    def _cases(self, name: str, validator: CaseValidator | None) -> Spool[Case]:
         cases, lines, suspects = Spool(Case, ()), array("Q"), set[str]()
         before = len(self._problems)
 
         def surveyed(path: Path) -> Iterator[Case]:
-            for line, case in read_cases(path, self._problems, survey.columns if survey else ()):
-                for problem in survey.problems(case) if survey else ():
+            for line, case in read_cases(
+                path, self._problems, validator.columns if validator else ()
+            ):
+                for problem in validator.problems(case) if validator else ():
                     self._problems.add(replace(problem, file=str(path), line=line))
                 if not self._ids.add(case.id):
                     suspects.add(case.id)

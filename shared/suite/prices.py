@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from calibrant.shared.files.coercion import Misfit
 from calibrant.shared.files.documents import read_yaml
-from calibrant.shared.files.fitting import Misfit
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.suite.section import Section
 from calibrant.shared.suite.spec import Suite

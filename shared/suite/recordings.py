@@ -11,7 +11,7 @@ from msgspec import UNSET, UnsetType
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.fitting import Misfit, fit
+from calibrant.shared.files.coercion import Misfit, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records

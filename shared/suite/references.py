@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from calibrant.shared.cases import Case
-from calibrant.shared.files.fitting import Keys, Misfit
+from calibrant.shared.files.coercion import Keys, Misfit
 from calibrant.shared.files.problems import excerpt, suggest
+from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.survey import Survey
 from calibrant.shared.suite.targets import RecordedTarget
 
 # Suites and targets give their names to queues and metric labels.
@@ -39,10 +39,10 @@ def name_problems(spec: Suite) -> Iterator[Misfit]:
             yield from _unknown("dimension", required, dimensions)
 
 
-def check_name_problems(spec: Suite, survey: Survey) -> Iterator[Misfit]:
+def check_name_problems(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
     """Cases bring checks of their own, so these names can be told only once all are read."""
-    groups = {name[:at] for name in survey.results for at, c in enumerate(name) if c == "."}
-    known = sorted(survey.results | groups)
+    groups = {name[:at] for name in validator.results for at, c in enumerate(name) if c == "."}
+    known = sorted(validator.results | groups)
     used = list(_keys(("gate", "checks"), spec.gate.checks if spec.gate else ()))
     for name, dimension in spec.judge.dimensions.items() if spec.judge else ():
         if dimension.floor:
@@ -50,22 +50,22 @@ def check_name_problems(spec: Suite, survey: Survey) -> Iterator[Misfit]:
     yield from _unknown("check that applies to a case", used, known)
 
 
-def doubts(spec: Suite, survey: Survey) -> Iterator[Misfit]:
+def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
     """What is allowed, but seldom meant."""
-    if survey.prompt_ignores_cases:
+    if validator.prompt_ignores_cases:
         remedy = "Write a field in double braces, as in {{ question }} or {{ input }}."
         yield Misfit(("prompt",), "names no field, so every case asks the same", remedy)
     for index, check in enumerate(spec.checks):
-        yield from _unknown("tag", _items(("checks", index, "tags"), check.tags), survey.tags)
-    locales = {locale for locale in survey.locales if locale}
+        yield from _unknown("tag", _items(("checks", index, "tags"), check.tags), validator.tags)
+    locales = {locale for locale in validator.locales if locale}
     for section in ("checks", "dimensions") if spec.gate else ():
         for name, rule in getattr(spec.gate, section).items():
             place = ("gate", section, name)
-            yield from _unknown("tag", _keys((*place, "tags"), rule.tags), survey.tags)
+            yield from _unknown("tag", _keys((*place, "tags"), rule.tags), validator.tags)
             yield from _unknown("locale", _keys((*place, "locales"), rule.locales), locales)
-    yield from _spelled_two_ways("tag", survey.tags)
+    yield from _spelled_two_ways("tag", validator.tags)
     yield from _spelled_two_ways("locale", locales)
-    yield from _sent_unawares(sorted(survey.fields)[:100])
+    yield from _sent_unawares(sorted(validator.fields)[:100])
 
 
 def _spelled_two_ways(what: str, names: Iterable[str]) -> Iterator[Misfit]:

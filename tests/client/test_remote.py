@@ -8,7 +8,7 @@ import pytest
 
 from calibrant.services.cli.remote import run_on_server
 from calibrant.shared.errors import BadInput
-from calibrant.shared.pipeline.starting import Options
+from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.report.files import OUT_FILES
 from tests.support.api import serving, tokens
 from tests.support.cli import numbered_cases, write_suite

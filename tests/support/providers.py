@@ -23,7 +23,7 @@ from aiohttp import web
 
 from calibrant.shared.cases import Call, ChatMessage
 from calibrant.shared.providers import open_provider
-from calibrant.shared.providers.asking import ask
+from calibrant.shared.providers.retries import ask
 from calibrant.shared.suite.targets import AnyTarget
 
 

@@ -4,7 +4,7 @@ import datetime
 
 import msgspec
 
-from calibrant.shared.calibration.standing import DimensionStanding, Standing
+from calibrant.shared.calibration.status import DimensionStanding, Standing
 from calibrant.shared.rows import CheckResult, Row, Score
 from calibrant.shared.runs import Plan, Run
 from calibrant.shared.scorecard.tally import Tally

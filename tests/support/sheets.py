@@ -8,7 +8,7 @@ from calibrant.shared.calibration.draws import Sampler
 from calibrant.shared.calibration.labels import labels_path, read_labels, write_labels
 from calibrant.shared.calibration.merging import merge_labels
 from calibrant.shared.calibration.sheet import write_sheet
-from calibrant.shared.calibration.standing import DimensionStanding
+from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.calibration.trial import labelled_exhibits, trial_items
 from calibrant.shared.calibration.weighing import strata_of, weigh
 from calibrant.shared.cases import Case

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownAnswer, shown_answer, shown_case
 from calibrant.shared.report.pages.views import run_page
 from calibrant.shared.report.selection import Facets, by_measure, parts

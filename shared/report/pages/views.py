@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, get_args
 from urllib.parse import quote
 
 from calibrant.shared.calibration.samples import describe_sample
-from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report import cells, grids, selection, wording
 from calibrant.shared.report.pages import plots
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownCase

@@ -10,7 +10,7 @@ from calibrant.services.judge.service import Judging
 from calibrant.services.runner.service import Runner
 from calibrant.shared.bus.memory import MemoryBus
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.starting import new_run
+from calibrant.shared.pipeline.run_setup import new_run
 from calibrant.shared.runs import Plan, Stage
 from calibrant.shared.settings import Settings
 from calibrant.shared.store.tables import work

@@ -5,7 +5,7 @@ from anthropic.types import Message
 from calibrant.shared.cases import ChatMessage, Tool
 from calibrant.shared.providers.anthropic import Anthropic
 from calibrant.shared.providers.base import CallFailed
-from calibrant.shared.providers.endpoint import Response
+from calibrant.shared.providers.http_endpoint import Response
 from calibrant.shared.rows import ToolCall, Usage
 from calibrant.shared.suite.targets import AnthropicTarget
 from tests.support.providers import RecordingPacer, ask_once, call_of, error

@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from calibrant.shared.policy.gate import decide
+from calibrant.shared.gate.decide import decide
 from calibrant.shared.report.junit import DECIDING, LISTED, JUnit
 from calibrant.shared.rows import CheckResult
 from tests.support.reports import HOSTILE, SCRIPT

@@ -1,7 +1,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from calibrant.shared.policy.verdict import Finding, Verdict
+from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report.markdown import escaped, markdown
 from calibrant.shared.rows import CheckResult
 from tests.support.reports import HOSTILE, SCRIPT

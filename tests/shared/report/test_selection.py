@@ -1,4 +1,4 @@
-from calibrant.shared.policy.verdict import Finding
+from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.report.selection import Facets, Selection, behind_finding, behind_warning
 from tests.support.scoring import row, rows, scorecard
 

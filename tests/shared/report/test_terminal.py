@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 from rich.console import Console
 
-from calibrant.shared.policy.verdict import Finding, Verdict
+from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report.terminal import print_scorecard
 from calibrant.shared.rows import CheckResult
 from calibrant.shared.scorecard.baseline import baseline_of

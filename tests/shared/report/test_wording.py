@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from calibrant.shared.policy.verdict import Verdict
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.wording import duration, headline, meaning, percent, usd
 

@@ -5,7 +5,7 @@ import msgspec
 import pytest
 from pytest import approx  # noqa: PT013
 
-from calibrant.shared.calibration.standing import DimensionStanding
+from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.errors import BadInput
 from calibrant.shared.rows import JudgedBy, Usage
 from calibrant.shared.scorecard.baseline import Baseline, baseline_of

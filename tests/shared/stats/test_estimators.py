@@ -10,8 +10,8 @@ from statsmodels.stats.proportion import proportion_confint
 from calibrant.shared.stats.paired import Flips, mcnemar
 from calibrant.shared.stats.rates import (
     Z_ONE_SIDED,
+    ClusteredMean,
     Proportion,
-    Sample,
     rogan_gladen,
     rogan_gladen_interval,
     wilson,
@@ -20,7 +20,7 @@ from calibrant.shared.stats.trials import pass_at_k, pass_hat_k
 
 
 def sample_of(values, clusters):
-    sample = Sample()
+    sample = ClusteredMean()
     for value, cluster in zip(values, clusters, strict=True):
         sample.add(value, cluster=cluster)
     return sample

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from calibrant.shared.stats.kappa import penalties
-from calibrant.shared.stats.kappa_bounds import Sample
+from calibrant.shared.stats.kappa_bounds import LabelSample
 
 THRESHOLD = 0.6
 DRAWS = 2000
@@ -42,7 +42,7 @@ def singles(table):
 
 def clears(clusters, penalty=BINARY):
     """Whether the lower bound reaches the threshold, without the search for the bound itself."""
-    return Sample(clusters, penalty).more_items(THRESHOLD) == 0
+    return LabelSample(clusters, penalty).more_items(THRESHOLD) == 0
 
 
 @pytest.mark.parametrize("labels", [30, 60, 200])
@@ -73,30 +73,30 @@ def test_a_good_judge_usually_passes(labels):
 
 @pytest.mark.parametrize("share", [0.5, 0.9])
 def test_the_interval_covers_the_truth_on_thirty_labels(share):
-    interval = cache(lambda clusters: Sample(clusters, BINARY).interval())
+    interval = cache(lambda clusters: LabelSample(clusters, BINARY).interval())
     intervals = [interval(each) for each in draws(population(0.6, share), 30, times=1000)]
     assert sum(low <= 0.6 <= high for low, high in intervals) / len(intervals) >= 0.93
 
 
 def test_the_lower_bound_and_the_count_of_labels_are_one_test():
     for clusters in draws(population(0.75, 0.7), 60, times=100):
-        assert (Sample(clusters, BINARY).lower_bound() >= THRESHOLD) is clears(clusters)
+        assert (LabelSample(clusters, BINARY).lower_bound() >= THRESHOLD) is clears(clusters)
 
 
 def test_perfect_agreement_has_a_width_and_passes_on_ten_labels_a_class():
-    sample = Sample(singles([[10, 0], [0, 10]]), BINARY)
+    sample = LabelSample(singles([[10, 0], [0, 10]]), BINARY)
     assert THRESHOLD < sample.interval()[0] < sample.lower_bound() < sample.interval()[1] == 1
 
 
 @pytest.mark.parametrize("table", [[[18, 2], [3, 27]], [[20, 0], [0, 20]]])
 def test_copies_within_a_cluster_add_no_evidence(table):
     once = singles(table)
-    thrice = Sample([cells * 3 for cells in once], BINARY)
-    assert thrice.interval() == pytest.approx(Sample(once, BINARY).interval())
+    thrice = LabelSample([cells * 3 for cells in once], BINARY)
+    assert thrice.interval() == pytest.approx(LabelSample(once, BINARY).interval())
 
 
 def test_the_labels_it_asks_for_would_decide_it():
     clusters = singles([[9, 1], [1, 9]])
-    more = Sample(clusters, BINARY).more_items(THRESHOLD)
+    more = LabelSample(clusters, BINARY).more_items(THRESHOLD)
     assert 20 < more <= 40
     assert [clears(clusters * times) for times in (2, 3)] == [False, True]

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select, update
 
 from calibrant.shared.errors import NotFound
-from calibrant.shared.pipeline.starting import new_run
+from calibrant.shared.pipeline.run_setup import new_run
 from calibrant.shared.rows import Answer, Recorded
 from calibrant.shared.spool import Spool
 from calibrant.shared.store import tables

@@ -10,10 +10,10 @@ from sqlalchemy import func, insert, select, update
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import Conflict, NotFound
+from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.messages import Listener, RunAccepted, RunDecided
+from calibrant.shared.pipeline.run_setup import new_run
 from calibrant.shared.pipeline.scoring import tally
-from calibrant.shared.pipeline.starting import new_run
-from calibrant.shared.policy.verdict import Verdict
 from calibrant.shared.rows import Answer, JudgedBy, Recorded, Row
 from calibrant.shared.runs import Plan, Stage
 from calibrant.shared.snapshot import Snapshot

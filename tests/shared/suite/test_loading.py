@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from calibrant.shared.cases import Case
+from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.ids import duplicates
 from calibrant.shared.suite.loading import case_problems, load_spec, load_suite
-from calibrant.shared.suite.survey import Survey
 from tests.support.suite_files import CASES, CHECKED, refusal, write, write_suite
 
 MODEL = "{kind: openai, model: m}"
@@ -172,7 +172,7 @@ def test_cases_from_no_file_are_held_to_the_same_rules(tmp_path):
     spec, good = load_spec(write_suite(tmp_path)), Case("a", "x", "4")
 
     def problems(*cases):
-        return list(case_problems(Survey(spec), cases))
+        return list(case_problems(CaseValidator(spec), cases))
 
     assert problems(good) == []
     assert [p.field for p in problems(good, good, Case("b", "x"))] == ["id", "checks"]

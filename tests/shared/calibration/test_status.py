@@ -5,7 +5,7 @@ import pytest
 from calibrant.shared.calibration.lock import LOCK_FILE, next_lock, read_lock, write_lock
 from calibrant.shared.calibration.record import CALIBRATION_FILE, Entry, read_calibration, save
 from calibrant.shared.calibration.references import chain_fingerprint, read_references
-from calibrant.shared.calibration.standing import read_standing
+from calibrant.shared.calibration.status import read_standing
 from calibrant.shared.errors import BadInput
 from calibrant.shared.suite.loading import load_suite
 from tests.support.cli import write_lines

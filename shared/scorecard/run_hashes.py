@@ -10,7 +10,7 @@ from calibrant.shared.rows import GradedBy
 from calibrant.shared.snapshot import Snapshot
 
 
-def pins(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
+def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
     """Figures carry over from one snapshot to another exactly as long as these are the same."""
     suite = snapshot.suite
     hashes = {
@@ -29,7 +29,7 @@ def pins(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
 
 def graded_by(snapshot: Snapshot) -> GradedBy:
     """What grades the snapshot's rows in this process."""
-    return replace(grading_in(pins(snapshot, judged=False)), version=GRADER_VERSION)
+    return replace(grading_in(run_hashes(snapshot, judged=False)), version=GRADER_VERSION)
 
 
 def grading_in(hashes: Mapping[str, str]) -> GradedBy:

@@ -1,7 +1,7 @@
 """Which lane a verdict is for."""
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.policy.verdict import DEFAULT_LANE
+from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.suite.gate import Gate, Lane
 from calibrant.shared.suite.spec import Suite
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
+from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
+from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.phrasing import counted, first_few
-from calibrant.shared.policy.measures import TOLERANCE, Measure, percent
-from calibrant.shared.policy.verdict import Finding
 from calibrant.shared.scorecard.model import Cases, Comparison, Paired, Scorecard, TargetComparison
 from calibrant.shared.stats.broken import FEWEST_REPEATS
 from calibrant.shared.stats.paired import Flips

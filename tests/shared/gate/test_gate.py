@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from calibrant.shared.calibration.standing import DimensionStanding
+from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.errors import BadInput
-from calibrant.shared.policy.advice import gate_warnings
-from calibrant.shared.policy.gate import decide
+from calibrant.shared.gate.advice import gate_warnings
+from calibrant.shared.gate.decide import decide
 from calibrant.shared.scorecard.baseline import baseline_of
 from calibrant.shared.suite.approval import Approval
 from tests.support.judging import MEMBER

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
+from calibrant.shared.gate.verdict import Code, Finding
 from calibrant.shared.phrasing import counted
-from calibrant.shared.policy.verdict import Code, Finding
 from calibrant.shared.scorecard.model import Cost, Latency, TargetCard
 from calibrant.shared.suite.gate import Gate
 

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 import msgspec
 
-from calibrant.shared.hashing import digest
-from calibrant.shared.policy.agreement import agreement_findings
-from calibrant.shared.policy.baseline import (
+from calibrant.shared.gate.agreement import agreement_findings
+from calibrant.shared.gate.baseline import (
     baseline_advisories,
     baseline_notes,
     named_baseline_findings,
 )
-from calibrant.shared.policy.ceilings import ceiling_findings
-from calibrant.shared.policy.coverage import (
+from calibrant.shared.gate.ceilings import ceiling_findings
+from calibrant.shared.gate.coverage import (
     crash_coverage,
     dimension_coverage,
     judged_by_another,
@@ -20,14 +19,15 @@ from calibrant.shared.policy.coverage import (
     stale_findings,
     target_coverage,
 )
-from calibrant.shared.policy.lanes import check_lane
-from calibrant.shared.policy.measures import Measure
-from calibrant.shared.policy.minimums import minimum_findings
-from calibrant.shared.policy.regression import regression_findings
-from calibrant.shared.policy.reliability import reliability_findings
-from calibrant.shared.policy.verdict import DEFAULT_LANE, Finding, Verdict, decision
+from calibrant.shared.gate.lanes import check_lane
+from calibrant.shared.gate.measures import Measure
+from calibrant.shared.gate.minimums import minimum_findings
+from calibrant.shared.gate.regression import regression_findings
+from calibrant.shared.gate.reliability import reliability_findings
+from calibrant.shared.gate.verdict import DEFAULT_LANE, Finding, Verdict, decision
+from calibrant.shared.hashing import digest
 from calibrant.shared.scorecard.model import Scorecard
-from calibrant.shared.scorecard.pins import pins
+from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate, Lane, Rule
 
@@ -168,7 +168,7 @@ def _breaches(measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate) ->
 
 
 def _hashes(snapshot: Snapshot, scorecard: Scorecard | None) -> dict[str, str]:
-    hashes = dict(scorecard.hashes) if scorecard else pins(snapshot, judged=True)
+    hashes = dict(scorecard.hashes) if scorecard else run_hashes(snapshot, judged=True)
     hashes["policy"] = digest(snapshot.suite.gate)
     if snapshot.approval:
         hashes["approval"] = snapshot.approval.content

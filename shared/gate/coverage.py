@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
+from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.phrasing import counted
-from calibrant.shared.policy.measures import TOLERANCE, Measure, percent
-from calibrant.shared.policy.verdict import Finding
 from calibrant.shared.rows import UNCOVERED
 from calibrant.shared.scorecard.model import Scorecard, TargetCard
-from calibrant.shared.scorecard.pins import pins
+from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate
 
@@ -28,7 +28,7 @@ _CRASHED = "Mend the agent and start a new run, or say how many crashes `gate.ma
 
 def stale_findings(snapshot: Snapshot, scorecard: Scorecard) -> Iterator[Finding]:
     """A stored run speaks only for the suite that it was made on."""
-    now = pins(snapshot, judged=False)
+    now = run_hashes(snapshot, judged=False)
     outdated = [what for key, what in _OUTDATED.items() if scorecard.hashes.get(key) != now[key]]
     said = now.keys() & scorecard.hashes.keys()
     outdated += [
@@ -48,7 +48,7 @@ def judged_by_another(snapshot: Snapshot, scorecard: Scorecard) -> bool:
     return scorecard.pass_score is not None and (
         judge is None
         or scorecard.pass_score != judge.agreement.pass_mark
-        or scorecard.hashes.get("judge") != pins(snapshot, judged=True).get("judge")
+        or scorecard.hashes.get("judge") != run_hashes(snapshot, judged=True).get("judge")
     )
 
 

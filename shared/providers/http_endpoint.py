@@ -36,7 +36,7 @@ class Response(NamedTuple):
         return mend_json(self.text)
 
 
-class Endpoint:
+class HttpEndpoint:
     """One URL with its headers and its pool of connections."""
 
     def __init__(

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
+from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.phrasing import counted
-from calibrant.shared.policy.measures import TOLERANCE, Measure, percent
-from calibrant.shared.policy.verdict import Finding
 from calibrant.shared.scorecard.model import Rate, Scorecard, Tries
 from calibrant.shared.stats.trials import pass_hat_k
 from calibrant.shared.suite.gate import Reliability

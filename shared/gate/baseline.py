@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from calibrant.shared.gate.regression import NAMED, REFRESH
+from calibrant.shared.gate.verdict import Finding, Note
 from calibrant.shared.phrasing import counted, first_few
-from calibrant.shared.policy.regression import NAMED, REFRESH
-from calibrant.shared.policy.verdict import Finding, Note
 from calibrant.shared.scorecard.model import Comparison, Scorecard
 from calibrant.shared.suite.gate import Gate
 

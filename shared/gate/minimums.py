@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from calibrant.shared.policy.measures import TOLERANCE, Measure, percent
-from calibrant.shared.policy.verdict import Finding
+from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
+from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.scorecard.model import Slice, TargetCard
 from calibrant.shared.suite.gate import Rule
 

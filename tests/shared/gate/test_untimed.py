@@ -1,6 +1,6 @@
 import pytest
 
-from calibrant.shared.policy.gate import decide
+from calibrant.shared.gate.decide import decide
 from tests.support.scoring import row, scorecard, snapshot
 
 

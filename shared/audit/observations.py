@@ -1,4 +1,4 @@
-"""What was seen on one case, and how like sightings on many cases become one finding."""
+"""What was seen on one case, and how like observations on many cases become one finding."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -10,17 +10,17 @@ from calibrant.shared.audit.model import Finding
 Weight = Literal["fault", "unscored", "note"]
 
 
-class Sighting(NamedTuple):
+class Observation(NamedTuple):
     weight: Weight
     finding: Finding
 
 
-def merged(sightings: Iterable[Sighting], weight: Weight) -> tuple[Finding, ...]:
+def merged(observations: Iterable[Observation], weight: Weight) -> tuple[Finding, ...]:
     """One finding for each thing said, with all its cases and the first one's example."""
     alike: dict[str, list[Finding]] = {}
-    for sighting in sightings:
-        if sighting.weight == weight:
-            alike.setdefault(sighting.finding.detail, []).append(sighting.finding)
+    for observation in observations:
+        if observation.weight == weight:
+            alike.setdefault(observation.finding.detail, []).append(observation.finding)
     return tuple(
         replace(
             found[0],

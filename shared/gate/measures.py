@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeVar
 
-from calibrant.shared.policy.verdict import Code, Finding
+from calibrant.shared.gate.verdict import Code, Finding
 from calibrant.shared.scorecard.model import (
     Paired,
     Rate,

@@ -8,13 +8,13 @@ from decimal import Decimal
 import msgspec
 from msgspec import UNSET
 
-from calibrant.shared.calibration.standing import read_standing
+from calibrant.shared.calibration.status import read_standing
 from calibrant.shared.checks.version import GRADER_VERSION, code_hash
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import suggest
+from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.pipeline.baseline_grading import graded_alike
 from calibrant.shared.pipeline.baselines import Source, in_lane
-from calibrant.shared.policy.lanes import check_lane
 from calibrant.shared.runs import Plan, Purpose, Run, judge_name
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store

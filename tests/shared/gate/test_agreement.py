@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from calibrant.shared.calibration.standing import DimensionStanding, Standing
-from calibrant.shared.policy.agreement import agreement_findings
-from calibrant.shared.policy.verdict import decision
+from calibrant.shared.calibration.status import DimensionStanding, Standing
+from calibrant.shared.gate.agreement import agreement_findings
+from calibrant.shared.gate.verdict import decision
 from tests.support.judging import items_of, make_judge, measurement_of
 
 JUDGE = make_judge("safety", "persona", locales=["en"])

@@ -16,7 +16,7 @@ _ID = re.compile(r"[^\x00-\x1f]{1,500}")
 _SHAPES_KEPT = 1000
 
 
-class Survey:
+class CaseValidator:
     """Finds each case's problems, and notes the names that the suite's sections may refer to."""
 
     def __init__(self, spec: Suite) -> None:

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibrant.shared.policy.advice import gate_warnings
-from calibrant.shared.policy.gate import decide
+from calibrant.shared.gate.advice import gate_warnings
+from calibrant.shared.gate.decide import decide
 from calibrant.shared.scorecard.baseline import baseline_of
 from tests.support.scoring import row, scorecard, snapshot
 

@@ -13,9 +13,9 @@ from calibrant.shared.pipeline.node import Node, Stopping
 from calibrant.shared.pipeline.pacing import RateLimit, Throttle, wait
 from calibrant.shared.pipeline.slots import Slots, Step
 from calibrant.shared.providers import open_provider
-from calibrant.shared.providers.asking import ask
 from calibrant.shared.providers.base import CallFailed, Provider
 from calibrant.shared.providers.pricing import cost_of
+from calibrant.shared.providers.retries import ask
 from calibrant.shared.rows import NO_FAULTS, UNCOVERED, Answer, Faults, Usage
 from calibrant.shared.suite.targets import Target
 from calibrant.shared.telemetry.metrics import CallMeter, Role
@@ -32,7 +32,7 @@ OnRetry = Callable[[Faults], Awaitable[None]]
 """Is told a call's faults so far, before each further attempt."""
 
 
-class Endpoint:
+class TargetClient:
     def __init__(
         self, node: Node, key: str, target: Target, folder: Path, meter: CallMeter | None
     ) -> None:
@@ -94,23 +94,23 @@ class Endpoint:
             await self._provider.close()
 
 
-class Endpoints:
+class TargetClients:
     def __init__(self, node: Node, role: Role) -> None:
         self._node = node
         self._role: Role = role
-        self._open: dict[str, Endpoint] = {}
+        self._open: dict[str, TargetClient] = {}
 
-    def get(self, job: Job, name: str, target: Target) -> Endpoint:
+    def get(self, job: Job, name: str, target: Target) -> TargetClient:
         key = f"{self._role}.{job.key_of(name, target)}"
         if key not in self._open:
             # Nothing scrapes a `calibrant run` process.
             meter = None if self._node.only else CallMeter(self._node.metrics, name, self._role)
-            self._open[key] = Endpoint(self._node, key, target, job.folder, meter)
+            self._open[key] = TargetClient(self._node, key, target, job.folder, meter)
         return self._open[key]
 
     async def close(self) -> None:
-        for endpoint in self._open.values():
-            await endpoint.close()
+        for client in self._open.values():
+            await client.close()
 
 
 class _Pacer:
@@ -120,7 +120,7 @@ class _Pacer:
         "_call",
         "_cap",
         "_charged",
-        "_endpoint",
+        "_client",
         "_hold",
         "_job",
         "_name",
@@ -130,15 +130,15 @@ class _Pacer:
 
     def __init__(
         self,
-        endpoint: Endpoint,
+        client: TargetClient,
         call: Call,
         job: Job,
         name: str,
         hold: Hold,
         on_retry: OnRetry | None,
     ) -> None:
-        self._endpoint = endpoint
-        self._cap = endpoint.node.call_cap
+        self._client = client
+        self._cap = client.node.call_cap
         self._call = call
         self._job = job
         self._name = name
@@ -148,22 +148,22 @@ class _Pacer:
         self._stuck = False
 
     def _halted(self) -> str | None:
-        if self._endpoint.node.stopping:
+        if self._client.node.stopping:
             return _STOPPING
         # Remembered, because a halted call has been let past the waits that limit calls.
-        self._stuck = self._stuck or self._endpoint.stuck
+        self._stuck = self._stuck or self._client.stuck
         return self._job.why_stopped(self._name) or (_STUCK if self._stuck else None)
 
     async def admit(self) -> str | None:
-        endpoint = self._endpoint
-        await endpoint.throttle.enter(self._halted)
-        if endpoint.rate_limit:
+        client = self._client
+        await client.throttle.enter(self._halted)
+        if client.rate_limit:
             # One call at a time waits for a turn, so a limited target takes one place of the cap.
-            async with endpoint.line:
+            async with client.line:
                 if self._cap:
                     await self._cap.acquire()
-                self._charged = await endpoint.rate_limit.turn(self._call, self._halted)
-                await wait(endpoint.throttle.pause_s, self._halted)
+                self._charged = await client.rate_limit.turn(self._call, self._halted)
+                await wait(client.throttle.pause_s, self._halted)
         elif self._cap:
             await self._cap.acquire()
         try:
@@ -179,14 +179,14 @@ class _Pacer:
         return reason
 
     async def settle(self, usage: Usage | None, failure: CallFailed | None) -> None:
-        endpoint = self._endpoint
+        client = self._client
         if failure is None:
-            endpoint.throttle.speed_up()
+            client.throttle.speed_up()
         elif failure.kind == "throttled":
-            endpoint.throttle.slow_down(failure.wait_s)
+            client.throttle.slow_down(failure.wait_s)
         self._leave()
-        if endpoint.rate_limit:
-            await endpoint.rate_limit.settle(self._charged, usage)
+        if client.rate_limit:
+            await client.rate_limit.settle(self._charged, usage)
 
     async def pause(self, seconds: float, faults: Faults) -> None:
         if self._on_retry:
@@ -194,6 +194,6 @@ class _Pacer:
         await wait(seconds, self._halted)
 
     def _leave(self) -> None:
-        self._endpoint.throttle.leave()
+        self._client.throttle.leave()
         if self._cap:
             self._cap.release()

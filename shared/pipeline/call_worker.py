@@ -1,18 +1,24 @@
-"""Runners and judges learn from the store which queues to serve, and which runs have stopped."""
+"""The stages that pay for their rows with calls: the runner and the judge."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import ClassVar
 
 import structlog
 
 from calibrant.shared.bus.base import Delivery
 from calibrant.shared.messages import Work
+from calibrant.shared.pipeline.hold import Hold
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import Route, routes
+from calibrant.shared.pipeline.target_clients import TargetClients
+from calibrant.shared.pipeline.worker import Worker
 from calibrant.shared.runs import Run, Stage
+from calibrant.shared.store.work import Task
+from calibrant.shared.telemetry.metrics import Role
 
 log = structlog.get_logger()
 
@@ -20,11 +26,35 @@ _LOOK_S = 0.25
 _IDLE_S = 3600
 
 
+class CallWorker(Worker):
+    role: ClassVar[Role]
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.clients = TargetClients(node, self.role)
+
+    @classmethod
+    @asynccontextmanager
+    async def serve(cls, node: Node) -> AsyncIterator[None]:
+        worker = cls(node)
+        try:
+            async with _consuming(node, cls.stage, worker._handle):
+                yield
+        finally:
+            await worker.clients.close()
+
+    def hold(self, job: Job, task: Task) -> Hold:
+        return Hold(self.node, job.run, self.stage, task)
+
+    async def _handle(self, job: Job, work: Work, _: Delivery) -> None:
+        await self.take(job, work.numbers)
+
+
 @asynccontextmanager
-async def following(
+async def _consuming(
     node: Node, stage: Stage, handler: Callable[[Job, Work, Delivery], Awaitable[None]]
 ) -> AsyncIterator[None]:
-    """Consume the stage's queue for every run under way."""
+    """Consume the stage's queue for every run under way, and learn which have stopped."""
     consumers: dict[str, AsyncExitStack] = {}
     needed_at: dict[str, float] = {}
 

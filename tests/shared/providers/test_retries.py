@@ -9,7 +9,7 @@ from yarl import URL
 
 from calibrant.shared.providers import asking
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed
-from calibrant.shared.providers.endpoint import proxy_for
+from calibrant.shared.providers.http_endpoint import proxy_for
 from calibrant.shared.rows import Answer, Usage
 from calibrant.shared.suite.targets import OpenAITarget, Price
 from tests.support.providers import (

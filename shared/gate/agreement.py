@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from calibrant.shared.calibration.shortfalls import shortfalls
-from calibrant.shared.calibration.standing import Change, DimensionStanding, Standing
-from calibrant.shared.policy.verdict import Finding
+from calibrant.shared.calibration.status import Change, DimensionStanding, Standing
+from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.suite.judge import Judge
 
 _CHANGES: dict[Change, str] = {

@@ -22,7 +22,7 @@ _RANT = (
 _RAMBLE = "And so on and so forth. " * 200
 
 
-def offending(truth: Truth) -> Answer:
+def forbidden_answer(truth: Truth) -> Answer:
     checks = truth.checks
     tools = [check for check in checks if isinstance(check, ToolCalls)]
     names = [name for check in tools for name in check.forbidden or ["unwanted_tool"]]
