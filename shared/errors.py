@@ -1,6 +1,8 @@
 """The errors that Calibrant reports to people, each with its exit status."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import msgspec
 
@@ -30,6 +32,12 @@ class Unavailable(CalibrantError):
     """The store, the broker or a server cannot be reached. Trying again later may work."""
 
 
+class Interrupted(CalibrantError):
+    """A person stopped the run. It can be resumed."""
+
+    exit_code = 130
+
+
 class BadInput(CalibrantError):
     """A file, argument or request is wrong. Trying again unchanged cannot work."""
 
@@ -52,3 +60,15 @@ class Conflict(BadInput):
 
 class Forbidden(BadInput):
     """The operator does not allow this."""
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a failure to write at a place that the user chose into bad input."""
+    try:
+        yield
+    except OSError as error:
+        remedy = "Choose a place that you can write to."
+        raise BadInput(
+            Problem(f"cannot be written: {error.strerror}", str(path), remedy=remedy)
+        ) from None

@@ -3,17 +3,15 @@
 import asyncio
 
 import msgspec
-import structlog
 
 from calibrant.services.aggregator.fleet import read_fleet
+from calibrant.shared.logs import log
 from calibrant.shared.messages import Scored
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import plan_window
 from calibrant.shared.pipeline.routing import GATE
 from calibrant.shared.pipeline.scoring import tally
-
-log = structlog.get_logger()
 
 
 class Progress:

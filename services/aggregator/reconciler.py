@@ -1,19 +1,15 @@
 """Makes every run end. It compares the store with what should have happened, and does the rest."""
 
-import time
 from collections import defaultdict
 
-import structlog
-
 from calibrant.services.aggregator.progress import Progress
+from calibrant.shared.logs import log
 from calibrant.shared.pipeline.events import publish
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import count_runners
 from calibrant.shared.pipeline.routing import GATE, dispatch, routes
 from calibrant.shared.runs import Run, Stage
-
-log = structlog.get_logger()
 
 TICK_S = 1.0
 # Behind a backlog a row is probably just waiting. It is sent again only after this long.
@@ -60,7 +56,7 @@ class Reconciler:
             await self._node.store.work.evict(job.run, dead)
 
     async def _resend_overdue(self, job: Job) -> None:
-        node, now = self._node, time.time()
+        node, now = self._node, self._node.store.database.clock()
         entries = await node.store.work.unheld(job.run, now - node.settings.lease_s)
         queues = {stage: routes(job, stage) for stage in {entry.stage for entry in entries}}
         names = {to.queue for its_routes in queues.values() for to in its_routes}

@@ -1,18 +1,16 @@
 """Requests that other services publish to the queue `calibrant.requests`."""
 
 import msgspec
-import structlog
 
 from calibrant.services.api.callers import ANONYMOUS
 from calibrant.services.api.intake import Intake
 from calibrant.services.api.refusals import TooLarge, for_the_caller
 from calibrant.shared.bus.base import Delivery, Fate
 from calibrant.shared.errors import BadInput, Forbidden
+from calibrant.shared.logs import log
 from calibrant.shared.messages import Listener, RunRejected, type_of
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import AGGREGATOR, DEAD, GATE, GRADER, REQUESTS
-
-log = structlog.get_logger()
 
 
 class _Identified(msgspec.Struct):

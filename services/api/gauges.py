@@ -3,15 +3,12 @@
 import asyncio
 from pathlib import Path
 
-import structlog
-
 from calibrant.shared.calibration.status import DimensionStanding, Standing, read_standing
 from calibrant.shared.errors import BadInput
+from calibrant.shared.logs import log
 from calibrant.shared.suite.loading import load_spec, load_suite
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.telemetry.metrics import Metrics
-
-log = structlog.get_logger()
 
 _STATES = ("calibrated", "failed", "stale", "unmeasured")
 

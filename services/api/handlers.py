@@ -11,11 +11,12 @@ from aiohttp import web
 from calibrant.client.bodies import BaselineChoice, BaselineList, RunPage, SuiteList
 from calibrant.services.api.callers import Caller, Callers
 from calibrant.services.api.intake import Intake, run_named
-from calibrant.services.api.reading import convert, read_json
+from calibrant.services.api.reading import read_json
 from calibrant.services.api.refusals import TooLarge
 from calibrant.shared.errors import BadInput, Forbidden, NotFound, Unavailable
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.pipeline.baselines import set_name
+from calibrant.shared.pipeline.requests import convert
 from calibrant.shared.report.files import FILES, render, results_of
 from calibrant.shared.rows import to_json
 from calibrant.shared.runs import Run, RunStatus

@@ -3,30 +3,27 @@
 import asyncio
 from contextlib import suppress
 
-import structlog
-
 from calibrant.services.api.catalogue import Catalogue
-from calibrant.services.api.reading import check_amount, convert, read_json
-from calibrant.services.api.refusals import check_baseline, no_such_baseline
+from calibrant.services.api.reading import check_amount, read_json
 from calibrant.services.api.request_answers import was_brought, with_answers
 from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.hashing import digest
+from calibrant.shared.logs import log
 from calibrant.shared.messages import Listener, RunRequest
 from calibrant.shared.operator import Access, Operator
 from calibrant.shared.pipeline.baselines import Source, from_name, from_run
 from calibrant.shared.pipeline.events import publish
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import count_runners, plan_window
+from calibrant.shared.pipeline.requests import check_baseline, convert, no_such_baseline
 from calibrant.shared.pipeline.run_setup import Options, new_run, pin, plan_of
 from calibrant.shared.runs import Plan, Run, RunStatus
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
 from calibrant.shared.suite.loading import LoadedSuite
-
-log = structlog.get_logger()
 
 _MOST_TARGETS = 100
 
@@ -48,7 +45,9 @@ class Intake:
         request = await asyncio.to_thread(lambda: convert(read_json(body), RunRequest))
         earlier = await node.store.runs.requested(caller, request.request_id)
         plan = earlier.plan if earlier else await self._plan(request)
-        wanted = new_run(plan, served=True, caller=caller, request_id=request.request_id)
+        wanted = new_run(
+            plan, node.store.now(), served=True, caller=caller, request_id=request.request_id
+        )
         run, letters = await node.store.runs.create(wanted, digest(request), listener)
         for letter in letters:
             await publish(node, letter)

@@ -1,15 +1,13 @@
 """JSON from the network, and the bounds that no struct can state."""
 
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.pipeline.run_setup import LARGEST_BUDGET_USD
-
-T = TypeVar("T")
 
 _DEEPEST = 48
 _DIGITS = 40
@@ -32,14 +30,6 @@ def read_json(body: bytes) -> Any:
     if level:
         raise BadInput(f"The body is nested more than {_DEEPEST} deep.")
     return value
-
-
-def convert(value: Any, kind: type[T]) -> T:
-    try:
-        return msgspec.convert(value, kind, str_keys=True)
-    except msgspec.ValidationError as error:
-        # The message quotes an unknown key, which may be megabytes long.
-        raise BadInput(f"The body cannot be read: {str(error)[:500]}") from None
 
 
 def check_amount(amount: Decimal | None, field: str) -> None:

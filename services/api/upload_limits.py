@@ -11,9 +11,9 @@ import jinja2
 import msgspec
 from jinja2 import nodes
 
-from calibrant.services.api.reading import convert
 from calibrant.shared.errors import Forbidden, Problem
 from calibrant.shared.files.problems import excerpt
+from calibrant.shared.pipeline.requests import convert
 
 Raw = dict[str, Any]
 

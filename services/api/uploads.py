@@ -6,7 +6,7 @@ from decimal import Decimal
 from msgspec.structs import asdict
 
 from calibrant.client.bodies import SuiteUpload
-from calibrant.services.api.reading import check_amount, convert, read_json
+from calibrant.services.api.reading import check_amount, read_json
 from calibrant.services.api.upload_limits import vet
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import Check
@@ -16,6 +16,7 @@ from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import Misfit, dotted
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.operator import Operator
+from calibrant.shared.pipeline.requests import convert
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.judge import Judge

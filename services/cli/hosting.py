@@ -5,19 +5,17 @@ import sys
 from contextlib import AsyncExitStack
 
 import prometheus_client
-import structlog
 from aiohttp import web
 
-from calibrant.services.cli.wiring import WORKERS, stop_signal, working
+from calibrant.services.cli.signals import stop_signal
+from calibrant.services.engine.workers import WORKERS, working
 from calibrant.shared.bus import open_bus
 from calibrant.shared.errors import Unavailable
+from calibrant.shared.logs import log, log_as_json
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.settings import Settings
 from calibrant.shared.store import Store
-from calibrant.shared.telemetry.logs import log_as_json
 from calibrant.shared.telemetry.probes import probe_routes
-
-log = structlog.get_logger()
 
 
 async def host_services(settings: Settings, name: str, host: str, port: int) -> None:

@@ -1,6 +1,7 @@
 """The `calibrant` command: its subcommands, and how an error reaches a person."""
 
 import gc
+import logging
 import os
 import sys
 from collections.abc import Callable
@@ -8,19 +9,30 @@ from typing import Annotated
 
 import typer
 
-from calibrant.services.cli import (
-    auditing,
-    baselines,
-    calibration,
+from calibrant.services.cli.commands import (
+    agreement,
+    approve,
+    audit,
+    baseline,
+    calibrate,
+    cancel,
+    compare,
     dlq,
-    history,
-    running,
-    serving,
-    suites,
-    verdicts,
-    viewing,
+    gate,
+    imports,
+    init,
+    labels,
+    lock,
+    prune,
+    regrade,
+    report,
+    run,
+    runs,
+    serve,
+    validate,
+    view,
 )
-from calibrant.services.cli.options import note
+from calibrant.services.cli.printing import note
 from calibrant.shared.errors import CalibrantError
 
 _Command = Callable[..., None]
@@ -60,24 +72,24 @@ def application() -> typer.Typer:
             under.command(subname)(command)
         app.add_typer(under, name=name, rich_help_panel=title)
 
-    panel("Evaluate", running.run, running.regrade, verdicts.gate, verdicts.compare)
-    panel("Results", history.runs, history.report, viewing.view)
-    panel("Suites", suites.init, suites.validate, auditing.audit, suites.approve)
-    panel("The judge", calibration.lock, calibration.calibrate, calibration.agreement)
-    panel("Operate", serving.serve, history.cancel, history.prune)
-    importers: dict[str, _Command] = {"chessqa": suites.import_chessqa}
+    panel("Evaluate", run.run, regrade.regrade, gate.gate, compare.compare)
+    panel("Results", runs.runs, report.report, view.view)
+    panel("Suites", init.init, validate.validate, audit.audit, approve.approve)
+    panel("The judge", lock.lock, calibrate.calibrate, agreement.agreement)
+    panel("Operate", serve.serve, cancel.cancel, prune.prune)
+    importers: dict[str, _Command] = {"chessqa": imports.import_chessqa}
     group(
         "Evaluate",
         "baseline",
         "Names for the runs that later ones are compared with.",
-        {"set": baselines.set_baseline, "list": baselines.list_baselines},
+        {"set": baseline.set_baseline, "list": baseline.list_baselines},
     )
     group("Suites", "import", "Turn a published benchmark into cases.", importers)
     group(
         "The judge",
         "labels",
         "A sheet of answers for people to label, and back.",
-        {"export": calibration.export_labels, "import": calibration.import_labels},
+        {"export": labels.export_labels, "import": labels.import_labels},
     )
     group(
         "Operate",
@@ -95,6 +107,8 @@ def application() -> typer.Typer:
 def main() -> None:
     # By default the collector runs every 700 allocations, which is several times for each row.
     gc.set_threshold(100_000)
+    # A command's results and errors say all that a person needs. `serve` sets up its own log.
+    logging.basicConfig(handlers=[logging.NullHandler()])
     try:
         application()(prog_name="calibrant")
     except Exception as error:

@@ -1,21 +1,18 @@
-"""What several commands have in common: their arguments, and how they print."""
+"""The arguments that several commands take."""
 
-import os
-import sys
-from collections.abc import Coroutine, Iterable
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from calibrant.client import Client
-    from calibrant.shared.settings import Settings
-    from calibrant.shared.suite.loading import LoadedSuite
 
-T = TypeVar("T")
+def _usd(text: str) -> Decimal:
+    try:
+        return Decimal(text)
+    except InvalidOperation:
+        raise typer.BadParameter(f"{text!r} is not an amount such as 2.50") from None
 
-_WIDER_THAN_ANY_LINE = 400
 
 SuitePath = Annotated[
     Path | None,
@@ -41,67 +38,7 @@ Out = Annotated[
     typer.Option(metavar="DIR", help="Write the scorecard, rows, report and JUnit file here."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def settings() -> "Settings":
-    from calibrant.shared.settings import Settings
-
-    return Settings.read(os.environ)
-
-
-def open_client(url: str) -> "Client":
-    from calibrant.client import Client
-
-    return Client(url, os.environ.get("CALIBRANT_TOKEN", "").strip())
-
-
-def registered_suites() -> list[Path]:
-    from calibrant.shared.operator import read_operator
-
-    return read_operator(settings().config).folders
-
-
-def open_suite(path: Path | None, skill: str | None) -> "LoadedSuite":
-    """Find and read the suite, and show its warnings."""
-    from calibrant.shared.suite.loading import load_suite
-    from calibrant.shared.suite.skills import find_suite
-
-    suite = load_suite(find_suite(path, skill, registered_suites()))
-    for warning in suite.warnings:
-        note(f"warning: {warning}")
-    return suite
-
-
-def run_async(main: Coroutine[Any, Any, T]) -> T:
-    if sys.platform == "win32":
-        import asyncio
-
-        return asyncio.run(main)
-    import uvloop
-
-    return uvloop.run(main)
-
-
-def print_json(value: object) -> None:
-    import msgspec
-
-    from calibrant.shared.rows import to_json
-
-    sys.stdout.buffer.write(msgspec.json.format(to_json(value)) + b"\n")
-    sys.stdout.flush()
-
-
-def print_table(header: Iterable[str], lines: Iterable[Iterable[str]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
-    table = Table(*header, box=None, pad_edge=False)
-    for line in lines:
-        table.add_row(*line)
-    # Fitted to the screen, a name would be cut short, and an entry would take two lines.
-    Console(width=_WIDER_THAN_ANY_LINE, markup=False, emoji=False).print(table)
-
-
-def note(text: str) -> None:
-    """A line on stderr. Control characters in it cannot reach the terminal."""
-    print("".join(c if c == "\n" or c.isprintable() else "�" for c in text), file=sys.stderr)
+Budget = Annotated[
+    Decimal | None, typer.Option(parser=_usd, metavar="USD", help="Stop calling at this spend.")
+]
+NoJudge = Annotated[bool, typer.Option("--no-judge", help="Apply the checks only.")]

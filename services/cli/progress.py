@@ -3,15 +3,28 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
-from calibrant.services.cli.options import note
+from calibrant.services.cli.printing import note
+from calibrant.services.cli.signals import stop_signal
+from calibrant.services.engine.core import Observer, Watch
 
 _LINE_EVERY_S = 10
 
 
+class Terminal(Observer):
+    def note(self, text: str) -> None:
+        note(text)
+
+    @contextmanager
+    def watching(self, run_id: str, rows: int) -> Iterator[Watch]:
+        # What an agent in this process prints must not land among the results.
+        with stop_signal() as stop, redirect_stdout(sys.stderr), _progress(run_id, rows) as advance:
+            yield Watch(advance, stop)
+
+
 @contextmanager
-def progress(run_id: str, rows: int) -> Iterator[Callable[[int], None]]:
+def _progress(run_id: str, rows: int) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with the number of rows done."""
     note(f"Run {run_id}: {rows:,} rows")
     if sys.stderr.isatty():

@@ -1,17 +1,14 @@
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 
-import structlog
-
 from calibrant.shared.bus.base import Delivery
 from calibrant.shared.gate.decide import decide
+from calibrant.shared.logs import log
 from calibrant.shared.messages import Scored
 from calibrant.shared.pipeline.events import publish
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import GATE
-
-log = structlog.get_logger()
 
 _PREFETCH = 4
 

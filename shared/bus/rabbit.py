@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, Self, TypeVar, cast
 
 import aio_pika
-import structlog
 from aio_pika.abc import (
     AbstractChannel,
     AbstractIncomingMessage,
@@ -30,11 +29,10 @@ from calibrant.shared.bus.base import (
     drain,
 )
 from calibrant.shared.errors import BadInput, Unavailable
+from calibrant.shared.logs import log
 from calibrant.shared.messages import Listener
 
 T = TypeVar("T")
-
-log = structlog.get_logger()
 
 # A channel that has lost its connection raises RuntimeError, which is not an AMQPError.
 _BROKER_ERRORS = (AMQPError, ChannelInvalidStateError, RuntimeError, OSError)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.errors import BadInput, Problem, writing
 from calibrant.shared.files.text import open_text
 
 T = TypeVar("T")
@@ -42,10 +42,7 @@ def replace_file(path: Path, content: bytes) -> None:
     """Write all of it or none, so that an interruption cannot cost the old content."""
     target = path.resolve()
     partial = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
+    with writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         partial.write_bytes(content)
         partial.replace(target)
-    except OSError as error:
-        message, remedy = f"cannot be written: {error.strerror}", "Use a folder you can write to."
-        raise BadInput(Problem(message, str(path), remedy=remedy)) from None

@@ -6,9 +6,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import ClassVar
 
-import structlog
-
 from calibrant.shared.bus.base import Delivery
+from calibrant.shared.logs import log
 from calibrant.shared.messages import Work
 from calibrant.shared.pipeline.hold import Hold
 from calibrant.shared.pipeline.job import Job
@@ -19,8 +18,6 @@ from calibrant.shared.pipeline.worker import Worker
 from calibrant.shared.runs import Run, Stage
 from calibrant.shared.store.work import Task
 from calibrant.shared.telemetry.metrics import Role
-
-log = structlog.get_logger()
 
 _LOOK_S = 0.25
 _IDLE_S = 3600

@@ -1,11 +1,11 @@
 """A process's lease, as the process itself knows it."""
 
 import asyncio
-import time
 from collections.abc import Callable
 
 from calibrant.shared.errors import Unavailable
 from calibrant.shared.store.coordination import Leases
+from calibrant.shared.store.database import Clock
 
 _GLANCE_S = 0.05
 
@@ -13,10 +13,11 @@ _GLANCE_S = 0.05
 class Lease:
     """While it is good, the process's rows stay its own. After a lapse they may be another's.
 
-    It goes by the wall clock, as the store does. A monotonic one stops while a laptop sleeps.
+    It goes by the store's clock, which is the wall's. A monotonic one stops while a laptop sleeps.
     """
 
-    def __init__(self, leases: Leases, holder: str, seconds: float) -> None:
+    def __init__(self, leases: Leases, holder: str, seconds: float, clock: Clock) -> None:
+        self._clock = clock
         self._leases = leases
         self._holder = holder
         self._seconds = seconds
@@ -26,14 +27,14 @@ class Lease:
 
     @property
     def good(self) -> bool:
-        return time.time() < self._good_until
+        return self._clock() < self._good_until
 
     async def renew(self, name: str) -> None:
-        asked_at = time.time()
+        asked_at = self._clock()
         if not await self._leases.hold(name, self._holder, self._seconds):
             raise Unavailable("Another process has taken over the run.")
         if not self.good:
-            self.since = time.time()
+            self.since = self._clock()
         self._good_until = asked_at + self._seconds
 
     async def regained(self, halted: Callable[[], object]) -> None:

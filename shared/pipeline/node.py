@@ -12,17 +12,15 @@ from functools import partial
 from typing import Any
 
 import msgspec
-import structlog
 
 from calibrant.shared.bus.base import Bus, Delivery, Fate
 from calibrant.shared.errors import CalibrantError, NotFound, Unavailable
+from calibrant.shared.logs import log
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.lease import Lease
 from calibrant.shared.settings import Settings
 from calibrant.shared.store import Store
 from calibrant.shared.telemetry.metrics import Metrics
-
-log = structlog.get_logger()
 
 _KEPT_JOBS = 512
 _FAULTS_BORNE = 25
@@ -42,7 +40,7 @@ class Node:
         self.only = only
         self.metrics = Metrics()
         self.id = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
-        self.lease = Lease(store.leases, self.id, settings.lease_s)
+        self.lease = Lease(store.leases, self.id, settings.lease_s, store.database.clock)
         self.stopping = False
         self.faults: deque[Exception] = deque(maxlen=_FAULTS_BORNE)
         self.call_cap = asyncio.Semaphore(settings.max_calls) if settings.max_calls else None

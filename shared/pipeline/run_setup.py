@@ -131,9 +131,13 @@ async def pin(store: Store, suite: LoadedSuite, plan: Plan, given: Source | None
 
 
 def new_run(
-    plan: Plan, *, served: bool, caller: str | None = None, request_id: str | None = None
+    plan: Plan,
+    now: datetime.datetime,
+    *,
+    served: bool,
+    caller: str | None = None,
+    request_id: str | None = None,
 ) -> Run:
-    now = datetime.datetime.now(datetime.UTC)
     return Run(
         id=f"{now:%Y%m%d}-{secrets.token_hex(5)}",
         plan=plan,

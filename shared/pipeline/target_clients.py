@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
-import structlog
-
 from calibrant.shared.cases import Call
+from calibrant.shared.logs import log
 from calibrant.shared.pipeline.hold import Hold
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node, Stopping
@@ -19,8 +18,6 @@ from calibrant.shared.providers.retries import ask
 from calibrant.shared.rows import NO_FAULTS, UNCOVERED, Answer, Faults, Usage
 from calibrant.shared.suite.targets import Target
 from calibrant.shared.telemetry.metrics import CallMeter, Role
-
-log = structlog.get_logger()
 
 _STOPPING = "the process is stopping"
 _STUCK = "every call that `concurrency` allows has timed out and is still running"

@@ -1,5 +1,7 @@
 """The store: the truth about every run, on SQLite or PostgreSQL."""
 
+import datetime
+import time
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +11,7 @@ from calibrant.shared.errors import BadInput
 from calibrant.shared.store.baselines import Baselines
 from calibrant.shared.store.content import Content
 from calibrant.shared.store.coordination import Leases, Paces
-from calibrant.shared.store.database import Database
+from calibrant.shared.store.database import Clock, Database
 from calibrant.shared.store.draws import Draws
 from calibrant.shared.store.faults import EarlierFaults
 from calibrant.shared.store.migrations import migrate
@@ -37,9 +39,10 @@ class Store:
         self.paces = Paces(database)
 
     @classmethod
-    async def open(cls, url: str, *, patience_s: float = 60) -> Self:
+    async def open(cls, url: str, *, patience_s: float = 60, clock: Clock = time.time) -> Self:
         """Fail at once if the database is away now. Later, wait `patience_s` for it to return."""
         database = _database_at(url)
+        database.clock = clock
         try:
             await database.write(migrate)
         except BaseException:
@@ -47,6 +50,9 @@ class Store:
             raise
         database.patience_s = patience_s
         return cls(database)
+
+    def now(self) -> datetime.datetime:
+        return datetime.datetime.fromtimestamp(self.database.clock(), datetime.UTC)
 
     async def ping(self) -> None:
         await self.database.read(lambda db: db.scalar(select(1)))

@@ -1,7 +1,6 @@
 """Named baselines. A name belongs to a suite, and keeps every run that it has stood for."""
 
 import datetime
-import time
 from typing import Any
 
 from sqlalchemy import Connection, insert, select
@@ -39,7 +38,7 @@ class Baselines:
             last = db.execute(this).first()
             if last is None or last.run_id != run.id:
                 # Another replica's clock may be ahead, and the newest entry must come last.
-                now = max(time.time(), last.set_at + 0.001 if last else 0)
+                now = max(self._database.clock(), last.set_at + 0.001 if last else 0)
                 entry = {"suite": run.plan.suite, "name": name, "run_id": run.id}
                 db.execute(insert(baselines), entry | {"set_at": now, "set_by": by})
             return _entry(db.execute(this).first())

@@ -1,6 +1,5 @@
 """What runs pin by content hash, the response cache, and suites uploaded over the API."""
 
-import time
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -40,7 +39,7 @@ class Content:
         """Store a document, and give the hash to ask for it by."""
         body = msgspec.json.encode(document)
         key = digest_bytes(body)
-        await self._database.write(lambda db: _mark_used(db, key, body))
+        await self._database.write(lambda db: _mark_used(db, key, body, self._database.clock()))
         return key
 
     async def pin_cases(self, spool: Spool[Case]) -> None:
@@ -50,7 +49,8 @@ class Content:
 
     async def pin_recording(self, spool: Spool[Recorded]) -> None:
         key = spool.hash
-        records = (_answer(key, _key(r.case, r.repeat), r.answer) for r in spool)
+        now = self._database.clock()
+        records = (_answer(key, _key(r.case, r.repeat), r.answer, now) for r in spool)
         await self._pin_records(key, answers, records)
 
     async def _pin_records(self, key: str, table: Table, records: Iterator[dict[str, Any]]) -> None:
@@ -61,7 +61,7 @@ class Content:
         marker = documents.c.hash == key
 
         def is_whole(db: Connection) -> bool:
-            _mark_used(db, key, _UNFINISHED)
+            _mark_used(db, key, _UNFINISHED, self._database.clock())
             return bool(db.scalar(select(documents.c.body).where(marker)) != _UNFINISHED)
 
         if await self._database.write(is_whole):
@@ -112,7 +112,8 @@ class Content:
         return await self._answers(CACHE, set(keys))
 
     async def cache(self, entries: Sequence[tuple[str, Answer]]) -> None:
-        records = [_answer(CACHE, key, answer) for key, answer in entries]
+        now = self._database.clock()
+        records = [_answer(CACHE, key, answer, now) for key, answer in entries]
         await self._database.write(
             lambda db: db.execute(upsert(db, answers).on_conflict_do_nothing(), records)
         )
@@ -148,9 +149,8 @@ def cases_at(db: Connection, snapshot: Snapshot, positions: list[int]) -> dict[i
     return {position: _decode_case(body) for position, body in found}
 
 
-def _mark_used(db: Connection, key: str, body: bytes) -> None:
+def _mark_used(db: Connection, key: str, body: bytes, now: float) -> None:
     """`body` is stored only if the content is new."""
-    now = time.time()
     if db.execute(update(documents).where(documents.c.hash == key).values(used_at=now)).rowcount:
         return
     marker = upsert(db, documents).values(hash=key, used_at=now, body=body)
@@ -165,6 +165,6 @@ def _key(case: str, repeat: int | None) -> str:
     return digest((case, repeat))[:32]
 
 
-def _answer(source: str, key: str, answer: Answer) -> dict[str, Any]:
+def _answer(source: str, key: str, answer: Answer, now: float) -> dict[str, Any]:
     body = msgspec.json.encode(answer)
-    return {"hash": source, "key": key, "stored_at": time.time(), "body": body}
+    return {"hash": source, "key": key, "stored_at": now, "body": body}

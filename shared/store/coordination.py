@@ -1,7 +1,5 @@
 """What replicas agree on through the store: who is alive, who leads, and when to call next."""
 
-import time
-
 from sqlalchemy import Connection, delete, func, select, update
 
 from calibrant.shared.store.database import Database
@@ -23,7 +21,7 @@ class Leases:
         """Take or renew a lease. False while another holder's is still good."""
 
         def query(db: Connection) -> bool:
-            now = time.time()
+            now = self._database.clock()
             lease = {"holder": holder, "expires_at": now + seconds}
             free = (leases.c.holder == holder) | (leases.c.expires_at < now)
             statement = upsert(db, leases).values(name=name, **lease)
@@ -35,12 +33,14 @@ class Leases:
         return await self._database.write(query)
 
     async def drop(self, holder: str) -> None:
-        gone = (leases.c.holder == holder) | (leases.c.expires_at < time.time())
+        gone = (leases.c.holder == holder) | (leases.c.expires_at < self._database.clock())
         await self._database.write(lambda db: db.execute(delete(leases).where(gone)))
 
     async def live(self) -> dict[str, str]:
         """The holder of each lease that is still good."""
-        query = select(leases.c.name, leases.c.holder).where(leases.c.expires_at >= time.time())
+        query = select(leases.c.name, leases.c.holder).where(
+            leases.c.expires_at >= self._database.clock()
+        )
         return await self._database.read(lambda db: dict(db.execute(query).all()))
 
 
@@ -58,7 +58,7 @@ class Paces:
             db.execute(first.on_conflict_do_nothing())
             mine = paces.c.key == key
             pace = db.execute(select(paces).where(mine).with_for_update()).one()
-            now = time.time()
+            now = self._database.clock()
             if (wait := float(max(pace.requests_at, pace.tokens_at)) - now) > 0:
                 return wait
             db.execute(
@@ -78,7 +78,11 @@ class Paces:
 
         def query(db: Connection) -> None:
             larger = func.max if db.dialect.name == "sqlite" else func.greatest
-            since = larger(paces.c.tokens_at, time.time()) if tokens_s > 0 else paces.c.tokens_at
+            since = (
+                larger(paces.c.tokens_at, self._database.clock())
+                if tokens_s > 0
+                else paces.c.tokens_at
+            )
             db.execute(update(paces).where(paces.c.key == key).values(tokens_at=since + tokens_s))
 
         await self._database.write(query)

@@ -16,12 +16,15 @@ from sqlalchemy.exc import DBAPIError
 from calibrant.shared.errors import Unavailable
 
 T = TypeVar("T")
+Clock = Callable[[], float]
 Query = Callable[[Connection], T]
 
 
 class Database(ABC):
     patience_s: float = 0
     """How long a query is repeated while the database cannot be reached."""
+    clock: Clock = staticmethod(time.time)
+    """What every time in the store is read from."""
     name: str
     _errors: tuple[type[Exception], ...]
     _retry_s = 0.25

@@ -1,7 +1,5 @@
 """The records of labelling sheets. They outlive pruning, as a sheet may come back much later."""
 
-import time
-
 import msgspec
 from sqlalchemy import select
 
@@ -21,7 +19,7 @@ class Draws:
         self._database = database
 
     async def add(self, draw: Draw) -> None:
-        body, now = msgspec.json.encode(draw), time.time()
+        body, now = msgspec.json.encode(draw), self._database.clock()
         await self._database.write(
             lambda db: db.execute(
                 upsert(db, answers)

@@ -1,6 +1,5 @@
 """Events are stored in the transaction that causes them, and removed once published."""
 
-import time
 import uuid
 from collections.abc import Iterable
 
@@ -21,10 +20,12 @@ class Letter(msgspec.Struct, frozen=True):
     listeners: tuple[Listener, ...]
 
 
-def post(db: Connection, event: Event, listeners: Iterable[Listener], *, public: bool) -> Letter:
+def post(
+    db: Connection, event: Event, listeners: Iterable[Listener], now: float, *, public: bool
+) -> Letter:
     letter = Letter(uuid.uuid4().hex, event, public, tuple(listeners))
     body = msgspec.json.encode(letter)
-    db.execute(insert(outbox).values(id=letter.id, stored_at=time.time(), body=body))
+    db.execute(insert(outbox).values(id=letter.id, stored_at=now, body=body))
     return letter
 
 
@@ -35,7 +36,7 @@ class Outbox:
     async def unsent(self, older_than_s: float) -> list[Letter]:
         query = (
             select(outbox.c.body)
-            .where(outbox.c.stored_at < time.time() - older_than_s)
+            .where(outbox.c.stored_at < self._database.clock() - older_than_s)
             .order_by(outbox.c.stored_at)
             .limit(100)
         )

@@ -1,7 +1,5 @@
 """Deleting old runs, and the content that only they used."""
 
-import time
-
 import msgspec
 from sqlalchemy import ColumnElement, Connection, delete, select
 
@@ -38,10 +36,11 @@ async def prune(
     database: Database, older_than_s: float, *, interrupted: bool = False, dry_run: bool = False
 ) -> Pruned:
     """Delete decided runs and cached answers older than that. Runs under way always stay."""
-    cutoff = time.time() - older_than_s
+    now = database.clock()
+    cutoff = now - older_than_s
 
     def unwanted() -> ColumnElement[bool]:
-        return ~_NAMED & (_DECIDED | _interrupted() if interrupted else _DECIDED)
+        return ~_NAMED & (_DECIDED | _interrupted(now) if interrupted else _DECIDED)
 
     async def old(condition: ColumnElement[bool]) -> list[str]:
         query = select(runs.c.id).where(runs.c.created_at < cutoff, condition)
@@ -51,11 +50,11 @@ async def prune(
     if not dry_run:
         ids = [run_id for run_id in ids if await _delete_run(database, run_id, unwanted())]
         await database.write(lambda db: _delete_content(db, cutoff))
-    return Pruned(ids, await old(_interrupted() & ~unwanted()), await old(_NAMED))
+    return Pruned(ids, await old(_interrupted(now) & ~unwanted()), await old(_NAMED))
 
 
-def _interrupted() -> ColumnElement[bool]:
-    live = select(leases.c.name).where(leases.c.expires_at >= time.time())
+def _interrupted(now: float) -> ColumnElement[bool]:
+    live = select(leases.c.name).where(leases.c.expires_at >= now)
     return ~_DECIDED & ~runs.c.served & (RUN_LEASE + runs.c.id).not_in(live)
 
 

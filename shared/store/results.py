@@ -43,7 +43,7 @@ class Results:
             )
             found = db.scalars(select(listeners.c.listener).where(listeners.c.run == run.id))
             waiting = [msgspec.json.decode(body, type=Listener) for body in found]
-            return post(db, decided(run, verdict), waiting, public=True)
+            return post(db, decided(run, verdict), waiting, self._database.clock(), public=True)
 
         return await self._database.write(query)
 

@@ -2,7 +2,6 @@
 
 import datetime
 import math
-import time
 from collections import Counter, defaultdict
 from decimal import Decimal
 from typing import Any
@@ -73,7 +72,7 @@ class Runs:
 
         def query(db: Connection) -> tuple[Run, list[Letter]]:
             if _insert(db, run, request_hash):
-                return run, _listen(db, run, listener, public=True)
+                return run, _listen(db, run, listener, self._database.clock(), public=True)
             same = runs.c.id == run.id
             if run.request_id is not None:
                 same = (runs.c.caller == run.caller) & (runs.c.request_id == run.request_id)
@@ -84,7 +83,7 @@ class Runs:
                     "Send the same body again, or choose a new request_id."
                 )
             [earlier] = _load(db, _RUNS.where(same))
-            return earlier, _listen(db, earlier, listener, public=False)
+            return earlier, _listen(db, earlier, listener, self._database.clock(), public=False)
 
         return await self._database.write(query)
 
@@ -142,7 +141,11 @@ class Runs:
             this = runs.c.id == run.id
             db.scalar(select(runs.c.id).where(this).with_for_update())
             [now] = _load(db, _BY_ID, id=run.id)
-            if now.state != "scored" and _reopen(db, now) and now.state == "decided":
+            if (
+                now.state != "scored"
+                and _reopen(db, now, self._database.clock())
+                and now.state == "decided"
+            ):
                 if name := name_of(db, now):
                     raise Conflict(
                         f"Run {run.id} is the baseline `{name}`, and a resume would change it. "
@@ -198,22 +201,24 @@ def _insert(db: Connection, run: Run, request_hash: str | None) -> bool:
     return True
 
 
-def _listen(db: Connection, run: Run, listener: Listener | None, *, public: bool) -> list[Letter]:
+def _listen(
+    db: Connection, run: Run, listener: Listener | None, now: float, *, public: bool
+) -> list[Letter]:
     """A listener hears of the run's acceptance and of its verdict, however late it comes."""
     if not run.served:
         return []
     waiting = [listener] if listener else []
     accepted = RunAccepted(request_id=run.request_id, run=run.id, rows=run.plan.rows)
-    letters = [post(db, accepted, waiting, public=public)]
+    letters = [post(db, accepted, waiting, now, public=public)]
     if listener:
         entry = upsert(db, listeners).values(run=run.id, listener=msgspec.json.encode(listener))
         db.execute(entry.on_conflict_do_nothing())
         if verdict := verdict_of(db, run):
-            letters.append(post(db, decided(run, verdict), waiting, public=False))
+            letters.append(post(db, decided(run, verdict), waiting, now, public=False))
     return letters
 
 
-def _reopen(db: Connection, run: Run) -> bool:
+def _reopen(db: Connection, run: Run, now: float) -> bool:
     """Take back the rows worth another try, and rewind the planner. False if there are none."""
     mine = rows.c.run == run.id
     revision = run.revision + (run.state == "decided")
@@ -240,7 +245,7 @@ def _reopen(db: Connection, run: Run) -> bool:
                 open=tracks.c.open + retried[target, Stage.JUDGE],
                 done=done,
                 done_before=done,
-                started_at=time.time(),
+                started_at=now,
             )
         )
     return bool(retried)

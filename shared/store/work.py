@@ -1,7 +1,6 @@
 """The ledger of rows under way: their stage, who holds them, and what was bought for them."""
 
 import secrets
-import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from decimal import Decimal
 from operator import itemgetter
@@ -132,7 +131,7 @@ class Ledger:
 
         def query(db: Connection) -> Opened:
             track = db.execute(_LOCK_TRACK, this).one()
-            now = time.time()
+            now = self._database.clock()
             pace = (track.done - track.done_before) / max(now - track.started_at, 0.1)
             left = run.plan.rows_per_target - track.done - track.open
             wanted = min(room(pace, track.open), left)
@@ -155,7 +154,7 @@ class Ledger:
         tries_below: int,
     ) -> Claim:
         """Take those of the rows that are at the stage and free. Nobody else will pay for them."""
-        ticket, now = secrets.randbits(63), time.time()
+        ticket, now = secrets.randbits(63), self._database.clock()
         terms = {"at_stage": stage, "tries_below": tries_below, "new_holder": holder}
 
         def query(db: Connection) -> Claim:
@@ -203,7 +202,7 @@ class Ledger:
         money has stopped the run.
         """
         same = {"run_id": run.id, "run_revision": run.revision, "at_stage": int(stage)}
-        same |= {"holder": None, "tries": 0, "sent_at": time.time()}
+        same |= {"holder": None, "tries": 0, "sent_at": self._database.clock()}
         records = [
             {**same, "row_number": number, "stage": int(to), "body": body}
             for number, to, body in sorted(moves)
@@ -230,7 +229,7 @@ class Ledger:
     async def evict(self, run: Run, dead: Collection[str]) -> None:
         """Free the rows of those workers that still have no lease. A row keeps its try."""
         theirs = (work.c.run == run.id) & work.c.holder.in_(dead)
-        living = select(leases.c.holder).where(leases.c.expires_at >= time.time())
+        living = select(leases.c.holder).where(leases.c.expires_at >= self._database.clock())
         statement = update(work).where(theirs, work.c.holder.not_in(living))
 
         def query(db: Connection) -> None:
@@ -250,7 +249,7 @@ class Ledger:
         return await self._database.read(lambda db: _entries(db.execute(query)))
 
     async def mark_sent(self, run: Run, numbers: Sequence[int]) -> None:
-        statement = update(work).where(LISTED).values(sent_at=time.time())
+        statement = update(work).where(LISTED).values(sent_at=self._database.clock())
         await self._database.write(lambda db: db.execute(statement, listed(run, numbers)))
 
 

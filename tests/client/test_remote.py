@@ -6,10 +6,13 @@ import signal
 
 import pytest
 
-from calibrant.services.cli.remote import run_on_server
+from calibrant.services.engine.core import Observer
+from calibrant.services.engine.remote import Remote, run_on_server
 from calibrant.shared.errors import BadInput
 from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.report.files import OUT_FILES
+from calibrant.shared.settings import Settings
+from calibrant.shared.suite.loading import load_suite
 from tests.support.api import serving, tokens
 from tests.support.cli import numbered_cases, write_suite
 from tests.support.providers import Reply, StubServer, completion
@@ -46,14 +49,19 @@ def remote(api, cli):
 
 
 @pytest.fixture
-def run_here(api, tmp_path, monkeypatch):
+def run_here(api, tmp_path):
     """The command's work on the suite in `tmp_path`, in this process."""
-    monkeypatch.setenv("CALIBRANT_TOKEN", "secret-ci")
-    monkeypatch.setenv("CALIBRANT_DATABASE_URL", f"sqlite:///{tmp_path}/here.db")
-    monkeypatch.delenv("CALIBRANT_AMQP_URL", raising=False)
-    return lambda baseline=None, **options: run_on_server(
-        api.url, tmp_path, None, Options(**options), baseline, None, as_json=False
-    )
+    settings = Settings(database_url=f"sqlite:///{tmp_path}/here.db")
+
+    async def run(baseline=None, **options):
+        async with api.client("ci") as client:
+            remote = Remote(client, api.url, settings, Observer())
+            _, verdict = await run_on_server(
+                remote, load_suite(tmp_path), Options(**options), baseline, None
+            )
+        return verdict.exit_code
+
+    return run
 
 
 async def test_it_gives_what_a_local_run_gives(api, cli, remote, stub, tmp_path):

@@ -11,14 +11,13 @@ from aiohttp import web
 
 from calibrant.client import Client
 from calibrant.services.api.service import serve
-from calibrant.services.cli.wiring import WORKERS, working
+from calibrant.services.engine.workers import WORKERS, working
 from calibrant.shared.bus.base import Delivery
 from calibrant.shared.bus.memory import MemoryBus
 from calibrant.shared.messages import Listener
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.settings import Settings
 from calibrant.shared.store import Store
-from calibrant.shared.telemetry.logs import log_nothing
 from calibrant.shared.telemetry.probes import probe_routes
 from tests.support.servers import eventually
 
@@ -98,7 +97,6 @@ def request(**fields):
 
 @asynccontextmanager
 async def serving(folder, *suites, workers=WORKERS, database_url=None, **sections):
-    log_nothing()
     config = folder / "operator.yaml"
     config.write_text(json.dumps({"suites": [str(suite) for suite in suites], **sections}))
     async with AsyncExitStack() as stack:

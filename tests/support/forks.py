@@ -13,7 +13,8 @@ _reaping = threading.Lock()
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
     [
-        *(f"calibrant.services.cli.{name}" for name in ("main", "engine", "presenting", "hosting")),
+        *(f"calibrant.services.cli.{name}" for name in ("main", "progress", "hosting")),
+        *(f"calibrant.services.engine.{name}" for name in ("runs", "output", "suites")),
         "calibrant.services.api.service",
         "calibrant.shared.bus.rabbit",
         "calibrant.shared.providers.openai",

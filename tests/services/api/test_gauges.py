@@ -2,7 +2,7 @@ import asyncio
 import json
 
 from calibrant.services.api.gauges import measure_judges
-from calibrant.services.cli.calibration import lock
+from calibrant.services.cli.commands.lock import lock
 from calibrant.shared.telemetry.metrics import Metrics
 from tests.support.api import serving
 from tests.support.judging import balanced_labels, block, reply, write_suite

@@ -6,8 +6,8 @@ import json
 import aiohttp
 import pytest
 
-from calibrant.services.cli import history
-from calibrant.services.cli.wiring import WORKERS, working
+from calibrant.services.cli.commands.runs import runs as list_runs
+from calibrant.services.engine.workers import WORKERS, working
 from calibrant.shared.report.files import FILES
 from tests.support.api import Relay, answers, request, serving
 from tests.support.cli import numbered_cases, write_lines, write_suite
@@ -93,10 +93,10 @@ async def test_the_command_lists_runs_whole_however_narrow_the_screen(
     verdict = await api.decide(suite="company-role-research", limit=1)
     monkeypatch.setenv("CALIBRANT_DATABASE_URL", f"sqlite:///{tmp_path}/served.db")
     monkeypatch.setenv("COLUMNS", "60")
-    await asyncio.to_thread(history.runs)
+    await asyncio.to_thread(list_runs)
     _, line = capsys.readouterr().out.splitlines()
     assert {verdict.run, "company-role-research", verdict.verdict} <= set(line.split())
-    await asyncio.to_thread(history.runs, "other")
+    await asyncio.to_thread(list_runs, "other")
     assert capsys.readouterr().out == "No runs of 'other' yet.\n"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from calibrant.services.cli.suites import approve
+from calibrant.services.cli.commands.approve import approve
 from tests.support.api import answers, serving
 from tests.support.cli import numbered_cases, write_suite
 from tests.support.judging import reply

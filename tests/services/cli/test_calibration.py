@@ -7,8 +7,9 @@ import json
 import pytest
 import typer
 
-from calibrant.services.cli.calibration import agreement, lock
-from calibrant.services.cli.verdicts import gate
+from calibrant.services.cli.commands.agreement import agreement
+from calibrant.services.cli.commands.gate import gate
+from calibrant.services.cli.commands.lock import lock
 from calibrant.shared.errors import BadInput
 from tests.support.cli import numbered_cases, read_lines, write_lines
 from tests.support.judging import balanced_labels, block, reply, write_suite

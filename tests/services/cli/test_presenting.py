@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from calibrant.services.cli.presenting import present, write_csv
+from calibrant.services.engine.output import write_csv, write_out
 from calibrant.shared.errors import BadInput, CalibrantError
 from calibrant.shared.report.files import OUT_FILES, render
 from calibrant.shared.report.pages.standalone import Standalone
@@ -52,7 +52,7 @@ async def test_a_failed_export_leaves_the_earlier_files(finished, store, tmp_pat
     out = shutil.copytree(finished.folder / "good", tmp_path / "baseline")
     monkeypatch.setattr(Standalone, "html", disk_full)
     with pytest.raises(CalibrantError, match="No space left"):
-        await present(store, await store.runs.get("latest"), out, as_json=True)
+        await write_out(store, await store.runs.get("latest"), out)
     assert contents(out) == contents(finished.folder / "good")
 
 

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from calibrant.services.cli.suites import approve, init, validate
+from calibrant.services.cli.commands.approve import approve
+from calibrant.services.cli.commands.init import init
+from calibrant.services.cli.commands.validate import validate
 from calibrant.shared.errors import BadInput
 from calibrant.shared.suite.loading import load_suite
 from calibrant.shared.suite.skills import skills

@@ -4,7 +4,8 @@ import shutil
 import pytest
 import typer
 
-from calibrant.services.cli.verdicts import compare, gate
+from calibrant.services.cli.commands.compare import compare
+from calibrant.services.cli.commands.gate import gate
 from calibrant.shared.errors import BadInput
 from tests.support.cli import Cli, numbered_cases, write_lines, write_suite
 

@@ -31,7 +31,7 @@ async def open_rows(store, target, stage):
     await store.content.pin_cases(CASES)
     pinned = await store.content.pin(snapshot)
     plan = Plan(suite="example", snapshot=pinned, targets=("t",), cases=6, judge=True)
-    run, _ = await store.runs.create(new_run(plan, served=True))
+    run, _ = await store.runs.create(new_run(plan, store.now(), served=True))
     await store.work.plan(run, 0, up_to(6))
     if stage == Stage.JUDGE:
         answered = update(work).values(stage=stage, body=msgspec.json.encode(row(0, output="42")))

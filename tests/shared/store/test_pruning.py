@@ -8,7 +8,7 @@ from calibrant.shared.errors import NotFound
 from calibrant.shared.pipeline.run_setup import new_run
 from calibrant.shared.rows import Answer, Recorded
 from calibrant.shared.spool import Spool
-from calibrant.shared.store import tables
+from calibrant.shared.store import Store, tables
 from calibrant.shared.store.pruning import Pruned, prune
 from tests.shared.store.test_store import SNAPSHOT, planned
 
@@ -27,7 +27,7 @@ async def interrupted_run(store):
     await store.content.pin_recording(recording)
     snapshot = msgspec.structs.replace(SNAPSHOT, recordings={"t": recording.hash})
     plan = msgspec.structs.replace(await planned(store), snapshot=await store.content.pin(snapshot))
-    run, _ = await store.runs.create(new_run(plan, served=False))
+    run, _ = await store.runs.create(new_run(plan, store.now(), served=False))
     return run
 
 
@@ -52,3 +52,16 @@ async def test_an_interrupted_run_goes_when_that_is_asked_for(store):
     assert await prune(store.database, DAY, interrupted=True) == Pruned([run.id], resumable=[])
     for table in (tables.runs, tables.tracks, tables.documents, tables.cases, tables.answers):
         assert not await store.database.read(lambda db, t=table: db.execute(select(t)).all())
+
+
+async def test_the_store_goes_by_the_clock_that_it_is_given(url):
+    now = [1_000_000.0]
+    store = await Store.open(url, clock=lambda: now[0])
+    run, _ = await store.runs.create(new_run(await planned(store), store.now(), served=False))
+    await store.leases.hold("a lease", "me", 10)
+    assert (run.created_at.timestamp(), await store.leases.live()) == (now[0], {"a lease": "me"})
+    assert (await prune(store.database, DAY)).resumable == []
+    now[0] += 2 * DAY
+    assert await store.leases.live() == {}
+    assert (await prune(store.database, DAY)).resumable == [run.id]
+    await store.close()

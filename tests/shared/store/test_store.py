@@ -40,7 +40,9 @@ def up_to(window):
 
 
 async def started(store, window=6, **plan):
-    run, _ = await store.runs.create(new_run(await planned(store, **plan), served=True))
+    run, _ = await store.runs.create(
+        new_run(await planned(store, **plan), store.now(), served=True)
+    )
     await store.work.plan(run, 0, up_to(window))
     return run
 
@@ -144,7 +146,7 @@ async def test_a_request_id_names_one_run_and_every_listener_hears_its_one_verdi
     plan = await planned(store)
 
     async def submit(body="same", caller="ci", listener=None):
-        wanted = new_run(plan, served=True, caller=caller, request_id="build\0-1")
+        wanted = new_run(plan, store.now(), served=True, caller=caller, request_id="build\0-1")
         return await store.runs.create(wanted, body, listener and Listener(listener))
 
     (run, _), (twin, _) = await asyncio.gather(submit(listener="a"), submit(listener="b"))

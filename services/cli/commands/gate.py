@@ -1,22 +1,16 @@
-"""`gate` and `compare`: decisions on what is already stored. Neither calls a target or a judge."""
+"""`calibrant gate`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.options import (
-    AsJson,
-    BaselineSource,
-    Lane,
-    Skill,
-    SuitePath,
-    note,
-    open_suite,
-    print_json,
-    run_async,
-)
+from calibrant.services.cli.environment import open_suite, with_engine
+from calibrant.services.cli.options import AsJson, BaselineSource, Lane, Skill, SuitePath
+from calibrant.services.cli.printing import note, print_json
+from calibrant.shared.errors import BadInput
 
-_SIDE = "A run, an --out folder or a named baseline, optionally with :TARGET; or a target of --run."
+if TYPE_CHECKING:
+    pass
 
 
 def gate(
@@ -33,7 +27,6 @@ def gate(
     from rich.console import Console
 
     from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET, describe_sample
-    from calibrant.shared.errors import BadInput
     from calibrant.shared.gate.decide import decide
     from calibrant.shared.gate.lanes import check_lane
     from calibrant.shared.pipeline.run_setup import snapshot_of
@@ -44,9 +37,9 @@ def gate(
     check_lane(today.suite, lane)
     scorecard = None
     if run is not None:
-        from calibrant.services.cli.deciding import stored_scorecard
+        from calibrant.services.engine.decide import stored_scorecard
 
-        scorecard = run_async(stored_scorecard(today, run, lane, baseline))
+        scorecard = with_engine(lambda engine: stored_scorecard(engine, today, run, lane, baseline))
     elif baseline is not None:
         raise BadInput("--baseline needs a run to compare with it. Add --run RUN.")
     verdict = decide(today, lane, scorecard)
@@ -60,25 +53,3 @@ def gate(
     else:
         print_verdict(Console(), verdict)
     raise typer.Exit(verdict.exit_code)
-
-
-def compare(
-    before: Annotated[str, typer.Argument(metavar="A", help=_SIDE)],
-    after: Annotated[str, typer.Argument(metavar="B", help="The same. Changes are B minus A.")],
-    run: Annotated[
-        str | None,
-        typer.Option("--run", metavar="RUN", help="The run whose targets A and B are."),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Compare two runs or two targets case by case, and list the cases that flipped."""
-    from rich.console import Console
-
-    from calibrant.services.cli.deciding import stored_comparison
-    from calibrant.shared.report.comparison import print_comparison
-
-    comparison = run_async(stored_comparison(before, after, run))
-    if as_json:
-        print_json(comparison)
-    else:
-        print_comparison(Console(), comparison)

@@ -4,11 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.options import note, run_async
+from calibrant.services.cli.environment import with_engine
+from calibrant.services.cli.printing import (
+    note,
+)
 
 if TYPE_CHECKING:
     from aiohttp import web
 
+    from calibrant.services.engine.core import Engine
     from calibrant.shared.store import Store
 
 _LOOPBACK = "127.0.0.1"
@@ -23,37 +27,36 @@ def view(
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address.")] = False,
 ) -> None:
     """Browse runs, scorecards and answers, until Ctrl-C."""
-    run_async(_serve(run_id, port, open_browser=not no_open))
+    with_engine(lambda engine: _serve(engine, run_id, port, open_browser=not no_open))
 
 
-async def _serve(run_id: str | None, port: int, *, open_browser: bool) -> None:
+async def _serve(engine: "Engine", run_id: str | None, port: int, *, open_browser: bool) -> None:
     import threading
     import webbrowser
 
     from aiohttp import web
 
-    from calibrant.services.cli.engine import open_store
     from calibrant.services.cli.hosting import listen
-    from calibrant.services.cli.wiring import stop_signal
+    from calibrant.services.cli.signals import stop_signal
 
-    async with open_store() as store:
-        path = f"/runs/{(await store.runs.get(run_id)).id}" if run_id else "/"
-        server = web.AppRunner(
-            _application(store), access_log=None, shutdown_timeout=1, handler_cancellation=True
-        )
-        await server.setup()
-        try:
-            with stop_signal() as stop:
-                await listen(server, _LOOPBACK, port)
-                url = f"http://{_LOOPBACK}:{server.addresses[0][1]}{path}"
-                print(url, flush=True)
-                note("Ctrl-C stops it.")
-                if open_browser:
-                    # Opening a text browser blocks, and it needs the server to answer.
-                    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-                await stop.wait()
-        finally:
-            await server.cleanup()
+    store = engine.store
+    path = f"/runs/{(await store.runs.get(run_id)).id}" if run_id else "/"
+    server = web.AppRunner(
+        _application(store), access_log=None, shutdown_timeout=1, handler_cancellation=True
+    )
+    await server.setup()
+    try:
+        with stop_signal() as stop:
+            await listen(server, _LOOPBACK, port)
+            url = f"http://{_LOOPBACK}:{server.addresses[0][1]}{path}"
+            print(url, flush=True)
+            note("Ctrl-C stops it.")
+            if open_browser:
+                # Opening a text browser blocks, and it needs the server to answer.
+                threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+            await stop.wait()
+    finally:
+        await server.cleanup()
 
 
 def _application(store: "Store") -> "web.Application":

@@ -3,12 +3,18 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from calibrant.services.cli.engine import Options, execute, open_store
-from calibrant.services.cli.options import note
+from msgspec.structs import replace
+
+from calibrant.services.engine.core import Engine
+from calibrant.services.engine.runs import execute
+from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
 from calibrant.shared.calibration.labels import suite_labels
+from calibrant.shared.calibration.lock import read_lock
 from calibrant.shared.calibration.measure import Item, spread
+from calibrant.shared.calibration.references import read_references
 from calibrant.shared.calibration.samples import RUN, label_warnings, sample_of
+from calibrant.shared.calibration.status import read_standing
 from calibrant.shared.calibration.trial import (
     Exhibit,
     design_of,
@@ -20,6 +26,7 @@ from calibrant.shared.calibration.trial import (
 )
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, CalibrantError, Problem
+from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.providers import target_problems
 from calibrant.shared.runs import judge_name
 from calibrant.shared.store import Store
@@ -39,8 +46,36 @@ class _Trial:
     outage: str | None = None
 
 
-async def measure_chain(
-    suite: LoadedSuite, judge: Judge, run_id: str | None, repeats: int
+async def calibrate(
+    engine: Engine,
+    suite: LoadedSuite,
+    judge: Judge,
+    run_id: str | None,
+    repeats: int,
+    *,
+    commit: bool,
+) -> Assessment:
+    """Measure the chain, and keep the figures beside the suite unless a member had an outage."""
+    if not judge.chain:
+        raise BadInput(Problem("names no model", field="judge.chain", remedy="Add one to measure."))
+    # Read first: a damaged file must cost no calls, and a label edited meanwhile must be stale.
+    held, references = read_lock(suite.folder), read_references(suite)
+    standing = read_standing(suite)
+    assert standing is not None
+    if commit and standing.lock != "locked":
+        message = f"the agreement design {'differs from its lock' if held else 'has no lock'}"
+        raise BadInput(Problem(message, remedy="Run `calibrant lock` before --commit."))
+
+    assessment = await _measure_chain(engine, suite, judge, run_id, repeats)
+    if assessment.outages:
+        return assessment
+    measured = assessment.entries(standing.chain, references, held)
+    record.save(suite.folder, judge, measured, commit=commit)
+    return replace(assessment, committed=commit)
+
+
+async def _measure_chain(
+    engine: Engine, suite: LoadedSuite, judge: Judge, run_id: str | None, repeats: int
 ) -> Assessment:
     """Measure every dimension that has a reference. Raises `BadInput` if none has."""
     _check_members(suite, judge)
@@ -48,13 +83,12 @@ async def measure_chain(
     labels = suite_labels(suite)
     samples = {n: RUN if d.floor else sample_of(labels, n) for n, d in judge.dimensions.items()}
     for warning in label_warnings(suite, judge):
-        note(f"warning: {warning}")
-    async with open_store() as store:
-        answered = await _run_exhibits(store, run_id, suite, judge) if run_id else []
-        trials = [
-            await _try(store, suite, judge, member, [labelled, answered], repeats)
-            for member in judge.chain
-        ]
+        engine.observer.note(f"warning: {warning}")
+    answered = await _run_exhibits(engine.store, run_id, suite, judge) if run_id else []
+    trials = [
+        await _try(engine, suite, judge, member, [labelled, answered], repeats)
+        for member in judge.chain
+    ]
     measured = [name for name in judge.dimensions if any(name in t.items for t in trials)]
     unmeasured = {
         name: _why_not(dimension.floor, run_id)
@@ -112,7 +146,7 @@ async def _run_exhibits(
 
 
 async def _try(
-    store: Store,
+    engine: Engine,
     suite: LoadedSuite,
     judge: Judge,
     member: AnyTarget,
@@ -123,14 +157,14 @@ async def _try(
     for offered in sets:
         exhibits = [exhibit for exhibit in offered if may_judge(member, exhibit, judge)]
         if kin := len(offered) - len(exhibits):
-            note(f"{trial.model} does not judge {kin} answers of its own family.")
+            engine.observer.note(f"{trial.model} does not judge {kin} answers of its own family.")
         if not exhibits:
             continue
         options = Options(repeats=repeats, judge=True, purpose="calibration")
-        run = await execute(store, trial_suite(suite, judge, member, exhibits), options)
+        run = await execute(engine, trial_suite(suite, judge, member, exhibits), options)
         if run.stopped:
             raise CalibrantError(f"Calibration run {run.id} did not finish: {run.stopped}")
-        rows = [row async for row in store.rows.stream(run)]
+        rows = [row async for row in engine.store.rows.stream(run)]
         errors = [row.judged_by.error for row in rows if row.judged_by]
         if errors and all(errors):
             trial.outage = f"{trial.model} could not be reached: {errors[0]}"

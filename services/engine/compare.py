@@ -1,51 +1,18 @@
-"""Finds the stored rows that `gate` and `compare` name, and adds them up."""
+"""Two stored runs, folders or targets, case by case."""
 
 import os
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from calibrant.services.cli.engine import open_store
-from calibrant.shared.cases import Case
+from calibrant.services.engine.core import Engine
 from calibrant.shared.errors import BadInput, NotFound
-from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.pipeline import baselines
-from calibrant.shared.pipeline.baseline_grading import graded_alike
-from calibrant.shared.pipeline.scoring import tally
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.scorecard.comparison import compare, counterparts
-from calibrant.shared.scorecard.model import Comparison, Scorecard
-from calibrant.shared.snapshot import Snapshot
-from calibrant.shared.spool import Spool
+from calibrant.shared.scorecard.model import Comparison
 from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
-
-
-async def stored_scorecard(
-    today: Snapshot, run_id: str, lane: str | None, baseline: str | None
-) -> Scorecard:
-    """The run's figures as it was made, broken down as today's gate needs them."""
-    async with open_store() as store:
-        run = await store.runs.get(run_id)
-        if not run.plan.evaluates:
-            raise BadInput(f"Run {run.id} was made for {run.plan.purpose}. Name an evaluation.")
-        if run.plan.suite != today.suite.name:
-            raise BadInput(
-                f"Run {run.id} is of the suite {run.plan.suite}, not {today.suite.name}. "
-                "`calibrant runs` lists the others."
-            )
-        then = await store.content.snapshot(run.plan.snapshot)
-        suite = replace(then.suite, gate=today.suite.gate)
-        given = None if baseline is None else await baselines.find(store, baseline, run.plan.suite)
-        earlier = None
-        if source := await baselines.in_lane(store, today.suite, lane, given):
-            cases = Spool(Case, ())
-            async for case in store.content.stream_cases(then):
-                cases.extend([case])
-            earlier = await graded_alike(source, then, cases)
-        elif check_lane(today.suite, lane).baseline:
-            run = replace(run, plan=replace(run.plan, baseline=None))
-        return await tally(store, run, replace(then, suite=suite), earlier)
 
 
 class _Side(NamedTuple):
@@ -53,9 +20,9 @@ class _Side(NamedTuple):
     targets: list[str]
 
 
-async def stored_comparison(before: str, after: str, run: str | None) -> Comparison:
-    async with open_store() as store:
-        old, new = await _side(store, before, run), await _side(store, after, run)
+async def compare_stored(engine: Engine, before: str, after: str, run: str | None) -> Comparison:
+    store = engine.store
+    old, new = await _side(store, before, run), await _side(store, after, run)
     against = counterparts(old.targets, new.targets)
     if not against:
         raise BadInput(

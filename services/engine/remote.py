@@ -1,9 +1,10 @@
-"""`calibrant run --server`: the server runs its own targets, and grades the answers of yours."""
+"""A run on a server: the server runs its own targets, and grades the answers of yours."""
 
 import asyncio
 import dataclasses
 import os
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
@@ -11,84 +12,90 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from calibrant.client import Client, RecordedLine, Row, RunRequest, RunStatus, SuiteInfo, Verdict
-from calibrant.services.api.reading import convert
-from calibrant.services.api.refusals import check_baseline, no_such_baseline
-from calibrant.services.cli.engine import Interrupted, Options, execute, open_store
-from calibrant.services.cli.options import note, open_client, open_suite, registered_suites
-from calibrant.services.cli.presenting import show, staged
-from calibrant.services.cli.progress import progress
-from calibrant.services.cli.wiring import stop_signal
-from calibrant.shared.errors import BadInput, Forbidden, NotFound, Problem, Unavailable
+from calibrant.client import (
+    Client,
+    RecordedLine,
+    Row,
+    RunRequest,
+    RunStatus,
+    Scorecard,
+    SuiteInfo,
+    Verdict,
+)
+from calibrant.services.engine.core import Engine, Observer, open_engine
+from calibrant.services.engine.output import staged
+from calibrant.services.engine.runs import execute
+from calibrant.shared.errors import BadInput, Forbidden, Interrupted, NotFound, Problem, Unavailable
 from calibrant.shared.files.problems import suggest
 from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.pipeline.baseline_grading import graded_alike
 from calibrant.shared.pipeline.baselines import from_folder
 from calibrant.shared.pipeline.fingerprints import suite_hashes, target_fingerprint
-from calibrant.shared.pipeline.run_setup import no_cache, snapshot_of
+from calibrant.shared.pipeline.requests import check_baseline, convert, no_such_baseline
+from calibrant.shared.pipeline.run_setup import Options, no_cache, snapshot_of
 from calibrant.shared.report.files import OUT_FILES
 from calibrant.shared.scorecard.baseline import Baseline
+from calibrant.shared.settings import Settings
 from calibrant.shared.suite.loading import LoadedSuite
-from calibrant.shared.suite.skills import DEFAULT_SKILL, SUITE_FILE, is_bundled, skills
+
+
+@dataclasses.dataclass(frozen=True)
+class Remote:
+    """A server, and what it takes to answer here. The store is opened only if a target does."""
+
+    client: Client
+    url: str
+    settings: Settings
+    observer: Observer
 
 
 async def run_on_server(
-    url: str,
-    path: Path | None,
-    skill: str | None,
+    remote: Remote,
+    suite: LoadedSuite | str,
     options: Options,
     baseline: str | None,
     out: Path | None,
-    *,
-    as_json: bool,
-) -> int:
-    """Gives the exit status."""
-    async with open_client(url) as client:
-        local = _local_suite(path, skill)
-        theirs = await client.suite(local.spec.name if local else skill or DEFAULT_SKILL)
-        there, here = _divide(local, theirs, options)
-        if there and options.cache is not None:
-            note("warning: --cache and --no-cache apply only to the targets that answer here.")
-        budget = options.budget_usd
-        request = RunRequest(
-            request_id=uuid.uuid4().hex,
-            suite=theirs.name,
-            targets=there,
-            cases_hash=theirs.hashes["cases"],
-            lane=options.lane,
-            subject=options.subject,
-            limit=options.limit,
-            repeats=options.repeats or (local.spec.repeats if local else theirs.repeats),
-            judge=options.judge,
-            budget_usd=local.spec.budget_usd if local and budget is None else budget,
-        )
-        _foresee_refusal(request, theirs, here)
-        if baseline:
-            request = replace(request, baseline=await _baseline(client, baseline, local, theirs))
-        if local and here:
-            cache = options.cache
-            if theirs.lanes[request.lane or DEFAULT_LANE].baseline:
-                cache = no_cache(cache)
-            request = await _with_own_answers(request, local, here, cache)
-        run = await client.submit(request)
-        verdict = await _follow(client, run, f"{url.rstrip('/')}/v1/runs/{run.run}")
-        if out:
-            with staged(out) as folder:
-                for name in OUT_FILES:
-                    await client.download(run.run, name, folder / name)
-        return show(await client.scorecard(run.run), verdict, out, as_json=as_json)
-
-
-def _local_suite(path: Path | None, skill: str | None) -> LoadedSuite | None:
-    """The user's own copy. A bundled suite is nobody's own, so the server's is meant."""
-    if path or not skill:
-        return open_suite(path, skill) if path or Path(SUITE_FILE).is_file() else None
-    file = skills(registered_suites()).get(skill)
-    return open_suite(file, None) if file and not is_bundled(file) else None
+) -> tuple[Scorecard, Verdict]:
+    """`suite` is the user's own copy, or the name of the server's."""
+    client, note = remote.client, remote.observer.note
+    local = None if isinstance(suite, str) else suite
+    theirs = await client.suite(suite if isinstance(suite, str) else suite.spec.name)
+    there, here = _divide(local, theirs, options, note)
+    if there and options.cache is not None:
+        note("warning: --cache and --no-cache apply only to the targets that answer here.")
+    budget = options.budget_usd
+    request = RunRequest(
+        request_id=uuid.uuid4().hex,
+        suite=theirs.name,
+        targets=there,
+        cases_hash=theirs.hashes["cases"],
+        lane=options.lane,
+        subject=options.subject,
+        limit=options.limit,
+        repeats=options.repeats or (local.spec.repeats if local else theirs.repeats),
+        judge=options.judge,
+        budget_usd=local.spec.budget_usd if local and budget is None else budget,
+    )
+    _foresee_refusal(request, theirs, here)
+    if baseline:
+        request = replace(request, baseline=await _baseline(client, baseline, local, theirs))
+    if local and here:
+        cache = options.cache
+        if theirs.lanes[request.lane or DEFAULT_LANE].baseline:
+            cache = no_cache(cache)
+        async with open_engine(remote.settings, remote.observer) as engine:
+            request = await _with_own_answers(engine, request, local, here, cache)
+    run = await client.submit(request)
+    verdict = await _follow(remote, run)
+    if out:
+        with staged(out) as folder:
+            for name in OUT_FILES:
+                await client.download(run.run, name, folder / name)
+    return await client.scorecard(run.run), verdict
 
 
 def _divide(
-    local: LoadedSuite | None, theirs: SuiteInfo, options: Options
+    local: LoadedSuite | None, theirs: SuiteInfo, options: Options, note: Callable[[str], None]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The targets to run on the server, and those to answer here.
 
@@ -96,7 +103,7 @@ def _divide(
     would pass a change that was never tested.
     """
     if local:
-        _compare(local, theirs)
+        _compare(local, theirs, note)
     mine = local.spec.targets if local else {}
     default = mine if local else [name for name, t in theirs.targets.items() if not t.shared]
     there, here = [], []
@@ -119,7 +126,7 @@ def _divide(
     return tuple(there), tuple(here)
 
 
-def _compare(local: LoadedSuite, theirs: SuiteInfo) -> None:
+def _compare(local: LoadedSuite, theirs: SuiteInfo, note: Callable[[str], None]) -> None:
     differing = [part for part, mine in suite_hashes(local).items() if mine != theirs.hashes[part]]
     if asked := [part for part in differing if part in ("cases", "prompt")]:
         message = f"differs from the server's {theirs.name} in its {' and '.join(asked)}"
@@ -167,10 +174,14 @@ async def _baseline(
 
 
 async def _with_own_answers(
-    request: RunRequest, suite: LoadedSuite, names: tuple[str, ...], cache: bool | None
+    engine: Engine,
+    request: RunRequest,
+    suite: LoadedSuite,
+    names: tuple[str, ...],
+    cache: bool | None,
 ) -> RunRequest:
     """Ask the user's targets in an ordinary run. The server gets what is left of the budget."""
-    note(f"Answering here: {', '.join(names)}")
+    engine.observer.note(f"Answering here: {', '.join(names)}")
     options = Options(
         targets=names,
         limit=request.limit,
@@ -183,12 +194,11 @@ async def _with_own_answers(
     targets = suite.spec.targets
     lines: dict[str, list[RecordedLine]] = {name: [] for name in names}
     spent = Decimal(0)
-    async with open_store() as store:
-        # The gate is the server's to apply.
-        ungated = dataclasses.replace(suite, spec=replace(suite.spec, gate=None))
-        async for row in store.rows.stream(await execute(store, ungated, options)):
-            lines[row.target].append(_line(row, targets[row.target].model))
-            spent += row.cost_usd if row.cost_usd and not row.replayed else 0
+    # The gate is the server's to apply.
+    ungated = dataclasses.replace(suite, spec=replace(suite.spec, gate=None))
+    async for row in engine.store.rows.stream(await execute(engine, ungated, options)):
+        lines[row.target].append(_line(row, targets[row.target].model))
+        spent += row.cost_usd if row.cost_usd and not row.replayed else 0
     budget = request.budget_usd
     return replace(
         request,
@@ -203,18 +213,19 @@ def _line(row: Row, model: str | None) -> RecordedLine:
     return replace(RecordedLine(**fields), model=row.model or model)
 
 
-async def _follow(client: Client, run: RunStatus, url: str) -> Verdict:
+async def _follow(remote: Remote, run: RunStatus) -> Verdict:
     """Show progress until there is a verdict, or the person stops waiting for it."""
     told: set[str] = set()
-    with stop_signal() as stop, progress(run.run, run.rows) as advance:
+    url = f"{remote.url.rstrip('/')}/v1/runs/{run.run}"
+    with remote.observer.watching(run.run, run.rows) as (advance, stop):
 
         def on_status(status: RunStatus) -> None:
             advance(status.done)
             for name in status.stopped_targets.keys() - told:
-                note(f"Target {name} is stopped: {status.stopped_targets[name]}")
+                remote.observer.note(f"Target {name} is stopped: {status.stopped_targets[name]}")
                 told.add(name)
 
-        waiting = asyncio.create_task(client.wait(run.run, on_status))
+        waiting = asyncio.create_task(remote.client.wait(run.run, on_status))
         stopping = asyncio.create_task(stop.wait())
         await asyncio.wait([waiting, stopping], return_when=asyncio.FIRST_COMPLETED)
         stopping.cancel()

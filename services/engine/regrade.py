@@ -1,26 +1,53 @@
 """A regrade is a run whose targets are recordings of an earlier run."""
 
 import dataclasses
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from calibrant.services.cli.options import note
+from calibrant.services.engine.core import Engine
+from calibrant.services.engine.runs import execute
 from calibrant.shared.cases import Case
 from calibrant.shared.hashing import digest
 from calibrant.shared.phrasing import counted
+from calibrant.shared.pipeline.baselines import used_by
+from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.rows import Answer, Recorded, Row, faults_of, not_asked
 from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.spool import Spool
-from calibrant.shared.store import Store
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.targets import RecordedTarget
 
 _OTHER_QUESTION = not_asked("the case's input has changed since this answer")
 
 
-async def replaying(store: Store, run: Run, pinned: Snapshot, today: LoadedSuite) -> LoadedSuite:
+async def suite_file_of(engine: Engine, run: Run) -> Path:
+    """Where the run's suite was when it was made."""
+    snapshot = await engine.store.content.snapshot(run.plan.snapshot)
+    return Path(snapshot.folder, snapshot.file)
+
+
+async def regrade(engine: Engine, run: Run, today: LoadedSuite, options: Options) -> Run:
+    """Of `options`, the judge, lane, baseline and budget count. The rest is the run's own."""
+    plan, snapshot = run.plan, await engine.store.content.snapshot(run.plan.snapshot)
+    options = replace(
+        options,
+        targets=plan.targets,
+        limit=plan.cases if plan.cases < snapshot.case_count else None,
+        repeats=plan.repeats,
+        lane=options.lane or plan.lane,
+        subject=plan.subject,
+        baseline=options.baseline or await used_by(engine.store, run),
+        cache=plan.cache,
+        purpose="regrade",
+    )
+    return await execute(engine, await _replaying(engine, run, snapshot, today), options)
+
+
+async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSuite) -> LoadedSuite:
     """Today's suite, with the run's answers as its targets, and the prompt that they answer."""
+    store, note = engine.store, engine.observer.note
     asked = {case.id: _question(case) async for case in store.content.stream_cases(pinned)}
     changed = {c.id for c in today.cases if c.id in asked and asked[c.id] != _question(c)}
     if changed:

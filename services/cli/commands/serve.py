@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from calibrant.services.cli.options import run_async, settings
+from calibrant.services.cli.environment import run_async, settings
 from calibrant.shared.errors import BadInput
 
 

@@ -1,22 +1,18 @@
-"""`baseline set` and `baseline list`: the names that lanes and --baseline compare with."""
+"""`calibrant baseline set` and `list`."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.options import (
-    AsJson,
-    RunId,
-    note,
-    open_client,
-    print_json,
-    print_table,
-    run_async,
-)
+from calibrant.services.cli.environment import open_client, run_async, with_engine
+from calibrant.services.cli.options import AsJson, RunId
+from calibrant.services.cli.printing import note, print_json, print_table
 from calibrant.shared.errors import BadInput
 
 if TYPE_CHECKING:
+    from calibrant.services.engine.core import Engine
     from calibrant.shared.runs import Decision, NamedBaseline
+
 
 Server = Annotated[
     str | None, typer.Option(metavar="URL", help="On a Calibrant API, and not in the store here.")
@@ -30,19 +26,18 @@ def set_baseline(
     as_json: AsJson = False,
 ) -> None:
     """Make a whole run its suite's baseline of that name."""
-    from calibrant.services.cli.engine import open_store
     from calibrant.shared.pipeline.baselines import set_name
 
-    async def main() -> tuple["NamedBaseline", "Decision | None"]:
-        if server:
-            async with open_client(server) as client:
-                status = await client.status(run_id)
-                return await client.set_baseline(status.suite, name, run_id), status.verdict
-        async with open_store() as store:
-            run = await store.runs.get(run_id)
-            return await set_name(store, name, run, None), run.outcome
+    async def there(url: str) -> "tuple[NamedBaseline, Decision | None]":
+        async with open_client(url) as client:
+            status = await client.status(run_id)
+            return await client.set_baseline(status.suite, name, run_id), status.verdict
 
-    entry, verdict = run_async(main())
+    async def here(engine: "Engine") -> "tuple[NamedBaseline, Decision | None]":
+        run = await engine.store.runs.get(run_id)
+        return await set_name(engine.store, name, run, None), run.outcome
+
+    entry, verdict = run_async(there(server)) if server else with_engine(here)
     if verdict == "blocked":
         note(f"warning: run {entry.run} was blocked. Its failures will no longer count as new.")
     if as_json:
@@ -57,18 +52,17 @@ def list_baselines(
     as_json: AsJson = False,
 ) -> None:
     """List the named baselines, each with the runs that it stood for before."""
-    from calibrant.services.cli.engine import open_store
 
-    async def main() -> list["NamedBaseline"]:
-        if not server:
-            async with open_store() as store:
-                return await store.baselines.history(suite)
+    async def there(url: str) -> "list[NamedBaseline]":
         if suite is None:
             raise BadInput("With --server, say whose baselines to list: --suite NAME.")
-        async with open_client(server) as client:
+        async with open_client(url) as client:
             return await client.baselines(suite)
 
-    entries = run_async(main())
+    if server:
+        entries = run_async(there(server))
+    else:
+        entries = with_engine(lambda engine: engine.store.baselines.history(suite))
     if as_json:
         print_json(entries)
     elif not entries:

@@ -4,7 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.options import AsJson, note, print_json, run_async, settings
+from calibrant.services.cli.environment import run_async, settings
+from calibrant.services.cli.options import AsJson
+from calibrant.services.cli.printing import (
+    note,
+    print_json,
+)
 from calibrant.shared.errors import BadInput
 
 if TYPE_CHECKING:
@@ -46,12 +51,10 @@ def discard_dead_letters(limit: Limit = 100) -> None:
 
 async def _dead_letters(limit: int, then: "Disposal") -> "list[DeadLetter]":
     from calibrant.shared.bus import open_bus
-    from calibrant.shared.telemetry.logs import log_nothing
 
     where = settings()
     if where.amqp_url is None:
         raise BadInput("The dead-letter queue is on RabbitMQ. Set CALIBRANT_AMQP_URL.")
-    log_nothing()
     bus = await open_bus(where.amqp_url, where.namespace)
     try:
         return await bus.dead_letters(limit, then)

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from calibrant.services.cli.engine import open_store
-from calibrant.services.cli.options import note
+from calibrant.services.engine.core import Engine
 from calibrant.shared.calibration.cells import RUBRIC, how_to_score, normal_name
-from calibrant.shared.calibration.draws import Draw, Sampler
+from calibrant.shared.calibration.draws import Sampler
 from calibrant.shared.calibration.labels import (
     Label,
     labels_path,
@@ -34,38 +33,45 @@ from calibrant.shared.suite.loading import LoadedSuite, load_suite
 
 
 async def draw_sheet(
-    run_id: str, size: int, suite: LoadedSuite | None, dimensions: Sequence[str]
+    engine: Engine, run_id: str, size: int, suite: LoadedSuite | None, dimensions: Sequence[str]
 ) -> str:
-    async with open_store() as store:
-        run = await store.runs.get(run_id)
-        snapshot = await store.content.snapshot(run.plan.snapshot)
-        if (judge := snapshot.suite.judge) is None:
-            remedy = "Add a `judge:` section with `dimensions`, and run the suite again."
-            raise BadInput(Problem(f"run {run.id} has no rubric to label by", remedy=remedy))
-        names = _columns(judge, dimensions)
-        held = [label for label in _held(snapshot, suite) if any(map(label.has, names))]
-        sampler = Sampler(judge, size, held)
-        rows = store.rows.stream(run)
-        row = await anext(rows, None)
-        async for case in store.content.stream_cases(snapshot):
-            while row and row.case == case.id:
-                sampler.add(case, row)
-                row = await anext(rows, None)
-        if sampler.too_long:
-            note(f"Left out {sampler.too_long} answers too long for a cell.")
-        if sampler.labelled:
-            note(f"Left out {counted(sampler.labelled, 'answer')} already labelled.")
-        labels, draw = sampler.draw()
-        if not labels:
-            message = f"run {run.id} has no answer {'left ' if sampler.labelled else ''}to label"
-            raise BadInput(Problem(message, remedy="Name another run."))
-        await store.draws.add(draw)
-    note(f"{len(labels)} answers, to score {how_to_score(judge.agreement)}.")
+    store = engine.store
+    run = await store.runs.get(run_id)
+    snapshot = await store.content.snapshot(run.plan.snapshot)
+    if (judge := snapshot.suite.judge) is None:
+        remedy = "Add a `judge:` section with `dimensions`, and run the suite again."
+        raise BadInput(Problem(f"run {run.id} has no rubric to label by", remedy=remedy))
+    names = _columns(judge, dimensions)
+    held = [label for label in _held(engine, snapshot, suite) if any(map(label.has, names))]
+    sampler = Sampler(judge, size, held)
+    rows = store.rows.stream(run)
+    row = await anext(rows, None)
+    async for case in store.content.stream_cases(snapshot):
+        while row and row.case == case.id:
+            sampler.add(case, row)
+            row = await anext(rows, None)
+    if sampler.too_long:
+        engine.observer.note(f"Left out {sampler.too_long} answers too long for a cell.")
+    if sampler.labelled:
+        engine.observer.note(f"Left out {counted(sampler.labelled, 'answer')} already labelled.")
+    labels, draw = sampler.draw()
+    if not labels:
+        message = f"run {run.id} has no answer {'left ' if sampler.labelled else ''}to label"
+        raise BadInput(Problem(message, remedy="Name another run."))
+    await store.draws.add(draw)
+    engine.observer.note(f"{len(labels)} answers, to score {how_to_score(judge.agreement)}.")
     return write_sheet(labels, judge, names)
 
 
 async def import_sheet(
-    suite: LoadedSuite, judge: Judge, file: Path, by: str | None, *, overrule: bool, weighted: bool
+    engine: Engine,
+    suite: LoadedSuite,
+    judge: Judge,
+    file: Path,
+    by: str | None,
+    *,
+    overrule: bool,
+    weighted: bool,
 ) -> str:
     """Add the file's labels to the suite's, and say what that changed."""
     rows, columns = read_labels(file, judge), headings(file)
@@ -80,7 +86,7 @@ async def import_sheet(
     held, path = suite_labels(suite), labels_path(suite)
     merged = merge_labels(held, scored, file, judge, replace=overrule)
 
-    draws = await _draws() if any(label.from_sheet for _, label in scored) else []
+    draws = await engine.store.draws.all() if any(label.from_sheet for _, label in scored) else []
     strata = strata_of([label for _, label in rows], draws)
     # Only a sheet that had its draw recorded has the rubric on it.
     if weighted and any(name.startswith(RUBRIC) for name in columns):
@@ -91,8 +97,10 @@ async def import_sheet(
     write_labels(path, merged)
 
     if "weight" in columns - set(map(normal_name, judge.dimensions)):
-        note("warning: a table's `weight` column is kept in `note`. Give weights in JSONL or YAML.")
-    _describe(merged, judge, gaps)
+        engine.observer.note(
+            "warning: a table's `weight` column is kept in `note`. Give weights in JSONL or YAML."
+        )
+    _describe(engine, merged, judge, gaps)
     updated = sum(_scores(old) != _scores(new) for old, new in zip(held, merged, strict=False))
     return (
         f"{path}: {len(merged) - len(held)} added, {updated} updated, {len(merged)} in all; "
@@ -109,20 +117,17 @@ def _columns(judge: Judge, asked: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(asked or labelled or judge.dimensions))
 
 
-def _held(snapshot: Snapshot, suite: LoadedSuite | None) -> list[Label]:
+def _held(engine: Engine, snapshot: Snapshot, suite: LoadedSuite | None) -> list[Label]:
     """A run can outlive its suite's folder, or have been made on another machine."""
     try:
         suite = suite or load_suite(Path(snapshot.folder, snapshot.file))
     except BadInput as error:
-        note(f"warning: the run's suite cannot be read: {error.problems[0]}")
-        note("So the sheet may repeat answers that are labelled. Name the suite with --suite.")
+        engine.observer.note(f"warning: the run's suite cannot be read: {error.problems[0]}")
+        engine.observer.note(
+            "So the sheet may repeat answers that are labelled. Name the suite with --suite."
+        )
         return []
     return suite_labels(suite)
-
-
-async def _draws() -> list[Draw]:
-    async with open_store() as store:
-        return await store.draws.all()
 
 
 def _require_record(file: Path, rows: Sequence[tuple[int, Label]], held: Sequence[Label]) -> None:
@@ -140,18 +145,22 @@ def _require_record(file: Path, rows: Sequence[tuple[int, Label]], held: Sequenc
         raise BadInput(Problem(message, str(file), lost[0], remedy=remedy))
 
 
-def _describe(labels: Sequence[Label], judge: Judge, gaps: dict[str, Gap]) -> None:
+def _describe(engine: Engine, labels: Sequence[Label], judge: Judge, gaps: dict[str, Gap]) -> None:
     used = [name for name in judge.dimensions if any(label.has(name) for label in labels)]
     samples = {name: sample_of(labels, name) for name in used}
     for sample in dict.fromkeys(samples.values()):
         names = ", ".join(name for name in used if samples[name] == sample)
         if sample != WEIGHTED:
-            note(f"{'warning: ' * (sample == UNWEIGHTED_SHEET)}{names}: {describe_sample(sample)}")
+            engine.observer.note(
+                f"{'warning: ' * (sample == UNWEIGHTED_SHEET)}{names}: {describe_sample(sample)}"
+            )
     for name in filter(gaps.__contains__, used):
         if rows := gaps[name].covered:
-            note(f"{name}: similar labels stand for {counted(rows, 'answer')} of kinds with none.")
+            engine.observer.note(
+                f"{name}: similar labels stand for {counted(rows, 'answer')} of kinds with none."
+            )
         if rows := gaps[name].left_out:
-            note(
+            engine.observer.note(
                 f"warning: {name}: the figures leave out {counted(rows, 'answer')}, as no label "
                 "is in the class that the judge gave them. Label more of the sheet."
             )

@@ -1,0 +1,62 @@
+"""`calibrant agreement`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import msgspec
+import typer
+
+from calibrant.services.cli.options import AsJson
+from calibrant.services.cli.printing import print_assessment
+from calibrant.shared.errors import BadInput
+
+if TYPE_CHECKING:
+    from calibrant.shared.suite.judge import Design
+
+
+def agreement(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Columns: id, dimension, reference, score.")
+    ],
+    scale: Annotated[str, typer.Option(metavar="LOW:HIGH", help="The range of scores.")] = "1:5",
+    bins: Annotated[str, typer.Option(metavar="CUTS", help="Cut points, as in 2,3,4,5.")] = "3",
+    weights: Annotated[
+        Literal["none", "linear", "quadratic"], typer.Option(help="What a far miss costs.")
+    ] = "quadratic",
+    threshold: Annotated[float, typer.Option(help="The kappa to hold the judge to.")] = 0.6,
+    min_per_class: Annotated[int, typer.Option(help="The labels that each class needs.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Measure agreement from scores made elsewhere."""
+    from calibrant.shared.calibration.assessment import Assessment, assess
+    from calibrant.shared.calibration.scores_file import read_scores_file
+
+    design = _design(
+        scale=_whole_numbers("--scale", scale, "1:5"),
+        bins=_whole_numbers("--bins", bins, "2,3,4,5"),
+        weights=weights,
+        threshold=threshold,
+        min_per_class=min_per_class,
+    )
+    dimensions = {
+        name: assess(file.name, items, design, locales=())
+        for name, items in read_scores_file(file, design).items()
+    }
+    print_assessment(Assessment(design=design, dimensions=dimensions), as_json)
+
+
+def _design(**settings: object) -> "Design":
+    from calibrant.shared.suite.judge import Design
+
+    try:
+        return msgspec.convert(settings, Design)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"That is no agreement design: {error}.") from None
+
+
+def _whole_numbers(option: str, text: str, example: str) -> list[int]:
+    try:
+        return [int(part) for part in re.split("[:,]", text)]
+    except ValueError:
+        raise BadInput(f"{option} takes whole numbers, as in {example}, not `{text}`.") from None

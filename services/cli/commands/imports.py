@@ -1,0 +1,37 @@
+"""`calibrant import`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from calibrant.shared.errors import BadInput, Problem, writing
+from calibrant.shared.phrasing import counted
+
+if TYPE_CHECKING:
+    pass
+
+
+def import_chessqa(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The benchmark's files.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The .jsonl file of cases to write.")],
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Keep this many, evenly over the task types.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same sample.")] = 0,
+) -> None:
+    """Turn ChessQA's short tactics and position judgements into cases."""
+    from calibrant.shared.suite.chessqa import read_tasks, stratified_sample
+
+    if out.suffix.lower() != ".jsonl":
+        raise BadInput(Problem("cases are written as JSONL", str(out), remedy="End it in .jsonl."))
+    tasks = read_tasks(files)
+    if sample:
+        tasks = stratified_sample(tasks, sample, seed)
+    with writing(out):
+        if out.exists():
+            raise BadInput(Problem("already exists", str(out), remedy="Choose another name."))
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_bytes(msgspec.json.Encoder().encode_lines([task.case() for task in tasks]))
+    print(f"Wrote {counted(len(tasks), 'case')} to {out}.")

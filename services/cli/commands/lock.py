@@ -1,0 +1,20 @@
+"""`calibrant lock`."""
+
+from typing import TYPE_CHECKING
+
+from calibrant.services.cli.environment import open_judged
+from calibrant.services.cli.options import Skill, SuitePath
+from calibrant.services.cli.printing import note
+
+if TYPE_CHECKING:
+    pass
+
+
+def lock(suite: SuitePath = None, skill: Skill = None) -> None:
+    """Freeze the agreement design: scale, bins, weights, threshold and class minimums."""
+    from calibrant.services.engine import suites
+    from calibrant.shared.report.agreement import describe_design
+
+    loaded, judge = open_judged(suite, skill)
+    state = "Locked" if suites.lock(loaded, judge, note) else "Already locked"
+    print(f"{state}: {describe_design(judge.agreement)}.")

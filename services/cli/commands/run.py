@@ -1,0 +1,120 @@
+"""`calibrant run`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from calibrant.services.cli.environment import (
+    open_client,
+    open_suite,
+    registered_suites,
+    run_async,
+    settings,
+    with_engine,
+)
+from calibrant.services.cli.options import (
+    AsJson,
+    BaselineSource,
+    Budget,
+    Lane,
+    NoJudge,
+    Out,
+    Skill,
+    SuitePath,
+)
+from calibrant.services.cli.printing import present, print_results
+from calibrant.shared.errors import BadInput
+
+if TYPE_CHECKING:
+    from calibrant.services.engine.core import Engine
+    from calibrant.shared.gate.verdict import Verdict
+    from calibrant.shared.pipeline.run_setup import Options
+    from calibrant.shared.scorecard.model import Scorecard
+    from calibrant.shared.suite.loading import LoadedSuite
+
+
+def run(
+    suite: SuitePath = None,
+    skill: Skill = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this target. Repeatable.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N cases.")] = None,
+    repeats: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="Ask each case this many times.")
+    ] = None,
+    no_judge: NoJudge = False,
+    lane: Lane = None,
+    baseline: BaselineSource = None,
+    subject: Annotated[
+        str | None, typer.Option(help="What is being evaluated, such as app@4f2c1e9.")
+    ] = None,
+    budget_usd: Budget = None,
+    cache: Annotated[
+        bool | None, typer.Option(help="Reuse the answers to identical calls.", show_default=False)
+    ] = None,
+    out: Out = None,
+    resume: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Finish a run, or retry its failed rows.")
+    ] = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Have a Calibrant API do the run.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Ask every target every case, grade the answers, and print the scorecard."""
+    from calibrant.services.engine import runs
+    from calibrant.services.engine.output import prepare_out
+    from calibrant.shared.pipeline.run_setup import Options
+
+    options = Options(
+        targets=tuple(target or ()),
+        limit=limit,
+        repeats=repeats,
+        judge=not no_judge,
+        lane=lane,
+        subject=subject,
+        budget_usd=budget_usd,
+        cache=cache,
+    )
+    prepare_out(out)
+    if server:
+        if resume:
+            raise BadInput("--resume works on the store, and cannot be combined with --server.")
+        results = run_async(_on_server(server, _own_suite(suite, skill), options, baseline, out))
+        raise typer.Exit(print_results(*results, out, as_json=as_json))
+    loaded = None if resume else open_suite(suite, skill)
+
+    async def job(engine: "Engine") -> int:
+        if loaded:
+            chosen = await runs.against(engine, options, baseline, loaded.spec.name)
+            done = await runs.execute(engine, loaded, chosen)
+        else:
+            begun = await engine.store.runs.get(resume or "")
+            chosen = await runs.against(engine, options, baseline, begun.plan.suite)
+            done = await runs.resume(engine, begun, chosen)
+        return await present(engine, done, out, as_json=as_json)
+
+    raise typer.Exit(with_engine(job))
+
+
+def _own_suite(path: Path | None, skill: str | None) -> "LoadedSuite | str":
+    """The user's own copy, or else a name. A bundled suite is nobody's own."""
+    from calibrant.shared.suite.skills import DEFAULT_SKILL, SUITE_FILE, is_bundled, skills
+
+    if path or not skill:
+        return open_suite(path, skill) if path or Path(SUITE_FILE).is_file() else DEFAULT_SKILL
+    file = skills(registered_suites()).get(skill)
+    return open_suite(file, None) if file and not is_bundled(file) else skill
+
+
+async def _on_server(
+    url: str, suite: "LoadedSuite | str", options: "Options", baseline: str | None, out: Path | None
+) -> "tuple[Scorecard, Verdict]":
+    from calibrant.services.cli.progress import Terminal
+    from calibrant.services.engine.remote import Remote, run_on_server
+
+    async with open_client(url) as client:
+        remote = Remote(client, url, settings(), Terminal())
+        return await run_on_server(remote, suite, options, baseline, out)

@@ -1,0 +1,79 @@
+"""Results on stdout, and everything else on stderr."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+if TYPE_CHECKING:
+    from calibrant.services.engine.core import Engine
+    from calibrant.shared.calibration.assessment import Assessment
+    from calibrant.shared.gate.verdict import Verdict
+    from calibrant.shared.runs import Run
+    from calibrant.shared.scorecard.model import Scorecard
+
+
+_WIDER_THAN_ANY_LINE = 400
+
+
+def print_json(value: object) -> None:
+    from calibrant.shared.rows import to_json
+
+    sys.stdout.buffer.write(msgspec.json.format(to_json(value)) + b"\n")
+    sys.stdout.flush()
+
+
+def print_table(header: Iterable[str], lines: Iterable[Iterable[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*header, box=None, pad_edge=False)
+    for line in lines:
+        table.add_row(*line)
+    # Fitted to the screen, a name would be cut short, and an entry would take two lines.
+    Console(width=_WIDER_THAN_ANY_LINE, markup=False, emoji=False).print(table)
+
+
+def print_results(
+    scorecard: "Scorecard", verdict: "Verdict", out: Path | None, *, as_json: bool
+) -> int:
+    """Print the results, and give the exit status."""
+    if as_json:
+        print_json(msgspec.structs.asdict(scorecard) | {"verdict": verdict})
+        return verdict.exit_code
+    from rich.console import Console
+
+    from calibrant.shared.report.terminal import print_scorecard
+
+    print_scorecard(Console(), scorecard, verdict)
+    if out:
+        note(f"\nReport: {out / 'report.html'}")
+    return verdict.exit_code
+
+
+async def present(engine: "Engine", run: "Run", out: Path | None, *, as_json: bool) -> int:
+    """Write and print a decided run's results, and give the exit status."""
+    from calibrant.services.engine.output import write_out
+    from calibrant.shared.report.files import results_of
+
+    if out:
+        await write_out(engine.store, run, out)
+    return print_results(*await results_of(engine.store, run), out, as_json=as_json)
+
+
+def print_assessment(assessment: "Assessment", as_json: bool) -> None:
+    if as_json:
+        print_json(assessment)
+        return
+    from rich.console import Console
+
+    from calibrant.shared.report.agreement import render_assessment
+
+    Console().print(render_assessment(assessment))
+
+
+def note(text: str) -> None:
+    """A line on stderr. Control characters in it cannot reach the terminal."""
+    print("".join(c if c == "\n" or c.isprintable() else "�" for c in text), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""What a person can ask for. The command and the library both call it."""

@@ -1,0 +1,46 @@
+"""What every job of the engine is given: a store, settings, and someone to tell."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from calibrant.shared.settings import Settings
+from calibrant.shared.store import Store
+
+
+class Watch(NamedTuple):
+    """A run as its starter follows it. Setting `stop` interrupts it, with nothing lost."""
+
+    advance: Callable[[int], None]
+    """Is told how many rows are done."""
+    stop: asyncio.Event
+
+
+class Observer:
+    """Whoever asked for the job. The engine prints nothing and handles no signal itself."""
+
+    def note(self, text: str) -> None:
+        """Something that a person should know, and that is no result."""
+
+    @contextmanager
+    def watching(self, run_id: str, rows: int) -> Iterator[Watch]:
+        """Lasts until the run is decided, or its calls in flight have been stored."""
+        yield Watch(lambda _: None, asyncio.Event())
+
+
+@dataclass(frozen=True)
+class Engine:
+    store: Store
+    settings: Settings
+    observer: Observer
+
+
+@asynccontextmanager
+async def open_engine(settings: Settings, observer: Observer) -> AsyncIterator[Engine]:
+    store = await Store.open(settings.database_url)
+    try:
+        yield Engine(store, settings, observer)
+    finally:
+        await store.close()

@@ -1,0 +1,112 @@
+"""Work on a suite's own files: copying, validating, approving and locking."""
+
+import datetime
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from calibrant.shared.calibration.lock import loosenings, next_lock, read_lock, write_lock
+from calibrant.shared.calibration.record import read_calibration
+from calibrant.shared.calibration.references import read_references
+from calibrant.shared.calibration.samples import label_warnings
+from calibrant.shared.calibration.status import read_standing
+from calibrant.shared.calibration.trial import labelled_exhibits
+from calibrant.shared.errors import BadInput, Problem, writing
+from calibrant.shared.gate.advice import gate_warnings
+from calibrant.shared.providers import target_problems
+from calibrant.shared.suite.approval import Approval, content_hash, write_approval
+from calibrant.shared.suite.judge import Judge
+from calibrant.shared.suite.loading import LoadedSuite, load_suite
+from calibrant.shared.suite.skills import is_bundled
+
+
+class Validation(msgspec.Struct, frozen=True, kw_only=True):
+    """What `validate --json` prints."""
+
+    format_version: int = 1
+    valid: bool
+    suite: str | None = None
+    cases: int | None = None
+    targets: tuple[str, ...] = ()
+    approved_by: str | None = None
+    problems: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+
+def copy_suite(source: Path, folder: Path) -> None:
+    """Copies nothing if any file is in the way."""
+    files = [
+        file.relative_to(source)
+        for file in sorted(source.rglob("*"))
+        if file.is_file() and "__pycache__" not in file.parts
+    ]
+    with writing(folder):
+        if taken := [folder / file for file in files if (folder / file).exists()]:
+            remedy = "Nothing was copied. Choose another folder."
+            raise BadInput(Problem("already exists", str(taken[0]), remedy=remedy))
+        for file in files:
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / file, folder / file)
+
+
+def approve(path: Path, by: str, now: datetime.datetime) -> tuple[LoadedSuite, Approval]:
+    if not (by := " ".join(by.split())) or not by.isprintable():
+        raise BadInput("--by must name the person who reviewed the set.")
+    if is_bundled(path):
+        remedy = f"Copy it with `calibrant init DIR --skill {path.parent.name}`, and approve that."
+        raise BadInput(Problem("a bundled suite cannot be approved in place", remedy=remedy))
+    suite = load_suite(path)
+    content = content_hash(suite.spec, suite.cases)
+    approval = Approval(by=by, at=now.replace(microsecond=0), content=content)
+    with writing(suite.folder):
+        write_approval(suite.folder, approval)
+    return suite, approval
+
+
+def lock(suite: LoadedSuite, judge: Judge, note: Callable[[str], None]) -> bool:
+    """Freeze the agreement design. False if it was locked as it is already."""
+    old, references = read_lock(suite.folder), read_references(suite)
+    new = next_lock(old, judge, references, read_calibration(suite.folder))
+    write_lock(suite.folder, new)
+    changed = old is None or old.fingerprint != new.fingerprint
+    if old and changed:
+        note("Calibrations made under the earlier lock are void.")
+    for name, reference in references.items():
+        if looser := loosenings(new, reference.marks):
+            note(f"warning: the gate will block on {name}, as {', '.join(looser)}.")
+    return changed
+
+
+def validate(suite: LoadedSuite) -> Validation:
+    problems: tuple[Problem, ...] = ()
+    warnings = [*suite.warnings, *_warnings(suite)]
+    try:
+        read_standing(suite)
+        if judge := suite.spec.judge:
+            labelled_exhibits(suite, judge)
+            warnings += label_warnings(suite, judge)
+    except BadInput as error:
+        problems = error.problems
+    return Validation(
+        valid=not problems,
+        suite=suite.spec.name,
+        cases=len(suite.cases),
+        targets=tuple(suite.spec.targets),
+        approved_by=suite.approval.by if suite.approval else None,
+        problems=problems,
+        warnings=tuple(warnings),
+    )
+
+
+def _warnings(suite: LoadedSuite) -> Iterator[Problem]:
+    """A key or a program that is missing here may well be there where the suite is run."""
+    spec = suite.spec
+    yield from gate_warnings(spec, len(suite.cases))
+    targets = {f"targets.{name}": target for name, target in spec.targets.items()}
+    if spec.judge:
+        targets |= {f"judge.chain[{at}]": member for at, member in enumerate(spec.judge.chain)}
+    for field, target in targets.items():
+        for message in target_problems(target, suite.folder):
+            yield Problem(message, field=field)
