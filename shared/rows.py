@@ -9,6 +9,9 @@ from msgspec import UNSET, UnsetType
 Status = Literal["ok", "truncated", "empty", "blocked", "timeout", "error", "cancelled"]
 Outcome = Literal["pass", "fail", "error"]
 Count = Annotated[int, msgspec.Meta(ge=0)]
+LARGEST_SCORE = 1e15
+ScoreValue = Annotated[float, msgspec.Meta(ge=-LARGEST_SCORE, le=LARGEST_SCORE)]
+"""A check's score. The limits keep out NaN, and numbers whose variance would overflow."""
 
 ANSWERED: frozenset[Status] = frozenset({"ok", "truncated"})
 """Graded and judged as they stand."""
@@ -103,6 +106,8 @@ class CheckResult(msgspec.Struct, frozen=True, omit_defaults=True):
     outcome: Outcome
     reason: str
     spans: tuple[tuple[int, int], ...] = ()
+    score: ScoreValue | None = None
+    """How good the answer is, from a check that measures it. Higher is better."""
 
 
 class Score(msgspec.Struct, frozen=True):

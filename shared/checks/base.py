@@ -67,6 +67,16 @@ def erred(reason: str) -> CheckResult:
     return CheckResult("error", reason)
 
 
+def scored(what: str, score: float, least: float) -> CheckResult:
+    """The result of holding a score to a check's `min_score`."""
+    if score >= least:
+        return CheckResult("pass", f"{what} {score:.4g}, at least {least:g}", score=score)
+    shown = f"{score:.4g}"
+    # A near miss must not read as a hit.
+    shown = shown if float(shown) < least else repr(score)
+    return CheckResult("fail", f"{what} {shown}, below {least:g}", score=score)
+
+
 def quote(text: str, limit: int = 120) -> str:
     """Evidence for a reason: on one line, shortened, in quotation marks."""
     line = " ".join(text[: limit * 4].split())

@@ -39,7 +39,7 @@ class Sandbox:
     async def _call(
         self, folder: str, check: PythonCheck, case: Case, answer: Answer
     ) -> CheckResult:
-        request = Request(check.function, check.timeout_s, case, answer)
+        request = Request(check, case, answer)
         try:
             async with self._pool.process(folder) as worker:
                 await _forget_if_edited(worker, check.function, Path(folder))
@@ -66,5 +66,5 @@ async def _exchange(worker: Process, request: Request) -> CheckResult:
     async with Stopwatch(request.load_timeout_s):
         await worker.send(request)
         await worker.receive()
-    async with Stopwatch(request.timeout_s):
+    async with Stopwatch(request.check.timeout_s):
         return msgspec.json.decode(await worker.receive(), type=CheckResult)

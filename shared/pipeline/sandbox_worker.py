@@ -8,7 +8,6 @@ import asyncio
 import faulthandler
 import inspect
 import os
-import traceback
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -17,22 +16,19 @@ from typing import Any, BinaryIO
 import msgspec
 
 from calibrant.shared.cases import Case
-from calibrant.shared.errors import BadInput
+from calibrant.shared.checks.python import PythonCheck, raised, result_of
 from calibrant.shared.functions import load_function
-from calibrant.shared.rows import Answer, CheckResult
-
-_LONGEST_REASON = 2000
+from calibrant.shared.rows import Answer
 
 
 class Request(msgspec.Struct, frozen=True):
-    function: str
-    timeout_s: float
+    check: PythonCheck
     case: Case
     answer: Answer
 
     @property
     def load_timeout_s(self) -> float:
-        return max(self.timeout_s, 20)
+        return max(self.check.timeout_s, 20)
 
 
 def serve() -> None:
@@ -56,21 +52,16 @@ def _handle(
 ) -> None:
     try:
         try:
-            function = load(request.function)
+            function = load(request.check.function)
         finally:
             replies.write(b"\n")
         returned = function(_plain(request.case), _plain(request.answer))
         if inspect.iscoroutine(returned):
             returned = runner.run(returned)
-        result = _result_of(returned, request.function)
-    except BadInput as error:
-        result = CheckResult("error", str(error))
+        result = result_of(returned, request.check)
     except BaseException as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        where = f"{Path(place.filename).name}:{place.lineno}"
-        result = CheckResult("error", f"`{request.function}` raised {error!r} at {where}")
-    reason = result.reason[:_LONGEST_REASON].encode(errors="replace").decode()
-    replies.write(msgspec.json.encode(CheckResult(result.outcome, reason)) + b"\n")
+        result = raised(error, request.check)
+    replies.write(msgspec.json.encode(result) + b"\n")
 
 
 def _plain(struct: msgspec.Struct) -> Any:
@@ -78,20 +69,6 @@ def _plain(struct: msgspec.Struct) -> Any:
     fields = msgspec.structs.asdict(struct).items()
     known = {name: value for name, value in fields if value is not msgspec.UNSET}
     return msgspec.json.decode(msgspec.json.encode(known))
-
-
-def _result_of(returned: object, function: str) -> CheckResult:
-    match returned:
-        case (verdict, str(reason)) | {"pass": verdict, "reason": str(reason)}:
-            pass
-        case {"pass": verdict} | verdict:
-            reason = f"`{function}` returned {verdict!r}"
-    # Truthiness would let a score of 0.1 or the text "fail" pass. NumPy's booleans are welcome.
-    if type(verdict).__name__ in ("bool", "bool_"):
-        return CheckResult("pass" if verdict else "fail", reason)
-    return CheckResult(
-        "error", f"`{function}` returned {returned!r:.80}, not a bool or a (bool, reason) pair"
-    )
 
 
 if __name__ == "__main__":

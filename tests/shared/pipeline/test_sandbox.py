@@ -94,6 +94,12 @@ async def test_a_hanging_function_holds_nothing_back_and_dies_when_cancelled(cal
         os.kill(pid, 0)
 
 
+async def test_a_score_comes_back_from_the_worker(call, sandbox, tmp_path):
+    check = PythonCheck(function="checks.py:score", min_score=0.5)
+    called = await sandbox.run(str(tmp_path), [check], Case("c1", "?"), Answer(output="Hi"))
+    assert (called[check].outcome, called[check].score) == ("fail", 0.1)
+
+
 async def test_the_pool_is_bounded_and_closing_ends_it(call, sandbox):
     pids = {int(r.reason) for r in await asyncio.gather(*(call("pid") for _ in range(20)))}
     assert len(pids) == 2
