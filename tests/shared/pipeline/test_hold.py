@@ -88,7 +88,7 @@ async def lapsed(request, store, stub):
     async with lapsed.node.alive("worker"):
         await lapsed.lapse()
         yield lapsed
-    await lapsed.worker.endpoints.close()
+    await lapsed.worker.clients.close()
 
 
 async def test_it_stores_what_it_bought_and_pays_only_for_rows_that_nobody_took(

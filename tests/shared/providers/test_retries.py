@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from yarl import URL
 
-from calibrant.shared.providers import asking
+from calibrant.shared.providers import retries
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed
 from calibrant.shared.providers.http_endpoint import proxy_for
 from calibrant.shared.rows import Answer, Usage
@@ -38,7 +38,7 @@ async def ask_script(*results, pacer=None, chance=0.0, **settings):
 
     target = OpenAITarget(model="m", price=PRICE, **settings)
     provider = SimpleNamespace(attempt=attempt)
-    return await asking.ask(provider, target, call_of(), pacer or RecordingPacer(), lambda: chance)
+    return await retries.ask(provider, target, call_of(), pacer or RecordingPacer(), lambda: chance)
 
 
 async def test_a_call_that_always_times_out_is_tried_three_times(server):
@@ -142,7 +142,7 @@ async def test_latency_is_the_answering_attempts_alone(monkeypatch):
 
     pacer = SimpleNamespace(admit=slowly, settle=slowly, pause=slowly)
     provider = SimpleNamespace(attempt=attempt)
-    answer = await asking.ask(provider, OpenAITarget(model="m"), call_of(), pacer)
+    answer = await retries.ask(provider, OpenAITarget(model="m"), call_of(), pacer)
     assert (answer.attempts, answer.latency_ms) == (2, 250)
 
 

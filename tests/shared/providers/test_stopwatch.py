@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from calibrant.shared.providers import asking
+from calibrant.shared.providers import retries
 from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import OpenAITarget
 from tests.support.providers import RecordingPacer, call_of
@@ -13,7 +13,7 @@ from tests.support.providers import RecordingPacer, call_of
 
 async def ask(attempt, **settings):
     target = OpenAITarget(model="m", retries=0, **settings)
-    return await asking.ask(SimpleNamespace(attempt=attempt), target, call_of(), RecordingPacer())
+    return await retries.ask(SimpleNamespace(attempt=attempt), target, call_of(), RecordingPacer())
 
 
 @pytest.fixture
