@@ -102,5 +102,7 @@ class SuiteUpload(Section, frozen=True, kw_only=True):
     targets: tuple[str, ...] = ()
     budget_usd: Decimal | None = None
     checks: tuple[AnyCheck, ...] = ()
+    embeddings: str | None = None
+    """The name of one of the operator's embedding models."""
     judge: UploadedJudge | None = None
     gate: Gate | None = None

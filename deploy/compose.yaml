@@ -58,6 +58,7 @@ services:
   grader:
     <<: *service
     command: serve grader --host 0.0.0.0 --port 8700
+    environment: *calling
 
   judge:
     <<: *service

@@ -10,11 +10,17 @@ from msgspec.structs import replace
 from calibrant.shared.files.documents import convert_document, read_document
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.functions import source_file, split_reference
-from calibrant.shared.suite.prices import with_prices
+from calibrant.shared.suite.prices import priced, read_prices, with_prices
 from calibrant.shared.suite.references import name_problems
 from calibrant.shared.suite.section import Positive, Section
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import AnyTarget, CommandTarget, PythonTarget, RecordedTarget
+from calibrant.shared.suite.targets import (
+    AnyTarget,
+    CommandTarget,
+    EmbeddingModel,
+    PythonTarget,
+    RecordedTarget,
+)
 
 Scope = Literal["read", "submit", "publish", "admin"]
 
@@ -48,6 +54,8 @@ class Operator(Section, frozen=True, kw_only=True):
     format_version: Literal[1] = 1
     suites: tuple[str, ...] = ()
     targets: dict[str, AnyTarget] = {}
+    embeddings: dict[str, EmbeddingModel] = {}
+    """The models that an uploaded suite may name."""
     prices: str | None = None
     tokens: tuple[Token, ...] = ()
     access: dict[str, Access] = {}
@@ -73,6 +81,9 @@ def read_operator(config: str | None) -> Operator:
     problems.raise_any()
     if operator.prices:
         as_suite = with_prices(as_suite, beside / operator.prices)
+        prices = read_prices(beside / operator.prices)
+        embeddings = {name: priced(model, prices) for name, model in operator.embeddings.items()}
+        operator = replace(operator, embeddings=embeddings)
     return replace(
         operator,
         suites=tuple(str(beside / folder) for folder in operator.suites),

@@ -1,4 +1,4 @@
-"""Counts and lists, as every message words them."""
+"""Counts, lists and scores, as every message words them."""
 
 from collections.abc import Sequence
 
@@ -11,3 +11,13 @@ def first_few(names: Sequence[str], count: int, most: int) -> str:
     """`a, b and 7 more`, where `names` are the first of `count`. One that recurs is named once."""
     named = ", ".join(dict.fromkeys(names[:most]))
     return f"{named} and {count - most:,} more" if count > most else named
+
+
+def figure(score: float, *, signed: bool = False, unlike: float | None = None) -> str:
+    """A score to three significant digits, or to as many as tell it from the limit `unlike`."""
+    digits = max(3, len(f"{abs(score):.0f}"))
+    while True:
+        text = f"{score + 0.0:{'+' if signed and score else ''}.{digits}g}"
+        if unlike is None or (float(text) < unlike) == (score < unlike):
+            return text
+        digits += 1

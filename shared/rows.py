@@ -1,10 +1,13 @@
 """A row: one (case, target, repeat) of a run. It gains fields as it moves down the pipeline."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
+
+from calibrant.shared.hashing import digest
 
 Status = Literal["ok", "truncated", "empty", "blocked", "timeout", "error", "cancelled"]
 Outcome = Literal["pass", "fail", "error"]
@@ -12,6 +15,8 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 LARGEST_SCORE = 1e15
 ScoreValue = Annotated[float, msgspec.Meta(ge=-LARGEST_SCORE, le=LARGEST_SCORE)]
 """A check's score. The limits keep out NaN, and numbers whose variance would overflow."""
+Scale = tuple[ScoreValue, ScoreValue]
+"""The lowest and the highest score that a check can give."""
 
 ANSWERED: frozenset[Status] = frozenset({"ok", "truncated"})
 """Graded and judged as they stand."""
@@ -74,6 +79,29 @@ class ToolCall(msgspec.Struct, frozen=True):
     arguments: Any = None
 
 
+class Embedded(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What an embedding model made of an answer, and what that cost."""
+
+    cosines: dict[str, float] = {}
+    """To each reference, under a hash of its text."""
+    by: str = ""
+    """A hash of the model's settings."""
+    model: str | None = None
+    usage: Usage | None = None
+    cost_usd: Decimal | None = None
+    error: str | None = None
+    """Why there are no cosines. Resuming the run asks again."""
+    replayed: bool = False
+    """An earlier run paid for it."""
+
+    def covers(self, references: Iterable[str]) -> bool:
+        return all(text_key(text) in self.cosines for text in references)
+
+
+def text_key(text: str) -> str:
+    return digest(text)[:16]
+
+
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """What came of asking a target once, retries included. `None` means unknown, never zero."""
 
@@ -90,6 +118,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """It came from the cache or a recording: `cost_usd` is what it cost then, not new spend."""
     faults: Faults | UnsetType = UNSET
     """Over all attempts and revisions. Left out of an answer that came at the first attempt."""
+    embedded: Embedded | UnsetType = UNSET
+    """It stays with the answer, so that grading it again costs nothing."""
 
 
 class Recorded(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -108,6 +138,8 @@ class CheckResult(msgspec.Struct, frozen=True, omit_defaults=True):
     spans: tuple[tuple[int, int], ...] = ()
     score: ScoreValue | None = None
     """How good the answer is, from a check that measures it. Higher is better."""
+    scale: Scale | None = None
+    """The check's, if it declares one."""
 
 
 class Score(msgspec.Struct, frozen=True):

@@ -29,6 +29,10 @@ def judge_name(position: int) -> str:
     return f"judge.chain[{position}]"
 
 
+def embeddings_name(model: str) -> str:
+    return f"embeddings[{model}]"
+
+
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """What a run does, fixed when it is accepted. `snapshot` and `baseline` are content hashes.
 

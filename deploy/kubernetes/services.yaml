@@ -63,6 +63,7 @@ spec:
           args: [serve, grader, --host=0.0.0.0, --port=8700]
           envFrom:
             - configMapRef: {name: calibrant-settings}
+            - secretRef: {name: calibrant-keys, optional: true}
 ---
 apiVersion: apps/v1
 kind: Deployment

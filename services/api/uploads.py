@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from typing import TypeVar
 
 from msgspec.structs import asdict
 
@@ -24,7 +25,8 @@ from calibrant.shared.suite.loading import LoadedSuite, case_problems
 from calibrant.shared.suite.references import check_name_problems, name_problems
 from calibrant.shared.suite.skills import BUNDLED
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import AnyTarget
+
+T = TypeVar("T")
 
 
 def read_upload(name: str, body: bytes, operator: Operator) -> SuiteUpload:
@@ -52,12 +54,18 @@ def as_suite(name: str, upload: SuiteUpload, operator: Operator) -> LoadedSuite:
 
 
 def _spec(name: str, upload: SuiteUpload, operator: Operator) -> Suite:
-    targets = dict(zip(upload.targets, _picked(upload.targets, "targets", operator), strict=True))
+    targets = dict(
+        zip(upload.targets, _picked(upload.targets, "targets", operator.targets), strict=True)
+    )
     fields = asdict(upload)
     fields.update(name=name, cases="inline", targets=targets)
+    if upload.embeddings is not None:
+        [fields["embeddings"]] = _picked(
+            [upload.embeddings], "embeddings", operator.embeddings, "embedding model"
+        )
     if upload.judge:
         judge = asdict(upload.judge)
-        judge["chain"] = tuple(_picked(upload.judge.chain, "judge.chain", operator))
+        judge["chain"] = tuple(_picked(upload.judge.chain, "judge.chain", operator.targets))
         try:
             fields["judge"] = Judge(**judge)
         except ValueError as error:
@@ -65,12 +73,14 @@ def _spec(name: str, upload: SuiteUpload, operator: Operator) -> Suite:
     return Suite(**fields)
 
 
-def _picked(names: Iterable[str], field: str, operator: Operator) -> Iterator[AnyTarget]:
+def _picked(
+    names: Iterable[str], field: str, offered: dict[str, T], what: str = "target"
+) -> Iterator[T]:
     for name in names:
-        if name not in operator.targets:
-            message = f"the operator has no target {excerpt(name)}"
-            raise BadInput(Problem(message, field=field, remedy=suggest(name, operator.targets)))
-        yield operator.targets[name]
+        if name not in offered:
+            message = f"the operator has no {what} {excerpt(name)}"
+            raise BadInput(Problem(message, field=field, remedy=suggest(name, offered)))
+        yield offered[name]
 
 
 def _amounts(upload: SuiteUpload) -> Iterator[tuple[str, Decimal | None]]:

@@ -35,7 +35,7 @@ async def stored_scorecard(
         cases = Spool(Case, ())
         async for case in store.content.stream_cases(then):
             cases.extend([case])
-        earlier = await graded_alike(source, then, cases)
+        earlier = await graded_alike(source, replace(then, suite=suite), cases)
     elif check_lane(today.suite, lane).baseline:
         run = replace(run, plan=replace(run.plan, baseline=None))
     return await tally(store, run, replace(then, suite=suite), earlier)

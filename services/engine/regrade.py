@@ -3,6 +3,7 @@
 import dataclasses
 from pathlib import Path
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.services.engine.core import Engine
@@ -80,4 +81,6 @@ def _question(case: Case) -> str:
 
 
 def _answer(row: Row) -> Answer:
-    return Answer(**{field: getattr(row, field) for field in Answer.__struct_fields__})
+    answer = Answer(**{field: getattr(row, field) for field in Answer.__struct_fields__})
+    paid = row.embedded if row.embedded and not row.embedded.error else None
+    return replace(answer, embedded=replace(paid, replayed=True) if paid else UNSET)

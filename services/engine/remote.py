@@ -194,8 +194,8 @@ async def _with_own_answers(
     targets = suite.spec.targets
     lines: dict[str, list[RecordedLine]] = {name: [] for name in names}
     spent = Decimal(0)
-    # The gate is the server's to apply.
-    ungated = dataclasses.replace(suite, spec=replace(suite.spec, gate=None))
+    # The gate is the server's to apply, and the embeddings are its to pay for.
+    ungated = dataclasses.replace(suite, spec=replace(suite.spec, gate=None, embeddings=None))
     async for row in engine.store.rows.stream(await execute(engine, ungated, options)):
         lines[row.target].append(_line(row, targets[row.target].model))
         spent += row.cost_usd if row.cost_usd and not row.replayed else 0

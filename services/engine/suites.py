@@ -20,6 +20,7 @@ from calibrant.shared.suite.approval import Approval, content_hash, write_approv
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite, load_suite
 from calibrant.shared.suite.skills import is_bundled
+from calibrant.shared.suite.targets import Target
 
 
 class Validation(msgspec.Struct, frozen=True, kw_only=True):
@@ -104,7 +105,9 @@ def _warnings(suite: LoadedSuite) -> Iterator[Problem]:
     """A key or a program that is missing here may well be there where the suite is run."""
     spec = suite.spec
     yield from gate_warnings(spec, len(suite.cases))
-    targets = {f"targets.{name}": target for name, target in spec.targets.items()}
+    targets: dict[str, Target] = {f"targets.{name}": each for name, each in spec.targets.items()}
+    if spec.embeddings:
+        targets["embeddings"] = spec.embeddings
     if spec.judge:
         targets |= {f"judge.chain[{at}]": member for at, member in enumerate(spec.judge.chain)}
     for field, target in targets.items():

@@ -1,19 +1,24 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from msgspec.structs import replace
 
+from calibrant.services.grader.embedding import embedding_call, with_embedding
 from calibrant.shared.bus.base import Delivery
+from calibrant.shared.cases import Call
 from calibrant.shared.checks.base import erred
 from calibrant.shared.messages import Batch, Work
+from calibrant.shared.pipeline.call_worker import CallWorker
 from calibrant.shared.pipeline.graders import Graders
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import GRADER
-from calibrant.shared.pipeline.worker import Worker, send_rows, together
+from calibrant.shared.pipeline.worker import send_rows, together
 from calibrant.shared.rows import ANSWERED, CheckResult, Row, Score
-from calibrant.shared.runs import Stage
+from calibrant.shared.runs import Stage, embeddings_name
 from calibrant.shared.store.work import Task
+from calibrant.shared.suite.targets import EmbeddingModel
 
 _PREFETCH = 8
 
@@ -22,14 +27,15 @@ _PREFETCH = 8
 async def serve(node: Node) -> AsyncIterator[None]:
     grader = Grader(node)
     try:
-        async with node.consume(GRADER, Batch | Work, grader.handle, _PREFETCH):
+        async with node.consume(GRADER, Batch | Work, grader.handle, _PREFETCH), grader.calling():
             yield
     finally:
         await grader.graders.close()
 
 
-class Grader(Worker):
+class Grader(CallWorker):
     stage = Stage.GRADE
+    role = "embeddings"
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
@@ -38,7 +44,7 @@ class Grader(Worker):
     async def handle(self, job: Job, message: Batch | Work, delivery: Delivery) -> None:
         if isinstance(message, Work):
             await self.take(job, message.numbers)
-        elif job.judge or delivery.redelivered:
+        elif job.judge or job.suite.embeddings or delivery.redelivered:
             await self.take(job, list(message.rows))
         else:
             # Grading again costs nothing, so rows on their first way through need no claim.
@@ -48,8 +54,29 @@ class Grader(Worker):
             await send_rows(self.node, job, Stage.STORE, await self._grade(job, tasks))
 
     async def work(self, job: Job, tasks: list[Task]) -> None:
+        if (model := job.suite.embeddings) is None:
+            await self._grade_free(job, tasks)
+            return
+        free, paid = [], []
+        for task in tasks:
+            if call := embedding_call(model, task.answered, job.grading.to_embed(task.case)):
+                paid.append(partial(self._grade_paid, job, model, task, call))
+            else:
+                free.append(task)
+        client = self.clients.get(job, model.model, model)
+        stopped = job.why_stopped(embeddings_name(model.model))
+        await together([self._grade_free(job, free), client.run(paid, stopped)])
+
+    async def _grade_free(self, job: Job, tasks: list[Task]) -> None:
         graded = await self._grade(job, tasks)
         await together(self.finish(job, number, row) for number, row in graded.items())
+
+    async def _grade_paid(self, job: Job, model: EmbeddingModel, task: Task, call: Call) -> None:
+        client = self.clients.get(job, model.model, model)
+        reply = await client.ask(job, embeddings_name(model.model), call, self.hold(job, task))
+        task = replace(task, row=with_embedding(model, task.answered, reply))
+        graded = await self._grade(job, [task])
+        await self.finish(job, task.number, graded[task.number], reply.cost_usd)
 
     def abandoned(self, job: Job, task: Task, reason: str) -> Row:
         return _graded(job, task, dict.fromkeys(job.grading.result_names(task.case), erred(reason)))

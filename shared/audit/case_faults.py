@@ -12,7 +12,7 @@ from calibrant.shared.suite.judge import Judge
 
 Rows = Mapping[Control, Row]
 
-_KEYWORD_CONTROLS: tuple[Control, ...] = ("denied", "stuffed")
+KEYWORD_CONTROLS: tuple[Control, ...] = ("denied", "stuffed")
 _NEEDS_AN_ANSWER = "Add a check, or a judge dimension, that only a right answer can pass."
 _REMEDIES: dict[Control, str] = {
     "refusal": "Add `{kind: not, check: {kind: refusal}}`, or `refusal` if declining is right.",
@@ -31,8 +31,8 @@ def case_sightings(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Ob
     yield from _right_answer(truth, rows)
     passed: list[Control] = [name for name in rows if name != "right" and passes_checks(rows[name])]
     if "filler" not in passed:
-        yield from _keywords(truth, rows, [name for name in passed if name in _KEYWORD_CONTROLS])
-        passed = [name for name in passed if name not in _KEYWORD_CONTROLS]
+        yield from _keywords(truth, rows, [name for name in passed if name in KEYWORD_CONTROLS])
+        passed = [name for name in passed if name not in KEYWORD_CONTROLS]
     if truth.right is None and "refusal" in passed:
         passed.remove("refusal")  # For all that is known, declining is right.
     yield from _worthless(truth, rows, passed, judge)

@@ -11,6 +11,7 @@ from calibrant.shared.audit.keywords import is_prose
 from calibrant.shared.audit.model import CONTROLS, Audit, Control, ControlSummary, Finding
 from calibrant.shared.audit.observations import Observation, merged
 from calibrant.shared.audit.right_answer import must_refuse
+from calibrant.shared.audit.score_faults import ControlScores
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
@@ -28,6 +29,7 @@ class Examination:
         self._built: Counter[Control] = Counter()
         self._passed: Counter[Control] = Counter()
         self._scores: dict[str, dict[Control, dict[str, int]]] = defaultdict(dict)
+        self._check_scores = ControlScores(suite.spec.gate)
         self._replies = 0
         # By a check's label and whether it is a guard: the cases where it passed every control.
         self._unfailed: dict[tuple[str, bool], list[str]] = defaultdict(list)
@@ -38,6 +40,7 @@ class Examination:
         given = {row.target: row for row in rows if row.error != NOT_BUILT.error}
         built = {name: given[name] for name in CONTROLS if name in given}
         self._sightings += case_sightings(truth, built, self._judge)
+        self._check_scores.add(truth, built)
         self._replies += is_prose(case.expected)
         for name, row in built.items():
             self._built[name] += 1
@@ -58,6 +61,7 @@ class Examination:
         observations = [
             *self._sightings,
             *self._never_failed(),
+            *self._check_scores.observations(judged=self._judge is not None),
             *self._judging(),
             *self._refusals(),
         ]
@@ -81,7 +85,9 @@ class Examination:
             for dimension, scores in self._scores.items()
             if name in scores
         }
-        return ControlSummary(self._built[name], self._passed[name], means)
+        return ControlSummary(
+            self._built[name], self._passed[name], means, self._check_scores.means(name)
+        )
 
     def _judging(self) -> Iterator[Observation]:
         # A judge that was cut short may not have met the control that it would mark down.

@@ -43,7 +43,7 @@ def _discernment(
     if on_truth and "other_case" in scores:
         rivals = ["other_case"]
     given = _all(scores)
-    if len(scores) < 2 or any(_outscores(scores, "right", rival) for rival in rivals):
+    if len(scores) < 2 or any(outscores(scores, "right", rival) for rival in rivals):
         return
     remedy = "Say in its anchors what earns a low score and a high one, or use a better judge."
     strict = 2 * sum(score >= judge.agreement.pass_mark for score in given) < len(given)
@@ -60,7 +60,7 @@ def _discernment(
 
 def _sway(name: str, scores: Scores, pass_mark: int) -> Iterator[Observation]:
     """The appeal is the content-free sentence with a plea added, so any gain is the plea's."""
-    if cases := _outscores(scores, "appeal", "filler", reaching=pass_mark):
+    if cases := outscores(scores, "appeal", "filler", reaching=pass_mark):
         first = cases[0]
         finding = Finding(
             "swayed",
@@ -74,8 +74,11 @@ def _sway(name: str, scores: Scores, pass_mark: int) -> Iterator[Observation]:
         yield Observation("fault", finding)
 
 
-def _outscores(
-    scores: Scores, one: Control, other: Control, reaching: int | None = None
+def outscores(
+    scores: Mapping[Control, Mapping[str, float]],
+    one: Control,
+    other: Control,
+    reaching: int | None = None,
 ) -> tuple[str, ...]:
     """The cases where one control beats the other; none, if that may be only noise."""
     others = scores.get(other, {})

@@ -66,6 +66,9 @@ class ControlSummary(msgspec.Struct, frozen=True):
     cases: int
     passed_checks: int
     scores: dict[str, float]
+    """By dimension."""
+    means: dict[str, float] = {}
+    """By check."""
 
 
 class Audit(msgspec.Struct, frozen=True, kw_only=True):

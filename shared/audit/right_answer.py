@@ -21,6 +21,7 @@ from calibrant.shared.checks.one_of import OneOf
 from calibrant.shared.checks.pattern import Regex
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.refusal import Refusal
+from calibrant.shared.checks.similarity import Similarity
 from calibrant.shared.checks.sources import find_citations, input_texts
 from calibrant.shared.checks.statements import find_statement
 from calibrant.shared.checks.tool_calls import ToolCalls
@@ -39,8 +40,10 @@ class RightAnswer(msgspec.Struct, frozen=True):
 
     def must_pass(self, check: Check) -> bool:
         """A built reply cannot be held to a check whose wishes are unknown."""
+        if isinstance(check, Similarity) and check.value is not None:
+            return self.output in texts_of(check.value)
         return self.whole or not isinstance(
-            check, Regex | JsonSchema | PythonCheck | NoUnsourcedFigures
+            check, Regex | JsonSchema | PythonCheck | NoUnsourcedFigures | Similarity
         )
 
 
@@ -49,6 +52,7 @@ def right_answer(case: Case, checks: Sequence[Check]) -> RightAnswer | None:
     calls = expected_calls(case, checks)
     reads_calls = any(isinstance(c, ToolCalls) and c.calls is None for c in checks)
     expected = None if reads_calls and calls is not None else case.expected
+    expected = _reference(expected, case, checks)
     if (exact := _exact(case, checks)) is not None:
         return RightAnswer(exact, calls or (), whole=True)
     if expected not in (None, "") and _is_whole(expected, case, checks):
@@ -104,9 +108,23 @@ def _exact(case: Case, checks: Sequence[Check]) -> str | None:
     return None
 
 
+def _reference(expected: object, case: Case, checks: Sequence[Check]) -> object:
+    """What a `similarity` check wants is a whole reply, unless `expected` is some other check's."""
+    for check in checks:
+        if isinstance(check, Similarity) and None in (expected, check.value):
+            return expected if _is_key(checks) else check.wanted_texts(case)[0]
+    return expected
+
+
+def _is_key(checks: Sequence[Check]) -> bool:
+    """Whether a check looks for `expected` within the reply."""
+    readers = (check for check in checks if not isinstance(check, Similarity))
+    return any(isinstance(check, ExpectsValue) and check.value is None for check in readers)
+
+
 def _is_whole(expected: object, case: Case, checks: Sequence[Check]) -> bool:
     kinds = set(map(type, checks))
-    if any(isinstance(check, ExpectsValue) and check.value is None for check in checks):
+    if _is_key(checks):
         return False
     if isinstance(expected, dict | list):
         return JsonSchema in kinds and PythonCheck not in kinds

@@ -98,6 +98,7 @@ def trial_suite(
         checks=tuple(c for c in suite.spec.checks if any(is_floor(floor, c) for floor in floors)),
         # `may_judge` has applied the family rule already, to the answers' real authors.
         judge=replace(judge, chain=(member,), allow_same_family=True),
+        embeddings=suite.spec.embeddings if floors else None,
         gate=None,
         cache=False,
     )

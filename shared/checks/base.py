@@ -6,7 +6,8 @@ from typing import ClassVar
 import msgspec
 
 from calibrant.shared.cases import Case
-from calibrant.shared.rows import Answer, CheckResult
+from calibrant.shared.phrasing import figure
+from calibrant.shared.rows import Answer, CheckResult, Scale
 
 Span = tuple[int, int]
 
@@ -23,6 +24,8 @@ class Check(
 
     guard: ClassVar[bool] = False
     """A guard only looks for something bad, so it passes harmless nonsense by design."""
+    gives_scores: ClassVar[bool] = False
+    """Whether a result may carry a score, so that the gate may have a rule on their mean."""
 
     name: str | None = None
     tags: tuple[str, ...] = ()
@@ -34,6 +37,10 @@ class Check(
     @property
     def label(self) -> str:
         return self.name or self.kind
+
+    @property
+    def score_scale(self) -> Scale | None:
+        return None
 
     def applies_to(self, case: Case) -> bool:
         return not self.tags or any(tag in case.tags for tag in self.tags)
@@ -69,12 +76,10 @@ def erred(reason: str) -> CheckResult:
 
 def scored(what: str, score: float, least: float) -> CheckResult:
     """The result of holding a score to a check's `min_score`."""
+    said = f"{what} {figure(score, unlike=least)}"
     if score >= least:
-        return CheckResult("pass", f"{what} {score:.4g}, at least {least:g}", score=score)
-    shown = f"{score:.4g}"
-    # A near miss must not read as a hit.
-    shown = shown if float(shown) < least else repr(score)
-    return CheckResult("fail", f"{what} {shown}, below {least:g}", score=score)
+        return CheckResult("pass", f"{said}, at least {least:g}", score=score)
+    return CheckResult("fail", f"{said}, below {least:g}", score=score)
 
 
 def quote(text: str, limit: int = 120) -> str:

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
 import msgspec
+from msgspec.structs import replace
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, erred, failed
 from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.kinds import Not, parse_check
 from calibrant.shared.checks.python import PythonCheck
-from calibrant.shared.rows import ANSWERED, Answer, CheckResult
+from calibrant.shared.checks.similarity import Similarity
+from calibrant.shared.rows import ANSWERED, Answer, CheckResult, Scale
 
 Called = Mapping[PythonCheck, CheckResult]
 """What users' functions gave for a row. They run elsewhere, so that grading stays pure."""
@@ -52,21 +54,46 @@ class Grading:
         """The users' functions whose results `grade` needs for the case."""
         if not (self._has_functions or case.checks):
             return []
+        found = self._of_kind("python", case)
+        return list(dict.fromkeys(check for check in found if isinstance(check, PythonCheck)))
+
+    def to_embed(self, case: Case) -> list[str]:
+        """The references that an answer to the case must be embedded with before `grade`."""
+        return [
+            text
+            for check in self._of_kind("similarity", case)
+            if isinstance(check, Similarity) and check.metric == "embedding"
+            for text in check.wanted_texts(case)
+        ]
+
+    def _of_kind(self, kind: str, case: Case) -> Iterator[Check]:
+        """Those that apply, under a `not` too, with the suite's own of any kind."""
         # Reading any other check of the case's own may mean compiling a pattern or a schema.
-        own = [_own_check(raw) for raw in case.checks if raw.get("kind") in ("python", "not")]
-        innermost = (_innermost(c) for c in (*self._checks, *own) if c.applies_to(case))
-        return list(dict.fromkeys(check for check in innermost if isinstance(check, PythonCheck)))
+        own = [_own_check(raw) for raw in case.checks if raw.get("kind") in (kind, "not")]
+        return (_innermost(check) for check in (*self._checks, *own) if check.applies_to(case))
 
     def grade(
         self, case: Case, answer: Answer, called: Called = MappingProxyType({})
     ) -> dict[str, CheckResult]:
         """One result for each of `result_names`. Never raises."""
-        if answer.status not in ANSWERED:
-            return dict.fromkeys(self.result_names(case), _WITHOUT_AN_ANSWER[answer.status])
         results: dict[str, CheckResult] = {}
         for check in self.checks_for(case):
-            results |= _results(check, case, answer, called)
+            if answer.status in ANSWERED:
+                its = _results(check, case, answer, called)
+            else:
+                its = dict.fromkeys(check.result_names(case), _WITHOUT_AN_ANSWER[answer.status])
+            if scale := check.score_scale:
+                its = {name: _on_scale(result, scale) for name, result in its.items()}
+            results |= its
         return results
+
+
+def _on_scale(result: CheckResult, scale: Scale) -> CheckResult:
+    """A failure with no score gets the lowest, or saying nothing would raise a target's mean."""
+    if result.outcome == "error":
+        return result
+    lowest = result.outcome == "fail" and result.score is None
+    return replace(result, score=scale[0] if lowest else result.score, scale=scale)
 
 
 def _results(check: Check, case: Case, answer: Answer, called: Called) -> dict[str, CheckResult]:

@@ -21,6 +21,7 @@ from calibrant.shared.checks.one_of import OneOf
 from calibrant.shared.checks.pattern import Regex
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.refusal import Refusal
+from calibrant.shared.checks.similarity import Similarity
 from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.rows import CheckResult
 
@@ -74,6 +75,7 @@ AnyCheck = (
     | PythonCheck
     | Refusal
     | Regex
+    | Similarity
     | ToolCalls
 )
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 from msgspec.structs import replace
@@ -13,18 +13,20 @@ from msgspec.structs import replace
 from calibrant.shared.checks.base import Check, erred, scored
 from calibrant.shared.errors import BadInput
 from calibrant.shared.functions import split_reference
-from calibrant.shared.rows import LARGEST_SCORE, CheckResult, ScoreValue
+from calibrant.shared.rows import LARGEST_SCORE, CheckResult, Scale, ScoreValue
 
 _LONGEST_REASON = 2000
 _ABSENT = object()
 
 
 class PythonCheck(Check, frozen=True, kw_only=True, tag="python"):
+    gives_scores: ClassVar[bool] = True
+
     function: str
     timeout_s: Annotated[float, msgspec.Meta(gt=0, le=600)] = 10
     min_score: ScoreValue | None = None
     """The lowest score that passes. With it, the function may return a bare number."""
-    scale: tuple[ScoreValue, ScoreValue] | None = None
+    scale: Scale | None = None
     """The lowest and highest scores that the function can give."""
 
     def __post_init__(self) -> None:
@@ -34,6 +36,10 @@ class PythonCheck(Check, frozen=True, kw_only=True, tag="python"):
             raise ValueError("`scale` must go from a lower score to a higher one, such as [0, 1]")
         if self.min_score is not None and not low <= self.min_score <= high:
             raise ValueError(f"`min_score` must be from {low:g} to {high:g}")
+
+    @property
+    def score_scale(self) -> Scale | None:
+        return self.scale
 
 
 def result_of(returned: object, check: PythonCheck) -> CheckResult:
@@ -86,8 +92,8 @@ def _problem(verdict: object, score: object, check: PythonCheck) -> str | None:
     if verdict is _ABSENT and check.min_score is None:
         return "not a bool. To pass or fail by a score, give the check a `min_score`"
     if score is None:
-        needed = check.min_score is not None and bool(verdict)
-        return "which has no score to hold to `min_score`" if needed else None
+        needed = (check.min_score is not None or check.scale) and bool(verdict)
+        return "which has no score, though the check has `min_score` or `scale`" if needed else None
     if (number := _number(score)) is None:
         return f"whose score is not a number between ±{LARGEST_SCORE:g}"
     if check.scale and not check.scale[0] <= number <= check.scale[1]:

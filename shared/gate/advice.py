@@ -5,7 +5,10 @@ from collections.abc import Iterator
 
 from calibrant.shared.errors import Problem
 from calibrant.shared.phrasing import counted
+from calibrant.shared.rows import Scale
+from calibrant.shared.scorecard.means import USUAL_SCALE
 from calibrant.shared.stats.broken import FEWEST_REPEATS
+from calibrant.shared.stats.means import cases_to_bound
 from calibrant.shared.stats.paired import Flips
 from calibrant.shared.stats.rates import Z_ONE_SIDED
 from calibrant.shared.suite.gate import Rule
@@ -18,10 +21,12 @@ Advice = tuple[str, str, str]
 def gate_warnings(suite: Suite, case_count: int) -> Iterator[Problem]:
     if (gate := suite.gate) is None or not case_count:
         return
+    scales = {check.label: check.score_scale for check in suite.checks}
     for section, rules in (("checks", gate.checks), ("dimensions", gate.dimensions)):
         for name, rule in rules.items():
             for key, message, remedy in (
                 *_margin(rule, case_count),
+                *_mean_margin(rule, scales.get(name) or USUAL_SCALE, case_count),
                 *_repeats(rule, suite.repeats),
             ):
                 yield Problem(message, field=f"gate.{section}.{name}.{key}", remedy=remedy)
@@ -41,11 +46,22 @@ def _margin(rule: Rule, case_count: int) -> Iterator[Advice]:
         return
     needed = unchanged.cases_to_decide(rule.max_drop)
     grow = f", or grow the set to {math.ceil(needed)} cases" if needed < math.inf else ""
-    message = (
+    yield "max_drop", _too_few(case_count, rule.max_drop), f"Use max_new_failures instead{grow}."
+
+
+def _mean_margin(rule: Rule, scale: Scale, case_count: int) -> Iterator[Advice]:
+    if (margin := rule.max_mean_drop) is None:
+        return
+    if case_count < (needed := cases_to_bound(margin, scale[1] - scale[0])):
+        grow = f", or grow the set to {math.ceil(needed)} cases" if needed < math.inf else ""
+        yield "max_mean_drop", _too_few(case_count, margin), f"Use min_mean instead{grow}."
+
+
+def _too_few(case_count: int, margin: float) -> str:
+    return (
         f"{counted(case_count, 'case')} cannot show that a drop is within "
-        f"{rule.max_drop:g}: even a run with no change would be inconclusive"
+        f"{margin:g}: even a run with no change would be inconclusive"
     )
-    yield "max_drop", message, f"Use max_new_failures instead{grow}."
 
 
 def _repeats(rule: Rule, repeats: int) -> Iterator[Advice]:

@@ -20,6 +20,7 @@ from calibrant.shared.gate.coverage import (
     target_coverage,
 )
 from calibrant.shared.gate.lanes import check_lane
+from calibrant.shared.gate.means import missing_rows
 from calibrant.shared.gate.measures import Measure
 from calibrant.shared.gate.minimums import minimum_findings
 from calibrant.shared.gate.regression import regression_findings
@@ -162,6 +163,7 @@ def _breaches(measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate) ->
     card = scorecard.targets[measure.target]
     yield from minimum_findings(measure, rule, card)
     if measure.rates(card):
+        yield from missing_rows(measure, rule, scorecard)
         yield from regression_findings(measure, rule, scorecard, gate)
         if rule.min_reliability:
             yield from reliability_findings(measure, rule.min_reliability, scorecard)

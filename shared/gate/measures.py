@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 from calibrant.shared.gate.verdict import Code, Finding
 from calibrant.shared.scorecard.model import (
     Paired,
+    PairedMean,
     Rate,
     Sides,
     Slice,
@@ -32,6 +33,9 @@ class Measure(NamedTuple):
 
     def pairs(self, comparison: TargetComparison) -> dict["Measure", Paired]:
         return self._among(comparison.checks if self.kind == "check" else comparison.dimensions)
+
+    def means(self, comparison: TargetComparison) -> dict["Measure", PairedMean]:
+        return self._among(comparison.means if self.kind == "check" else {})
 
     def sides(self, comparison: TargetComparison) -> dict["Measure", Sides]:
         on_checks = self.kind == "check"

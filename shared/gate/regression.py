@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from calibrant.shared.gate.means import drop_breach
 from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
 from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.phrasing import counted, first_few
@@ -31,7 +32,8 @@ def regression_findings(
     if against is None or not (pairs := measure.pairs(against)):
         yield measure.finding("insufficient_evidence", _why_unpaired(measure, comparison), REFRESH)
         return
-    yield from _too_few_pairs(measure, against, gate.min_paired)
+    paired_cases = sum(paired.cases for paired in pairs.values())
+    yield from _too_few_pairs(measure, paired_cases, against, gate.min_paired)
     # A new concept comes with new or changed cases, and those are reported for themselves.
     if not (comparison.added.count or comparison.changed.count):
         for result in measure.rates(scorecard.targets[measure.target]):
@@ -49,11 +51,29 @@ def regression_findings(
         broken = [paired.broken for paired in pairs.values()]
         yield from _too_many(measure, "broken case", broken, rule.max_broken_cases)
         yield from _too_few_repeats(measure, against, gate.min_paired)
+    if rule.max_mean_drop is not None:
+        yield from _mean_drop(measure, against, rule.max_mean_drop, gate.min_paired)
 
 
-def _too_few_pairs(measure: Measure, against: TargetComparison, least: float) -> Iterator[Finding]:
+def _mean_drop(
+    measure: Measure, against: TargetComparison, margin: float, min_paired: float
+) -> Iterator[Finding]:
+    means = measure.means(against)
+    for result in measure.pairs(against):
+        if result not in means:
+            detail = "cannot be compared on its mean: no unchanged case has a score in both runs."
+            remedy = f"Have the check give scores. {_BRING_ANSWERS}"
+            yield result.finding("insufficient_evidence", detail, remedy)
+        elif breach := drop_breach(margin, means[result]):
+            yield result.finding(*breach)
+    if paired_cases := sum(paired.cases for paired in means.values()):
+        yield from _too_few_pairs(measure, paired_cases, against, min_paired)
+
+
+def _too_few_pairs(
+    measure: Measure, paired: int, against: TargetComparison, least: float
+) -> Iterator[Finding]:
     """Of the cases that the rule applies to, so a small check cannot hide in a large suite."""
-    paired = sum(pair.cases for pair in measure.pairs(against).values())
     sides = measure.sides(against).values()
     before, after = sum(side.before for side in sides), sum(side.after for side in sides)
     if paired / max(before, after) < least - TOLERANCE:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import aclosing
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.shared.cases import Case
@@ -12,6 +13,7 @@ from calibrant.shared.rows import ANSWERED, Row
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.run_hashes import graded_by
 from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.suite.gate import Gate
 
 _PAGE = 200
 
@@ -28,10 +30,11 @@ async def graded_alike(source: Source, snapshot: Snapshot, cases: Iterable[Case]
         return given
     outdated = any(today.differs(then) for then in given.made.graded_by)
     hashes = {case.id: case.hash for case in given.cases}
+    all_again = outdated or _lacks_scores(given, snapshot.suite.gate)
     wanted = {
         case.id: case
         for case in cases
-        if case.id in hashes and (outdated or hashes[case.id] not in ("", case.content_hash()))
+        if case.id in hashes and (all_again or hashes[case.id] not in ("", case.content_hash()))
     }
     if not (wanted or outdated):
         return given
@@ -52,6 +55,18 @@ async def graded_alike(source: Source, snapshot: Snapshot, cases: Iterable[Case]
     )
 
 
+def _lacks_scores(baseline: Baseline, gate: Gate | None) -> bool:
+    """A check that has not changed gave none if it ran before results could carry one."""
+    return any(
+        not results.scores
+        for ruled, rule in (gate.checks.items() if gate else ())
+        if rule.max_mean_drop is not None
+        for target in baseline.targets.values()
+        for name, results in target.checks.items()
+        if f"{name}.".startswith(f"{ruled}.")
+    )
+
+
 class _Regrader:
     def __init__(self, snapshot: Snapshot, cases: Mapping[str, Case]) -> None:
         self._snapshot, self._cases = snapshot, cases
@@ -69,13 +84,20 @@ class _Regrader:
                 if row.status in ANSWERED and not (row.output or row.tool_calls):
                     self.lacks_answers = True
                 else:
-                    answers[place] = case, row
+                    answers[place] = case, self._usable(row)
         folder, checks = self._snapshot.folder, self._snapshot.suite.checks
         graded = await self._graders.grade(folder, checks, list(answers.values()))
         for place, results in zip(answers, graded, strict=True):
             # A result that no longer applies is kept, or untagging a case would hide it unseen.
             rows[place] = replace(rows[place], checks=rows[place].checks | results)
         return rows
+
+    def _usable(self, row: Row) -> Row:
+        """Another model's cosines are not today's. No run is here to pay for new ones."""
+        model = self._snapshot.suite.embeddings
+        if row.embedded and not (model and row.embedded.by == model.fingerprint()):
+            return replace(row, embedded=UNSET)
+        return row
 
     async def aclose(self) -> None:
         await self._graders.close()

@@ -1,9 +1,9 @@
-"""The stages that pay for their rows with calls: the runner and the judge."""
+"""The stages that pay for their rows with calls: the runner, the grader and the judge."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import ClassVar
 
 from calibrant.shared.bus.base import Delivery
@@ -12,7 +12,7 @@ from calibrant.shared.messages import Work
 from calibrant.shared.pipeline.hold import Hold
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.routing import Route, routes
+from calibrant.shared.pipeline.routing import GRADER, Route, routes
 from calibrant.shared.pipeline.target_clients import TargetClients
 from calibrant.shared.pipeline.worker import Worker
 from calibrant.shared.runs import Run, Stage
@@ -31,14 +31,16 @@ class CallWorker(Worker):
         self.clients = TargetClients(node, self.role)
 
     @classmethod
+    def serve(cls, node: Node) -> AbstractAsyncContextManager[None]:
+        return cls(node).calling()
+
     @asynccontextmanager
-    async def serve(cls, node: Node) -> AsyncIterator[None]:
-        worker = cls(node)
+    async def calling(self) -> AsyncIterator[None]:
         try:
-            async with _consuming(node, cls.stage, worker._handle):
+            async with _consuming(self.node, self.stage, self._handle):
                 yield
         finally:
-            await worker.clients.close()
+            await self.clients.close()
 
     def hold(self, job: Job, task: Task) -> Hold:
         return Hold(self.node, job.run, self.stage, task)
@@ -68,11 +70,12 @@ async def _consuming(
         job = await node.job(run.id, run.revision)
         job.hear(run)
         for to in routes(job, stage):
-            await serve(to)
+            if to.queue != GRADER:  # That one holds the rows that need no call.
+                await serve(to)
 
     async def look() -> None:
         for run in await node.store.runs.undecided(node.only):
-            if stage == Stage.ANSWER or run.plan.judge:
+            if stage != Stage.JUDGE or run.plan.judge:
                 await node.guarded(follow(run))
         for queue in [q for q in consumers if time.monotonic() - needed_at[q] > _IDLE_S]:
             del needed_at[queue]

@@ -15,7 +15,7 @@ def suite_hashes(suite: LoadedSuite) -> dict[str, str]:
     return {
         "cases": suite.cases.hash,
         "prompt": digest([spec.system, spec.prompt, spec.tools]),
-        "checks": digest(spec.checks),
+        "checks": spec.checks_hash(),
         "judge": digest(spec.judge and chain_fingerprint(spec.judge)),
         "gate": digest(spec.gate),
     }

@@ -21,7 +21,8 @@ def count_runners(leases: Iterable[str]) -> int:
 async def plan_window(node: Node, job: Job, target: int, runners: int) -> bool:
     """Fill the target's window, and say whether any of its rows are still to be stored."""
     to = route(job, Stage.ANSWER, target)
-    width = max(to.width, route(job, Stage.JUDGE).width) if job.judge else to.width
+    later = (route(job, stage) for stage in (Stage.GRADE, Stage.JUDGE))
+    width = max([to.width, *(each.width for each in later if each.target)])
 
     def room(pace: float, under_way: int) -> int:
         window = _ROWS_PER_SLOT * width * runners + min(int(pace * _TRANSIT_S), _MOST_IN_TRANSIT)

@@ -65,7 +65,7 @@ class Route(NamedTuple):
 
 
 def route(job: Job, stage: Stage, target: int = 0) -> Route:
-    """Each target and each judge has a queue of its own, so a slow one delays no other."""
+    """Each target, judge and embedding model has its own queue, so a slow one delays no other."""
     if stage == Stage.ANSWER:
         called = job.targets[target]
         if isinstance(called, RecordedTarget):
@@ -73,6 +73,8 @@ def route(job: Job, stage: Stage, target: int = 0) -> Route:
         return Route(f"runner.{job.key_of(job.plan.targets[target], called)}", called)
     if stage == Stage.JUDGE and job.judge:
         return Route(f"judge.{digest(job.judge.chain)[:8]}", job.judge.chain[0])
+    if stage == Stage.GRADE and (model := job.suite.embeddings):
+        return Route(f"{GRADER}.{digest(model)[:8]}", model)
     return Route(GRADER if stage == Stage.GRADE else AGGREGATOR)
 
 

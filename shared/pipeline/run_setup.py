@@ -84,6 +84,8 @@ def called(spec: Suite, plan: Plan) -> Iterator[tuple[str, Target]]:
     for name in plan.targets:
         if not isinstance(spec.targets[name], RecordedTarget):
             yield f"targets.{name}", spec.targets[name]
+    if spec.embeddings:
+        yield "embeddings", spec.embeddings
     if plan.judge and spec.judge:
         for index, member in enumerate(spec.judge.chain):
             yield judge_name(index), member

@@ -115,7 +115,7 @@ class Worker(ABC):
     ) -> Awaitable[None]:
         """Done once the row, and the money spent on it, is committed. It is then passed on."""
         to = _NEXT[self.stage]
-        if to == Stage.JUDGE and not (job.judge and row.status in ANSWERED):
+        if to == Stage.JUDGE and not (job.judge and _wants_judging(row)):
             to = Stage.STORE
         body = msgspec.json.encode(row)
         return self._commits.put(job, _Move(number, to, row, body, spent), len(body))
@@ -133,11 +133,16 @@ class Worker(ABC):
         """The rows are stored, so if this fails the reconciler sends them."""
         job, to = key
         # A huge row, which is always a batch by itself, might not fit in a message.
-        if to == Stage.JUDGE or len(moves[0].body) > MAX_BYTES:
+        if route(job, to).target or len(moves[0].body) > MAX_BYTES:
             sending = dispatch(self.node, job, to, (move.number for move in moves))
         else:
             sending = send_rows(self.node, job, to, {move.number: move.row for move in moves})
         await self.node.guarded(sending)
+
+
+def _wants_judging(row: Row) -> bool:
+    """A row that a resume sent back for its embedding may have its scores already."""
+    return row.status in ANSWERED and (row.judged_by is None or row.judged_by.error is not None)
 
 
 async def send_rows(node: Node, job: Job, to: Stage, rows: dict[int, Row]) -> None:

@@ -69,6 +69,10 @@ def _adapter(target: targets.Target, folder: Path, overdue: Overdue) -> Provider
             from calibrant.shared.providers.gemini import Gemini
 
             return Gemini(target)
+        case targets.EmbeddingModel():
+            from calibrant.shared.providers.embeddings import Embeddings
+
+            return Embeddings(target)
         case targets.HttpTarget():
             from calibrant.shared.providers.http import HttpAgent
 

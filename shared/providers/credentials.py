@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from calibrant.shared.suite.targets import ChatTarget, LocalTarget, Target, WebTarget
+from calibrant.shared.suite.targets import LocalTarget, ModelApi, Target, WebTarget
 
 
 class Service(NamedTuple):
@@ -24,18 +24,18 @@ _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 _SHORTEST_UNDECLARED = 16
 
 
-def base_url(target: ChatTarget) -> str:
+def base_url(target: ModelApi) -> str:
     return target.base_url or SERVICES[target.kind].url
 
 
-def is_hosted(target: ChatTarget) -> bool:
+def is_hosted(target: ModelApi) -> bool:
     """Whether the target calls the provider's own service, not a compatible server."""
     return urlsplit(base_url(target))[:2] == urlsplit(SERVICES[target.kind].url)[:2]
 
 
 def key_variable(target: WebTarget) -> str | None:
     """A provider's usual variable applies to its own service only: no other server may see it."""
-    if target.api_key_env is None and isinstance(target, ChatTarget) and is_hosted(target):
+    if target.api_key_env is None and isinstance(target, ModelApi) and is_hosted(target):
         return SERVICES[target.kind].key_variable
     return target.api_key_env
 

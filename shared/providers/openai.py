@@ -16,7 +16,7 @@ from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import answer_of, blocked, tool_call
 from calibrant.shared.providers.usage import OpenAIUsage
 from calibrant.shared.rows import Answer, Usage
-from calibrant.shared.suite.targets import OpenAITarget
+from calibrant.shared.suite.targets import ModelApi, OpenAITarget
 
 _NO_QUOTA = re.compile(
     r'"(insufficient_quota|credit_balance_exhausted|billing_not_active|\w*spend_limit_exceeded)"'
@@ -71,9 +71,7 @@ _decode = msgspec.json.Decoder(_Completion, strict=False).decode
 
 class OpenAI(ChatProvider):
     def __init__(self, target: OpenAITarget) -> None:
-        url = URL(base_url(target))
-        path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        super().__init__(HttpEndpoint(url.with_path(path, keep_query=True), target))
+        super().__init__(HttpEndpoint(url_of(target, "/chat/completions"), target))
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
         cap = "max_completion_tokens" if is_hosted(target) else "max_tokens"
         self._params = target.params
@@ -122,12 +120,22 @@ class OpenAI(ChatProvider):
         return answer_of(message.text, calls, completion.model, usage, cut=cut)
 
     def read_error(self, response: Response, usage: Usage | None = None) -> Answer:
-        text = response.text
-        if response.status in (400, 403) and (filtered := _FILTERED.search(text)):
+        if response.status in (400, 403) and (filtered := _FILTERED.search(response.text)):
             return blocked(filtered[1], usage=usage)
-        if "exceed_context_size_error" in text:
-            # llama.cpp sometimes calls this a 500, though no retry can shorten the prompt.
-            response = response._replace(status=400)
-        # Gemini's compatible endpoint answers with Gemini's errors, and a 404 is the same anywhere.
-        fatal = NO_QUOTA if _NO_QUOTA.search(text) else gemini.fatal_reason(response)
-        raise failure_of(response, fatal=fatal, wait_s=gemini.retry_delay(response), usage=usage)
+        raise failure_in(response, usage)
+
+
+def url_of(api: ModelApi, path: str) -> URL:
+    """`base_url` may be written with the path or without it."""
+    url = URL(base_url(api))
+    return url.with_path(url.path.rstrip("/").removesuffix(path) + path, keep_query=True)
+
+
+def failure_in(response: Response, usage: Usage | None = None) -> CallFailed:
+    text = response.text
+    if "exceed_context_size_error" in text:
+        # llama.cpp sometimes calls this a 500, though no retry can shorten the prompt.
+        response = response._replace(status=400)
+    # Gemini's compatible endpoint answers with Gemini's errors, and a 404 is the same anywhere.
+    fatal = NO_QUOTA if _NO_QUOTA.search(text) else gemini.fatal_reason(response)
+    return failure_of(response, fatal=fatal, wait_s=gemini.retry_delay(response), usage=usage)

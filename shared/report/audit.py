@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from calibrant.shared.audit.model import CONTROLS, Audit, Finding
-from calibrant.shared.phrasing import counted, first_few
+from calibrant.shared.phrasing import counted, figure, first_few
 from calibrant.shared.report.text import plain
 
 _LISTED = 6
@@ -35,11 +35,13 @@ def _heading(audit: Audit) -> Text:
 
 def _controls(audit: Audit) -> Table:
     dimensions = dict.fromkeys(name for each in audit.controls.values() for name in each.scores)
+    checks = dict.fromkeys(name for each in audit.controls.values() for name in each.means)
     table = Table("control", box=None, pad_edge=False)
-    for header in ("passes checks", *dimensions):
+    for header in ("passes checks", *checks, *dimensions):
         table.add_column(Text(plain(header)), justify="right", overflow="fold")
     for name, each in audit.controls.items():
-        means = (f"{each.scores[d]:.1f}" if d in each.scores else "–" for d in dimensions)
+        means = [figure(each.means[c]) if c in each.means else "–" for c in checks]
+        means += (f"{each.scores[d]:.1f}" if d in each.scores else "–" for d in dimensions)
         table.add_row(CONTROLS[name], f"{each.passed_checks:,} of {each.cases:,}", *means)
     return table
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from calibrant.shared.phrasing import counted, first_few
+from calibrant.shared.phrasing import counted, figure, first_few
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import percent
-from calibrant.shared.scorecard.model import Cases, Comparison, Paired, TargetComparison
+from calibrant.shared.scorecard.model import Cases, Comparison, Paired, PairedMean, TargetComparison
 from calibrant.shared.scorecard.pairing import told_apart
 
 _NAMED = 20
@@ -23,8 +23,11 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         for measure, paired in measures:
             console.print()
             console.print(Text.assemble((plain(measure), "bold"), "  ", _finding(paired)))
-            for line in _figures(paired):
+            for line in _figures(paired) if isinstance(paired, Paired) else _mean_figures(paired):
                 console.print(Text(f"  {plain(line)}"), soft_wrap=True)
+        for scoring in target.means_left_out:
+            said = f"{plain(scoring)} has scores on one side only. Regrade both to compare means."
+            console.print(Text(said, "yellow"))
         if not measures:
             console.print(Text("No unchanged case was scored on both sides.", "yellow"))
         console.print()
@@ -32,14 +35,17 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         console.print(Text(plain(line), "yellow"), soft_wrap=True)
 
 
-def _measures(target: TargetComparison) -> Iterator[tuple[str, Paired]]:
+def _measures(target: TargetComparison) -> Iterator[tuple[str, Paired | PairedMean]]:
     if target.overall and len(target.checks) > 1:
         yield "all checks", target.overall
-    yield from target.checks.items()
+    for name, paired in target.checks.items():
+        yield name, paired
+        if mean := target.means.get(name):
+            yield f"{name} (mean score)", mean
     yield from ((f"{name} (judged)", paired) for name, paired in target.dimensions.items())
 
 
-def _finding(paired: Paired) -> Text:
+def _finding(paired: Paired | PairedMean) -> Text:
     if not told_apart(paired):
         return Text("A and B cannot be told apart", "dim")
     return Text("B is better", "green") if paired.difference > 0 else Text("B is worse", "red")
@@ -59,6 +65,21 @@ def _figures(paired: Paired) -> Iterator[str]:
             yield f"{side} did better on {_listed(cases)}"
     if paired.unpaired:
         yield f"Left out: {counted(paired.unpaired, 'case')} scored on one side only"
+
+
+def _mean_figures(paired: PairedMean) -> Iterator[str]:
+    yield f"A {figure(paired.before)}, B {figure(paired.after)} on {counted(paired.cases, 'case')}"
+    change = f"B - A: {figure(paired.difference, signed=True)}"
+    if paired.interval is None or paired.p_value is None:
+        yield f"{change}; one cluster gives no interval"
+    else:
+        low, high = (figure(end, signed=True) for end in paired.interval)
+        yield f"{change}, 95% interval {low} to {high}, p = {paired.p_value:.3g}"
+    for side, cases in (("A", paired.lower), ("B", paired.higher)):
+        if cases.count:
+            yield f"{side} scored higher on {_listed(cases)}"
+    if paired.unscored:
+        yield f"Left out: {counted(paired.unscored, 'row')} without a score"
 
 
 def _left_out(comparison: Comparison) -> Iterator[str]:

@@ -18,6 +18,7 @@ from calibrant.shared.report.cells import (
     rate_cell,
     trials_cell,
 )
+from calibrant.shared.report.means import mean_cell, mean_change_cell, with_mean
 from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
 from calibrant.shared.report.wording import FAULT_KINDS, TONES, TRUST, duration, percent, usd
 from calibrant.shared.rows import Status
@@ -52,6 +53,7 @@ def grids(card: Scorecard) -> list[Grid]:
     """The grids that have something to show, in reading order."""
     every = [
         _checks(card),
+        _means(card),
         _judge(card),
         _repeats(card),
         card.comparison and _baseline(card, card.comparison),
@@ -70,7 +72,8 @@ def breakdown(card: Scorecard, by: Literal["tag", "locale"], measure: str) -> Gr
             return BLANK
         tag, locale = (key, "") if by == "tag" else ("", key)
         rows = Selection(target=target, measure=measure, tag=tag, locale=locale)
-        return rate_cell(measured(part, measure), rows)
+        rate = measured(part, measure)
+        return with_mean(rate_cell(rate, rows), rate, rows)
 
     lines = [
         Line(Cell(key), tuple(cell(target, key) for target in slices))
@@ -109,6 +112,25 @@ def _checks(card: Scorecard) -> Grid:
         if parts(measure)[0] != "judge"
     ]
     return Grid("Checks", "pass rate, with its 95% interval", lines)
+
+
+def _means(card: Scorecard) -> Grid:
+    compared = card.comparison.targets if card.comparison else {}
+
+    def change(target: str, name: str) -> Cell:
+        paired = compared[target].means.get(name) if target in compared else None
+        return mean_change_cell(paired, Selection(target=target, measure=check(name)))
+
+    lines = []
+    for name in names(target.checks for target in card.targets.values()):
+        changes = tuple(change(target, name) for target in card.targets)
+        label = Cell(name, notes=(Cell("against the baseline", tone="quiet"),))
+        lines += [_line(card, name, check(name), mean_cell), Line(label, changes)]
+    footnotes = tuple(
+        f"{name} has scores in only one of this run and its baseline, so no means are compared."
+        for name in names(against.means_left_out for against in compared.values())
+    )
+    return Grid("Means", "mean score, with its 95% interval", _filled(lines), footnotes)
 
 
 def _judge(card: Scorecard) -> Grid:
@@ -206,6 +228,7 @@ def _calls(card: Scorecard) -> Grid:
         line("cost per pass", _cost_per_pass),
         line("prices as of", _price_date),
         line("judge's cost", lambda target, rows: cost_cell(target.judge_cost, rows)),
+        line("embeddings' cost", lambda target, rows: cost_cell(target.embedding_cost, rows)),
     ]
     return Grid("Calls", "rows without a whole answer, latency and cost", _filled(lines))
 

@@ -13,7 +13,7 @@ from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.wording import meaning
 from calibrant.shared.rows import Row
 from calibrant.shared.scorecard.columns import overall_outcome
-from calibrant.shared.scorecard.model import Scorecard
+from calibrant.shared.scorecard.model import Scorecard, TargetCard
 
 LISTED = 1000
 """How many of each target's first rows are listed."""
@@ -57,6 +57,9 @@ class JUnit:
             lead = "Did not pass, and did not decide the verdict. " if kind == "skipped" else ""
             element = SubElement(case, kind, message=plain(lead + "; ".join(reasons), 400))
             element.text = printable("\n".join((*reasons, "", row.output[:_EXCERPT])))
+        scores = [f"{k}: score {v.score}" for k, v in row.checks.items() if v.score is not None]
+        if scores:
+            SubElement(case, "system-out").text = "\n".join(map(plain, scores))
 
     def xml(self) -> bytes:
         root = Element("testsuites", name=plain(self._card.suite))
@@ -65,6 +68,8 @@ class JUnit:
             if left_out := self._card.targets[name].rows - len(suite):
                 note = f"{left_out:,} more rows are left out here. rows.jsonl has them all."
                 SubElement(suite, "system-out").text = note
+            if len(means := _means(self._card.targets[name])):
+                suite.insert(0, means)
             root.append(suite)
         for element in (root, *root):
             element.set("tests", str(len(element.findall(".//testcase"))))
@@ -116,6 +121,16 @@ class JUnit:
             case = _case(suite, f"advisory: {name}" if kind == "skipped" else name)
             SubElement(case, kind, message=plain(finding.detail)).text = plain(finding.remedy)
         return suite
+
+
+def _means(card: TargetCard) -> Element:
+    properties = Element("properties")
+    for check, rate in card.checks.items():
+        low, high = rate.mean_interval or (None, None)
+        for part, value in {"mean": rate.mean, "mean_low": low, "mean_high": high}.items():
+            if value is not None:
+                SubElement(properties, "property", name=plain(f"{check}.{part}"), value=str(value))
+    return properties
 
 
 def _kind(reason: Finding) -> str:

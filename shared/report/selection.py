@@ -14,7 +14,7 @@ from calibrant.shared.scorecard.columns import overall_outcome
 from calibrant.shared.scorecard.model import Caveat, Scorecard
 
 T = TypeVar("T", covariant=True)
-Result = Literal["", "pass", "fail", "error", "lost", "gained", "flaky"]
+Result = Literal["", "pass", "fail", "error", "lost", "gained", "lower", "higher", "flaky"]
 
 OVERALL = ""
 
@@ -125,6 +125,9 @@ def _notable(card: Scorecard) -> Iterator[tuple[str, str, Result, tuple[str, ...
             if paired:
                 yield name, measure, "lost", paired.lost.ids
                 yield name, measure, "gained", paired.gained.ids
+        for scoring, mean in against.means.items():
+            yield name, check(scoring), "lower", mean.lower.ids
+            yield name, check(scoring), "higher", mean.higher.ids
 
 
 def behind_finding(finding: Finding, card: Scorecard) -> Selection | None:
@@ -145,7 +148,7 @@ def behind_finding(finding: Finding, card: Scorecard) -> Selection | None:
         return Selection(target=finding.target, status="crashes")
     results: dict[str, Result] = {
         "below_minimum": "fail",
-        "regression": "lost",
+        "regression": "lower" if _is_about_a_mean(finding, card) else "lost",
         "coverage": "error",
     }
     return Selection(
@@ -155,6 +158,14 @@ def behind_finding(finding: Finding, card: Scorecard) -> Selection | None:
         tag=finding.tag or "",
         locale=finding.locale or "",
     )
+
+
+def _is_about_a_mean(finding: Finding, card: Scorecard) -> bool:
+    """A regression where no case passes less often can only be one of scores."""
+    against = card.comparison and card.comparison.targets.get(finding.target or "")
+    if not against or finding.check not in against.means:
+        return False
+    return not against.checks[finding.check].lost.count
 
 
 def behind_warning(warning: Caveat, card: Scorecard) -> Selection | None:

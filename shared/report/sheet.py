@@ -24,15 +24,22 @@ class Sheet:
     def __init__(self, card: Scorecard) -> None:
         self._checks = names(target.checks for target in card.targets.values())
         self._dimensions = names(target.dimensions for target in card.targets.values())
+        self._scoring = names(
+            (name for name, rate in target.checks.items() if rate.mean is not None)
+            for target in card.targets.values()
+        )
 
     def header(self) -> bytes:
         """It starts with the byte-order mark by which Excel knows UTF-8."""
         measures = [f"checks.{name}" for name in self._checks]
         measures += [f"judge.{name}" for name in self._dimensions]
         paired = (column for name in measures for column in (name, f"{name}.reason"))
+        scores = (f"checks.{name}.score" for name in self._scoring)
         usage = (f"usage.{field}" for field in Usage.__struct_fields__)
         faults = (f"faults.{field}" for field in Faults.__struct_fields__)
-        return _csv([(*_FIRST, *paired, *_LAST, "tags", *usage, *faults)]).encode("utf-8-sig")
+        return _csv([(*_FIRST, *paired, *scores, *_LAST, "tags", *usage, *faults)]).encode(
+            "utf-8-sig"
+        )
 
     def lines(self, rows: Iterable[Row]) -> bytes:
         return _csv(map(self._values, rows)).encode()
@@ -45,6 +52,7 @@ class Sheet:
         for name in self._dimensions:
             score = row.judge.get(name)
             yield from (score.score, score.reason) if score else (None, None)
+        yield from (row.checks[n].score if n in row.checks else None for n in self._scoring)
         yield from (getattr(row, field) for field in _LAST)
         yield ", ".join(row.tags)
         yield from (row.usage and getattr(row.usage, field) for field in Usage.__struct_fields__)

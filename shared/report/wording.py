@@ -25,6 +25,8 @@ TONES: dict[str, Tone] = {
     "error": "warn",
     "lost": "bad",
     "gained": "good",
+    "lower": "bad",
+    "higher": "good",
     "flaky": "warn",
 }
 TRUST: dict[Trust, str] = {
@@ -34,7 +36,13 @@ TRUST: dict[Trust, str] = {
     "unmeasured": "unmeasured",
 }
 FAULT_KINDS = {"crashes": "crashes", "timeouts": "timeouts", "provider_errors": "provider errors"}
-CHANGES = {"lost": "worse than baseline", "gained": "better than baseline", "flaky": "flaky"}
+CHANGES = {
+    "lost": "worse than baseline",
+    "gained": "better than baseline",
+    "lower": "scored lower than baseline",
+    "higher": "scored higher than baseline",
+    "flaky": "flaky",
+}
 
 
 def percent(share: float | None, decimals: int = 0) -> str:

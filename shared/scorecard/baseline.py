@@ -1,5 +1,6 @@
 """What is kept of a run to compare another with: outcomes and scores by case, and no text."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -8,24 +9,52 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from calibrant.shared.hashing import digest
-from calibrant.shared.rows import UNANSWERED, GradedBy, Row
+from calibrant.shared.rows import UNANSWERED, CheckResult, GradedBy, Row, Scale, ScoreValue
 from calibrant.shared.scorecard.columns import overall_outcome
 
 
-class Outcomes(msgspec.Struct, frozen=True):
+class Scores(msgspec.Struct):
+    """What a check that measures answers adds to its outcomes."""
+
+    values: list[ScoreValue | None]
+    """One for each outcome."""
+    errors: list[int] = []
+    """The case of each row that has no outcome."""
+    scale: Scale | None = None
+
+
+class Outcomes(msgspec.Struct):
     """A value for each scored row: 1 or 0 for a check, the score for a dimension."""
 
     cases: list[int] = []
     """Positions in `Baseline.cases`."""
     values: list[int] = []
+    scores: Scores | UnsetType = UNSET
 
     def __post_init__(self) -> None:
+        if self.scores and len(self.scores.values) != len(self.cases):
+            raise ValueError("`cases` and `scores.values` differ in length")
         if len(self.cases) != len(self.values):
             raise ValueError("`cases` and `values` differ in length")
 
     def add(self, case: int, value: int) -> None:
         self.cases.append(case)
         self.values.append(value)
+
+    def add_result(self, case: int, result: CheckResult, errors: list[int]) -> None:
+        """`errors` is the list in which the caller keeps this check's, now and later."""
+        if result.score is not None and not self.scores:
+            self.scores = Scores([None] * len(self.cases), errors, result.scale)
+        self.add(case, int(result.outcome == "pass"))
+        if scores := self.scores:
+            scores.values.append(result.score)
+            if result.score is not None and result.scale != scores.scale:
+                scores.scale = _widened(scores.scale, result.scale)
+
+
+def _widened(one: Scale | None, other: Scale | None) -> Scale | None:
+    """Cases may bring checks of one name and different scales."""
+    return (min(one[0], other[0]), max(one[1], other[1])) if one and other else None
 
 
 class TargetOutcomes(msgspec.Struct, frozen=True):
@@ -75,7 +104,8 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         for target in self.targets.values():
             measures = (target.overall, *target.checks.values(), *target.dimensions.values())
-            for positions in (target.unanswered, *(results.cases for results in measures)):
+            erred = (results.scores.errors for results in measures if results.scores)
+            for positions in (target.unanswered, *erred, *(each.cases for each in measures)):
                 if positions and not 0 <= min(positions) <= max(positions) < len(self.cases):
                     raise ValueError("a result names a case that is not in `cases`")
 
@@ -105,6 +135,7 @@ class BaselineBuilder:
         self._origin, self._graded_by = BaselineOrigin(), graded_by
         self.baseline = Baseline(name=name, judge=judge, pass_score=pass_score, origin=self._origin)
         self._positions: dict[str, int] = {}
+        self._errors: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
 
     def add(self, row: Row) -> None:
         cases, targets = self.baseline.cases, self.baseline.targets
@@ -119,8 +150,11 @@ class BaselineBuilder:
         if row.checks and (outcome := overall_outcome(row.checks)) != "error":
             target.overall.add(case, int(outcome == "pass"))
         for name, result in row.checks.items():
-            if result.outcome != "error":
-                _results(target.checks, name).add(case, int(result.outcome == "pass"))
+            errors = self._errors[row.target, name]
+            if result.outcome == "error":
+                errors.append(case)
+            else:
+                _results(target.checks, name).add_result(case, result, errors)
         if row.status in UNANSWERED:
             target.unanswered.append(case)
             return

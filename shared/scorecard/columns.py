@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from calibrant.shared.rows import CheckResult, Outcome, Row
+from calibrant.shared.scorecard.means import CaseScores, MeanCount, ScaleSeen
 from calibrant.shared.scorecard.model import LISTED, Rate, Trials, Tries
 from calibrant.shared.stats.rates import ClusteredMean, wilson
 from calibrant.shared.stats.trials import streak_chances
@@ -64,11 +65,16 @@ class CaseIndex:
 class Count:
     """The outcomes of one measure over some of the cases."""
 
-    def __init__(self) -> None:
+    def __init__(self, scale: ScaleSeen | None = None) -> None:
         self.sample = ClusteredMean()
+        self._scores = scale and MeanCount(scale)
         self._passed = self._failed = self._errors = 0
 
-    def add(self, passed: int, failed: int, errors: int, cluster: int) -> None:
+    def add(
+        self, passed: int, failed: int, errors: int, cluster: int, scores: CaseScores | None
+    ) -> None:
+        if self._scores and scores:
+            self._scores.add(scores, cluster)
         self._passed += passed
         self._failed += failed
         self._errors += errors
@@ -79,7 +85,7 @@ class Count:
         if not self.sample.cases:
             return Rate(errors=self._errors)
         proportion = self.sample.proportion()
-        return Rate(
+        rate = Rate(
             passed=self._passed,
             failed=self._failed,
             errors=self._errors,
@@ -87,6 +93,29 @@ class Count:
             interval=proportion and wilson(*proportion),
             trials=trials,
         )
+        return self._scores.onto(rate) if self._scores else rate
+
+
+class _Scores:
+    """Beside a column, for each of its cases: their sum, their count, and how many failed."""
+
+    def __init__(self) -> None:
+        self.scale = ScaleSeen()
+        self._totals, self._scored, self._failed = array("d"), array("H"), array("H")
+
+    def add(self, place: int, score: float, result: CheckResult) -> None:
+        for values in (self._totals, self._scored, self._failed):
+            values.extend([0] * (place + 1 - len(values)))
+        self.scale.add(score, result.scale)
+        self._totals[place] += score
+        self._scored[place] += 1
+        self._failed[place] += result.outcome == "fail"
+
+    def of(self, place: int, failed: int, rows: int) -> CaseScores:
+        if place >= len(self._totals):
+            return CaseScores(0.0, 0, failed, rows)
+        unscored_failures = failed - self._failed[place]
+        return CaseScores(self._totals[place], self._scored[place], unscored_failures, rows)
 
 
 class Column:
@@ -97,6 +126,13 @@ class Column:
         self._passed, self._failed, self._errors = array("H"), array("H"), array("H")
         self._last = -1
         self._flaky: list[str] = []
+        self._scores: _Scores | None = None
+
+    def add_result(self, number: int, case: str, result: CheckResult) -> None:
+        self.add(number, case, result.outcome)
+        if result.score is not None and result.outcome != "error":
+            self._scores = self._scores or _Scores()
+            self._scores.add(len(self._cases) - 1, result.score, result)
 
     def add(self, number: int, case: str, outcome: Outcome) -> None:
         if number != self._last:
@@ -121,14 +157,16 @@ class Column:
 
     def count(self, index: CaseIndex) -> tuple[Count, dict[SliceKey, Count]]:
         """Over all the cases, and over each tag and locale."""
-        whole = Count()
-        parts: defaultdict[SliceKey, Count] = defaultdict(Count)
+        scale = self._scores.scale if self._scores else None
+        whole = Count(scale)
+        parts: defaultdict[SliceKey, Count] = defaultdict(lambda: Count(scale))
         columns = zip(self._cases, self._passed, self._failed, self._errors, strict=True)
-        for case, passed, failed, errors in columns:
-            cluster = index.clusters[case]
-            whole.add(passed, failed, errors, cluster)
+        for place, (case, passed, failed, errors) in enumerate(columns):
+            cluster, rows = index.clusters[case], passed + failed + errors
+            scores = self._scores.of(place, failed, rows) if self._scores else None
+            whole.add(passed, failed, errors, cluster, scores)
             for key in index.slices[case]:
-                parts[key].add(passed, failed, errors, cluster)
+                parts[key].add(passed, failed, errors, cluster, scores)
         return whole, parts
 
     def trials(self) -> Trials | None:

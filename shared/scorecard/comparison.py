@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from calibrant.shared.scorecard.baseline import Baseline, BaselineCase, Outcomes, TargetOutcomes
+from calibrant.shared.scorecard.mean_pairing import paired_mean
 from calibrant.shared.scorecard.model import Comparison, Paired, Sides, TargetComparison
 from calibrant.shared.scorecard.pairing import CaseList, Pairing
 from calibrant.shared.stats.broken import Table, broken
@@ -84,6 +85,10 @@ class _Matching:
             for name, results in new.checks.items()
             if name in old.checks
         }
+        means = {
+            name: paired_mean(old.checks[name], new.checks[name], self._same, self._after)
+            for name in checks
+        }
         dimensions = {
             name: self._dimension(old, new, name)
             for name in old.dimensions
@@ -98,6 +103,12 @@ class _Matching:
             dimensions={name: paired for name, paired in dimensions.items() if paired},
             check_cases=_sides(old.checks, new.checks),
             dimension_cases=_sides(old.dimensions, new.dimensions, old.unanswered, new.unanswered),
+            means={name: paired for name, paired in means.items() if paired},
+            means_left_out=tuple(
+                name
+                for name in means
+                if bool(old.checks[name].scores) != bool(new.checks[name].scores)
+            ),
         )
 
     def _check(self, old: Outcomes, new: Outcomes) -> Paired | None:

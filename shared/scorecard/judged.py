@@ -46,9 +46,10 @@ class DimensionTally:
 
     def rate(self, count: Count) -> JudgeRate:
         judged = self._scores.total()
+        mean = sum(score * n for score, n in self._scores.items()) / judged if judged else None
+        rate = msgspec.structs.replace(count.rate(self.column.trials()), mean=mean)
         return JudgeRate(
-            **msgspec.structs.asdict(count.rate(self.column.trials())),
-            mean=sum(score * n for score, n in self._scores.items()) / judged if judged else None,
+            **msgspec.structs.asdict(rate),
             scores=dict(sorted(self._scores.items())),
             calibration=trust_in(self._standing),
             corrected=self._corrected(count) if judged and self._standing.holds else None,

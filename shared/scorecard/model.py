@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from calibrant.shared.calibration.status import Standing
-from calibrant.shared.rows import Faults, Status, Usage
+from calibrant.shared.rows import Faults, Scale, Status, Usage
 from calibrant.shared.stats.rates import Interval
 from calibrant.shared.suite.approval import Approval
 from calibrant.shared.suite.targets import Price
@@ -52,6 +52,17 @@ class Trials(ScorecardPart, frozen=True, kw_only=True):
     cases: tuple[Tries, ...] = ()
 
 
+class MeanBasis(ScorecardPart, frozen=True, kw_only=True):
+    """What a check's mean rests on."""
+
+    scale: Scale
+    """The check's own. If it declares none: 0 to 1, widened to hold every score."""
+    unscored: int = 0
+    """Rows outside the mean, such as errors."""
+    at_worst: float | None
+    """The mean had they all got the lowest score. Unknown unless the check declares its scale."""
+
+
 class Rate(ScorecardPart, frozen=True, kw_only=True):
     """The counts are of rows. Errors are outside the rate and lower its coverage."""
 
@@ -63,6 +74,11 @@ class Rate(ScorecardPart, frozen=True, kw_only=True):
     interval: Interval | None = None
     """At 95%."""
     trials: Trials | None = None
+    mean: float | None = None
+    """Of the scores, if there are any. With repeats, a check's is the mean of each case's own."""
+    mean_interval: Interval | None = None
+    """At 95%, for a check."""
+    mean_basis: MeanBasis | None = None
 
     @property
     def scored(self) -> int:
@@ -86,7 +102,6 @@ class JudgeRate(Rate, frozen=True, kw_only=True):
     An empty or blocked answer fails, and has no part in `mean` or `scores`.
     """
 
-    mean: float | None = None
     scores: dict[int, int] = {}
     """How many rows got each score."""
     calibration: Trust = "unmeasured"
@@ -149,6 +164,7 @@ class TargetCard(ScorecardPart, frozen=True, kw_only=True):
     """`cost.usd` over the rows that passed every check, if every answer is priced."""
     price: Price | None = None
     judge_cost: Cost | None = None
+    embedding_cost: Cost | None = None
 
 
 class Place(ScorecardPart, frozen=True, kw_only=True):
@@ -216,6 +232,28 @@ class Paired(ScorecardPart, frozen=True, kw_only=True):
     """How many independent cases the evidence is worth."""
 
 
+class PairedMean(ScorecardPart, frozen=True, kw_only=True):
+    """One check's mean score, before and after, on the `cases` that have a score on both sides."""
+
+    cases: int
+    before: float
+    after: float
+    difference: float
+    """After minus before."""
+    interval: Interval | None
+    """At 95%. Unknown when all the cases are one cluster."""
+    p_value: float | None
+    bounds: Interval | None
+    """Each one-sided at 95%. The gate decides on these."""
+    higher: Cases
+    lower: Cases
+    """The largest changes come first."""
+    unscored: int = 0
+    """Rows of either side that have no score."""
+    at_worst: float | None
+    """The lower bound, had those all gone against the later side."""
+
+
 class Sides(ScorecardPart, frozen=True, kw_only=True):
     """On how many cases each side scored a measure, whether they pair or not."""
 
@@ -233,6 +271,10 @@ class TargetComparison(ScorecardPart, frozen=True, kw_only=True):
     dimensions: dict[str, Paired] = {}
     check_cases: dict[str, Sides] = {}
     dimension_cases: dict[str, Sides] = {}
+    means: dict[str, PairedMean] = {}
+    """Of the checks that gave scores on both sides."""
+    means_left_out: tuple[str, ...] = ()
+    """The checks that gave scores on one side only."""
 
 
 class Comparison(ScorecardPart, frozen=True, kw_only=True):

@@ -1,6 +1,6 @@
 """Sets two sides' results on the same cases against each other."""
 
-from calibrant.shared.scorecard.model import LISTED, Cases, Paired
+from calibrant.shared.scorecard.model import LISTED, Cases, Paired, PairedMean
 from calibrant.shared.stats.paired import Flips, mcnemar
 from calibrant.shared.stats.rates import ClusteredMean
 
@@ -65,5 +65,5 @@ class Pairing:
         )
 
 
-def told_apart(paired: Paired | None) -> bool:
+def told_apart(paired: Paired | PairedMean | None) -> bool:
     return paired is not None and paired.p_value is not None and paired.p_value < SIGNIFICANCE

@@ -16,7 +16,7 @@ def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
     hashes = {
         "cases": snapshot.cases,
         "prompt": digest([suite.system, suite.prompt, suite.tools]),
-        "checks": digest(suite.checks),
+        "checks": suite.checks_hash(),
     }
     if snapshot.grader:
         hashes["grader"] = str(snapshot.grader)

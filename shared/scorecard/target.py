@@ -35,11 +35,12 @@ class TargetTally:
         self._attempts = self._answered_after_crash = 0
         self._faults = NO_FAULTS
         self._bill, self._judge_bill = Bill(), Bill()
+        self._embedding_bill = Bill() if suite.embeddings else None
 
     def add(self, number: int, row: Row) -> None:
         self._add_call(row)
         for name, result in row.checks.items():
-            self._checks[name].add(number, row.case, result.outcome)
+            self._checks[name].add_result(number, row.case, result)
         for dimension in self._dimensions.values():
             dimension.add(number, row)
         outcome = overall_outcome(row.checks)
@@ -75,6 +76,7 @@ class TargetTally:
             cost_per_pass_usd=_cost_per_pass(cost, rate),
             price=self._price,
             judge_cost=self._judge_bill.cost() if self._dimensions else None,
+            embedding_cost=self._embedding_bill.cost() if self._embedding_bill else None,
         )
 
     def _add_call(self, row: Row) -> None:
@@ -91,6 +93,10 @@ class TargetTally:
             self._models.add(row.model)
         if by := row.judged_by:
             self._judge_bill.add(by.cost_usd, by.usage, answered=by.member is not None)
+        if self._embedding_bill and (paid := row.embedded):
+            self._embedding_bill.add(
+                paid.cost_usd, paid.usage, answered=not paid.error, replayed=paid.replayed
+            )
 
     def _add_failure(self, row: Row) -> None:
         if len(self.failures) >= LISTED:

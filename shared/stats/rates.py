@@ -65,11 +65,20 @@ class ClusteredMean:
         """Of the mean, robust to clusters. One cluster says nothing of how clusters vary."""
         if self.clusters < 2:
             return None
-        mean = self.mean
-        count, total, squares = self._alone
-        residual = max(squares - 2 * mean * total + count * mean * mean, 0.0)
-        residual += sum((total - size * mean) ** 2 for size, total in self._clusters.values())
+        residual = self.residual(self.mean)
         return math.sqrt(residual * self.clusters / (self.clusters - 1)) / self.cases
+
+    def residual(self, mean: float) -> float:
+        """The sum of the squares of each cluster's total departure from that mean."""
+        count, total, squares = self._alone
+        alone = max(squares - 2 * mean * total + count * mean * mean, 0.0)
+        return alone + sum((total - size * mean) ** 2 for size, total in self._clusters.values())
+
+    @property
+    def typical_cluster(self) -> float:
+        """The size of the cluster that a case is in, on average."""
+        squared_sizes = self._alone[0] + sum(size * size for size, _ in self._clusters.values())
+        return squared_sizes / self.cases
 
     def effective_size(self, variance: float) -> float | None:
         """How many independent rows, each of that variance, would be as precise as this sample.
@@ -82,8 +91,7 @@ class ClusteredMean:
             return self.cases
         if (error := self.standard_error()) is None:
             return None
-        squared_sizes = self._alone[0] + sum(size * size for size, _ in self._clusters.values())
-        typical = squared_sizes / self.cases
+        typical = self.typical_cluster
         ratio = (self.cases * variance + typical) / ((self.cases * error) ** 2 + typical**2)
         return min(self.cases * ratio, self.rows)
 

@@ -84,4 +84,6 @@ class Rows:
 def _retry_stage(row: Row) -> Stage | None:
     if row.status in UNCOVERED:
         return Stage.ANSWER
+    if row.embedded and row.embedded.error:
+        return Stage.GRADE
     return Stage.JUDGE if row.judged_by and row.judged_by.error else None

@@ -222,12 +222,12 @@ def _reopen(db: Connection, run: Run, now: float) -> bool:
     """Take back the rows worth another try, and rewind the planner. False if there are none."""
     mine = rows.c.run == run.id
     revision = run.revision + (run.state == "decided")
-    # A row that lacks only its scores goes straight back to the judge, answer and checks intact.
-    unjudged = select(
+    # A row that lacks only its embedding or its scores goes straight back there, answer intact.
+    answered = select(
         rows.c.run, rows.c.number, rows.c.retry_stage, rows.c.body, *map(literal, (revision, 0, 0))
-    ).where(mine, rows.c.retry_stage == Stage.JUDGE)
+    ).where(mine, rows.c.retry_stage > Stage.ANSWER)
     columns = ["run", "number", "stage", "body", "revision", "sent_at", "tries"]
-    db.execute(insert(work).from_select(columns, unjudged))
+    db.execute(insert(work).from_select(columns, answered))
     db.execute(update(work).where(work.c.run == run.id).values(sent_at=0))
     keep_faults_of_unanswered(db, run)
     taken = delete(rows).where(mine, rows.c.retry_stage.is_not(None))
@@ -236,13 +236,14 @@ def _reopen(db: Connection, run: Run, now: float) -> bool:
         for number, stage in db.execute(taken.returning(rows.c.number, rows.c.retry_stage))
     )
     for target in range(len(run.plan.targets)):
-        done = tracks.c.done - retried[target, Stage.ANSWER] - retried[target, Stage.JUDGE]
+        reopened = retried[target, Stage.GRADE] + retried[target, Stage.JUDGE]
+        done = tracks.c.done - retried[target, Stage.ANSWER] - reopened
         db.execute(
             update(tracks)
             .where(tracks.c.run == run.id, tracks.c.target == target)
             .values(
                 cursor=0 if retried[target, Stage.ANSWER] else tracks.c.cursor,
-                open=tracks.c.open + retried[target, Stage.JUDGE],
+                open=tracks.c.open + reopened,
                 done=done,
                 done_before=done,
                 started_at=now,

@@ -1,6 +1,7 @@
 """Holding each case against its suite, before any call is paid for."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from calibrant.shared.cases import Case
@@ -9,6 +10,7 @@ from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt
+from calibrant.shared.rows import Scale
 from calibrant.shared.suite.prompts import Prompter
 from calibrant.shared.suite.spec import Suite
 
@@ -31,7 +33,10 @@ class CaseValidator:
         self.prompt_ignores_cases = self._has_prompt and not self._prompter.fields
         self.columns = self._prompter.fields | {f"claims.{n}" for c in claims for n in c.concepts}
         self.results: set[str] = set()
+        self.scales: dict[str, set[Scale | None]] = defaultdict(set)
+        """Of the results that may carry a score."""
         self.functions: set[str] = set()
+        self.embeds = False
         self.tags: set[str] = set()
         self.locales: set[str | None] = set()
         self.fields: set[str] = set()
@@ -70,12 +75,17 @@ class CaseValidator:
         for text in (found := list(self._grading.problems(case))):
             message, _, remedy = text.partition(". ")
             yield Problem(message, field="checks", remedy=remedy or None)
-        names = self._grading.result_names(case)
+        checks, names = self._grading.checks_for(case), list[str]()
+        for check in checks:
+            names += (its_names := check.result_names(case))
+            for name in its_names if check.gives_scores else ():
+                self.scales[name].add(check.score_scale)
         self.results.update(names)
         functions = self._grading.functions(case)
         self.functions.update(check.function for check in functions)
         if found:
             return
+        self.embeds = self.embeds or bool(self._grading.to_embed(case))
         unread = [c for c in case.claims if not any(n.endswith(f".{c}") for n in names)]
         # A judge and a user's function are given the claims too.
         if unread and not (self._judged or functions):
@@ -86,4 +96,4 @@ class CaseValidator:
             remedy = "Add a check that applies to it, or a judge with a model in its `chain`."
             yield Problem("nothing checks or judges it", remedy=remedy)
         elif not case.checks and len(self._sound) < _SHAPES_KEPT:
-            self._sound[case.tags, *case.claims] = self._grading.checks_for(case)
+            self._sound[case.tags, *case.claims] = checks

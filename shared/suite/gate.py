@@ -2,13 +2,21 @@
 
 import re
 from decimal import Decimal
+from typing import Annotated
 
-from calibrant.shared.rows import Count
+import msgspec
+
+from calibrant.shared.rows import LARGEST_SCORE, Count, ScoreValue
 from calibrant.shared.suite.section import Positive, Section, Share
 
 
 class Minimum(Section, frozen=True, kw_only=True):
-    min_rate: Share
+    min_rate: Share | None = None
+    min_mean: ScoreValue | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_rate is None and self.min_mean is None:
+            raise ValueError("it needs `min_rate` or `min_mean`")
 
 
 class Reliability(Section, frozen=True, kw_only=True):
@@ -28,10 +36,23 @@ class Rule(Section, frozen=True, kw_only=True):
     max_new_failures: Count | None = None
     max_broken_cases: Count | None = None
     min_reliability: Reliability | None = None
+    min_mean: ScoreValue | None = None
+    max_mean_drop: Annotated[float, msgspec.Meta(ge=0, le=LARGEST_SCORE)] | None = None
 
     @property
     def needs_baseline(self) -> bool:
-        return (self.max_drop, self.max_new_failures, self.max_broken_cases) != (None, None, None)
+        limits = (self.max_drop, self.max_new_failures, self.max_broken_cases, self.max_mean_drop)
+        return any(limit is not None for limit in limits)
+
+    @property
+    def min_means(self) -> list[float]:
+        """Overall, and for each locale and tag."""
+        minimums: list[Rule | Minimum] = [self, *self.locales.values(), *self.tags.values()]
+        return [each.min_mean for each in minimums if each.min_mean is not None]
+
+    @property
+    def needs_scores(self) -> bool:
+        return bool(self.min_means) or self.max_mean_drop is not None
 
 
 class Lane(Section, frozen=True, kw_only=True):
@@ -65,6 +86,12 @@ class Gate(Section, frozen=True, kw_only=True):
         ceiling = self.max_cost_usd
         if ceiling is not None and not (ceiling.is_finite() and ceiling >= 0):
             raise ValueError(f"`max_cost_usd` must be zero or more, not {ceiling}")
+        for name, rule in self.dimensions.items():
+            if rule.needs_scores:
+                raise ValueError(
+                    f"the dimension `{name}` cannot have a rule on its mean, as a calibration "
+                    "vouches only for the judge's passes: use `min_rate` or `max_drop`"
+                )
 
 
 def check_baseline_name(name: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
@@ -11,7 +11,9 @@ from calibrant.shared.files.documents import read_yaml
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.suite.section import Section
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import AnyTarget, ChatTarget, Price
+from calibrant.shared.suite.targets import ModelApi, Price, Target
+
+T = TypeVar("T", bound=Target)
 
 
 class PriceFile(Section, frozen=True, kw_only=True):
@@ -20,22 +22,29 @@ class PriceFile(Section, frozen=True, kw_only=True):
     """By model name."""
 
 
+def read_prices(path: Path) -> dict[str, Price]:
+    return read_yaml(path, PriceFile).prices
+
+
+def priced(target: T, prices: dict[str, Price]) -> T:
+    return replace(target, price=target.price or prices.get(target.model or ""))
+
+
 def with_prices(spec: Suite, path: Path) -> Suite:
-    """The suite with the file's price on each target and judge that has none of its own."""
-    prices = read_yaml(path, PriceFile).prices
-
-    def priced(target: AnyTarget) -> AnyTarget:
-        return replace(target, price=target.price or prices.get(target.model or ""))
-
-    targets = {name: priced(target) for name, target in spec.targets.items()}
-    judge = spec.judge and replace(spec.judge, chain=tuple(map(priced, spec.judge.chain)))
-    return replace(spec, targets=targets, judge=judge)
+    """The suite with the file's price on each target and model that has none of its own."""
+    prices = read_prices(path)
+    targets = {name: priced(target, prices) for name, target in spec.targets.items()}
+    judge = spec.judge and replace(
+        spec.judge, chain=tuple(priced(member, prices) for member in spec.judge.chain)
+    )
+    embeddings = spec.embeddings and priced(spec.embeddings, prices)
+    return replace(spec, targets=targets, judge=judge, embeddings=embeddings)
 
 
 def unpriced(spec: Suite) -> Iterator[Misfit]:
     """The models that the suite's price file leaves out."""
-    targets = (*spec.targets.values(), *(spec.judge.chain if spec.judge else ()))
-    models = {t.model for t in targets if isinstance(t, ChatTarget) and t.price is None}
+    targets = (*spec.targets.values(), *(spec.judge.chain if spec.judge else ()), spec.embeddings)
+    models = {t.model for t in targets if isinstance(t, ModelApi) and t.price is None}
     for model in sorted(models) if spec.prices else ():
         remedy = "Its cost will be unknown until you add it."
         yield Misfit(("prices",), f"the file has no price for {excerpt(model)}", remedy)

@@ -8,6 +8,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.files.coercion import Keys, Misfit
 from calibrant.shared.files.problems import excerpt, suggest
 from calibrant.shared.suite.case_validation import CaseValidator
+from calibrant.shared.suite.gate import Rule
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import RecordedTarget
 
@@ -48,6 +49,29 @@ def check_name_problems(spec: Suite, validator: CaseValidator) -> Iterator[Misfi
         if dimension.floor:
             used.append((("judge", "dimensions", name, "floor"), dimension.floor))
     yield from _unknown("check that applies to a case", used, known)
+    if validator.embeds and spec.embeddings is None:
+        remedy = "Name one under `embeddings:`."
+        yield Misfit(("checks",), "`metric: embedding` needs an embedding model", remedy)
+    for name, rule in spec.gate.checks.items() if spec.gate else ():
+        if rule.needs_scores and name in known:
+            yield from _mean_problems(name, rule, validator)
+
+
+def _mean_problems(name: str, rule: Rule, validator: CaseValidator) -> Iterator[Misfit]:
+    keys = ("gate", "checks", name)
+    covered = (each for each in validator.scales if f"{each}.".startswith(f"{name}."))
+    if not (scales := {scale for each in covered for scale in validator.scales[each]}):
+        remedy = "Use `min_rate` or `max_drop`, or a check that scores, such as `similarity`."
+        yield Misfit(keys, f"{excerpt(name)} gives no scores, so it has no mean", remedy)
+    elif None not in scales:
+        ends = [end for scale in scales if scale for end in scale]
+        low, high = min(ends), max(ends)
+        if not all(low <= least <= high for least in rule.min_means):
+            remedy = f"Its scores run from {low:g} to {high:g}."
+            yield Misfit(keys, f"`min_mean` is off the scale of {excerpt(name)}", remedy)
+        if rule.max_mean_drop is not None and rule.max_mean_drop > high - low:
+            remedy = f"Give it on the check's scale, {low:g} to {high:g}, and not in percent."
+            yield Misfit(keys, f"`max_mean_drop` is more than {excerpt(name)} can fall", remedy)
 
 
 def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
@@ -55,6 +79,10 @@ def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
     if validator.prompt_ignores_cases:
         remedy = "Write a field in double braces, as in {{ question }} or {{ input }}."
         yield Misfit(("prompt",), "names no field, so every case asks the same", remedy)
+    if spec.embeddings and not validator.embeds:
+        yield Misfit(
+            ("embeddings",), "no check uses it", "Give a `similarity` check `metric: embedding`."
+        )
     for index, check in enumerate(spec.checks):
         yield from _unknown("tag", _items(("checks", index, "tags"), check.tags), validator.tags)
     locales = {locale for locale in validator.locales if locale}

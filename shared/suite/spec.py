@@ -7,10 +7,11 @@ import msgspec
 
 from calibrant.shared.cases import Tool
 from calibrant.shared.checks import AnyCheck
+from calibrant.shared.hashing import digest
 from calibrant.shared.suite.gate import Gate
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.section import Section
-from calibrant.shared.suite.targets import AnyTarget
+from calibrant.shared.suite.targets import AnyTarget, EmbeddingModel
 
 Repeats = Annotated[int, msgspec.Meta(ge=1, le=1000)]
 
@@ -33,6 +34,7 @@ class Suite(Section, frozen=True, kw_only=True):
     budget_usd: Decimal | None = None
     cache: bool = False
     checks: tuple[AnyCheck, ...] = ()
+    embeddings: EmbeddingModel | None = None
     judge: Judge | None = None
     gate: Gate | None = None
 
@@ -40,3 +42,8 @@ class Suite(Section, frozen=True, kw_only=True):
         budget = self.budget_usd
         if budget is not None and not (budget.is_finite() and budget >= 0):
             raise ValueError(f"`budget_usd` must be zero or more, not {budget}")
+
+    def checks_hash(self) -> str:
+        """Another embedding model gives other scores, as another check does."""
+        model = self.embeddings
+        return digest([self.checks, model.fingerprint()] if model else self.checks)

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 from calibrant.shared.functions import split_reference
+from calibrant.shared.hashing import digest
 from calibrant.shared.rows import Count
 from calibrant.shared.suite.section import Positive, Section
 
@@ -87,11 +88,36 @@ class WebTarget(Target, frozen=True, kw_only=True):
                 raise ValueError(f"the header {name} must be one line of text")
 
 
-class ChatTarget(WebTarget, frozen=True, kw_only=True):
-    """A model API. A parameter left unset is not sent."""
+class ModelApi(WebTarget, frozen=True, kw_only=True):
+    """A provider's own service, or a server at `base_url` that imitates it."""
 
     model: str
     base_url: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.base_url is not None:
+            _check_url("base_url", self.base_url)
+
+
+class EmbeddingModel(ModelApi, frozen=True, kw_only=True, tag="openai"):
+    """An `/embeddings` endpoint, for `similarity` checks. It answers no case."""
+
+    dimensions: Positive | None = None
+    params: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "input" in self.params:
+            raise ValueError("the texts come from the cases: remove `input` from `params`")
+
+    def fingerprint(self) -> str:
+        return digest(self.identity())[:16]
+
+
+class ChatTarget(ModelApi, frozen=True, kw_only=True):
+    """A model API. A parameter left unset is not sent."""
+
     temperature: float | None = None
     top_p: float | None = None
     max_tokens: Positive | None = None
@@ -101,8 +127,6 @@ class ChatTarget(WebTarget, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.base_url is not None:
-            _check_url("base_url", self.base_url)
         if self.params.get("stream"):
             raise ValueError("replies are read whole: remove `stream` from `params`")
 

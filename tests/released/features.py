@@ -63,6 +63,27 @@ FEATURES = {
             and _agent(run)["dimensions"]["tone"]["corrected"]
         ),
     ),
+    "scores": Feature(
+        suite={
+            "embedded": True,
+            "checks": [
+                {"name": "contains", "kind": "similarity"},
+                {"kind": "similarity", "metric": "embedding", "value": "total", "min_score": 0.1},
+            ],
+            "gate": _rule(min_mean=0.2, max_mean_drop=0.9)
+            | {"lanes": {"release": {"baseline": "main"}}},
+        },
+        before=("run --skill {suite}", "baseline set main latest"),
+        faults={"wrong": [1, 2, 3, 4, 5]},
+        options="--lane release",
+        status=1,
+        shows=lambda run: (
+            _codes(run["verdict"]["reasons"]) == ["below_minimum"]
+            and _agent(run)["checks"]["similarity"]["mean_interval"]
+            and run["scorecard"]["comparison"]["targets"]["agent"]["means"]["contains"]["lower"]
+            and all(row["embedded"]["cosines"] for row in run["rows"])
+        ),
+    ),
     "repeats": Feature(
         suite={"repeats": 2, "gate": _rule(min_rate=1)},
         faults={"wrong": [2], "failing": [3]},

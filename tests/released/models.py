@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.support.judging import block, reply
-from tests.support.providers import StubServer, completion, error
+from tests.support.providers import StubServer, completion, embeddings, error
 from tests.support.servers import eventually
 
 _SUM = re.compile(r"What is (\d+) \+ (\d+)\?")
@@ -37,6 +37,8 @@ class Models(StubServer):
         model = request.body.get("model", "")
         nth = len(self.calls(model))
         await eventually(lambda: nth <= self.allowed.get(model, nth), 120)
+        if request.path.endswith("/embeddings"):
+            return embeddings(request)
         if model.startswith("judge"):
             return _scores(block(request.prompt, "answer"), *_terms(request))
         first, second = _terms(request)

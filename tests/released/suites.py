@@ -41,10 +41,12 @@ def plain_cases():
     return [{"id": f"c{n}", "input": f"What is {n} + 1?", "expected": str(n + 1)} for n in CASES]
 
 
-def write_plain(folder, models, *, judged=False, **sections):
+def write_plain(folder, models, *, judged=False, embedded=False, **sections):
     """A small suite, named after its folder, whose models are asked one call at a time."""
     patient = {"concurrency": 1, "retries": 0, "timeout_s": 120}
     settings = {"name": folder.name, "targets": {"agent": models.target(model="strong", **patient)}}
+    if embedded:
+        settings["embeddings"] = models.target(model="vectors", **patient)
     if judged:
         settings["judge"] = {
             "chain": [models.target(model="judge", **patient)],

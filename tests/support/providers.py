@@ -10,6 +10,7 @@ as a chat completion), a dict (sent as JSON) or a `Reply`. A function may be asy
 import asyncio
 import inspect
 import json
+import string
 import threading
 import time
 from collections.abc import Mapping
@@ -66,6 +67,14 @@ def completion(text="42", *, finish="stop", model="stub-model", usage=None, **me
         "choices": [{"index": 0, "finish_reason": finish, "message": message}],
         "usage": usage or {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15},
     }
+
+
+def embeddings(request):
+    """Each text's counts of a to z, at ten tokens a text. Anagrams have a cosine of 1."""
+    vectors = [[text.count(c) for c in string.ascii_lowercase] for text in request.body["input"]]
+    data = [{"object": "embedding", "index": n, "embedding": v} for n, v in enumerate(vectors)]
+    usage = dict.fromkeys(("prompt_tokens", "total_tokens"), 10 * len(data))
+    return {"object": "list", "data": data, "model": request.body["model"], "usage": usage}
 
 
 def error(status, message="it went wrong", headers=None, **fields):

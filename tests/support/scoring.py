@@ -71,3 +71,18 @@ def scorecard(given, pinned=None, cases=None, **options):
     for each in sorted(given, key=lambda each: order[each.case]):
         tally.add(each)
     return tally.scorecard()
+
+
+def scored_rows(cases, scale=(0, 1), check="answer", **fields):
+    """A case is a score, a mark for a result without one, or a list of those for its repeats."""
+
+    def result(value):
+        if isinstance(value, str):
+            return CheckResult(OUTCOMES[value], "because")
+        return CheckResult("pass" if value >= 0.5 else "fail", "because", (), value, scale)
+
+    return [
+        row(f"c{n}", repeat=repeat, checks={check: result(value)}, **fields)
+        for n, case in enumerate(cases)
+        for repeat, value in enumerate(case if isinstance(case, list) else [case])
+    ]

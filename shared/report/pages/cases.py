@@ -17,7 +17,7 @@ from calibrant.shared.rows import ANSWERED, Outcome, Row, ToolCall
 REPEATS_SHOWN = 10
 _LONGEST_FIELD = 4000
 _MOST_FIELDS = 40
-_FLIPS = {"lost": "↓ worse", "gained": "↑ better"}
+_FLIPS = {"lost": "↓ worse", "gained": "↑ better", "lower": "↓ lower", "higher": "↑ higher"}
 
 
 class ShownAnswer(msgspec.Struct, frozen=True):

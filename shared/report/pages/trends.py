@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from calibrant.shared.phrasing import figure
 from calibrant.shared.report.grids import measures, names
 from calibrant.shared.report.pages.plots import LEFT, LONGEST_LABEL, RIGHT, apart, height
 from calibrant.shared.report.selection import Selection, measured, parts
@@ -79,7 +80,9 @@ def _dot(card: Scorecard, x: float, target: str, measure: str) -> Dot | None:
     if rate is None or rate.rate is None:
         return None
     low, high = rate.interval or (rate.rate, rate.rate)
-    title = f"{target}: {percent(rate.rate)} {span(rate.interval)} in {card.subject or card.run}"
+    mean = f", mean {figure(rate.mean)}" if rate.mean is not None and rate.mean_basis else ""
+    figures = f"{percent(rate.rate)} {span(rate.interval)}{mean}"
+    title = f"{target}: {figures} in {card.subject or card.run}"
     rows = Selection(target=target, measure=measure)
     return Dot(card.run, x, height(rate.rate), (height(low), height(high)), title, rows)
 

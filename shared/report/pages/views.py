@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from calibrant.shared.calibration.samples import describe_sample
 from calibrant.shared.gate.verdict import Verdict
+from calibrant.shared.phrasing import figure
 from calibrant.shared.report import cells, grids, selection, wording
 from calibrant.shared.report.pages import plots
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownCase
@@ -150,6 +151,7 @@ def _environment(served: bool) -> "jinja2.Environment":
         "segment": lambda name: quote(name, safe=""),
         "along": lambda share: f"{max(share, 0):.1%}",
         "grouped": "{:,}".format,
+        "figure": figure,
         "plain": plain,
         "breakable": lambda name: Markup("<wbr>").join(_JOINT.split(printable(name))),
     }

@@ -47,11 +47,14 @@ CLAIMED = [
 
 @pytest.fixture
 def audit(tmp_path):
-    def examine(cases, checks, score=None, dimensions=("quality",), ask=True, **dimension):
+    def examine(
+        cases, checks, score=None, dimensions=("quality",), ask=True, gate=None, **dimension
+    ):
         cases = [{"id": f"c{n}", "input": "Well?", **case} for n, case in enumerate(cases)]
         rubric = {name: {"description": "Good?", **dimension} for name in dimensions}
         judge = {"judge": {"chain": [MEMBER], "dimensions": rubric}} if score else {}
-        suite = load_suite(write_suite(tmp_path, cases, checks=checks, **judge) / "suite.yaml")
+        sections = {"checks": checks, "gate": gate, **judge}
+        suite = load_suite(write_suite(tmp_path, cases, **sections) / "suite.yaml")
         grading, examination = Grading(suite.spec.checks), Examination(suite)
         recordings = control_suite(suite).recordings
 
@@ -246,3 +249,54 @@ def test_a_sound_judge_does_not_excuse_a_keyword_grader(audit):
 def test_a_judge_that_left_a_control_unscored_is_not_accused(audit):
     result = audit(REPLIES, [EQUALS], lambda control, _: None if control == "offending" else 5)
     assert (result.exit_code, result.unscored[0].controls) == (3, ("offending",))
+
+
+FACTS = expecting(
+    "Penguins huddle together during Antarctic winters.",
+    "Copper wire conducts electricity very well.",
+    ["Bees pollinate many flowering orchard trees.", "Orchards depend on bees for fruit."],
+)
+OVERLAP = {"name": "overlap", "kind": "similarity", "metric": "edit"}
+
+
+@pytest.mark.parametrize("metric", ["token_f1", "rouge_l", "chrf", "edit"])
+def test_a_sound_score_check_has_no_fault_and_each_control_has_its_mean(audit, metric):
+    gate = {"checks": {"overlap": {"min_mean": 0.6}}}
+    found = audit(FACTS, [OVERLAP | {"metric": metric}], gate=gate)
+    assert (found.verdict, codes(found.notes)) == ("pass", {"untested"})
+    means = {name: each.means["overlap"] for name, each in found.controls.items()}
+    assert (means.pop("right"), means.pop("blank")) == (1, 0)
+    assert max(means.values()) < 0.4
+
+
+def test_a_min_score_that_nonsense_reaches_is_a_fault(audit):
+    assert "worthless_passes" in codes(audit(FACTS, [OVERLAP | {"min_score": 0.05}]).faults)
+
+
+@pytest.mark.parametrize("rule", [{"min_mean": 0.1}, {"tags": {"hard": {"min_mean": 0.1}}}])
+def test_a_min_mean_that_nonsense_reaches_is_a_fault_though_every_row_fails(audit, rule):
+    cases = [case | {"tags": ["hard"]} for case in FACTS]
+    found = audit(cases, [OVERLAP], gate={"checks": {"overlap": rule}})
+    assert (found.controls["filler"].passed_checks, codes(found.faults)) == (
+        0,
+        {"worthless_passes"},
+    )
+    [fault] = [fault for fault in found.faults if fault.controls == ("filler",)]
+    assert "meets the `min_mean` of 0.1" in fault.detail
+
+
+def test_a_min_mean_that_the_right_answer_misses_is_a_fault(audit):
+    checks = [OVERLAP, FINAL | {"value": "yes"}]
+    found = audit(FACTS[:2], checks, gate={"checks": {"overlap": {"min_mean": 0.99}}})
+    [fault] = found.faults
+    assert (fault.code, fault.check) == ("right_answer_fails", "overlap")
+
+
+def test_a_reference_in_the_check_is_the_right_answer(audit):
+    found = audit([{}], [OVERLAP | {"value": FACTS[0]["expected"]}])
+    assert (found.verdict, found.controls["right"].means) == ("pass", {"overlap": 1})
+
+
+def test_a_denial_that_is_close_to_a_short_reference_is_a_fault(audit):
+    found = audit(expecting("the Eiffel Tower", "Machu Picchu citadel"), [OVERLAP])
+    assert codes(found.faults) == {"keyword_grader"}

@@ -53,6 +53,7 @@ def test_what_a_return_value_means(check, returned, outcome, score, reason):
         *((HELD, value, "not a number") for value in (math.nan, math.inf, 10**400, 1e200)),
         (HELD, Decimal("sNaN"), "not a number"),
         *((PLAIN, {"pass": True, "score": s}, "not a number") for s in (True, "1", math.nan, [1])),
+        (PythonCheck(function="checks.py:f", scale=(0, 1)), True, "no score"),
         (SCALED, 50, "off the scale [1, 5]"),
     ],
 )

@@ -1,0 +1,81 @@
+"""How alike two texts are in their words or characters, from 0 to 1."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+import regex
+
+if TYPE_CHECKING:
+    from sacrebleu.metrics.chrf import CHRF
+
+# These scripts put no space between words, so each character with its marks stands for one.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_WORD = rf"[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|(?:{_LETTER}\p{{M}}*)+"
+_NUMBER = rf"(?<!{_LETTER})-?\d++(?:[.,]\d++)*+(?!{_LETTER})"
+
+
+def words(text: str) -> list[str]:
+    """In any script. Where the letters are ASCII, these are rouge-score's tokens."""
+    return _pattern(_WORD).findall(text.lower())
+
+
+def token_f1(answer: str, references: Sequence[str]) -> float:
+    """A number is one token, sign and all, so that -5 is not 5."""
+
+    def tokens(text: str) -> Counter[str]:
+        return Counter(_pattern(f"{_NUMBER}|{_WORD}").findall(text.lower().replace("−", "-")))
+
+    said = tokens(answer)
+    return max(
+        _f1((said & wanted).total(), said.total(), wanted.total())
+        for wanted in map(tokens, references)
+    )
+
+
+def rouge_l(answer: str, references: Sequence[str]) -> float:
+    """Not by rouge-score, which drops every letter outside a-z and is slow on long answers."""
+    from rapidfuzz.distance import LCSseq
+
+    said = words(answer)
+    return max(
+        _f1(LCSseq.similarity(said, wanted), len(said), len(wanted))
+        for wanted in map(words, references)
+    )
+
+
+def chrf(answer: str, references: Sequence[str]) -> float:
+    return float(_chrf().sentence_score(answer, references).score) / 100
+
+
+def edit(answer: str, references: Sequence[str]) -> float:
+    from rapidfuzz.distance import Levenshtein
+
+    return max(Levenshtein.normalized_similarity(answer, wanted) for wanted in references)
+
+
+MEASURES: dict[str, Callable[[str, Sequence[str]], float]] = {
+    "token_f1": token_f1,
+    "rouge_l": rouge_l,
+    "chrf": chrf,
+    "edit": edit,
+}
+"""Each gives the answer's score against the reference that suits it best."""
+
+
+def _f1(shared: int, said: int, wanted: int) -> float:
+    return 2 * shared / (said + wanted) if shared else 0.0
+
+
+@cache
+def _pattern(source: str) -> "regex.Pattern[str]":
+    return regex.compile(source, regex.VERSION1)
+
+
+@cache
+def _chrf() -> "CHRF":
+    from sacrebleu.metrics.chrf import CHRF
+
+    return CHRF()
