@@ -4,10 +4,11 @@ import json
 import os
 import signal
 import subprocess
-import sysconfig
 import tomllib
 import venv
 from pathlib import Path
+
+import msgspec
 
 from tests.support.cli import Cli, clean_environment
 from tests.support.servers import need, until
@@ -44,7 +45,7 @@ class Release:
         venv.create(home, symlinks=True)
         self.python = home / "bin" / "python"
         [packages] = home.glob("lib/*/site-packages")
-        paths = self.source / "deploy" / "dev", sysconfig.get_path("purelib")
+        paths = self.source / "deploy" / "dev", Path(msgspec.__file__).parents[1]
         (packages / "release.pth").write_text("".join(f"{path}\n" for path in paths))
         project = tomllib.loads((self.source / "pyproject.toml").read_text())["project"]
         module, function = project["scripts"]["calibrant"].split(":")
