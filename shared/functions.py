@@ -13,10 +13,13 @@ from typing import Any
 
 from calibrant.shared.errors import BadInput
 from calibrant.shared.hashing import digest
+from calibrant.shared.plugins.installed import plugin_kind, plugin_problem
 
 
 def split_reference(reference: str) -> tuple[str, str]:
     """The module or file, and the function's name. Raises ValueError for any other form."""
+    if plugin_kind(reference):
+        return "", reference
     source, _, name = reference.rpartition(":")
     is_module = all(part.isidentifier() for part in source.split("."))
     if not name.isidentifier() or not (is_module or source.endswith(".py")):
@@ -41,6 +44,8 @@ def load_function(reference: str, folder: Path) -> Callable[..., Any]:
 
 def function_problem(reference: str, folder: Path) -> str | None:
     """Why the function will not load, as far as can be told without running any of its code."""
+    if plugin_kind(reference):
+        return plugin_problem(reference)
     source, name = split_reference(reference)
     file = source_file(reference, folder)
     if file is None:
@@ -60,6 +65,8 @@ def function_problem(reference: str, folder: Path) -> str | None:
 def source_file(reference: str, folder: Path) -> Path | None:
     """The file in `folder` that holds the function, if one does. Runs nothing."""
     source, _ = split_reference(reference)
+    if not source:
+        return None
     file = folder / (source if source.endswith(".py") else source.replace(".", "/") + ".py")
     return file if file.is_file() else None
 

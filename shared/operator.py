@@ -59,6 +59,8 @@ class Operator(Section, frozen=True, kw_only=True):
     prices: str | None = None
     tokens: tuple[Token, ...] = ()
     access: dict[str, Access] = {}
+    plugins: tuple[str, ...] = ()
+    """The kinds of check from installed packages that an uploaded suite may use."""
     limits: Limits = Limits()
 
     @property

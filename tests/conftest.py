@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.cli import Cli
 from tests.support.deployment import Deployment
+from tests.support.plugins import install_example
 from tests.support.providers import StubServer
 from tests.support.servers import Namespace, fresh_database
 
@@ -47,3 +48,9 @@ def namespace():
 def deployment(tmp_path, postgres, namespace):
     with Deployment(tmp_path, postgres, namespace) as deployed:
         yield deployed
+
+
+@pytest.fixture(scope="session")
+def example_plugin(tmp_path_factory):
+    """A folder into which pip has installed examples/plugin."""
+    return install_example(tmp_path_factory.mktemp("example-plugin"))

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from calibrant.client.bodies import LaneInfo, Origin, SuiteInfo, SuiteUpload, TargetInfo
+from calibrant.services.api.upload_plugins import log_unusable
 from calibrant.services.api.uploads import as_suite, read_upload
 from calibrant.shared.errors import BadInput, Forbidden, NotFound, Problem
 from calibrant.shared.files.problems import Problems, excerpt, suggest
@@ -29,6 +30,7 @@ class Catalogue:
         self._files = skills(operator.folders)
         if problems := list(self._access_problems()):
             raise BadInput(problems)
+        log_unusable(operator.plugins)
 
     def access(self, name: str) -> Access:
         return self._operator.access.get(name, Access())

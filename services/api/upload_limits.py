@@ -61,10 +61,10 @@ def vet(upload: Any) -> None:
         raise Forbidden(Problem(message, field=field, remedy=_OPERATORS_OWN))
 
 
-def _innermost(check: Raw) -> Raw:
+def innermost(check: Raw) -> Raw:
     """The check itself, or the one that it negates."""
     inner = check.get("check")
-    return _innermost(inner) if check.get("kind") == "not" and isinstance(inner, dict) else check
+    return innermost(inner) if check.get("kind") == "not" and isinstance(inner, dict) else check
 
 
 def _findings(upload: _Upload) -> Iterator[tuple[str, str]]:
@@ -81,7 +81,7 @@ def _findings(upload: _Upload) -> Iterator[tuple[str, str]]:
 def _of_checks(checks: list[Raw]) -> Iterator[str]:
     if len(msgspec.json.encode(checks)) > _CHECK_BYTES:
         yield f"a list of checks may be {_CHECK_BYTES:,} bytes long"
-    for check in map(_innermost, checks):
+    for check in map(innermost, checks):
         if check.get("kind") == "python":
             yield "an uploaded suite cannot name a Python function"
         yield from _of_schema(check.get("schema"))
@@ -109,7 +109,7 @@ def _of_pattern(pattern: str) -> Iterator[str]:
 
 def _pattern_seconds(checks: list[Raw]) -> float:
     """How long their patterns could hold a grader on one answer."""
-    limits = (c.get("timeout_s") for c in map(_innermost, checks) for _ in _patterns(c))
+    limits = (c.get("timeout_s") for c in map(innermost, checks) for _ in _patterns(c))
     return sum(s if isinstance(s, int | float) and 0 < s <= 5 else _PATTERN_S for s in limits)
 
 

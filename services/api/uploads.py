@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from calibrant.client.bodies import SuiteUpload
 from calibrant.services.api.reading import check_amount, read_json
 from calibrant.services.api.upload_limits import vet
+from calibrant.services.api.upload_plugins import admit_plugins, readmit_plugins
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import Check
 from calibrant.shared.checks.grading import Grading
@@ -33,6 +34,7 @@ def read_upload(name: str, body: bytes, operator: Operator) -> SuiteUpload:
     """Raises `BadInput` unless the suite is allowed, and as fit to run as one from files."""
     written = read_json(body)
     vet(written)
+    admit_plugins(written, operator.plugins)
     upload = convert(written, SuiteUpload)
     for field, amount in _amounts(upload):
         check_amount(amount, field)
@@ -50,7 +52,8 @@ def as_suite(name: str, upload: SuiteUpload, operator: Operator) -> LoadedSuite:
     # Approvals and calibrations are looked for beside a suite. Nobody works in the folder
     # that holds the bundled suites, so none can be lying there.
     path = BUNDLED / f"{name} (uploaded)"
-    return LoadedSuite(_spec(name, upload, operator), path, Spool(Case, upload.cases), {})
+    spec, functions = _spec(name, upload, operator), readmit_plugins(upload, operator.plugins)
+    return LoadedSuite(spec, path, Spool(Case, upload.cases), {}, functions=functions)
 
 
 def _spec(name: str, upload: SuiteUpload, operator: Operator) -> Suite:

@@ -23,6 +23,7 @@ from calibrant.services.cli.commands import (
     init,
     labels,
     lock,
+    plugins,
     prune,
     regrade,
     report,
@@ -74,7 +75,7 @@ def application() -> typer.Typer:
 
     panel("Evaluate", run.run, regrade.regrade, gate.gate, compare.compare)
     panel("Results", runs.runs, report.report, view.view)
-    panel("Suites", init.init, validate.validate, audit.audit, approve.approve)
+    panel("Suites", init.init, validate.validate, audit.audit, approve.approve, plugins.plugins)
     panel("The judge", lock.lock, calibrate.calibrate, agreement.agreement)
     panel("Operate", serve.serve, cancel.cancel, prune.prune)
     importers: dict[str, _Command] = {"chessqa": imports.import_chessqa}

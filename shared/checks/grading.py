@@ -100,7 +100,7 @@ def _results(check: Check, case: Case, answer: Answer, called: Called) -> dict[s
     if isinstance(check, Not):
         return check.inverted(_results(check.check, case, answer, called))
     if isinstance(check, PythonCheck):
-        return {check.label: called.get(check, erred(f"`{check.function}` was not run"))}
+        return {check.label: called.get(check, erred(f"`{check.shown}` was not run"))}
     try:
         return check.results(case, answer)
     except Exception as error:  # One broken check must not cost the row its other results.

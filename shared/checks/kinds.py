@@ -1,7 +1,7 @@
 """Every kind of check that a suite can name. `not` lives here because it holds any of them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -78,6 +78,8 @@ AnyCheck = (
     | Similarity
     | ToolCalls
 )
+
+BUILT_IN_CHECKS = frozenset(check.__struct_config__.tag for check in get_args(AnyCheck))
 
 
 def parse_check(raw: dict[str, Any]) -> Check:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 from msgspec.structs import replace
@@ -13,6 +13,8 @@ from msgspec.structs import replace
 from calibrant.shared.checks.base import Check, erred, scored
 from calibrant.shared.errors import BadInput
 from calibrant.shared.functions import split_reference
+from calibrant.shared.plugins.installed import CHECKS, plugin_kind
+from calibrant.shared.plugins.kinds import PluginKinds
 from calibrant.shared.rows import LARGEST_SCORE, CheckResult, Scale, ScoreValue
 
 _LONGEST_REASON = 2000
@@ -21,6 +23,7 @@ _ABSENT = object()
 
 class PythonCheck(Check, frozen=True, kw_only=True, tag="python"):
     gives_scores: ClassVar[bool] = True
+    extension: ClassVar[PluginKinds] = PluginKinds(CHECKS)
 
     function: str
     timeout_s: Annotated[float, msgspec.Meta(gt=0, le=600)] = 10
@@ -28,9 +31,24 @@ class PythonCheck(Check, frozen=True, kw_only=True, tag="python"):
     """The lowest score that passes. With it, the function may return a bare number."""
     scale: Scale | None = None
     """The lowest and highest scores that the function can give."""
+    options: dict[str, Any] = {}
+    """Filled in for a kind from a plug-in."""
+
+    @property
+    def label(self) -> str:
+        return self.name or plugin_kind(self.function) or self.kind
+
+    @property
+    def shown(self) -> str:
+        """The function, as the suite named it."""
+        return plugin_kind(self.function) or self.function
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.function))  # `options` cannot be hashed.
 
     def __post_init__(self) -> None:
         split_reference(self.function)
+        self.extension.check_options(self.function, self.options)
         low, high = self.scale or (-LARGEST_SCORE, LARGEST_SCORE)
         if not low < high:
             raise ValueError("`scale` must go from a lower score to a higher one, such as [0, 1]")
@@ -46,16 +64,16 @@ def result_of(returned: object, check: PythonCheck) -> CheckResult:
     """What the function's return value means. Whatever is in doubt is an error, never a pass."""
     verdict, score, reason = _parts(returned)
     if problem := _problem(verdict, score, check):
-        return _storable(erred(f"`{check.function}` returned {returned!r:.80}, {problem}"))
+        return _storable(erred(f"`{check.shown}` returned {returned!r:.80}, {problem}"))
     number = _number(score)
     if number is not None and check.min_score is not None:
-        result = scored(f"`{check.function}` scored", number, check.min_score)
+        result = scored(f"`{check.shown}` scored", number, check.min_score)
         if verdict is _ABSENT or verdict:
             both = reason and result.outcome == "fail" and verdict is not _ABSENT
             reason = f"{result.reason}: {reason}" if both else reason
             return _storable(replace(result, reason=reason or result.reason))
     if reason is None:
-        reason = f"`{check.function}` returned {verdict!r}"
+        reason = f"`{check.shown}` returned {verdict!r}"
     return _storable(CheckResult("pass" if verdict else "fail", reason, score=number))
 
 
@@ -65,7 +83,7 @@ def raised(error: BaseException, check: PythonCheck) -> CheckResult:
         return _storable(erred(str(error)))
     frames = traceback.extract_tb(error.__traceback__)
     where = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
-    return _storable(erred(f"`{check.function}` raised {error!r}{where}"))
+    return _storable(erred(f"`{check.shown}` raised {error!r}{where}"))
 
 
 def _parts(returned: object) -> tuple[object, object, str | None]:

@@ -1,21 +1,22 @@
 """What a result depends on, beside the answer, the case and the check's own settings."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from calibrant.shared.functions import source_file
 from calibrant.shared.hashing import digest
+from calibrant.shared.plugins.installed import installed
 
 GRADER_VERSION = 1
 """Raise it when a built-in check would grade some answer otherwise. Baselines are then regraded."""
 
 
-def code_hash(functions: Iterable[str], folder: Path) -> str | None:
-    """Of the files that hold users' checks, and those beside them that they import.
+def code_hash(functions: Collection[str], folder: Path) -> str | None:
+    """Of the files that hold users' checks, those beside them that they import, and plug-ins.
 
-    Comments and layout are no part of it. None if no function is in the suite's folder.
+    The files' comments and layout are no part of it. None if there is no such file or plug-in.
     """
     waiting = [file for function in functions if (file := source_file(function, folder))]
     code: dict[Path, str] = {}
@@ -26,7 +27,8 @@ def code_hash(functions: Iterable[str], folder: Path) -> str | None:
                 tree = ast.parse(file.read_bytes())
                 code[file] = ast.unparse(tree)
                 waiting += _imported(tree, (folder, file.parent))
-    return digest(sorted(code.values())) if code else None
+    releases = {plugin.release() for plugin in map(installed, functions) if plugin}
+    return digest(sorted([*code.values(), *releases])) if code or releases else None
 
 
 def _imported(tree: ast.AST, folders: Iterable[Path]) -> Iterator[Path]:

@@ -8,13 +8,13 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from operator import attrgetter
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Protocol, Union, get_args, get_origin
 
 import msgspec
 
@@ -54,6 +54,17 @@ class Misfit(NamedTuple):
 
     def at(self, path: Path, line: int | None) -> Problem:
         return Problem(self.message, str(path), line, dotted(self.keys), self.remedy)
+
+
+class Extension(Protocol):
+    """As the class attribute `extension` of a tagged struct, gives it tags that its union lacks."""
+
+    def tags(self) -> Iterable[str]: ...
+
+    def rewritten(
+        self, value: dict[str, Any], struct: Any, misfits: list[Misfit], keys: Keys
+    ) -> dict[str, Any] | None:
+        """A value that has one of those tags, in the struct's own terms."""
 
 
 def fit(value: Any, kind: Any, misfits: list[Misfit], keys: Keys = ()) -> Any:
@@ -100,8 +111,7 @@ def dotted(keys: Keys) -> str | None:
 
 def _fit_mapping(value: dict[str, Any], options: Options, misfits: list[Misfit], keys: Keys) -> Any:
     if structs := [option for option in options if _is_struct(option)]:
-        struct = _pick_struct(value, structs, misfits, keys)
-        return struct and _fit_struct(value, struct, misfits, keys)
+        return _fit_one_of(value, structs, misfits, keys)
     for option in options:
         if get_origin(option) is dict:
             key_kind, kind = get_args(option)
@@ -114,20 +124,25 @@ def _fit_mapping(value: dict[str, Any], options: Options, misfits: list[Misfit],
     return _as_data(value)
 
 
-def _pick_struct(
+def _fit_one_of(
     value: dict[str, Any], structs: list[Any], misfits: list[Misfit], keys: Keys
 ) -> Any:
     field = structs[0].__struct_config__.tag_field
     if field is None:
-        return structs[0]
+        return _fit_struct(value, structs[0], misfits, keys)
     tagged = {struct.__struct_config__.tag: struct for struct in structs}
     if value.get(field) is None:
         misfits.append(Misfit(keys, f"`{field}` is missing", f"Use one of: {', '.join(tagged)}."))
         return None
-    if (tag := str(value[field])) not in tagged:
-        message = f"unknown {field} {excerpt(tag)}"
-        misfits.append(Misfit((*keys, field), message, suggest(tag, tagged)))
-    return tagged.get(tag)
+    if (tag := str(value[field])) in tagged:
+        return _fit_struct(value, tagged[tag], misfits, keys)
+    added = {name: s for s in structs if hasattr(s, "extension") for name in s.extension.tags()}
+    if struct := added.get(tag):
+        rewritten = struct.extension.rewritten(value, struct, misfits, keys)
+        return rewritten and _fit_struct(rewritten, struct, misfits, keys)
+    message = f"unknown {field} {excerpt(tag)}"
+    misfits.append(Misfit((*keys, field), message, suggest(tag, [*tagged, *added])))
+    return None
 
 
 def _fit_struct(value: dict[str, Any], struct: Any, misfits: list[Misfit], keys: Keys) -> Any:

@@ -15,6 +15,7 @@ from calibrant.shared.functions import source_file
 from calibrant.shared.pipeline import sandbox_worker
 from calibrant.shared.pipeline.processes import Ended, Pool, Process
 from calibrant.shared.pipeline.sandbox_worker import Request
+from calibrant.shared.plugins.installed import installed
 from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.rows import ANSWERED, Answer, CheckResult
 
@@ -45,16 +46,16 @@ class Sandbox:
                 await _forget_if_edited(worker, check.function, Path(folder))
                 return await _exchange(worker, request)
         except TimeoutError:
-            return erred(f"`{check.function}` did not return within {check.timeout_s:g} s")
+            return erred(f"`{check.shown}` did not return within {check.timeout_s:g} s")
         except Ended as ended:
-            return erred(f"`{check.function}` {ended}")
+            return erred(f"`{check.shown}` {ended}")
         except (OSError, msgspec.DecodeError) as error:
-            return erred(f"`{check.function}` could not be run: {error}")
+            return erred(f"`{check.shown}` could not be run: {error}")
 
 
 async def _forget_if_edited(worker: Process, function: str, folder: Path) -> None:
     """A long-lived service must not go on running a function that has since been edited."""
-    file = source_file(function, folder)
+    file = plugin.file() if (plugin := installed(function)) else source_file(function, folder)
     version = file.stat().st_mtime_ns if file else None
     if worker.loaded.get(function, version) != version:
         await worker.stop()

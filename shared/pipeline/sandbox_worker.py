@@ -18,6 +18,8 @@ import msgspec
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.python import PythonCheck, raised, result_of
 from calibrant.shared.functions import load_function
+from calibrant.shared.plugins.installed import plugin_kind
+from calibrant.shared.plugins.options import bound
 from calibrant.shared.rows import Answer
 
 
@@ -52,7 +54,8 @@ def _handle(
 ) -> None:
     try:
         try:
-            function = load(request.check.function)
+            named, options = request.check.function, request.check.options
+            function = bound(named, options) if plugin_kind(named) else load(named)
         finally:
             replies.write(b"\n")
         returned = function(_plain(request.case), _plain(request.answer))

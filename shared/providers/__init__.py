@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from calibrant.shared.functions import function_problem
+from calibrant.shared.plugins.installed import plugin_kind, release_problem
 from calibrant.shared.providers.base import CallFailed, Provider
 from calibrant.shared.providers.credentials import secrets_of, variable_problems
 from calibrant.shared.providers.redaction import Redacted, Redactor
@@ -49,7 +50,9 @@ def target_problems(target: targets.Target, folder: Path) -> Iterator[str]:
         program = target.argv[0]
         if not shutil.which(folder.absolute() / program if "/" in program else program):
             yield f"the program {program!r} was not found, or is not executable"
-    if isinstance(target, targets.PythonTarget) and (
+    if isinstance(target, targets.PythonTarget) and plugin_kind(target.function):
+        yield from filter(None, [release_problem(target.function, target.release)])
+    elif isinstance(target, targets.PythonTarget) and (
         problem := function_problem(target.function, folder)
     ):
         yield problem

@@ -14,6 +14,8 @@ from calibrant.shared.cases import Call
 from calibrant.shared.errors import BadInput
 from calibrant.shared.files.surrogates import mend_data
 from calibrant.shared.functions import load_function
+from calibrant.shared.plugins.installed import plugin_kind
+from calibrant.shared.plugins.options import bound
 from calibrant.shared.providers.agents import agent_answer, agent_request
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
 from calibrant.shared.providers.threads import Overdue, SideLoop, in_thread
@@ -27,7 +29,10 @@ _ENDINGS = (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError)
 class PythonAgent:
     def __init__(self, target: PythonTarget, folder: Path, overdue: Overdue) -> None:
         try:
-            self._function = load_function(target.function, folder)
+            if plugin_kind(target.function):
+                self._function = bound(target.function, target.options)
+            else:
+                self._function = load_function(target.function, folder)
         except BadInput as error:
             raise CallFailed("fatal", str(error)) from None
         self._side_loop = SideLoop()

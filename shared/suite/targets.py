@@ -4,13 +4,15 @@ import datetime
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
 from calibrant.shared.functions import split_reference
 from calibrant.shared.hashing import digest
+from calibrant.shared.plugins.installed import TARGETS, plugin_kind
+from calibrant.shared.plugins.kinds import PluginKinds
 from calibrant.shared.rows import Count
 from calibrant.shared.suite.section import Positive, Section
 
@@ -182,11 +184,21 @@ class CommandTarget(LocalTarget, frozen=True, kw_only=True, tag="command"):
 
 
 class PythonTarget(LocalTarget, frozen=True, kw_only=True, tag="python"):
+    extension: ClassVar[PluginKinds] = PluginKinds(TARGETS)
+
     function: str
+    options: dict[str, Any] = {}
+    release: str | None = None
+    """Both are filled in for a kind from a plug-in. So an upgrade changes its `identity`."""
+
+    @property
+    def kind(self) -> str:
+        return plugin_kind(self.function) or super().kind
 
     def __post_init__(self) -> None:
         super().__post_init__()
         split_reference(self.function)
+        self.extension.check_options(self.function, self.options)
 
 
 class RecordedTarget(Target, frozen=True, kw_only=True, tag="recorded"):

@@ -84,6 +84,14 @@ FEATURES = {
             and all(row["embedded"]["cosines"] for row in run["rows"])
         ),
     ),
+    "plug-ins": Feature(
+        suite={
+            "targets": {"agent": {"kind": "faq", "answers": {"3 + 1": "4"}}},
+            "checks": [{"kind": "word_count", "most": 1}],
+        },
+        status=0,
+        shows=lambda run: _agent(run)["checks"]["word_count"]["passed"] == 1,
+    ),
     "repeats": Feature(
         suite={"repeats": 2, "gate": _rule(min_rate=1)},
         faults={"wrong": [2], "failing": [3]},

@@ -91,7 +91,8 @@ def before(release, today, module_models, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(before, today, module_models):
+def server(before, today, module_models, example_plugin):
+    today.env["PYTHONPATH"] = str(example_plugin)
     for name in FEATURES:
         write_plain(today.folder / name, module_models)
     configure(today, "sums", "gated", *FEATURES)

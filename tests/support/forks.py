@@ -36,6 +36,7 @@ def _become_command(arguments, folder, env, out, err):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
+    sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
     for descriptor, path in enumerate((out, err), 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), descriptor)
     sys.argv = ["calibrant", *arguments]

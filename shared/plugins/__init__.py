@@ -1,0 +1,1 @@
+"""Kinds of check and of target that installed packages add."""
