@@ -35,6 +35,15 @@ class RunRequest(
     subject: Label | None = None
     baseline: Label | Baseline | None = None
     """An earlier run's id, a baseline's name, or a run's outcomes. A lane's own comes first."""
+    cases: tuple[str, ...] = ()
+    """Only the cases with these ids."""
+    tags: tuple[str, ...] = ()
+    """Only the cases with any of these tags."""
+    failed: Label | None = None
+    """Only the cases that did not pass in the run with this id."""
+    sample: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    """Only so many cases, drawn by `seed`, which is 0 unless it is given."""
+    seed: int | None = None
     limit: Annotated[int, msgspec.Meta(ge=1)] | None = None
     repeats: Repeats | None = None
     judge: bool = True

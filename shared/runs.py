@@ -44,7 +44,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     snapshot: str
     targets: tuple[str, ...]
     cases: int
-    """How many of the suite's cases are run, from the first."""
+    """How many of the snapshot's cases are run, from the first."""
     repeats: int = 1
     judge: bool = False
     lane: str | None = None

@@ -7,6 +7,7 @@ from msgspec import UNSET, UnsetType
 
 from calibrant.shared.calibration.status import Standing
 from calibrant.shared.suite.approval import Approval
+from calibrant.shared.suite.selection import CaseSelection
 from calibrant.shared.suite.spec import Suite
 
 
@@ -20,6 +21,7 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     file: str = "suite.yaml"
     cases: str
     case_count: int
+    """Of the whole suite, even where `cases` has only those of a `selection`."""
     recordings: dict[str, str] = {}
     approval: Approval | None = None
     """The sign-off, if there is one and it still holds."""
@@ -29,3 +31,6 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     """The version of the built-in checks when the run was accepted."""
     check_code: str | UnsetType = UNSET
     """A hash of the suite's Python checks, if it has any."""
+    selection: CaseSelection | UnsetType = UNSET
+    all_cases: str | UnsetType = UNSET
+    """A hash of the cases that the selection was made from. The others are not stored."""

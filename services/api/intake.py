@@ -15,6 +15,7 @@ from calibrant.shared.messages import Listener, RunRequest
 from calibrant.shared.operator import Access, Operator
 from calibrant.shared.pipeline.baselines import Source, from_name, from_run
 from calibrant.shared.pipeline.events import publish
+from calibrant.shared.pipeline.narrowing import EarlierRun, narrowed, stored_run
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import count_runners, plan_window
 from calibrant.shared.pipeline.requests import check_baseline, convert, no_such_baseline
@@ -69,6 +70,7 @@ class Intake:
         suite = await asyncio.to_thread(
             lambda: with_answers(catalogue.with_shared(suite, request.targets or ()), request)
         )
+        suite = await narrowed(suite, options, self._earlier)
         plan = plan_of(suite, options)
         if plan.rows > (most := self.limits.rows):
             raise BadInput(f"The run would have {plan.rows:,} rows, and the limit is {most:,}.")
@@ -79,6 +81,9 @@ class Intake:
             # Only the store can say that a baseline has a name.
             source = Source(request.baseline.with_origin(named=None, instead_of=None))
         return await pin(self.node.store, suite, plan, source)
+
+    async def _earlier(self, run_id: str) -> EarlierRun:
+        return await stored_run(self.node.store, await run_named(self.node.store, run_id))
 
     async def _baseline(self, text: str, plan: Plan, own_measures_only: bool) -> Source:
         store = self.node.store
@@ -135,6 +140,11 @@ def _options(request: RunRequest, suite: LoadedSuite) -> Options:
     budgets = [usd for usd in (request.budget_usd, suite.spec.budget_usd) if usd is not None]
     return Options(
         targets=targets,
+        cases=request.cases,
+        tags=request.tags,
+        failed=request.failed,
+        sample=request.sample,
+        seed=request.seed,
         limit=request.limit,
         repeats=request.repeats,
         judge=request.judge,

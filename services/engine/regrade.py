@@ -1,6 +1,7 @@
 """A regrade is a run whose targets are recordings of an earlier run."""
 
 import dataclasses
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import UNSET
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from calibrant.services.engine.core import Engine
 from calibrant.services.engine.runs import execute
 from calibrant.shared.cases import Case
+from calibrant.shared.errors import BadInput
 from calibrant.shared.hashing import digest
 from calibrant.shared.phrasing import counted
 from calibrant.shared.pipeline.baselines import used_by
@@ -18,6 +20,7 @@ from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.targets import RecordedTarget
 
 _OTHER_QUESTION = not_asked("the case's input has changed since this answer")
@@ -35,7 +38,7 @@ async def regrade(engine: Engine, run: Run, today: LoadedSuite, options: Options
     options = replace(
         options,
         targets=plan.targets,
-        limit=plan.cases if plan.cases < snapshot.case_count else None,
+        limit=plan.cases if plan.cases < snapshot.case_count and not snapshot.selection else None,
         repeats=plan.repeats,
         lane=options.lane or plan.lane,
         subject=plan.subject,
@@ -73,7 +76,22 @@ async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSu
         note("warning: the prompt or tools have changed, and these answers are to the old ones.")
         approval = None  # It covers today's prompt.
     spec = replace(spec, targets=targets)
-    return dataclasses.replace(today, spec=spec, recordings=recordings, approval=approval)
+    part = _same_part(run, pinned, asked, today)
+    return dataclasses.replace(
+        today, spec=spec, recordings=recordings, approval=approval, part=part
+    )
+
+
+def _same_part(
+    run: Run, pinned: Snapshot, asked: Collection[str], today: LoadedSuite
+) -> Part | None:
+    """The cases that were chosen then. Choosing again might give some that have no answer."""
+    if not pinned.selection:
+        return None
+    if not (cases := Spool(Case, (case for case in today.cases if case.id in asked))):
+        raise BadInput(f"The suite no longer has any of the cases that run {run.id} answered.")
+    gone = pinned.selection.gone + len(asked) - len(cases)
+    return Part(cases, replace(pinned.selection, gone=gone))
 
 
 def _question(case: Case) -> str:

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -31,6 +32,7 @@ from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.pipeline.baseline_grading import graded_alike
 from calibrant.shared.pipeline.baselines import from_folder
 from calibrant.shared.pipeline.fingerprints import suite_hashes, target_fingerprint
+from calibrant.shared.pipeline.narrowing import EarlierRun, narrowed
 from calibrant.shared.pipeline.requests import check_baseline, convert, no_such_baseline
 from calibrant.shared.pipeline.run_setup import Options, no_cache, snapshot_of
 from calibrant.shared.report.files import OUT_FILES
@@ -71,12 +73,22 @@ async def run_on_server(
         cases_hash=theirs.hashes["cases"],
         lane=options.lane,
         subject=options.subject,
+        cases=options.cases,
+        tags=options.tags,
+        failed=options.failed,
+        sample=options.sample,
+        seed=options.seed,
         limit=options.limit,
         repeats=options.repeats or (local.spec.repeats if local else theirs.repeats),
         judge=options.judge,
         budget_usd=local.spec.budget_usd if local and budget is None else budget,
     )
     _foresee_refusal(request, theirs, here)
+    if local and here:
+        # The server chooses by the same rule, from the same cases and the same earlier run.
+        chosen = replace(options, targets=(*there, *here))
+        local = await narrowed(local, chosen, partial(_earlier, client))
+        _check_size(request, theirs, local, here)
     if baseline:
         request = replace(request, baseline=await _baseline(client, baseline, local, theirs))
     if local and here:
@@ -148,7 +160,19 @@ def _foresee_refusal(request: RunRequest, theirs: SuiteInfo, here: tuple[str, ..
             f"The operator does not accept brought answers in the lane {lane}, "
             f"and the server does not have your {', '.join(here)}."
         )
-    cases = min(theirs.cases, request.limit or theirs.cases)
+
+
+async def _earlier(client: Client, run: str) -> EarlierRun:
+    status = await client.status(run)
+    pass_score = (await client.scorecard(run)).pass_score if status.state == "decided" else None
+    return EarlierRun(status, pass_score, partial(client.rows, run))
+
+
+def _check_size(
+    request: RunRequest, theirs: SuiteInfo, local: LoadedSuite, here: tuple[str, ...]
+) -> None:
+    cases = len(local.part.cases) if local.part else theirs.cases
+    cases = min(cases, request.limit or cases)
     rows = cases * (request.repeats or theirs.repeats) * (len(request.targets or ()) + len(here))
     if rows > theirs.max_rows:
         raise BadInput(f"The run would have {rows:,} rows, and the limit is {theirs.max_rows:,}.")

@@ -15,11 +15,13 @@ from calibrant.shared.errors import BadInput, CalibrantError, Interrupted, Probl
 from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.pipeline import baselines
+from calibrant.shared.pipeline.narrowing import changed_flags, in_store, narrowed
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.run_setup import Options, called, check_budget, new_run, pin, plan_of
 from calibrant.shared.providers import target_problems
 from calibrant.shared.runs import Plan, Run
 from calibrant.shared.scorecard.baseline import Baseline
+from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store.coordination import RUN_LEASE
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.spec import Suite
@@ -35,6 +37,7 @@ async def against(engine: Engine, options: Options, baseline: str | None, suite:
 
 async def execute(engine: Engine, suite: LoadedSuite, options: Options) -> Run:
     """Start a run, and give it back decided."""
+    suite = await narrowed(suite, options, in_store(engine.store))
     plan = plan_of(suite, options)
     served = await _has_services(engine)
     if not served:
@@ -51,7 +54,7 @@ async def resume(engine: Engine, run: Run, options: Options) -> Run:
     baseline = await engine.store.content.baseline(plan.baseline) if plan.baseline else None
     if check_lane(snapshot.suite, plan.lane).baseline:
         options = msgspec.structs.replace(options, baseline=None)  # It never had a say.
-    _check_same_choices(run, options, snapshot.case_count, baseline)
+    _check_same_choices(run, options, snapshot, baseline)
     if options.budget_usd is not None:
         plan = msgspec.structs.replace(plan, budget_usd=options.budget_usd)
         check_budget(snapshot.suite, plan)
@@ -67,12 +70,14 @@ async def resume(engine: Engine, run: Run, options: Options) -> Run:
     return await _do(engine, await engine.store.runs.resume(run, plan, served=False))
 
 
-def _check_same_choices(run: Run, options: Options, cases: int, baseline: Baseline | None) -> None:
+def _check_same_choices(
+    run: Run, options: Options, snapshot: Snapshot, baseline: Baseline | None
+) -> None:
     """The command that started a run may be repeated with `--resume`, but not changed."""
     plan, given = run.plan, options.baseline
     differs = {
         "--target": options.targets and set(options.targets) != set(plan.targets),
-        "--limit": options.limit is not None and min(options.limit, cases) != plan.cases,
+        **changed_flags(options, plan, snapshot),
         "--baseline": given and given.outcomes.identity() != (baseline and baseline.identity()),
         "--repeats": options.repeats not in (None, plan.repeats),
         "--no-judge": plan.judge and not options.judge,

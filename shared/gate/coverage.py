@@ -55,7 +55,8 @@ def judged_by_another(snapshot: Snapshot, scorecard: Scorecard) -> bool:
 def limit_findings(scorecard: Scorecard) -> Iterator[Finding]:
     if scorecard.cases < scorecard.suite_cases:
         detail = f"Only {scorecard.cases} of the suite's {scorecard.suite_cases} cases were run."
-        yield Finding("coverage", detail, "Run it without --limit.")
+        flags = scorecard.selection.flags if scorecard.selection else "--limit"
+        yield Finding("coverage", detail, f"Run it without {flags}.")
 
 
 def target_coverage(

@@ -29,6 +29,12 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     """What is left unset comes from the suite."""
 
     targets: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    failed: str | None = None
+    """A run's id, or `latest`."""
+    sample: int | None = None
+    seed: int | None = None
     limit: int | None = None
     repeats: int | None = None
     judge: bool = True
@@ -54,11 +60,12 @@ def plan_of(suite: LoadedSuite, options: Options) -> Plan:
     cache = spec.cache if options.cache is None else options.cache
     if check_lane(spec, options.lane).baseline and options.purpose == "eval":
         cache = no_cache(options.cache)
+    cases = len(suite.part.cases if suite.part else suite.cases)
     plan = Plan(
         suite=spec.name,
         snapshot="",
         targets=names,
-        cases=min(len(suite.cases), options.limit or len(suite.cases)),
+        cases=min(cases, options.limit or cases),
         repeats=options.repeats or spec.repeats,
         judge=bool(options.judge and spec.judge and spec.judge.chain),
         lane=options.lane,
@@ -122,11 +129,16 @@ def snapshot_of(suite: LoadedSuite, targets: Iterable[str] = ()) -> Snapshot:
 
 async def pin(store: Store, suite: LoadedSuite, plan: Plan, given: Source | None) -> Plan:
     """Store all that the run reads, so that no service needs the suite's files."""
-    snapshot = snapshot_of(suite, plan.targets)
+    snapshot, cases = snapshot_of(suite, plan.targets), suite.cases
+    if suite.part:
+        cases, selection = suite.part
+        snapshot = msgspec.structs.replace(
+            snapshot, cases=cases.hash, selection=selection, all_cases=suite.cases.hash
+        )
     if plan.evaluates and (source := await in_lane(store, suite.spec, plan.lane, given)):
         baseline = await store.content.pin(await graded_alike(source, snapshot, suite.cases))
         plan = msgspec.structs.replace(plan, baseline=baseline, baseline_place=source.place)
-    await store.content.pin_cases(suite.cases)
+    await store.content.pin_cases(cases)
     for name in snapshot.recordings:
         await store.content.pin_recording(suite.recordings[name])
     return msgspec.structs.replace(plan, snapshot=await store.content.pin(snapshot))

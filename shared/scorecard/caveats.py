@@ -36,6 +36,11 @@ def caveats(card: Scorecard, run: Run, answers: Mapping[str, CommonAnswers]) -> 
             yield _about(name, "coverage", f"was not fully scored: {gaps}.")
     if card.cases < card.suite_cases:
         detail = f"Only the first {card.cases} of the suite's {card.suite_cases} cases were run."
+        if card.selection:
+            detail = (
+                f"Only {card.cases} of the suite's {card.suite_cases} cases were run, "
+                f"chosen by {card.selection}."
+            )
         yield Caveat(code="limited", detail=detail)
     for name, why in run.stopped_targets.items():
         if name not in card.targets:

@@ -10,6 +10,7 @@ from calibrant.shared.calibration.status import Standing
 from calibrant.shared.rows import Faults, Scale, Status, Usage
 from calibrant.shared.stats.rates import Interval
 from calibrant.shared.suite.approval import Approval
+from calibrant.shared.suite.selection import CaseSelection
 from calibrant.shared.suite.targets import Price
 
 LISTED = 100
@@ -330,7 +331,9 @@ class Scorecard(ScorecardPart, frozen=True, kw_only=True):
     approval: Approval | None = None
     cases: int
     suite_cases: int
-    """More than `cases` after `--limit`."""
+    """More than `cases` in a partial run."""
+    selection: CaseSelection | None = None
+    """How the cases were chosen, unless they were taken from the first."""
     repeats: int = 1
     cache: bool = False
     """Answers could come from the response cache."""

@@ -14,7 +14,7 @@ def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
     """Figures carry over from one snapshot to another exactly as long as these are the same."""
     suite = snapshot.suite
     hashes = {
-        "cases": snapshot.cases,
+        "cases": snapshot.all_cases or snapshot.cases,
         "prompt": digest([suite.system, suite.prompt, suite.tools]),
         "checks": suite.checks_hash(),
     }

@@ -12,7 +12,7 @@ from calibrant.shared.scorecard.caveats import caveats
 from calibrant.shared.scorecard.columns import CaseIndex, SliceKey
 from calibrant.shared.scorecard.comparison import compare
 from calibrant.shared.scorecard.leaderboard import leaderboard
-from calibrant.shared.scorecard.model import Comparison, Scorecard
+from calibrant.shared.scorecard.model import Cases, Comparison, Scorecard
 from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.scorecard.target import TargetTally
 from calibrant.shared.snapshot import Snapshot
@@ -55,6 +55,7 @@ class Tally:
             approval=snapshot.approval,
             cases=run.plan.cases,
             suite_cases=snapshot.case_count,
+            selection=snapshot.selection or None,
             repeats=run.plan.repeats,
             cache=run.plan.cache,
             targets=cards,
@@ -71,7 +72,13 @@ class Tally:
         return msgspec.structs.replace(card, warnings=tuple(caveats(card, run, answers)))
 
     def _comparison(self) -> Comparison | None:
-        return compare(self._baseline, self._candidate.baseline) if self._baseline else None
+        if self._baseline is None:
+            return None
+        comparison = compare(self._baseline, self._candidate.baseline)
+        if self._snapshot.selection and self._run.plan.cases < self._snapshot.case_count:
+            # A case that was not chosen has not been removed.
+            return msgspec.structs.replace(comparison, removed=Cases())
+        return comparison
 
 
 def _gated_slices(gate: Gate) -> Iterator[SliceKey]:

@@ -96,7 +96,8 @@ class Content:
 
     async def stream_cases(self, snapshot: Snapshot) -> AsyncIterator[Case]:
         for start in range(0, snapshot.case_count, _PAGE):
-            page = await self.cases(snapshot, range(start, start + _PAGE))
+            if not (page := await self.cases(snapshot, range(start, start + _PAGE))):
+                return  # The rest were not selected.
             for position in sorted(page):
                 yield page[position]
 

@@ -25,6 +25,7 @@ from calibrant.shared.suite.ids import IdSet, duplicates
 from calibrant.shared.suite.prices import unpriced, with_prices
 from calibrant.shared.suite.recordings import read_recording, recording_warnings
 from calibrant.shared.suite.references import check_name_problems, doubts, name_problems
+from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.skills import suite_file
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import RecordedTarget
@@ -46,6 +47,8 @@ class LoadedSuite:
     warnings: tuple[Problem, ...] = ()
     functions: tuple[str, ...] = ()
     """The Python checks that the suite and its cases name."""
+    part: Part | None = None
+    """The cases that a run is to take, where it is not to take them from the first."""
 
     @property
     def folder(self) -> Path:

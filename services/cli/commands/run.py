@@ -40,6 +40,22 @@ def run(
     target: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this target. Repeatable.")
     ] = None,
+    case: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this case. Repeatable.")
+    ] = None,
+    tag: Annotated[
+        list[str] | None,
+        typer.Option("--tag", metavar="TAG", help="Only cases with this tag. Repeatable."),
+    ] = None,
+    failed: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Only the cases that did not pass in a run.")
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only N cases, drawn by lot.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="S", help="Another seed draws another sample. Default 0.")
+    ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first N cases.")] = None,
     repeats: Annotated[
         int | None, typer.Option(min=1, max=1000, help="Ask each case this many times.")
@@ -70,6 +86,11 @@ def run(
 
     options = Options(
         targets=tuple(target or ()),
+        cases=tuple(case or ()),
+        tags=tuple(tag or ()),
+        failed=failed,
+        sample=sample,
+        seed=seed,
         limit=limit,
         repeats=repeats,
         judge=not no_judge,

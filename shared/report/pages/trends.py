@@ -88,4 +88,4 @@ def _dot(card: Scorecard, x: float, target: str, measure: str) -> Dot | None:
 
 
 def _set(card: Scorecard) -> object:
-    return card.cases, card.hashes.get("cases"), card.hashes.get("checks")
+    return card.cases, card.selection, card.hashes.get("cases"), card.hashes.get("checks")

@@ -44,9 +44,11 @@ class Tinkerer:
             moves += [self.run, self.resume, self.resume, self.regrade, self.regrade, self.gate]
         self.random.choice(moves)()
 
+    def fails(self, case):
+        return case["input"].rstrip("?") in self.worse
+
     def some_cases(self):
-        cases = enumerate(self.project.cases)
-        failing = [n for n, case in cases if case["input"].rstrip("?") in self.worse]
+        failing = [n for n, case in enumerate(self.project.cases) if self.fails(case)]
         count = self.random.choice([len(failing), self.random.randint(0, len(failing))])
         return self.random.sample(failing, count)
 
@@ -66,7 +68,19 @@ class Tinkerer:
         for mark in self.project.folder.glob("* once on *"):
             mark.unlink()
         extras = [("--limit", 5), ("--repeats", 2), ("--no-judge",), ("--out", "main")]
-        self.command("run", *self.options(*extras))
+        self.command("run", *self.options(*extras), *self.random.choice([(), self.selection()]))
+
+    def selection(self):
+        """Options that leave cases out, such as those that the agent gets wrong."""
+        good = [case["id"] for case in self.project.cases if not self.fails(case)]
+        selections = [
+            [word for case in good for word in ("--case", case)],
+            ["--tag", self.random.choice(["core", "known-issue"])],
+            ["--failed", self.random.choice(["latest", *self.runs])],
+            ["--sample", self.random.choice([1, 5, COUNT - 1]), "--seed", self.random.randrange(9)],
+        ]
+        chosen = self.random.sample(selections, self.random.choice([1, 1, 2]))
+        return [word for words in chosen for word in words]
 
     def resume(self):
         self.command("run", "--resume", self.random.choice(self.runs))
