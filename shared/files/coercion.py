@@ -136,12 +136,15 @@ def _fit_one_of(
         return None
     if (tag := str(value[field])) in tagged:
         return _fit_struct(value, tagged[tag], misfits, keys)
-    added = {name: s for s in structs if hasattr(s, "extension") for name in s.extension.tags()}
+    extended = [struct for struct in structs if hasattr(struct, "extension")]
+    added = {name: struct for struct in extended for name in struct.extension.tags()}
     if struct := added.get(tag):
         rewritten = struct.extension.rewritten(value, struct, misfits, keys)
         return rewritten and _fit_struct(rewritten, struct, misfits, keys)
-    message = f"unknown {field} {excerpt(tag)}"
-    misfits.append(Misfit((*keys, field), message, suggest(tag, [*tagged, *added])))
+    message, remedy = f"unknown {field} {excerpt(tag)}", suggest(tag, [*tagged, *added])
+    if extended and not remedy.endswith("?"):
+        remedy += " Or install the plug-in that offers it."
+    misfits.append(Misfit((*keys, field), message, remedy))
     return None
 
 

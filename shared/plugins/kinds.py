@@ -12,7 +12,7 @@ from calibrant.shared.errors import BadInput
 from calibrant.shared.files.coercion import Extension, Keys, Misfit, fit
 from calibrant.shared.files.problems import suggest
 from calibrant.shared.plugins.installed import find_plugin, offered, plugin_kind
-from calibrant.shared.plugins.options import options_of
+from calibrant.shared.plugins.options import options_of, typed
 
 _FILLED_IN = ("function", "options", "release")
 
@@ -34,13 +34,18 @@ class PluginKinds(Extension):
     def rewritten(
         self, value: dict[str, Any], struct: Any, misfits: list[Misfit], keys: Keys
     ) -> dict[str, Any] | None:
-        reference = f"{self.group}:{value['kind']}"
         try:
-            plugin = find_plugin(reference)
-            known = options_of(plugin)
+            return self._as_python(value, struct, misfits, keys)
         except BadInput as error:
             misfits += (Misfit((*keys, "kind"), p.message, p.remedy) for p in error.problems)
             return None
+
+    def _as_python(
+        self, value: dict[str, Any], struct: Any, misfits: list[Misfit], keys: Keys
+    ) -> dict[str, Any]:
+        reference, found = f"{self.group}:{value['kind']}", len(misfits)
+        plugin = find_plugin(reference)
+        known = options_of(plugin)
         # A key such as `model` or `timeout_s` keeps its meaning, and may be an option as well.
         common = [name for name in struct.__struct_fields__ if name not in _FILLED_IN]
         options: dict[str, Any] = {}
@@ -54,6 +59,8 @@ class PluginKinds(Extension):
         for name, option in known.items():
             if option.required and name not in value:
                 misfits.append(Misfit((*keys, name), "is missing", f"Give `{name}` a value."))
+        if len(misfits) == found:
+            typed(plugin, options)
         written = {key: item for key, item in value.items() if key in common}
         # A check has no `release`: an upgrade would void approvals, and unpair the cases that
         # have the check as their own. It is part of `check_code`, as any Python check's code is.

@@ -47,12 +47,20 @@ def options_of(plugin: Plugin) -> dict[str, Option]:
 def bound(reference: str, options: Mapping[str, Any]) -> Callable[..., Any]:
     """The plug-in's function, with each option as the type that it asks for."""
     plugin = find_plugin(reference)
-    known = options_of(plugin)
-    try:
-        typed = {name: msgspec.convert(value, known[name].type) for name, value in options.items()}
-    except (KeyError, msgspec.ValidationError) as error:
-        raise BadInput(f"{plugin} does not take these options: {error}") from None
-    return functools.partial(plugin.load(), **typed)
+    return functools.partial(plugin.load(), **typed(plugin, options))
+
+
+def typed(plugin: Plugin, options: Mapping[str, Any]) -> dict[str, Any]:
+    """By way of JSON, as they are stored. Raises `BadInput` for one that would not get through."""
+    known, values = options_of(plugin), {}
+    for name, value in options.items():
+        if name not in known:
+            raise BadInput(f"{plugin} has no option `{name}`")
+        try:
+            values[name] = msgspec.json.decode(msgspec.json.encode(value), type=known[name].type)
+        except (TypeError, msgspec.ValidationError) as error:
+            raise BadInput(f"`{name}` cannot be stored and given to {plugin}: {error}") from None
+    return values
 
 
 def _type_of(parameter: inspect.Parameter, function: Callable[..., Any]) -> Any:

@@ -5,8 +5,10 @@ import json
 import msgspec
 import pytest
 
+from calibrant.shared.checks import AnyCheck
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.errors import BadInput
+from calibrant.shared.files.coercion import fit
 from calibrant.shared.plugins.options import bound
 from calibrant.shared.providers import target_problems
 from calibrant.shared.suite.loading import load_suite
@@ -23,9 +25,9 @@ import msgspec
 def typed(
     case: OnlyForMypy, answer, code: str = "", price: Decimal = 0, day: datetime.date | None = None,
     mode: Literal["lax", "strict"] = "lax", n: Annotated[int, msgspec.Meta(ge=1)] = 1, free=None,
-    **more,
+    by_number: dict[int, str] = {}, share: float = 0, **more,
 ):
-    return code, price, day, free
+    return code, price, day, free, by_number
 
 def wrapped(request, model: str):
     return model
@@ -63,7 +65,7 @@ def refusal(load, *checks, **target):
         ("{kind: word_count, most: 2, function: 'a:b'}", "checks[0].function: unknown key"),
         ("{kind: not, check: {kind: word_count}}", "checks[0].check.most: is missing"),
         ("{kind: wordcount, most: 2}", "unknown kind `wordcount`. Did you mean `word_count`?"),
-        ("{kind: faq, answers: {}}", "unknown kind `faq`"),
+        ("{kind: faq, answers: {}}", "Or install the plug-in that offers it."),
         ("{kind: typed, mode: strct}", "Did you mean `strict`?"),
         ("{kind: typed, n: 0}", "checks[0].n: `0` is out of range"),
         ("{kind: typed, other: 0}", "checks[0].other: unknown key"),
@@ -88,10 +90,19 @@ def test_a_mistake_in_a_target_or_in_a_cases_own_check_is_refused(load, tmp_path
 
 def test_a_stored_option_reaches_the_function_as_its_type(site, load):
     site.add("typed", TYPED, checks=["typed"])
-    [check] = load("{kind: typed, code: 007, price: 0.10, day: 2026-01-31, free: 1.50}").spec.checks
+    options = "code: 007, price: 0.10, day: 2026-01-31, free: 1.50, by_number: {1: a}"
+    [check] = load(f"{{kind: typed, {options}}}").spec.checks
     stored = msgspec.json.decode(msgspec.json.encode(check), type=PythonCheck)
-    code, price, day, free = bound(stored.function, stored.options)({}, {})
+    code, price, day, free, by_number = bound(stored.function, stored.options)({}, {})
     assert (code, repr(price), day.month, free) == ("007", "Decimal('0.10')", 1, 1.5)
+    assert by_number == {1: "a"}
+
+
+@pytest.mark.parametrize("options", [{"share": float("inf")}, {"free": object()}])
+def test_an_option_that_cannot_be_stored_is_refused(site, options):
+    site.add("typed", TYPED, checks=["typed"])
+    fit({"kind": "typed", **options}, AnyCheck, misfits := [])
+    assert ["cannot be stored" in misfit.message for misfit in misfits] == [True]
 
 
 def test_a_key_of_every_target_keeps_its_meaning_and_can_be_an_option_too(site, load):
