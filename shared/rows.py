@@ -192,6 +192,9 @@ class Row(Answer, frozen=True):
     pair_hash: str | UnsetType = UNSET
     """What pairs the case with a baseline's, where that is not `case_hash`."""
     graded_by: GradedBy | UnsetType = UNSET
+    input: Any = UNSET
+    """The case's, as is `expected`. Only an export has them: no stored row or message does."""
+    expected: Any = UNSET
 
 
 def status_of(output: str, tool_calls: tuple[ToolCall, ...] = (), *, cut: bool = False) -> Status:

@@ -11,6 +11,7 @@ from calibrant.shared.report.junit import JUnit
 from calibrant.shared.report.markdown import markdown
 from calibrant.shared.report.pages.standalone import Standalone
 from calibrant.shared.report.sheet import Sheet
+from calibrant.shared.report.whole_rows import whole_pages
 from calibrant.shared.rows import Row, to_json
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
@@ -44,14 +45,14 @@ async def render(store: Store, run: Run, name: str) -> AsyncIterator[bytes]:
     if name not in FILES:
         raise NotFound(f"A run has no file {name!r}. It has {', '.join(FILES)}.")
     if name == "rows.jsonl":
-        async for page in store.rows.pages(run):
+        async for page in whole_pages(store, run):
             yield _lines(page)
         return
     card, verdict = await results_of(store, run)
     if name == "rows.csv":
         sheet = Sheet(card)
         yield sheet.header()
-        async for page in store.rows.pages(run):
+        async for page in whole_pages(store, run):
             yield sheet.lines(map(_decode, page))
     elif name == "junit.xml":
         junit = JUnit(card, verdict)
@@ -72,7 +73,7 @@ async def write_files(store: Store, run: Run, folder: Path) -> None:
     card, verdict = await results_of(store, run)
     junit, report = JUnit(card, verdict), Standalone(run, card, verdict)
     with (folder / "rows.jsonl").open("wb") as file:
-        async for page in store.rows.pages(run):
+        async for page in whole_pages(store, run):
             file.write(_lines(page))
             if junit.wanted or report.wanted:
                 for row in map(_decode, page):

@@ -4,7 +4,9 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from typing import Any
 
+import msgspec
 from msgspec.structs import astuple
 
 from calibrant.shared.files.sheets import cell
@@ -28,24 +30,32 @@ class Sheet:
             (name for name, rate in target.checks.items() if rate.mean is not None)
             for target in card.targets.values()
         )
-
-    def header(self) -> bytes:
-        """It starts with the byte-order mark by which Excel knows UTF-8."""
         measures = [f"checks.{name}" for name in self._checks]
         measures += [f"judge.{name}" for name in self._dimensions]
         paired = (column for name in measures for column in (name, f"{name}.reason"))
         scores = (f"checks.{name}.score" for name in self._scoring)
         usage = (f"usage.{field}" for field in Usage.__struct_fields__)
         faults = (f"faults.{field}" for field in Faults.__struct_fields__)
-        return _csv([(*_FIRST, *paired, *scores, *_LAST, "tags", *usage, *faults)]).encode(
-            "utf-8-sig"
-        )
+        first, last = (*_FIRST, "input", "expected"), (*_LAST, "tags", *usage, *faults)
+        self._columns = (*first, *paired, *scores, *last)
+
+    def header(self) -> bytes:
+        """It starts with the byte-order mark by which Excel knows UTF-8."""
+        return _csv([self._columns]).encode("utf-8-sig")
 
     def lines(self, rows: Iterable[Row]) -> bytes:
         return _csv(map(self._values, rows)).encode()
 
+    def record(self, row: Row) -> dict[str, Any]:
+        """The row's line by column, for a data frame: nothing is escaped, cut or made text.
+
+        Only an input or an expected value that is a list or an object is given as JSON.
+        """
+        return dict(zip(self._columns, self._values(row), strict=True))
+
     def _values(self, row: Row) -> Iterator[object]:
         yield from (getattr(row, field) for field in _FIRST)
+        yield from (_flat(row.input), _flat(row.expected))
         for name in self._checks:
             result = row.checks.get(name)
             yield from (result.outcome, result.reason) if result else (None, None)
@@ -57,6 +67,12 @@ class Sheet:
         yield ", ".join(row.tags)
         yield from (row.usage and getattr(row.usage, field) for field in Usage.__struct_fields__)
         yield from astuple(faults_of(row))
+
+
+def _flat(value: object) -> object:
+    if isinstance(value, dict | list):
+        return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+    return None if value is msgspec.UNSET else value
 
 
 def _csv(lines: Iterable[Iterable[object]]) -> str:

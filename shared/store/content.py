@@ -94,6 +94,10 @@ class Content:
         wanted = list(positions)
         return await self._database.read(lambda db: cases_at(db, snapshot, wanted))
 
+    async def case_json(self, snapshot: Snapshot, positions: Iterable[int]) -> dict[int, bytes]:
+        given = {"hash": snapshot.cases, "positions": list(positions)}
+        return dict(await self._database.read(lambda db: db.execute(_CASES_AT, given).all()))
+
     async def stream_cases(self, snapshot: Snapshot) -> AsyncIterator[Case]:
         for start in range(0, snapshot.case_count, _PAGE):
             if not (page := await self.cases(snapshot, range(start, start + _PAGE))):

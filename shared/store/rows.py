@@ -61,11 +61,16 @@ class Rows:
         self, run: Run, start: int = 0, stop: int | None = None
     ) -> AsyncIterator[list[bytes]]:
         """The rows numbered from `start` up to `stop` as JSON, at most about 1 MB at a time."""
+        async for page in self.numbered_pages(run, start, stop):
+            yield [body for _, body in page]
+
+    async def numbered_pages(
+        self, run: Run, start: int = 0, stop: int | None = None
+    ) -> AsyncIterator[list[tuple[int, bytes]]]:
         stop = run.plan.rows if stop is None else stop
         size = 16
         while start < stop and (page := await self._page(run, start, size)):
-            bodies = [body for number, body in page if number < stop]
-            yield bodies
+            yield [(number, body) for number, body in page if number < stop]
             start = page[-1][0] + 1
             fitting = _PAGE_BYTES * len(page) // sum(len(body) for _, body in page)
             size = max(1, min(fitting, 8 * size, _PAGE_ROWS, stop - start))

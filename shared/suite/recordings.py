@@ -76,7 +76,9 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
         return Recorded(self.case.strip(), answer, self.repeat)
 
 
-_FIELDS = frozenset({*RecordedLine.__struct_fields__, *Row.__struct_fields__})
+_FIELDS = frozenset(
+    {*RecordedLine.__struct_fields__, *Row.__struct_fields__} - {"input", "expected"}
+)
 
 
 def read_recording(path: Path, target: str, problems: Problems) -> Spool[Recorded]:

@@ -92,6 +92,9 @@ FEATURES = {
         status=0,
         shows=lambda run: _agent(run)["checks"]["word_count"]["passed"] == 1,
     ),
+    "whole-rows": Feature(
+        status=0, shows=lambda run: all(row["input"] and row["expected"] for row in run["rows"])
+    ),
     "repeats": Feature(
         suite={"repeats": 2, "gate": _rule(min_rate=1)},
         faults={"wrong": [2], "failing": [3]},

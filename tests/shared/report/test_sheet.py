@@ -40,3 +40,12 @@ def test_an_answer_too_long_for_a_cell_is_cut_and_says_so():
     [line] = read_back(row("a", output="x" * 200_000))
     assert len(line["output"]) <= 32_767
     assert line["output"].endswith("[cut: rows.jsonl has all of it]")
+
+
+def test_a_record_has_the_csvs_columns_and_pythons_values():
+    output = "=1+1\x1b" + "x" * 40_000
+    given = row("a", output=output, input={"n": 1}, expected=2, cost_usd=Decimal(1), latency_ms=7)
+    record = Sheet(scorecard([given])).record(given)
+    assert list(record) == list(read_back(given)[0])
+    assert (record["output"], record["input"], record["expected"]) == (output, '{"n": 1}', 2)
+    assert (record["cost_usd"], record["latency_ms"], record["usage.input"]) == (1, 7, None)
