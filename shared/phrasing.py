@@ -21,3 +21,12 @@ def figure(score: float, *, signed: bool = False, unlike: float | None = None) -
         if unlike is None or (float(text) < unlike) == (score < unlike):
             return text
         digits += 1
+
+
+def shortened(message: str, limit: int) -> str:
+    """Keeps both ends: an HTTP error leads with its cause, and a traceback ends with it."""
+    if len(message) <= limit:
+        return message
+    gap = f" [… cut to {limit:,} characters …] "
+    end = (limit - len(gap)) // 2
+    return f"{message[:end]}{gap}{message[-end:]}"

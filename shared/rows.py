@@ -25,6 +25,12 @@ UNANSWERED: frozenset[Status] = frozenset({"empty", "blocked"})
 UNCOVERED: frozenset[Status] = frozenset({"timeout", "error", "cancelled"})
 """Neither pass nor fail: every check errs, and coverage drops."""
 
+LONGEST_ERROR = 1000
+"""Characters that are kept of a failed call's message."""
+REPORTED_FIELDS = ("output", "model", "usage", "tool_calls", "error")
+"""What is read of an agent's report."""
+_MOST_UNKNOWN_FIELDS = 20
+
 
 to_json = msgspec.json.Encoder(decimal_format=lambda usd: format(usd, "f")).encode
 """For JSON that people read: a tiny cost is "0.0000001", where `str` would write "1E-7"."""
@@ -120,6 +126,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """Over all attempts and revisions. Left out of an answer that came at the first attempt."""
     embedded: Embedded | UnsetType = UNSET
     """It stays with the answer, so that grading it again costs nothing."""
+    unknown_fields: tuple[str, ...] | UnsetType = UNSET
+    """What an agent reported that Calibrant does not read. A last name of `…` stands for more."""
 
 
 class Recorded(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -204,6 +212,11 @@ def status_of(output: str, tool_calls: tuple[ToolCall, ...] = (), *, cut: bool =
     return "truncated" if cut else "ok"
 
 
+def lacks_answer(row: Row) -> bool:
+    """As in a rows.jsonl that was stripped to its outcomes."""
+    return row.status in ANSWERED and not (row.output or row.tool_calls)
+
+
 def faults_of(answer: Answer) -> Faults:
     """Where no count was kept, as in a recording, the status still tells of the last attempt."""
     if answer.faults is not UNSET:
@@ -219,6 +232,14 @@ def with_faults(earlier: Faults, answer: Answer) -> Answer:
     if earlier == NO_FAULTS:
         return answer
     return msgspec.structs.replace(answer, faults=earlier + faults_of(answer))
+
+
+def few_fields(names: Iterable[str]) -> tuple[str, ...] | UnsetType:
+    """`unknown_fields` of a bounded size, since an agent may use its data as keys."""
+    kept = list(dict.fromkeys(name if len(name) <= 80 else f"{name[:79]}…" for name in names))
+    if len(kept) > _MOST_UNKNOWN_FIELDS:
+        kept[_MOST_UNKNOWN_FIELDS:] = ["…"]
+    return tuple(kept) or UNSET
 
 
 def not_asked(reason: str) -> Answer:

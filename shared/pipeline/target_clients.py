@@ -67,7 +67,14 @@ class TargetClient:
         except CallFailed as failure:
             fatal, usage, faults = str(failure), failure.usage, failure.faults or NO_FAULTS
             cost = cost_of(usage, self.target.price)
-            answer = Answer(status="error", error=fatal, usage=usage, cost_usd=cost, faults=faults)
+            answer = Answer(
+                status="error",
+                error=fatal,
+                tool_calls=failure.reported.tool_calls,
+                usage=usage,
+                cost_usd=cost,
+                faults=faults,
+            )
         if self._meter:
             self._meter.observe(answer)
         unpriced = answer.cost_usd is None and answer.status not in UNCOVERED

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.replies import answer_of, tool_call
 from calibrant.shared.providers.templates import as_text
 from calibrant.shared.providers.usage import reported_usage
-from calibrant.shared.rows import Answer, ToolCall
+from calibrant.shared.rows import REPORTED_FIELDS, Answer, ToolCall
 
 
 def agent_request(call: Call) -> dict[str, Any]:
@@ -27,20 +29,40 @@ def agent_request(call: Call) -> dict[str, Any]:
 
 
 def agent_answer(report: Mapping[str, Any]) -> Answer:
-    """Read `output`, `model`, `usage`, `tool_calls` and `error`.
+    """Read `output`, `model`, `usage`, `tool_calls` and `error`, and name any other field.
 
     An agent's own failure is not retried: it may have had effects, and a retry would hide it.
     """
-    usage = reported_usage(report.get("usage"))
+    usage, calls = reported_usage(report.get("usage")), _tool_calls(report)
     if error := report.get("error"):
-        raise CallFailed("permanent", f"the agent reported an error: {as_text(error)}", usage=usage)
-    try:
-        calls = tuple(_tool_call(call) for call in report.get("tool_calls") or ())
-    except (LookupError, TypeError, AttributeError):
+        message = f"the agent reported an error: {as_text(error)}"
+        raise with_report(CallFailed("permanent", message, usage=usage), report)
+    if calls is None:
         message = "`tool_calls` must be a list of objects with `name` and `arguments`"
-        raise CallFailed("permanent", message, usage=usage) from None
+        raise with_report(CallFailed("permanent", message, usage=usage), report)
     model = as_text(report.get("model")) or None
-    return answer_of(as_text(report.get("output")), calls, model, usage)
+    answer = answer_of(as_text(report.get("output")), calls, model, usage)
+    unknown = _unknown_fields(report)
+    return replace(answer, unknown_fields=unknown) if unknown else answer
+
+
+def with_report(failure: CallFailed, report: Mapping[str, Any]) -> CallFailed:
+    """The failure, with what the agent did before it: its calls may have had effects."""
+    calls, unknown = _tool_calls(report) or (), _unknown_fields(report) or UNSET
+    failure.reported = Answer(tool_calls=calls, unknown_fields=unknown)
+    return failure
+
+
+def _unknown_fields(report: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(k for k, value in report.items() if k not in REPORTED_FIELDS and value is not None)
+
+
+def _tool_calls(report: Mapping[str, Any]) -> tuple[ToolCall, ...] | None:
+    """None if they cannot be read."""
+    try:
+        return tuple(_tool_call(call) for call in report.get("tool_calls") or ())
+    except (LookupError, TypeError, AttributeError):
+        return None
 
 
 def _tool_call(call: dict[str, Any]) -> ToolCall:

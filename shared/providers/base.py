@@ -23,6 +23,7 @@ class CallFailed(CalibrantError):
 
     `wait_s` is the provider's own hint. `usage` is what the failed attempt still used.
     `faults` says whose failure it was, if that is known. Otherwise the kind of target decides.
+    `reported` has what an agent said beside its failure, which the error row keeps.
     """
 
     def __init__(
@@ -33,12 +34,14 @@ class CallFailed(CalibrantError):
         wait_s: float | None = None,
         usage: Usage | None = None,
         faults: Faults | None = None,
+        reported: Answer | None = None,
     ) -> None:
         super().__init__(mend_surrogates(message))
         self.kind: FailureKind = kind
         self.wait_s = wait_s
         self.usage = usage
         self.faults = faults
+        self.reported = reported or Answer()
 
 
 class Provider(Protocol):

@@ -9,7 +9,7 @@ import msgspec
 
 from calibrant.shared.cases import Call
 from calibrant.shared.files.surrogates import mend_json
-from calibrant.shared.providers.agents import agent_answer, agent_request
+from calibrant.shared.providers.agents import agent_answer, agent_request, with_report
 from calibrant.shared.providers.base import CallFailed, FailureKind
 from calibrant.shared.providers.processes import Finished, run_program
 from calibrant.shared.providers.templates import as_text
@@ -40,7 +40,8 @@ class CommandAgent:
         report = read_report(finished.stdout.decode("utf-8-sig", errors="replace"))
         if finished.status != 0:
             usage = reported_usage(report.get("usage"))
-            raise CallFailed("permanent", _why_it_failed(finished, report), usage=usage)
+            failure = CallFailed("permanent", _why_it_failed(finished, report), usage=usage)
+            raise with_report(failure, report)
         return agent_answer(report)
 
     async def close(self) -> None:
@@ -74,7 +75,8 @@ def _meta(line: str) -> dict[str, Any] | None:
         )
     if "_meta" not in fields:
         return None
-    return fields | fields["_meta"] if isinstance(fields["_meta"], dict) else fields
+    inside = fields.pop("_meta")
+    return fields | inside if isinstance(inside, dict) else fields
 
 
 def _why_it_failed(finished: Finished, report: dict[str, Any]) -> str:

@@ -7,11 +7,11 @@ import msgspec
 from yarl import URL
 
 from calibrant.shared.cases import Call
-from calibrant.shared.providers.agents import agent_answer, agent_request
+from calibrant.shared.providers.agents import agent_answer, agent_request, with_report
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.failures import failure_of, unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
-from calibrant.shared.providers.templates import fill, find
+from calibrant.shared.providers.templates import fill, find, steps_of
 from calibrant.shared.providers.usage import reported_usage
 from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import HttpTarget
@@ -22,13 +22,14 @@ class HttpAgent:
         self._endpoint = HttpEndpoint(URL(target.url), target)
         self._template = target.body
         self._paths: dict[str, str] = msgspec.structs.asdict(target.paths)
+        self._read = {step for path in self._paths.values() for step in steps_of(path)[:1]}
 
     async def attempt(self, call: Call) -> Answer:
         response = await self._endpoint.post(self._body(call))
         report = self._report(response)
         usage = reported_usage(report.get("usage"))
         if not response.ok:
-            raise failure_of(response, usage=usage)
+            raise with_report(failure_of(response, usage=usage), report)
         if "output" not in report and not (report.get("error") or report.get("tool_calls")):
             raise unreadable(response, f"nothing at `paths.output`: {self._paths['output']}", usage)
         return agent_answer(report)
@@ -53,7 +54,7 @@ class HttpAgent:
             raise CallFailed("permanent", message, faults=NO_FAULTS) from None
 
     def _report(self, response: Response) -> dict[str, Any]:
-        """The parts of the reply that are where the paths say."""
+        """The parts of the reply that are where the paths say, and the fields that are not."""
         try:
             reply = msgspec.json.decode(response.json)
         except msgspec.DecodeError:
@@ -62,6 +63,11 @@ class HttpAgent:
         for part, path in self._paths.items():
             with suppress(LookupError):
                 report[part] = find(reply, path)
-        if self._paths["output"] == "$" and not isinstance(reply, str):
-            report["output"] = response.text
+        if self._paths["output"] == "$":
+            if not isinstance(reply, str):
+                report["output"] = response.text
+        elif response.ok and isinstance(reply, dict):  # An error's body may be a gateway's.
+            # `paths` may have moved a field that we know, and then the one of that name is unread.
+            unread = (name for name in reply if name not in self._read)
+            report |= {f"$.{name}" if name in self._paths else name: reply[name] for name in unread}
         return report

@@ -25,7 +25,12 @@ class Redactor:
     def failure(self, failure: CallFailed) -> CallFailed:
         message = self._error(str(failure))
         return CallFailed(
-            failure.kind, message, wait_s=failure.wait_s, usage=failure.usage, faults=failure.faults
+            failure.kind,
+            message,
+            wait_s=failure.wait_s,
+            usage=failure.usage,
+            faults=failure.faults,
+            reported=self.answer(failure.reported),
         )
 
     def answer(self, answer: Answer) -> Answer:
@@ -38,6 +43,7 @@ class Redactor:
                 ToolCall(self._text(call.name), self._data(call.arguments))
                 for call in answer.tool_calls
             ),
+            unknown_fields=answer.unknown_fields and tuple(map(self._text, answer.unknown_fields)),
         )
 
     def _text(self, text: str) -> str:

@@ -7,24 +7,26 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
+from calibrant.shared.phrasing import shortened
 from calibrant.shared.providers.base import CallFailed, Provider, describe
 from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.rows import (
     CRASH,
+    LONGEST_ERROR,
     NO_FAULTS,
     PROVIDER_ERROR,
     TIMEOUT,
     Answer,
     Faults,
     Usage,
+    few_fields,
     with_faults,
 )
 from calibrant.shared.suite.targets import CommandTarget, HttpTarget, PythonTarget, Target
 
 FIRST_BACKOFF_S = 0.5
 LONGEST_BACKOFF_S = 8.0
-LONGEST_ERROR = 1000
 
 
 class Pacer(Protocol):
@@ -70,11 +72,15 @@ async def ask(
             wasted = result.usage + (wasted or Usage())
         faults += _fault(result, target)
         if result.kind == "fatal":
-            raise CallFailed("fatal", _shorten(str(result)), usage=wasted, faults=faults)
+            message = shortened(str(result), LONGEST_ERROR)
+            raise CallFailed(
+                "fatal", message, usage=wasted, faults=faults, reported=result.reported
+            )
         if result.kind == "permanent" or attempts > target.retries:
-            failed = Answer(
+            failed = replace(
+                result.reported,
                 status="timeout" if result.faults == TIMEOUT else "error",
-                error=_shorten(str(result)),
+                error=str(result),
                 faults=faults,
             )
             return _accounted(failed, target, wasted, attempts)
@@ -116,7 +122,8 @@ def _accounted(
     return replace(
         answer,
         model=answer.model or target.model,
-        error=answer.error and _shorten(answer.error),
+        error=answer.error and shortened(answer.error, LONGEST_ERROR),
+        unknown_fields=answer.unknown_fields and few_fields(answer.unknown_fields),
         usage=usage,
         cost_usd=cost_of(usage, target.price),
         attempts=attempts,
@@ -130,10 +137,3 @@ def _wait_s(attempts: int, hint_s: float | None, chance: float) -> float:
         return hint_s * (1 + chance / 10)
     ceiling = min(FIRST_BACKOFF_S * 2.0 ** min(attempts - 1, 16), LONGEST_BACKOFF_S)
     return ceiling * (1 - chance / 2)
-
-
-def _shorten(message: str) -> str:
-    """Keep both ends: an HTTP error leads with its cause, and a traceback ends with it."""
-    if len(message) > LONGEST_ERROR:
-        message = f"{message[: LONGEST_ERROR // 2]} … {message[-LONGEST_ERROR // 2 :]}"
-    return message

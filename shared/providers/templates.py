@@ -12,9 +12,13 @@ _PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 _STEP = re.compile(r"[^.\[\]]+")
 
 
+def steps_of(path: str) -> list[str]:
+    return _STEP.findall(path.removeprefix("$"))
+
+
 def find(value: Any, path: str) -> Any:
     """The value at a path such as `a.0.b` or `$.a[-1].b`. Raises `LookupError` if there is none."""
-    for step in _STEP.findall(path.removeprefix("$")):
+    for step in steps_of(path):
         if isinstance(value, dict):
             value = value[step]
         elif isinstance(value, list) and step.removeprefix("-").isdecimal():

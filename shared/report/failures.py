@@ -1,10 +1,13 @@
-"""The failed checks that a short report names, case by case."""
+"""What a short report names: failed checks by case, and failed calls by message."""
 
 from collections import defaultdict
 from itertools import chain, islice, zip_longest
 
+from calibrant.shared.phrasing import counted, first_few
 from calibrant.shared.rows import ANSWERED
-from calibrant.shared.scorecard.model import Failure, Scorecard
+from calibrant.shared.scorecard.model import ErrorMessage, Failure, Scorecard, TargetCard
+
+_CASES_NAMED = 5
 
 
 def listed_failures(card: Scorecard, most: int) -> tuple[list[Failure], int]:
@@ -28,3 +31,16 @@ def reasons_of(failure: Failure) -> list[tuple[str, str]]:
 
 def case_label(failure: Failure, card: Scorecard) -> str:
     return f"{failure.case} #{failure.repeat + 1}" if card.repeats > 1 else failure.case
+
+
+def listed_errors(target: TargetCard, most: int | None = None) -> tuple[list[tuple[str, str]], str]:
+    """Which rows had each message, with the message; and a sentence on any that are left out."""
+    listed = target.error_messages[:most]
+    others = target.error_rows_omitted + sum(e.rows for e in target.error_messages[len(listed) :])
+    more = f"… and {counted(others, 'row')} with other messages. rows.jsonl has them all."
+    return [(_rows_of(error), error.message) for error in listed], more if others else ""
+
+
+def _rows_of(error: ErrorMessage) -> str:
+    cases = first_few(error.cases.ids, error.cases.count, _CASES_NAMED)
+    return f"{counted(error.rows, 'row')} ({cases})"

@@ -8,10 +8,12 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from calibrant.shared.gate.verdict import Finding, Verdict
+from calibrant.shared.phrasing import shortened
+from calibrant.shared.report.failures import listed_errors
 from calibrant.shared.report.selection import Facets, behind_finding
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.wording import meaning
-from calibrant.shared.rows import Row
+from calibrant.shared.rows import LONGEST_ERROR, Row
 from calibrant.shared.scorecard.columns import overall_outcome
 from calibrant.shared.scorecard.model import Scorecard, TargetCard
 
@@ -56,7 +58,10 @@ class JUnit:
             reasons = self._reasons(row)
             lead = "Did not pass, and did not decide the verdict. " if kind == "skipped" else ""
             element = SubElement(case, kind, message=plain(lead + "; ".join(reasons), 400))
-            element.text = printable("\n".join((*reasons, "", row.output[:_EXCERPT])))
+            answer = row.output[:_EXCERPT]
+            if (rest := len(row.output) - _EXCERPT) > 0:
+                answer += f"… [{rest:,} more characters are in rows.jsonl]"
+            element.text = printable("\n".join((*reasons, "", answer)))
         scores = [f"{k}: score {v.score}" for k, v in row.checks.items() if v.score is not None]
         if scores:
             SubElement(case, "system-out").text = "\n".join(map(plain, scores))
@@ -65,10 +70,15 @@ class JUnit:
         root = Element("testsuites", name=plain(self._card.suite))
         root.append(self._gate())
         for name, suite in self._suites.items():
-            if left_out := self._card.targets[name].rows - len(suite):
+            target = self._card.targets[name]
+            if left_out := target.rows - len(suite):
                 note = f"{left_out:,} more rows are left out here. rows.jsonl has them all."
                 SubElement(suite, "system-out").text = note
-            if len(means := _means(self._card.targets[name])):
+            if target.error_messages:
+                listed, more = listed_errors(target)
+                said = [*(f"{plain(rows)}: {message}" for rows, message in listed), more]
+                SubElement(suite, "system-err").text = printable("\n".join(said).rstrip())
+            if len(means := _means(target)):
                 suite.insert(0, means)
             root.append(suite)
         for element in (root, *root):
@@ -93,11 +103,16 @@ class JUnit:
 
     def _reasons(self, row: Row) -> list[str]:
         checks = [f"{k}: {v.reason}" for k, v in row.checks.items() if v.outcome != "pass"]
-        return checks + [
-            f"{name} ({'unscored' if score.score is None else score.score}): {score.reason}"
-            for name, score in row.judge.items()
-            if self._facets.judged(row, name) != "pass"
-        ]
+        error = [shortened(row.error, LONGEST_ERROR)] if row.error else []
+        return (
+            error
+            + checks
+            + [
+                f"{name} ({'unscored' if score.score is None else score.score}): {score.reason}"
+                for name, score in row.judge.items()
+                if self._facets.judged(row, name) != "pass"
+            ]
+        )
 
     def _gate(self) -> Element:
         verdict = self._verdict
@@ -112,7 +127,7 @@ class JUnit:
             kind = "failure" if verdict.verdict == "blocked" else "error"
             SubElement(case, kind, type=verdict.verdict, message=plain(meaning(verdict)))
         notes = (f"{note.code}: {note.detail}" for note in verdict.notes)
-        said = (meaning(verdict), *notes, *(warning.detail for warning in self._card.warnings))
+        said = (meaning(verdict), *notes, *(warning.detail for warning in self._card.all_warnings))
         SubElement(case, "system-out").text = "\n".join(map(plain, said))
         findings = [(reason, _kind(reason)) for reason in verdict.reasons]
         for finding, kind in findings + [(advisory, "skipped") for advisory in verdict.advisories]:

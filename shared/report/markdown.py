@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report.cells import Cell
-from calibrant.shared.report.failures import case_label, listed_failures, reasons_of
+from calibrant.shared.report.failures import case_label, listed_errors, listed_failures, reasons_of
 from calibrant.shared.report.grids import Grid, grids, ranking
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import Tone, extent, headline, meaning
@@ -13,6 +13,7 @@ from calibrant.shared.scorecard.model import Scorecard
 
 _FAILURES = 30
 _REASONS = 5
+_ERRORS = 5
 _ICONS: dict[Tone, str] = {"good": "✅ ", "bad": "❌ ", "warn": "⚠️ "}
 # An underscore inside a word is no emphasis. The last two alternatives would start a link.
 _SYNTAX = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\.")
@@ -40,9 +41,10 @@ def _blocks(card: Scorecard, verdict: Verdict) -> Iterator[str]:
     if verdict.advisories:
         yield "**Advisories**, which decide nothing"
         yield "\n".join(map(_finding, verdict.advisories))
-    if card.warnings:
+    if card.all_warnings:
         yield "**Warnings**"
-        yield "\n".join(f"- ⚠️ {escaped(warning.detail)}" for warning in card.warnings)
+        yield "\n".join(f"- ⚠️ {escaped(warning.detail)}" for warning in card.all_warnings)
+    yield from _errors(card)
     for grid in grids(card):
         yield from _grid(grid, card)
     if order := ranking(card):
@@ -74,6 +76,15 @@ def _cell(cell: Cell) -> str:
         return f"{figure} {cell.small_print}".rstrip()
 
     return "<br>".join(map(part, (cell, *cell.notes)))
+
+
+def _errors(card: Scorecard) -> Iterator[str]:
+    for name, target in card.targets.items():
+        listed, more = listed_errors(target, _ERRORS)
+        if listed:
+            yield f"**Failed calls:** {escaped(name)}"
+            yield _table(["Rows", "Message"], (list(map(escaped, error)) for error in listed))
+            yield escaped(more)
 
 
 def _failures(card: Scorecard) -> Iterator[str]:

@@ -11,7 +11,7 @@ from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.report.wording import faults
 from calibrant.shared.rows import UNANSWERED, Outcome, Row
 from calibrant.shared.scorecard.columns import overall_outcome
-from calibrant.shared.scorecard.model import Caveat, Scorecard
+from calibrant.shared.scorecard.model import Caveat, Notice, Scorecard
 
 T = TypeVar("T", covariant=True)
 Result = Literal["", "pass", "fail", "error", "lost", "gained", "lower", "higher", "flaky"]
@@ -168,7 +168,7 @@ def _is_about_a_mean(finding: Finding, card: Scorecard) -> bool:
     return not against.checks[finding.check].lost.count
 
 
-def behind_warning(warning: Caveat, card: Scorecard) -> Selection | None:
+def behind_warning(warning: Caveat | Notice, card: Scorecard) -> Selection | None:
     if warning.target is None:
         return None
     target = card.targets[warning.target]

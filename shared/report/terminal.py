@@ -9,15 +9,16 @@ from rich.text import Text
 
 from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report.cells import Cell
-from calibrant.shared.report.failures import case_label, listed_failures, reasons_of
+from calibrant.shared.report.failures import case_label, listed_errors, listed_failures, reasons_of
 from calibrant.shared.report.grids import Line, grids, ranking
-from calibrant.shared.report.text import plain
+from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.wording import Tone, extent, headline, meaning
 from calibrant.shared.scorecard.model import Scorecard
 
 _STYLES: dict[Tone, str] = {"": "", "good": "green", "bad": "red", "warn": "yellow", "quiet": "dim"}
 _FAILURES = 9
 _REASONS = 4
+_ERRORS = 5
 _WIDEST_NAME = 36
 _NARROWEST_NAME = 13
 _GAP = 2
@@ -31,9 +32,10 @@ def print_scorecard(console: Console, scorecard: Scorecard, verdict: Verdict) ->
         for place in order:
             _print_wrapped(console, Text("  "), _text(place))
     _print_failures(console, scorecard)
-    if scorecard.warnings:
+    _print_errors(console, scorecard)
+    if scorecard.all_warnings:
         console.print(Text("\nWarnings", "bold"))
-    for warning in scorecard.warnings:
+    for warning in scorecard.all_warnings:
         _print_wrapped(console, Text("  ! ", "bold yellow"), _text(warning.detail))
     console.print()
     print_verdict(console, verdict)
@@ -127,6 +129,20 @@ def _print_failure(console: Console, case: str, reasons: list[tuple[str, str]]) 
         _print_wrapped(console, Text("    "), said)
     if rest := reasons[_REASONS:]:
         _print_wrapped(console, Text("    "), _text(", ".join(name for name, _ in rest), "red"))
+
+
+def _print_errors(console: Console, card: Scorecard) -> None:
+    for name, target in card.targets.items():
+        listed, more = listed_errors(target, _ERRORS)
+        if listed:
+            console.print(Text.assemble(("\nFailed calls  ", "bold"), _text(name, "bold cyan")))
+        for rows, message in listed:
+            _print_wrapped(console, Text("  "), _text(rows))
+            # Unwrapped, so that a log can be searched for it.
+            for line in printable(message).splitlines():
+                console.print(Text(f"    {line}", "red"), soft_wrap=True)
+        if more:
+            _print_wrapped(console, Text("  "), _text(more, "dim"))
 
 
 def _print_finding(console: Console, finding: Finding, style: str) -> None:

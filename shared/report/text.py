@@ -16,5 +16,7 @@ def printable(text: str) -> str:
 
 def plain(text: str, limit: int | None = None) -> str:
     """The text on one line, of at most `limit` characters."""
-    line = printable(" ".join((text if limit is None else text[: limit * 4]).split()))
-    return line if limit is None or len(line) <= limit else f"{line[: limit - 1]}…"
+    if limit is None:
+        return printable(" ".join(text.split()))
+    line = plain(text[: limit * 4])
+    return line if len(line) <= limit and not text[limit * 4 :].strip() else f"{line[: limit - 1]}…"

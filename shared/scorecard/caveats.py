@@ -1,13 +1,21 @@
 """The warnings on a scorecard: whatever a reader must know before believing its numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from calibrant.shared.checks.base import quote
-from calibrant.shared.rows import UNCOVERED, Status
+from calibrant.shared.files.problems import excerpt
+from calibrant.shared.rows import REPORTED_FIELDS, UNCOVERED, Status
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.identical import CommonAnswers
-from calibrant.shared.scorecard.model import Caveat, CaveatCode, Scorecard, TargetCard, Trust
+from calibrant.shared.scorecard.model import (
+    Caveat,
+    CaveatCode,
+    Notice,
+    Scorecard,
+    TargetCard,
+    Trust,
+)
 
 _NAMED = 3
 _UNANSWERED: dict[Status, str] = {
@@ -49,6 +57,17 @@ def caveats(card: Scorecard, run: Run, answers: Mapping[str, CommonAnswers]) -> 
     if card.provisional:
         detail = "No person has approved this golden set as it stands, so results are provisional."
         yield Caveat(code="provisional", detail=detail)
+
+
+def notices(unknown_fields: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
+    """`unknown_fields` are by target."""
+    for name, fields in unknown_fields.items():
+        if fields:
+            detail = (
+                f"{name} reported {', '.join(map(excerpt, fields))}, which Calibrant does not "
+                f"read or keep. An agent's fields are {', '.join(REPORTED_FIELDS)}."
+            )
+            yield Notice(code="unknown_fields", detail=detail, target=name)
 
 
 def _gaps(target: TargetCard, planned: int) -> str:

@@ -142,6 +142,21 @@ class Cost(ScorecardPart, frozen=True, kw_only=True):
     usage: Usage | None = None
 
 
+class Cases(ScorecardPart, frozen=True, kw_only=True):
+    """A count of cases, and the ids of the first of them."""
+
+    count: int = 0
+    ids: tuple[str, ...] = ()
+
+
+class ErrorMessage(ScorecardPart, frozen=True, kw_only=True):
+    """The rows whose calls failed or timed out with the same words."""
+
+    message: str
+    rows: int
+    cases: Cases
+
+
 class TargetCard(ScorecardPart, frozen=True, kw_only=True):
     rows: int
     models: tuple[str, ...] = ()
@@ -160,6 +175,10 @@ class TargetCard(ScorecardPart, frozen=True, kw_only=True):
     """Over all attempts and revisions."""
     answered_after_crash: int = 0
     """Rows whose answer came only after the agent had crashed on them."""
+    error_messages: tuple[ErrorMessage, ...] = ()
+    """The most common first."""
+    error_rows_omitted: int = 0
+    """Rows that failed with a message that is not listed."""
     cost: Cost = Cost()
     cost_per_pass_usd: Decimal | None = None
     """`cost.usd` over the rows that passed every check, if every answer is priced."""
@@ -199,11 +218,12 @@ class Caveat(ScorecardPart, frozen=True, kw_only=True):
     target: str | None = None
 
 
-class Cases(ScorecardPart, frozen=True, kw_only=True):
-    """A count of cases, and the ids of the first of them."""
+class Notice(ScorecardPart, frozen=True, kw_only=True):
+    """A warning whose `code` is from an open set. Released clients refuse a new `Caveat.code`."""
 
-    count: int = 0
-    ids: tuple[str, ...] = ()
+    code: str
+    detail: str
+    target: str | None = None
 
 
 class Paired(ScorecardPart, frozen=True, kw_only=True):
@@ -338,6 +358,7 @@ class Scorecard(ScorecardPart, frozen=True, kw_only=True):
     cache: bool = False
     """Answers could come from the response cache."""
     warnings: tuple[Caveat, ...] = ()
+    notices: tuple[Notice, ...] = ()
     targets: dict[str, TargetCard]
     leaderboard: tuple[Place, ...] = ()
     failures: tuple[Failure, ...] = ()
@@ -351,3 +372,7 @@ class Scorecard(ScorecardPart, frozen=True, kw_only=True):
     fleet: Fleet | None = None
     hashes: dict[str, str] = {}
     """What the rows came from: snapshot, cases, prompt, checks, grader and all else it used."""
+
+    @property
+    def all_warnings(self) -> tuple[Caveat | Notice, ...]:
+        return (*self.warnings, *self.notices)

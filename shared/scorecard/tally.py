@@ -8,7 +8,7 @@ from calibrant.shared.hashing import digest
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
-from calibrant.shared.scorecard.caveats import caveats
+from calibrant.shared.scorecard.caveats import caveats, notices
 from calibrant.shared.scorecard.columns import CaseIndex, SliceKey
 from calibrant.shared.scorecard.comparison import compare
 from calibrant.shared.scorecard.leaderboard import leaderboard
@@ -58,6 +58,7 @@ class Tally:
             selection=snapshot.selection or None,
             repeats=run.plan.repeats,
             cache=run.plan.cache,
+            notices=tuple(notices({name: t.unknown_fields for name, t in targets.items()})),
             targets=cards,
             leaderboard=leaderboard(cards, overall, self._index),
             failures=tuple(failure for target in targets.values() for failure in target.failures),

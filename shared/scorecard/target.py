@@ -5,9 +5,19 @@ from decimal import Decimal
 from typing import get_args
 
 from calibrant.shared.calibration.status import DimensionStanding
-from calibrant.shared.rows import ANSWERED, NO_FAULTS, UNCOVERED, Outcome, Row, Status, faults_of
+from calibrant.shared.rows import (
+    ANSWERED,
+    NO_FAULTS,
+    UNCOVERED,
+    Outcome,
+    Row,
+    Status,
+    faults_of,
+    few_fields,
+)
 from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
 from calibrant.shared.scorecard.costs import Bill, latency_of
+from calibrant.shared.scorecard.error_messages import ErrorMessages
 from calibrant.shared.scorecard.identical import CommonAnswers
 from calibrant.shared.scorecard.judged import DimensionTally
 from calibrant.shared.scorecard.model import LISTED, Cost, Failure, Rate, Slice, TargetCard
@@ -25,6 +35,8 @@ class TargetTally:
         self.answers = CommonAnswers()
         self.failures: list[Failure] = []
         self.failures_omitted = 0
+        self.unknown_fields: tuple[str, ...] = ()
+        self._errors = ErrorMessages()
         self._price = suite.targets[name].price if name in suite.targets else None
         self._guards = {check.label for check in suite.checks if check.guard}
         self._checks: defaultdict[str, Column] = defaultdict(Column)
@@ -59,6 +71,7 @@ class TargetTally:
         judged = {name: tally.column.count(index) for name, tally in self._dimensions.items()}
         slices = _slices(overall, checks, judged)
         rate, cost = overall[0].rate(self.overall.trials()), self._bill.cost()
+        messages, other_errors = self._errors.commonest()
         return TargetCard(
             rows=sum(self._statuses.values()),
             models=tuple(sorted(self._models)),
@@ -72,6 +85,8 @@ class TargetTally:
             attempts=self._attempts,
             faults=self._faults,
             answered_after_crash=self._answered_after_crash,
+            error_messages=messages,
+            error_rows_omitted=other_errors,
             cost=cost,
             cost_per_pass_usd=_cost_per_pass(cost, rate),
             price=self._price,
@@ -89,6 +104,10 @@ class TargetTally:
         self._bill.add(row.cost_usd, row.usage, answered=answered, replayed=row.replayed)
         if answered:
             self._latencies[row.latency_ms] += 1
+        elif row.status != "cancelled":  # A warning says why those were stopped.
+            self._errors.add(row)
+        if row.unknown_fields and row.unknown_fields != self.unknown_fields:
+            self.unknown_fields = few_fields((*self.unknown_fields, *row.unknown_fields)) or ()
         if row.model and len(self._models) < _MODELS_LISTED:
             self._models.add(row.model)
         if by := row.judged_by:

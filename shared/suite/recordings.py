@@ -27,6 +27,7 @@ from calibrant.shared.rows import (
     Status,
     ToolCall,
     Usage,
+    few_fields,
     status_of,
 )
 from calibrant.shared.spool import Spool
@@ -51,6 +52,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     cost_usd: Decimal | None = None
     latency_ms: Annotated[float, msgspec.Meta(ge=0, le=_YEAR_MS)] | None = None
     faults: Faults | UnsetType = UNSET
+    unknown_fields: tuple[str, ...] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if self.cost_usd is not None and not (self.cost_usd.is_finite() and self.cost_usd >= 0):
@@ -72,6 +74,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             latency_ms=None if self.latency_ms is None else round(self.latency_ms),
             replayed=True,
             faults=self.faults,
+            unknown_fields=self.unknown_fields and few_fields(self.unknown_fields),
         )
         return Recorded(self.case.strip(), answer, self.repeat)
 

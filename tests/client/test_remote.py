@@ -138,3 +138,14 @@ async def test_ctrl_c_tells_how_to_cancel(api, cli, remote, stub):
     assert process.returncode == 130
     path = re.search(r"/v1/runs/\S+/cancel", err)[0]
     assert "cancelled" in (await api.call("POST", path, token="ci"))[1]["stopped"]
+
+
+async def test_your_agents_own_words_come_back_from_the_server(remote, cli):
+    report = {"error": "no seats", "tool_calls": [{"name": "book"}], "colour": "red"}
+    suite_in(cli.folder, agent_says=report, agent=AGENT)
+    said = await remote("--out", "out", expect=3)
+    assert (said.out.count("no seats"), (said.out + said.err).count("colour")) == (1, 1)
+    for name in ("scorecard.md", "junit.xml", "report.html"):
+        text = (cli.folder / "out" / name).read_text()
+        assert ("4 rows (c0, c1, c2, c3)" in text, text.count("colour")) == (True, 1), name
+    assert [row["tool_calls"][0]["name"] for row in cli.rows()] == ["book"] * 4

@@ -52,6 +52,8 @@ def _weighted_label(n):
     return {"id": f"l{n}", **answer, "labels": {"tone": score}, "weight": weight}
 
 
+_FAILED_REPORT = '{"_meta": {"error": "no seats", "tool_calls": [{"name": "book"}], "steps": 3}}'
+
 FEATURES = {
     "weighted-labels": Feature(
         suite={"judged": True},
@@ -105,6 +107,15 @@ FEATURES = {
         suite={"targets": _program("false")},
         status=3,
         shows=lambda run: _faults_on_rows(run, "crashes") == 8,
+    ),
+    "agents-own-words": Feature(
+        suite={"targets": _program("echo", _FAILED_REPORT)},
+        status=3,
+        shows=lambda run: (
+            _agent(run)["error_messages"][0]["rows"] == 8
+            and _codes(run["scorecard"]["notices"]) == ["unknown_fields"]
+            and all(row["tool_calls"] for row in run["rows"])
+        ),
     ),
     "timeouts": Feature(
         suite={"targets": _program("sleep", "60", timeout_s=0.1), "gate": {"max_timeouts": 0}},

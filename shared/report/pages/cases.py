@@ -56,10 +56,13 @@ class ShownCase(msgspec.Struct, frozen=True):
 
 
 def shown_answer(row: Row, facets: Facets, *, selected: bool = True) -> ShownAnswer:
+    calls = [_text(call) for call in row.tool_calls[:_MOST_FIELDS]]
+    if rest := row.tool_calls[_MOST_FIELDS:]:
+        calls.append(f"[{len(rest):,} more calls: rows.jsonl has them]")
     return ShownAnswer(
         row=msgspec.structs.replace(row, output="", tool_calls=()),
         pieces=pieces_of(row),
-        tool_calls=[_text(call) for call in row.tool_calls[:_MOST_FIELDS]],
+        tool_calls=calls,
         facets=facets.of(row),
         judged={name: facets.judged(row, name) for name in row.judge},
         selected=selected,

@@ -13,6 +13,7 @@ from calibrant.shared.calibration.samples import describe_sample
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import figure
 from calibrant.shared.report import cells, grids, selection, wording
+from calibrant.shared.report.failures import listed_errors
 from calibrant.shared.report.pages import plots
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownCase
 from calibrant.shared.report.pages.paging import Paging
@@ -162,6 +163,7 @@ def _environment(served: bool) -> "jinja2.Environment":
         "Selection": Selection,
         "cells": cells,
         "grids": grids,
+        "listed_errors": listed_errors,
         "plots": plots,
         "selection": selection,
         "describe_sample": describe_sample,

@@ -88,3 +88,18 @@ async def test_a_kill_between_two_attempts_does_not_wipe_the_first(cli, stub):
         process.kill()
     stub.script = [{"output": "42"}]
     assert faults(project.scorecard(*RESUME, expect=3)) == (1, 0, 0)
+
+
+def test_an_error_row_keeps_its_calls_and_never_passes_on_them(cli):
+    booked = {"name": "answer", "kind": "tool_calls", "calls": ["book"]}
+    project = Project(cli, ALL_RIGHT, count=2, checks=[booked])
+    report = "{'tool_calls': [{'name': 'book'}], 'error': request['id'] == 'c1' and 'no seats'}"
+    (cli.folder / "agent.py").write_text(f"def answer(request): return {report}")
+
+    def outcomes(*command):
+        assert "no seats" in cli(*command, "--out", "out", expect=3).out
+        return [(len(row["tool_calls"]), row["checks"]["answer"]["outcome"]) for row in cli.rows()]
+
+    assert outcomes("run") == outcomes("regrade", "latest") == [(1, "pass"), (1, "error")]
+    project.edit(targets={"agent": {"kind": "recorded", "path": "out/rows.jsonl"}})
+    assert outcomes("run") == [(1, "pass"), (1, "error")]

@@ -30,7 +30,7 @@ def target(settings):
     [
         error(400, f"bad key {KEY}"),
         error(400, f"bad URL ?k={quote(KEY, safe='')}"),
-        pytest.param(error(400, "x" * 475 + KEY + "x" * 2000), id="where-it-is-shortened"),
+        pytest.param(error(400, "x" * 458 + KEY + "x" * 2000), id="where-it-is-shortened"),
         Reply(json.dumps({"seen": KEY}).replace("/", "\\/").encode(), 500),
         Reply(f"<html>{KEY}".encode()),
         completion(f"Your key is {KEY}", model=KEY),
