@@ -30,6 +30,7 @@ from calibrant.services.cli.commands import (
     run,
     runs,
     serve,
+    show,
     validate,
     view,
 )
@@ -74,7 +75,7 @@ def application() -> typer.Typer:
         app.add_typer(under, name=name, rich_help_panel=title)
 
     panel("Evaluate", run.run, regrade.regrade, gate.gate, compare.compare)
-    panel("Results", runs.runs, report.report, view.view)
+    panel("Results", runs.runs, show.show, report.report, view.view)
     panel("Suites", init.init, validate.validate, audit.audit, approve.approve, plugins.plugins)
     panel("The judge", lock.lock, calibrate.calibrate, agreement.agreement)
     panel("Operate", serve.serve, cancel.cancel, prune.prune)

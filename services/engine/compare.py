@@ -6,9 +6,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from calibrant.services.engine.core import Engine
+from calibrant.services.engine.flips import flips_of
 from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.pipeline import baselines
-from calibrant.shared.scorecard.baseline import Baseline
+from calibrant.shared.pipeline.baselines import Source
+from calibrant.shared.report.answers import Flips
 from calibrant.shared.scorecard.comparison import compare, counterparts
 from calibrant.shared.scorecard.model import Comparison
 from calibrant.shared.store import Store
@@ -16,11 +18,14 @@ from calibrant.shared.store.runs import LATEST
 
 
 class _Side(NamedTuple):
-    results: Baseline
+    source: Source
     targets: list[str]
 
 
-async def compare_stored(engine: Engine, before: str, after: str, run: str | None) -> Comparison:
+async def compare_stored(
+    engine: Engine, before: str, after: str, run: str | None, *, answers: bool = False
+) -> tuple[Comparison, Flips | None]:
+    """With `answers`, also both sides' rows for the cases that flipped."""
     store = engine.store
     old, new = await _side(store, before, run), await _side(store, after, run)
     against = counterparts(old.targets, new.targets)
@@ -30,42 +35,31 @@ async def compare_stored(engine: Engine, before: str, after: str, run: str | Non
             f"{', '.join(new.targets) or 'no rows'}. Say which to compare, as in {before}:TARGET."
         )
     unmatched = tuple(name for name in new.targets if name not in against)
-    return replace(compare(old.results, new.results, against), unmatched=unmatched)
+    comparison = compare(old.source.outcomes, new.source.outcomes, against)
+    flips = await flips_of(store, comparison, old.source, new.source) if answers else None
+    return replace(comparison, unmatched=unmatched), flips
 
 
 async def _side(store: Store, text: str, run: str | None) -> _Side:
     if run is not None:
-        return _one_target(await _outcomes(store, run), text)
+        return _one_target(await baselines.find(store, run), text)
     # A folder and a target may both have colons in their names, so each split is tried.
     for end in (len(text), *(n for n, character in enumerate(text) if character == ":")):
         if await _holds_rows(store, text[:end]):
-            results = await _outcomes(store, text[:end])
+            source = await baselines.find(store, text[:end])
             if "/" in text[:end]:  # In full, as the two folders may have one name.
-                results = replace(results, name=text[:end])
-            if end == len(text):
-                return _Side(results, list(results.targets))
-            return _one_target(results, text[end + 1 :])
+                source = source._replace(outcomes=replace(source.outcomes, name=text[:end]))
+            return _whole(source) if end == len(text) else _one_target(source, text[end + 1 :])
     if await _holds_rows(store, LATEST) and text in (await store.runs.get(LATEST)).plan.targets:
-        return _one_target(await _outcomes(store, LATEST), text)
+        return _one_target(await baselines.find(store, LATEST), text)
     name, _, target = text.partition(":")
-    if named := await _named(store, name):
-        return _one_target(named, target) if target else _Side(named, list(named.targets))
+    if named := await baselines.named_run(store, name):
+        source = await baselines.find(store, named)
+        return _one_target(source, target) if target else _whole(source)
     raise NotFound(
         f"{text!r} is not a run, a folder with a rows.jsonl, or a target of the latest run, "
         "nor a named baseline. See `calibrant runs`."
     )
-
-
-async def _outcomes(store: Store, text: str) -> Baseline:
-    return (await baselines.find(store, text)).outcomes
-
-
-async def _named(store: Store, name: str) -> Baseline | None:
-    entries = [entry for entry in await store.baselines.history(name=name) if entry.current]
-    if len(entries) > 1:
-        runs = ", ".join(f"{entry.run} of {entry.suite}" for entry in entries)
-        raise BadInput(f"Several suites have a baseline `{name}`. Name one of their runs: {runs}.")
-    return await _outcomes(store, entries[0].run) if entries else None
 
 
 async def _holds_rows(store: Store, source: str) -> bool:
@@ -79,8 +73,13 @@ async def _holds_rows(store: Store, source: str) -> bool:
     return True
 
 
-def _one_target(results: Baseline, target: str) -> _Side:
+def _whole(source: Source) -> _Side:
+    return _Side(source, list(source.outcomes.targets))
+
+
+def _one_target(source: Source, target: str) -> _Side:
+    results = source.outcomes
     if target not in results.targets:
         known = ", ".join(results.targets) or "no rows"
         raise NotFound(f"{results.name} has no target {target!r}. It has {known}.")
-    return _Side(results, [target])
+    return _Side(source, [target])

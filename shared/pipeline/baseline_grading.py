@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from calibrant.shared.cases import Case
 from calibrant.shared.pipeline.baselines import Source
 from calibrant.shared.pipeline.graders import Graders
-from calibrant.shared.rows import ANSWERED, Row
+from calibrant.shared.rows import Row, lacks_answer
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.run_hashes import graded_by
 from calibrant.shared.snapshot import Snapshot
@@ -81,7 +81,7 @@ class _Regrader:
                 rows[place] = replace(
                     row, case_hash=case.content_hash(), pair_hash=case.pair_hash()
                 )
-                if row.status in ANSWERED and not (row.output or row.tool_calls):
+                if lacks_answer(row):
                     self.lacks_answers = True
                 else:
                     answers[place] = case, self._usable(row)

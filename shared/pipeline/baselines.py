@@ -52,6 +52,15 @@ async def from_name(store: Store, suite: str, name: str) -> Source | None:
     return source._replace(outcomes=source.outcomes.with_origin(named=name))
 
 
+async def named_run(store: Store, name: str) -> str | None:
+    """The run that a baseline's name stands for, where no suite is given."""
+    entries = [entry for entry in await store.baselines.history(name=name) if entry.current]
+    if len(entries) > 1:
+        runs = ", ".join(f"{entry.run} of {entry.suite}" for entry in entries)
+        raise BadInput(f"Several suites have a baseline `{name}`. Name one of their runs: {runs}.")
+    return entries[0].run if entries else None
+
+
 async def find(store: Store, text: str, suite: str | None = None) -> Source:
     """A folder, or else a run, or else one of the suite's named baselines."""
     if os.path.isdir(text):  # noqa: PTH112 (`Path.is_dir` raises for a name too long)
@@ -84,7 +93,7 @@ async def used_by(store: Store, run: Run) -> Source | None:
     if run.plan.baseline is None:
         return None
     pinned = await store.content.baseline(run.plan.baseline)
-    with suppress(BadInput):
+    with suppress(BadInput, OSError):
         source = await find(store, run.plan.baseline_place or pinned.name)
         outcomes = replace(source.outcomes, name=pinned.name)
         if outcomes.identity() == pinned.identity():

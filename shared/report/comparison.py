@@ -19,7 +19,7 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         a, b = f"{comparison.baseline}:{target.against}", f"{comparison.candidate}:{name}"
         for letter, side in (("A", a), ("B", b)):
             console.print(Text.assemble((f"{letter}  ", "dim"), (plain(side), "bold cyan")))
-        measures = list(_measures(target))
+        measures = list(measures_of(target))
         for measure, paired in measures:
             console.print()
             console.print(Text.assemble((plain(measure), "bold"), "  ", _finding(paired)))
@@ -35,7 +35,7 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         console.print(Text(plain(line), "yellow"), soft_wrap=True)
 
 
-def _measures(target: TargetComparison) -> Iterator[tuple[str, Paired | PairedMean]]:
+def measures_of(target: TargetComparison) -> Iterator[tuple[str, Paired | PairedMean]]:
     if target.overall and len(target.checks) > 1:
         yield "all checks", target.overall
     for name, paired in target.checks.items():

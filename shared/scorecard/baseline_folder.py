@@ -1,8 +1,9 @@
 """A baseline from the folder that `--out` wrote."""
 
+import datetime
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -14,6 +15,7 @@ from calibrant.shared.scorecard.run_hashes import grading_in
 
 _ROWS = "rows.jsonl"
 _USE_OUT = "Name a folder that `calibrant run --out` wrote."
+_Moment = Annotated[datetime.datetime, msgspec.Meta(tz=True)]
 
 
 class _Heading(msgspec.Struct):
@@ -22,6 +24,7 @@ class _Heading(msgspec.Struct):
     format_version: Literal[1] = 1
     pass_score: int | None = None
     hashes: dict[str, str] = {}
+    created_at: Any = None
 
 
 def read_baseline(folder: Path) -> Baseline:
@@ -37,6 +40,14 @@ def read_baseline(folder: Path) -> Baseline:
     if not baseline.cases:
         raise BadInput(Problem("there are no rows in it", str(path), remedy=_USE_OUT))
     return baseline
+
+
+def started_at(folder: Path) -> datetime.datetime | None:
+    """When the run that wrote the folder was started, if its scorecard says."""
+    try:
+        return msgspec.convert(_read_heading(folder / "scorecard.json").created_at, _Moment)
+    except msgspec.ValidationError:
+        return None
 
 
 def _read_heading(path: Path) -> _Heading:
