@@ -78,13 +78,13 @@ def run_async(main: Coroutine[Any, Any, T]) -> T:
     return uvloop.run(main)
 
 
-def with_engine(job: Callable[["Engine"], Awaitable[T]]) -> T:
+def with_engine(job: Callable[["Engine"], Awaitable[T]], *, reading: bool = False) -> T:
     """Do a job on the store that the environment names, with its progress in the terminal."""
     from calibrant.services.cli.progress import Terminal
     from calibrant.services.engine.core import open_engine
 
     async def main() -> T:
-        async with open_engine(settings(), Terminal()) as engine:
+        async with open_engine(settings(), Terminal(), reading=reading) as engine:
             return await job(engine)
 
     return run_async(main())

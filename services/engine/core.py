@@ -38,8 +38,11 @@ class Engine:
 
 
 @asynccontextmanager
-async def open_engine(settings: Settings, observer: Observer) -> AsyncIterator[Engine]:
-    store = await Store.open(settings.database_url)
+async def open_engine(
+    settings: Settings, observer: Observer, *, reading: bool = False
+) -> AsyncIterator[Engine]:
+    """A job that is only `reading` also works on a read-only store."""
+    store = await Store.open(settings.database_url, reading=reading)
     try:
         yield Engine(store, settings, observer)
     finally:

@@ -7,19 +7,20 @@ from typing import Self
 
 from sqlalchemy import select
 
-from calibrant.shared.errors import BadInput
+from calibrant.shared.errors import BadInput, Unavailable
 from calibrant.shared.store.baselines import Baselines
 from calibrant.shared.store.content import Content
 from calibrant.shared.store.coordination import Leases, Paces
 from calibrant.shared.store.database import Clock, Database
 from calibrant.shared.store.draws import Draws
 from calibrant.shared.store.faults import EarlierFaults
-from calibrant.shared.store.migrations import migrate
+from calibrant.shared.store.migrations import HEAD, is_readable, migrate, version_of
 from calibrant.shared.store.outbox import Outbox
 from calibrant.shared.store.results import Results
 from calibrant.shared.store.rows import Rows
 from calibrant.shared.store.runs import Runs
 from calibrant.shared.store.sqlite import SQLite
+from calibrant.shared.store.sqlite_reader import SQLiteReader
 from calibrant.shared.store.work import Ledger
 
 
@@ -39,16 +40,30 @@ class Store:
         self.paces = Paces(database)
 
     @classmethod
-    async def open(cls, url: str, *, patience_s: float = 60, clock: Clock = time.time) -> Self:
-        """Fail at once if the database is away now. Later, wait `patience_s` for it to return."""
+    async def open(
+        cls, url: str, *, patience_s: float = 60, clock: Clock = time.time, reading: bool = False
+    ) -> Self:
+        """Fail at once if the database is away now. Later, wait `patience_s` for it to return.
+
+        A read-only one is refused, unless the caller is only `reading`.
+        """
         database = _database_at(url)
-        database.clock = clock
         try:
-            await database.write(migrate)
+            if (why := await database.why_read_only()) is None:
+                await database.write(migrate)
+            elif reading:
+                if isinstance(database, SQLite):
+                    database = SQLiteReader(Path(database.name))
+                await _read_as_it_is(database, why)
+            else:
+                raise Unavailable(
+                    f"Cannot use the database {database.name}: {why}, and this has to write to it. "
+                    "Get write access, or name another in CALIBRANT_DATABASE_URL."
+                )
         except BaseException:
             await database.close()
             raise
-        database.patience_s = patience_s
+        database.clock, database.patience_s = clock, patience_s
         return cls(database)
 
     def now(self) -> datetime.datetime:
@@ -59,6 +74,14 @@ class Store:
 
     async def close(self) -> None:
         await self.database.close()
+
+
+async def _read_as_it_is(database: Database, why: str) -> None:
+    version = await database.read(version_of)
+    if not is_readable(version):
+        state = "holds no Calibrant store" if version is None else "has to be migrated first"
+        raise Unavailable(f"Cannot use the database {database.name}: it {state}, and {why}.")
+    database.outdated = version != HEAD
 
 
 def _database_at(url: str) -> Database:

@@ -52,6 +52,8 @@ class Baselines:
         self, suite: str | None = None, name: str | None = None
     ) -> list[NamedBaseline]:
         """By suite and name, newest first."""
+        if self._database.outdated:
+            return []
         query = _IN_ORDER
         if suite is not None:
             query = query.where(baselines.c.suite == suite)

@@ -26,6 +26,8 @@ class Database(ABC):
     clock: Clock = staticmethod(time.time)
     """What every time in the store is read from."""
     name: str
+    outdated = False
+    """It has the first release's schema and cannot be migrated, so it lacks the newer tables."""
     _errors: tuple[type[Exception], ...]
     _retry_s = 0.25
 
@@ -54,6 +56,10 @@ class Database(ABC):
     @abstractmethod
     def _passing(self, error: BaseException) -> bool:
         """Whether the same query may work in a moment."""
+
+    @abstractmethod
+    async def why_read_only(self) -> str | None:
+        """None if this process may write to it."""
 
     @abstractmethod
     async def close(self) -> None: ...

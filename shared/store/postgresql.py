@@ -3,11 +3,20 @@
 from typing import Any
 
 import asyncpg
+from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from calibrant.shared.errors import BadInput
 from calibrant.shared.store.database import Database, Query, T
+from calibrant.shared.store.tables import metadata
+
+# Any right will do, since an operator may give each service only those that it needs.
+_RIGHTS = text("""
+    SELECT current_setting('transaction_read_only') = 'on', current_user,
+        bool_or(has_table_privilege(to_regclass(name), 'INSERT, UPDATE, DELETE'))
+    FROM unnest(CAST(:tables AS text[])) AS name
+""")
 
 
 class PostgreSQL(Database):
@@ -43,6 +52,13 @@ class PostgreSQL(Database):
         # deadlock, resources, shutdown, and read-only during a failover.
         state = getattr(error, "sqlstate", None)
         return not state or state.startswith(("08", "40", "53", "57", "25006"))
+
+    async def why_read_only(self) -> str | None:
+        tables = {"tables": list(metadata.tables)}
+        refuses, role, may_write = await self.read(lambda db: db.execute(_RIGHTS, tables).one())
+        if refuses:
+            return "the server allows this connection only to read"
+        return f"the role {role} may not write to its tables" if may_write is False else None
 
     async def close(self) -> None:
         await self._engine.dispose()

@@ -1,6 +1,7 @@
 """The database of a single machine."""
 
 import asyncio
+import os
 import sqlite3
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,12 @@ from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from calibrant.shared.store.database import Database, Query, T
+
+SQLITE_ERRORS = (DBAPIError, sqlite3.Error, OSError)
+
+
+def is_busy(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 class _Write(NamedTuple):
@@ -23,7 +30,7 @@ class SQLite(Database):
     writes that arrive during one commit share the next.
     """
 
-    _errors = (DBAPIError, sqlite3.Error, OSError)
+    _errors = SQLITE_ERRORS
     _retry_s = 0.01
     patience_s = 30
 
@@ -86,7 +93,18 @@ class SQLite(Database):
                     write.result.set_result(result)
 
     def _passing(self, error: BaseException) -> bool:
-        return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+        return is_busy(error)
+
+    async def why_read_only(self) -> str | None:
+        """Known without opening it, which would leave files that its owner cannot write."""
+        for suffix in ("", "-wal", "-shm"):
+            file = Path(f"{os.path.realpath(self._path)}{suffix}")
+            # What does not exist yet has to be made in its folder.
+            nearest = next(path for path in (file, *file.parents) if os.access(path, os.F_OK))
+            # Another process may have just removed its log.
+            if not os.access(nearest, os.W_OK) and os.access(nearest, os.F_OK):
+                return f"{nearest} cannot be written"
+        return None
 
     async def close(self) -> None:
         if self._writer:

@@ -9,6 +9,7 @@ from tests.released.comparing import OF_ONE_RUN, PROSE, assert_kept, results
 from tests.released.history import RELEASE_LANE, History
 from tests.released.suites import CASES
 from tests.support.cli import read_lines
+from tests.support.read_only import read_only
 
 files_only = pytest.mark.parametrize("today", ["sqlite"], indirect=True)
 """For a test that a second database would only repeat."""
@@ -18,6 +19,16 @@ files_only = pytest.mark.parametrize("today", ["sqlite"], indirect=True)
 def history(release, today, module_models):
     """The release's work, and then the upgrade: today's first command migrates the database."""
     history = History(release.like(today), module_models)
+    blocked, exported = history.runs["blocked"], today.folder / "read-only"
+    exported.mkdir()
+    with read_only(today) as reader:
+        history.read_unmigrated = {
+            "runs": reader("runs", "--json", expect=0).json,
+            "names": reader("baseline", "list", "--json", expect=0).json,
+            "case": reader("show", blocked, "c4", "--json", expect=0).json,
+            "flips": reader("compare", "passed", blocked, "--answers", "--json", expect=0).json,
+        }
+        reader("report", blocked, "--out", exported, expect=0)
     history.listed_today = today("runs", "--json", expect=0).json
     return history
 
@@ -36,6 +47,15 @@ def ran(today, tmp_path):
 def test_every_run_is_listed_as_it_was(history):
     assert {run["run"] for run in history.listed} > set(history.runs.values())
     assert_kept(history.listed, history.listed_today)
+
+
+def test_a_read_only_store_is_read_without_being_migrated(history):
+    read = history.read_unmigrated
+    assert (read["runs"], read["names"]) == (history.listed_today, [])
+    assert_kept(results(history.folder / "blocked"), results(history.folder / "read-only"))
+    [flip] = read["flips"]["answers"]
+    assert (flip["after"], flip["input"]) == (read["case"]["rows"], read["case"]["case"]["input"])
+    assert read["case"]["baseline"]["rows"] == flip["before"]
 
 
 @pytest.mark.parametrize("name", ["first", "passed", "blocked", "revised"])

@@ -3,10 +3,14 @@
 Importing takes longer than most tests' runs do, and the tests start several hundred processes.
 """
 
+import ctypes
 import multiprocessing.connection
 import os
 import sys
 import threading
+
+UNPRIVILEGED = "TEST_UNPRIVILEGED"
+"""With this variable, even root's command is bound by files' permissions."""
 
 # Starting one process reads the exit statuses of the others, and each can be read only once.
 _reaping = threading.Lock()
@@ -30,6 +34,12 @@ _forks.set_forkserver_preload(
 )
 
 
+def _drop_capabilities():
+    """Another user would do as well, but might not be allowed to read this Python."""
+    header, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    assert ctypes.CDLL(None).capset(header, none) == 0
+
+
 def _become_command(arguments, folder, env, out, err):
     from calibrant.services.cli.main import main
 
@@ -39,6 +49,8 @@ def _become_command(arguments, folder, env, out, err):
     sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
     for descriptor, path in enumerate((out, err), 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), descriptor)
+    if env.get(UNPRIVILEGED) and os.geteuid() == 0:
+        _drop_capabilities()
     sys.argv = ["calibrant", *arguments]
     main()
 

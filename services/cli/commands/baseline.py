@@ -62,7 +62,7 @@ def list_baselines(
     if server:
         entries = run_async(there(server))
     else:
-        entries = with_engine(lambda engine: engine.store.baselines.history(suite))
+        entries = with_engine(lambda engine: engine.store.baselines.history(suite), reading=True)
     if as_json:
         print_json(entries)
     elif not entries:

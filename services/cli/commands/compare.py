@@ -32,7 +32,7 @@ def compare(
     from calibrant.shared.report.comparison import print_comparison
 
     comparison, flips = with_engine(
-        lambda engine: compare_stored(engine, before, after, run, answers=answers)
+        lambda engine: compare_stored(engine, before, after, run, answers=answers), reading=True
     )
     if as_json:
         fields = msgspec.structs.asdict

@@ -39,7 +39,9 @@ def gate(
     if run is not None:
         from calibrant.services.engine.decide import stored_scorecard
 
-        scorecard = with_engine(lambda engine: stored_scorecard(engine, today, run, lane, baseline))
+        scorecard = with_engine(
+            lambda engine: stored_scorecard(engine, today, run, lane, baseline), reading=True
+        )
     elif baseline is not None:
         raise BadInput("--baseline needs a run to compare with it. Add --run RUN.")
     verdict = decide(today, lane, scorecard)

@@ -37,4 +37,4 @@ def report(
         await present(engine, run, out, as_json=as_json)
 
     prepare_out(out)
-    with_engine(job)
+    with_engine(job, reading=True)

@@ -23,7 +23,7 @@ def runs(
     async def job(engine: "Engine") -> list[Run]:
         return await engine.store.runs.page(limit=limit, suite=suite)
 
-    found = [RunStatus.of(run) for run in with_engine(job)]
+    found = [RunStatus.of(run) for run in with_engine(job, reading=True)]
     if as_json:
         print_json(found)
         return

@@ -23,7 +23,7 @@ def show(
     from calibrant.services.engine.show import show_case
     from calibrant.shared.report.answers import print_case
 
-    shown = with_engine(lambda engine: show_case(engine, source, case, baseline))
+    shown = with_engine(lambda engine: show_case(engine, source, case, baseline), reading=True)
     if as_json:
         print_json(shown)
     else:

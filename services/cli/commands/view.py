@@ -27,7 +27,7 @@ def view(
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address.")] = False,
 ) -> None:
     """Browse runs, scorecards and answers, until Ctrl-C."""
-    with_engine(lambda engine: _serve(engine, run_id, port, open_browser=not no_open))
+    with_engine(lambda engine: _serve(engine, run_id, port, open_browser=not no_open), reading=True)
 
 
 async def _serve(engine: "Engine", run_id: str | None, port: int, *, open_browser: bool) -> None:
