@@ -34,6 +34,7 @@ from calibrant.services.cli.commands import (
     validate,
     view,
 )
+from calibrant.services.cli.encoding import use_utf8
 from calibrant.services.cli.printing import note
 from calibrant.shared.errors import CalibrantError
 
@@ -107,6 +108,7 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    use_utf8()
     # By default the collector runs every 700 allocations, which is several times for each row.
     gc.set_threshold(100_000)
     # A command's results and errors say all that a person needs. `serve` sets up its own log.
