@@ -13,6 +13,7 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
 
     `input` is text, an object of fields for the suite's prompt, or a list of chat messages.
     `checks` are the case's own, as written; `calibrant.shared.checks` reads them.
+    `metadata` is for Python checks, which may take it as ground truth. Targets never see it.
     """
 
     id: str
@@ -23,6 +24,7 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     tags: tuple[str, ...] = ()
     locale: str | None = None
     cluster: str | None = None
+    metadata: dict[str, Any] = {}
 
     def content_hash(self) -> str:
         """Changes when anything in the case does, so a baseline can tell an edited case."""

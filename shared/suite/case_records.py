@@ -17,6 +17,8 @@ from calibrant.shared.files.problems import Problems
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
 
 _FIELDS = frozenset(Case.__struct_fields__)
+# Tables had input fields named `metadata` before cases had any, and those keep their meaning.
+_COLUMNS = _FIELDS - {"metadata"}
 _TAG_SEPARATOR = re.compile(r"[,;|\n]")
 _PYTHON_LIST = re.compile(r"\[\s*('[^']*'[\s,]*)+\]")
 
@@ -29,7 +31,7 @@ def read_cases(
     A table's header may write `columns`, the names that the suite uses, in other capitals.
     """
     table, spelled = is_table(path), is_yaml(path)
-    for line, record in scan_records(path, {*columns, *_FIELDS} if table else _FIELDS, problems):
+    for line, record in scan_records(path, {*columns, *_COLUMNS} if table else _FIELDS, problems):
         if table:
             if "id" not in record:
                 remedy = "The first row must name the columns, and one of them `id`."
@@ -115,4 +117,4 @@ def _meaning(column: str) -> tuple[str, str]:
     prefix, _, name = column.partition(".")
     if name and prefix.lower() in ("input", "claims"):
         return prefix.lower(), name
-    return "case" if column in _FIELDS and column != "input" else "input", column
+    return "case" if column in _COLUMNS and column != "input" else "input", column

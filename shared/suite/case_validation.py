@@ -41,6 +41,7 @@ class CaseValidator:
         self.locales: set[str | None] = set()
         self.fields: set[str] = set()
         """Of the inputs that are sent as JSON, for want of a prompt."""
+        self.first: Case | None = None
 
     def problems(self, case: Case) -> Iterator[Problem]:
         for problem in self._problems(case):
@@ -48,6 +49,7 @@ class CaseValidator:
             yield Problem(message, field=problem.field, remedy=problem.remedy)
 
     def _problems(self, case: Case) -> Iterator[Problem]:
+        self.first = self.first or case
         self.tags.update(case.tags)
         self.locales.add(case.locale)
         if not _ID.fullmatch(case.id) or case.id != case.id.strip():

@@ -3,10 +3,12 @@
 import difflib
 import re
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
 from calibrant.shared.cases import Case
 from calibrant.shared.files.coercion import Keys, Misfit
 from calibrant.shared.files.problems import excerpt, suggest
+from calibrant.shared.files.records import is_table
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.gate import Rule
 from calibrant.shared.suite.spec import Suite
@@ -15,7 +17,7 @@ from calibrant.shared.suite.targets import RecordedTarget
 # Suites and targets give their names to queues and metric labels.
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _LIKE_GROUND_TRUTH = (
-    *(name for name in Case.__struct_fields__ if name not in ("id", "input")),
+    *(name for name in Case.__struct_fields__ if name not in ("id", "input", "metadata")),
     *("answer", "expected_answer", "expected_output", "ground_truth", "ideal", "label", "target"),
 )
 
@@ -94,6 +96,8 @@ def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
     yield from _spelled_two_ways("tag", validator.tags)
     yield from _spelled_two_ways("locale", locales)
     yield from _sent_unawares(sorted(validator.fields)[:100])
+    if is_table(Path(spec.cases)) and validator.first:
+        yield from _taken_for_metadata(validator.first, validator.columns)
 
 
 def _spelled_two_ways(what: str, names: Iterable[str]) -> Iterator[Misfit]:
@@ -114,6 +118,13 @@ def _sent_unawares(fields: list[str]) -> Iterator[Misfit]:
             yield Misfit(("cases",), message, "If it is ground truth, name it `expected`.")
         elif "input" in fields and field != "input":
             yield Misfit(("cases",), message, 'To send `input` alone, set `prompt: "{{ input }}"`.')
+
+
+def _taken_for_metadata(row: Case, used: Collection[str]) -> Iterator[Misfit]:
+    for column in row.input if isinstance(row.input, dict) else ():
+        if column.lower().partition(".")[0] == "metadata" and column not in used:
+            message = f"in a table, {excerpt(column)} is an input field, which targets can see"
+            yield Misfit(("cases",), message, "For a case's `metadata`, use JSONL, JSON or YAML.")
 
 
 def _unknown(
