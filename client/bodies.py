@@ -56,6 +56,8 @@ class TargetInfo(msgspec.Struct, frozen=True, kw_only=True):
     model: str | None
     shared: bool
     fingerprint: str
+    variant_of: str | None = None
+    """The name that asks for it together with the other variants of its model."""
 
 
 class LaneInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -88,6 +90,16 @@ class UploadedJudge(Section, frozen=True, kw_only=True):
     agreement: Design = Design()
 
 
+class UploadedVariant(Section, frozen=True, kw_only=True):
+    """A variant that names no file, and leaves the operator's `max_tokens` and `params` alone."""
+
+    system: str | None = None
+    prompt: str | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    seed: int | None = None
+
+
 class SuiteUpload(Section, frozen=True, kw_only=True):
     """A suite of data alone. Its cases are inline, and `targets` names the operator's."""
 
@@ -100,6 +112,7 @@ class SuiteUpload(Section, frozen=True, kw_only=True):
     tools: tuple[Tool, ...] = ()
     repeats: Repeats = 1
     targets: tuple[str, ...] = ()
+    variants: Annotated[dict[str, UploadedVariant], msgspec.Meta(max_length=20)] = {}
     budget_usd: Decimal | None = None
     checks: tuple[AnyCheck, ...] = ()
     embeddings: str | None = None

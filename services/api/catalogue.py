@@ -2,7 +2,7 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -11,6 +11,7 @@ from calibrant.client.bodies import LaneInfo, Origin, SuiteInfo, SuiteUpload, Ta
 from calibrant.services.api.upload_plugins import log_unusable
 from calibrant.services.api.uploads import as_suite, read_upload
 from calibrant.shared.errors import BadInput, Forbidden, NotFound, Problem
+from calibrant.shared.files.coercion import Misfit, dotted
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.operator import Access, Operator
@@ -20,7 +21,8 @@ from calibrant.shared.suite.loading import LoadedSuite, load_spec, load_suite
 from calibrant.shared.suite.recordings import read_recording
 from calibrant.shared.suite.skills import is_bundled, skills
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import RecordedTarget
+from calibrant.shared.suite.targets import AnyTarget, RecordedTarget
+from calibrant.shared.suite.variants import bases, expanded_targets, split
 
 
 class Catalogue:
@@ -55,18 +57,27 @@ class Catalogue:
             lambda: as_suite(name, msgspec.json.decode(body, type=SuiteUpload), self._operator)
         )
 
-    def with_shared(self, suite: LoadedSuite, wanted: Container[str]) -> LoadedSuite:
+    def with_shared(self, suite: LoadedSuite, wanted: Collection[str]) -> LoadedSuite:
         """The suite with those of the operator's targets that are wanted. Its own come first."""
         targets, recordings, problems = dict(suite.spec.targets), dict(suite.recordings), Problems()
-        for name, target in self._operator.targets.items():
-            if name in wanted:
-                targets.setdefault(name, target)
+        names = {*wanted, *(split(suite.spec, name)[0] for name in wanted)}
+        for name in self._operator.targets:
+            if name in names and name not in bases(suite.spec).values():
+                found, misfits = self._shared(name, suite.spec)
+                problems.extend(Problem(m.message, field=dotted(m.keys)) for m in misfits)
+                targets |= {label: each for label, each in found.items() if label not in targets}
         for name, target in targets.items():
             if isinstance(target, RecordedTarget) and name not in recordings:
                 recordings[name] = read_recording(Path(target.path), name, problems)
         problems.raise_any()
         spec = msgspec.structs.replace(suite.spec, targets=targets)
         return dataclasses.replace(suite, spec=spec, recordings=recordings)
+
+    def _shared(self, name: str, spec: Suite) -> tuple[dict[str, AnyTarget], list[Misfit]]:
+        """One of the operator's targets under the suite's variants, and those that do not suit."""
+        misfits: list[Misfit] = []
+        found = expanded_targets({name: self._operator.targets[name]}, spec.variants, misfits)
+        return found, misfits
 
     async def describe(self, name: str) -> SuiteInfo:
         return await asyncio.to_thread(self._describe, name, await self.suite(name))
@@ -79,7 +90,9 @@ class Catalogue:
 
     def _describe(self, name: str, suite: LoadedSuite) -> SuiteInfo:
         spec, access = suite.spec, self.access(name)
-        whole = self.with_shared(suite, self._operator.targets)
+        whole = self.with_shared(
+            suite, [label for label in self._operator.targets if not self._shared(label, spec)[1]]
+        )
         named = {key: lane.baseline for key, lane in spec.gate.lanes.items()} if spec.gate else {}
         return SuiteInfo(
             name=name,
@@ -94,6 +107,7 @@ class Catalogue:
                     model=target.model,
                     shared=label not in spec.targets,
                     fingerprint=target_fingerprint(whole, label),
+                    variant_of=base if (base := split(spec, label)[0]) != label else None,
                 )
                 for label, target in whole.spec.targets.items()
             },

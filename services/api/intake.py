@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from calibrant.services.api.catalogue import Catalogue
 from calibrant.services.api.reading import check_amount, read_json
 from calibrant.services.api.request_answers import was_brought, with_answers
@@ -25,6 +27,7 @@ from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
 from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.variants import target_names
 
 _MOST_TARGETS = 100
 
@@ -66,10 +69,11 @@ class Intake:
         if request.cases_hash not in (None, suite.cases.hash):
             raise Conflict(f"The server's {request.suite} has other cases than `cases_hash` says.")
         own_measures_only = _check_access(request, suite, catalogue.access(request.suite))
+        suite = await asyncio.to_thread(catalogue.with_shared, suite, request.targets or ())
+        if request.targets:
+            request = replace(request, targets=target_names(suite.spec, request.targets))
         options = _options(request, suite)
-        suite = await asyncio.to_thread(
-            lambda: with_answers(catalogue.with_shared(suite, request.targets or ()), request)
-        )
+        suite = await asyncio.to_thread(with_answers, suite, request)
         suite = await narrowed(suite, options, self._earlier)
         plan = plan_of(suite, options)
         if plan.rows > (most := self.limits.rows):

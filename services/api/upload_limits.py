@@ -49,8 +49,13 @@ class _Case(msgspec.Struct):
     checks: list[Raw] = []
 
 
+class _Variant(msgspec.Struct):
+    prompt: str | None = None
+
+
 class _Upload(msgspec.Struct):
     prompt: str | None = None
+    variants: dict[str, _Variant] = {}
     checks: list[Raw] = []
     cases: list[_Case] = []
 
@@ -69,6 +74,9 @@ def innermost(check: Raw) -> Raw:
 
 def _findings(upload: _Upload) -> Iterator[tuple[str, str]]:
     yield from (("prompt", message) for message in _of_template(upload.prompt or ""))
+    for name, variant in upload.variants.items():
+        field = f"variants.{name[:100]}.prompt"
+        yield from ((field, message) for message in _of_template(variant.prompt or ""))
     yield from (("checks", message) for message in _of_checks(upload.checks))
     shared_s = _pattern_seconds(upload.checks)
     for index, case in enumerate(upload.cases):

@@ -23,9 +23,11 @@ from calibrant.shared.spool import Spool
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite, case_problems
+from calibrant.shared.suite.prompts import template_problems
 from calibrant.shared.suite.references import check_name_problems, name_problems
 from calibrant.shared.suite.skills import BUNDLED
-from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.spec import Suite, Variant
+from calibrant.shared.suite.variants import expanded
 
 T = TypeVar("T")
 
@@ -39,8 +41,12 @@ def read_upload(name: str, body: bytes, operator: Operator) -> SuiteUpload:
     for field, amount in _amounts(upload):
         check_amount(amount, field)
     spec = _spec(name, upload, operator)
+    if broken := list(template_problems(spec)):
+        raise BadInput(map(_problem, broken))
+    misfits = list(name_problems(spec))
+    spec = expanded(spec, misfits)
     problems, validator = Problems(), CaseValidator(spec)
-    problems.extend(map(_problem, name_problems(spec)))
+    problems.extend(map(_problem, misfits))
     problems.extend(case_problems(validator, upload.cases))
     problems.raise_any()
     problems.extend(map(_problem, check_name_problems(spec, validator)))
@@ -52,7 +58,12 @@ def as_suite(name: str, upload: SuiteUpload, operator: Operator) -> LoadedSuite:
     # Approvals and calibrations are looked for beside a suite. Nobody works in the folder
     # that holds the bundled suites, so none can be lying there.
     path = BUNDLED / f"{name} (uploaded)"
-    spec, functions = _spec(name, upload, operator), readmit_plugins(upload, operator.plugins)
+    # The operator's targets may have changed since, to ones that a variant does not suit.
+    misfits: list[Misfit] = []
+    spec = expanded(_spec(name, upload, operator), misfits)
+    if misfits:
+        raise BadInput(map(_problem, misfits))
+    functions = readmit_plugins(upload, operator.plugins)
     return LoadedSuite(spec, path, Spool(Case, upload.cases), {}, functions=functions)
 
 
@@ -62,6 +73,7 @@ def _spec(name: str, upload: SuiteUpload, operator: Operator) -> Suite:
     )
     fields = asdict(upload)
     fields.update(name=name, cases="inline", targets=targets)
+    fields["variants"] = {label: Variant(**asdict(v)) for label, v in upload.variants.items()}
     if upload.embeddings is not None:
         [fields["embeddings"]] = _picked(
             [upload.embeddings], "embeddings", operator.embeddings, "embedding model"

@@ -137,11 +137,11 @@ async def _run_exhibits(
     cases = {case.id: case async for case in store.content.stream_cases(snapshot)}
     # Ground truth is today's, for as long as the question is the one that was answered.
     cases |= {c.id: c for c in suite.cases if c.id in cases and c.input == cases[c.id].input}
-    grading, authors = Grading(suite.spec.checks), snapshot.suite.targets
+    grading = Grading(suite.spec.checks)
     return [
         exhibit
         async for row in store.rows.stream(run)
-        if (exhibit := run_exhibit(row, cases[row.case], authors[row.target], judge, grading))
+        if (exhibit := run_exhibit(row, cases[row.case], snapshot.suite, judge, grading))
     ]
 
 

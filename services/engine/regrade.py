@@ -22,6 +22,7 @@ from calibrant.shared.spool import Spool
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.targets import RecordedTarget
+from calibrant.shared.suite.variants import prompt_parts
 
 _OTHER_QUESTION = not_asked("the case's input has changed since this answer")
 
@@ -71,8 +72,9 @@ async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSu
         )
     then = pinned.suite
     spec = replace(today.spec, system=then.system, prompt=then.prompt, tools=then.tools)
+    spec = replace(spec, variants=then.variants)
     approval = today.approval
-    if spec != today.spec:
+    if prompt_parts(spec) != prompt_parts(today.spec):
         note("warning: the prompt or tools have changed, and these answers are to the old ones.")
         approval = None  # It covers today's prompt.
     spec = replace(spec, targets=targets)

@@ -39,6 +39,7 @@ from calibrant.shared.report.files import OUT_FILES
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.settings import Settings
 from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.variants import bases, spelled_out
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,7 +120,10 @@ def _divide(
     mine = local.spec.targets if local else {}
     default = mine if local else [name for name, t in theirs.targets.items() if not t.shared]
     there, here = [], []
-    for name in dict.fromkeys(options.targets or default):
+    own = bases(local.spec) if local else {}
+    served = {name: target.variant_of or name for name, target in theirs.targets.items()}
+    served = {name: base for name, base in served.items() if base not in own.values()}
+    for name in spelled_out(options.targets or default, own | served):
         known = theirs.targets.get(name)
         if (
             local

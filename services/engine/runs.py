@@ -25,6 +25,7 @@ from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store.coordination import RUN_LEASE
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.variants import target_names
 
 _LOOK_S = 0.12
 
@@ -75,8 +76,9 @@ def _check_same_choices(
 ) -> None:
     """The command that started a run may be repeated with `--resume`, but not changed."""
     plan, given = run.plan, options.baseline
+    targets = target_names(snapshot.suite, options.targets)
     differs = {
-        "--target": options.targets and set(options.targets) != set(plan.targets),
+        "--target": options.targets and set(targets) != set(plan.targets),
         **changed_flags(options, plan, snapshot),
         "--baseline": given and given.outcomes.identity() != (baseline and baseline.identity()),
         "--repeats": options.repeats not in (None, plan.repeats),

@@ -33,7 +33,7 @@ class Judging(CallWorker):
             return await members[position].ask(job, judge_name(position), call, hold)
 
         judge, row = _judge(job), task.answered
-        call = judge_call(judge, task.case, job.prompter.call(task.case), row)
+        call = judge_call(judge, task.case, job.prompter(row.target).call(task.case), row)
         judgement = await score(judge, job.suite.targets[row.target], row, call, ask)
         row = replace(row, judge=judgement.scores, judged_by=judgement.by)
         await self.finish(job, task.number, row, judgement.spent)

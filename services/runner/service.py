@@ -75,7 +75,7 @@ class Runner(CallWorker):
     async def _answer(self, job: Job, index: int, tasks: list[Task]) -> None:
         name, target = job.plan.targets[index], job.targets[index]
         client = self.clients.get(job, name, target)
-        calls = {task.number: job.prompter.call(task.case) for task in tasks}
+        calls = {task.number: job.prompter(name).call(task.case) for task in tasks}
         keys, cached = await self._look_up(job, target, calls) if job.plan.cache else ({}, {})
         earlier = await self.node.store.faults.of(job.run, list(calls))
 

@@ -21,7 +21,9 @@ from calibrant.shared.spool import Spool
 from calibrant.shared.suite.judge import Design, Judge
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.prompts import Prompter
+from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import AnyTarget, RecordedTarget, Target
+from calibrant.shared.suite.variants import split
 
 
 class Exhibit(msgspec.Struct, frozen=True):
@@ -61,7 +63,7 @@ def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
 
 
 def run_exhibit(
-    row: Row, case: Case, author: Target, judge: Judge, grading: Grading
+    row: Row, case: Case, then: Suite, judge: Judge, grading: Grading
 ) -> Exhibit | None:
     """A run's answer, if there is one and a floor check applies to its case."""
     floors = _floors(judge)
@@ -71,7 +73,10 @@ def run_exhibit(
     answer = Answer(
         status=row.status, output=row.output, tool_calls=row.tool_calls, model=row.model
     )
-    return Exhibit(case, answer, author=author, source=f"{row.target}-{row.repeat}")
+    # Under its variant's name, the answer is shown to the judge with that variant's prompts.
+    base, label = split(then, row.target)
+    source = f"{base}-{row.repeat}{f'.{label}' if label else ''}"
+    return Exhibit(case, answer, author=then.targets[row.target], source=source)
 
 
 def may_judge(member: Target, exhibit: Exhibit, judge: Judge) -> bool:

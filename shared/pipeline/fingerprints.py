@@ -8,13 +8,14 @@ from calibrant.shared.functions import source_file
 from calibrant.shared.hashing import digest, digest_bytes
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.targets import CommandTarget, PythonTarget, RecordedTarget, Target
+from calibrant.shared.suite.variants import prompt_parts
 
 
 def suite_hashes(suite: LoadedSuite) -> dict[str, str]:
     spec = suite.spec
     return {
         "cases": suite.cases.hash,
-        "prompt": digest([spec.system, spec.prompt, spec.tools]),
+        "prompt": digest(prompt_parts(spec)),
         "checks": spec.checks_hash(),
         "judge": digest(spec.judge and chain_fingerprint(spec.judge)),
         "gate": digest(spec.gate),

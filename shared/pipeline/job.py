@@ -11,7 +11,8 @@ from calibrant.shared.scorecard.run_hashes import graded_by
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.prompts import Prompter
-from calibrant.shared.suite.targets import CommandTarget, PythonTarget, Target
+from calibrant.shared.suite.targets import ChatTarget, CommandTarget, PythonTarget, Target
+from calibrant.shared.suite.variants import split, unvaried
 
 
 class Job:
@@ -27,6 +28,7 @@ class Job:
         self.judge: Judge | None = self.suite.judge if run.plan.judge else None
         self.stopped = run.stopped
         self.stopped_targets = dict(run.stopped_targets)
+        self._prompters: dict[str, Prompter] = {}
 
     def hear(self, news: Run) -> None:
         self.stopped = self.stopped or news.stopped
@@ -35,9 +37,10 @@ class Job:
     def why_stopped(self, target: str) -> str | None:
         return self.stopped or self.stopped_targets.get(target)
 
-    @cached_property
-    def prompter(self) -> Prompter:
-        return Prompter(self.suite)
+    def prompter(self, target: str) -> Prompter:
+        if target not in self._prompters:
+            self._prompters[target] = Prompter(self.suite, split(self.suite, target)[1])
+        return self._prompters[target]
 
     @cached_property
     def grading(self) -> Grading:
@@ -54,3 +57,10 @@ class Job:
     def key_of(self, name: str, target: Target) -> str:
         """Runs that define a target alike share its queue and its limits."""
         return f"{name}.{digest((target, self.place_of(target)))[:8]}"
+
+    def limits_key(self, name: str, target: Target) -> str:
+        """The variants of a model share its queue and its limits too, or each would add as much."""
+        base, label = split(self.suite, name)
+        if label and target is self.suite.targets.get(name) and isinstance(target, ChatTarget):
+            return self.key_of(base, unvaried(target))
+        return self.key_of(name, target)

@@ -16,6 +16,7 @@ from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.selection import CaseSelection, choose
+from calibrant.shared.suite.variants import target_names
 
 DEFAULT_SEED = 0
 """Fixed, so that two runs with one `--sample` can be compared case by case."""
@@ -71,7 +72,8 @@ async def narrowed(suite: LoadedSuite, options: Options, find: Find) -> LoadedSu
     failed: set[str] = set()
     if selection.failed is not None:
         earlier = await find(selection.failed)
-        failed = await _not_passed(earlier, suite.spec.name, options.targets or suite.spec.targets)
+        targets = target_names(suite.spec, options.targets)
+        failed = await _not_passed(earlier, suite.spec.name, targets)
         selection = replace(selection, failed=earlier.status.run)
     part = await asyncio.to_thread(choose, suite.cases, selection, failed)
     return dataclasses.replace(suite, part=part)

@@ -70,7 +70,7 @@ def route(job: Job, stage: Stage, target: int = 0) -> Route:
         called = job.targets[target]
         if isinstance(called, RecordedTarget):
             return Route(_REPLAY)
-        return Route(f"runner.{job.key_of(job.plan.targets[target], called)}", called)
+        return Route(f"runner.{job.limits_key(job.plan.targets[target], called)}", called)
     if stage == Stage.JUDGE and job.judge:
         return Route(f"judge.{digest(job.judge.chain)[:8]}", job.judge.chain[0])
     if stage == Stage.GRADE and (model := job.suite.embeddings):

@@ -21,6 +21,7 @@ from calibrant.shared.store import Store
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import RecordedTarget, Target
+from calibrant.shared.suite.variants import bases, target_names
 
 LARGEST_BUDGET_USD = 1_000_000
 
@@ -49,12 +50,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
 def plan_of(suite: LoadedSuite, options: Options) -> Plan:
     """The plan, still without the hashes that `pin` gives it."""
     spec = suite.spec
-    names = tuple(dict.fromkeys(options.targets or spec.targets))
+    names = target_names(spec, options.targets)
     if not names:
         raise BadInput(Problem("there is no target to run", remedy="Add one under `targets:`."))
     if unknown := [name for name in names if name not in spec.targets]:
+        known = [*bases(spec).values(), *spec.targets]
         raise BadInput(
-            Problem(f"suite {spec.name} has no target `{name}`", remedy=suggest(name, spec.targets))
+            Problem(f"suite {spec.name} has no target `{name}`", remedy=suggest(name, known))
             for name in unknown
         )
     cache = spec.cache if options.cache is None else options.cache

@@ -44,6 +44,10 @@ class TargetClient:
         self._meter = meter
         self._provider: Provider | None = None
 
+    def share_limits(self, other: "TargetClient") -> None:
+        self._slots, self.throttle = other._slots, other.throttle
+        self.rate_limit, self.line = other.rate_limit, other.line
+
     async def run(self, steps: Sequence[Step], stopped: str | None) -> None:
         """A step is a call and the storing of its result. Its slot bounds what a crash loses.
 
@@ -103,13 +107,16 @@ class TargetClients:
         self._node = node
         self._role: Role = role
         self._open: dict[str, TargetClient] = {}
+        self._first_under: dict[str, TargetClient] = {}
 
     def get(self, job: Job, name: str, target: Target) -> TargetClient:
         key = f"{self._role}.{job.key_of(name, target)}"
         if key not in self._open:
             # Nothing scrapes a `calibrant run` process.
             meter = None if self._node.only else CallMeter(self._node.metrics, name, self._role)
-            self._open[key] = TargetClient(self._node, key, target, job.folder, meter)
+            limits = f"{self._role}.{job.limits_key(name, target)}"
+            client = self._open[key] = TargetClient(self._node, limits, target, job.folder, meter)
+            client.share_limits(self._first_under.setdefault(limits, client))
         return self._open[key]
 
     async def close(self) -> None:

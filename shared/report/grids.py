@@ -20,6 +20,7 @@ from calibrant.shared.report.cells import (
 )
 from calibrant.shared.report.means import mean_cell, mean_change_cell, with_mean
 from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
+from calibrant.shared.report.variants import variant_footnotes, variant_lines
 from calibrant.shared.report.wording import FAULT_KINDS, TONES, TRUST, duration, percent, usd
 from calibrant.shared.rows import Status
 from calibrant.shared.scorecard.model import Comparison, Fleet, Rate, Scorecard, TargetCard
@@ -56,6 +57,7 @@ def grids(card: Scorecard) -> list[Grid]:
         _means(card),
         _judge(card),
         _repeats(card),
+        _variants(card),
         card.comparison and _baseline(card, card.comparison),
         _calls(card),
         card.fleet and _fleet(card, card.fleet),
@@ -162,6 +164,17 @@ def _repeats(card: Scorecard) -> Grid:
     # Where no case is flaky, both figures are the pass rate again.
     lines[1:] = [line for line in lines[1:] if any(cell.notes for cell in line.cells)]
     return Grid("Repeats", "pass@k: any of k tries passes; pass^k: all do", _filled(lines))
+
+
+def _variants(card: Scorecard) -> Grid | None:
+    if not card.variants:
+        return None
+    lines = [
+        Line(Cell(label), tuple(cells.values()))
+        for label, cells in variant_lines(card, measures(card))
+    ]
+    caption = "paired change from the model's first variant, rates in points, 95% interval"
+    return Grid("Variants", caption, lines, tuple(variant_footnotes(card)))
 
 
 def _baseline(card: Scorecard, comparison: Comparison) -> Grid:

@@ -10,8 +10,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.phrasing import shortened
 from calibrant.shared.report.failures import listed_errors
+from calibrant.shared.report.grids import measures, ranking
 from calibrant.shared.report.selection import Facets, behind_finding
 from calibrant.shared.report.text import plain, printable
+from calibrant.shared.report.variants import variant_sentences
 from calibrant.shared.report.wording import meaning
 from calibrant.shared.rows import LONGEST_ERROR, Row
 from calibrant.shared.scorecard.columns import overall_outcome
@@ -128,6 +130,9 @@ class JUnit:
             SubElement(case, kind, type=verdict.verdict, message=plain(meaning(verdict)))
         notes = (f"{note.code}: {note.detail}" for note in verdict.notes)
         said = (meaning(verdict), *notes, *(warning.detail for warning in self._card.all_warnings))
+        if self._card.variants:
+            changes = variant_sentences(self._card, measures(self._card))
+            said = (*said, *ranking(self._card), *changes)
         SubElement(case, "system-out").text = "\n".join(map(plain, said))
         findings = [(reason, _kind(reason)) for reason in verdict.reasons]
         for finding, kind in findings + [(advisory, "skipped") for advisory in verdict.advisories]:

@@ -361,6 +361,8 @@ class Scorecard(ScorecardPart, frozen=True, kw_only=True):
     notices: tuple[Notice, ...] = ()
     targets: dict[str, TargetCard]
     leaderboard: tuple[Place, ...] = ()
+    variants: dict[str, TargetComparison] = {}
+    """Each variant against the first of the same model, case by case."""
     failures: tuple[Failure, ...] = ()
     failures_omitted: int = 0
     breakdowns_cut: bool = False

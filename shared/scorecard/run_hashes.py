@@ -8,6 +8,7 @@ from calibrant.shared.checks.version import GRADER_VERSION
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import GradedBy
 from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.suite.variants import prompt_parts
 
 
 def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
@@ -15,7 +16,7 @@ def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
     suite = snapshot.suite
     hashes = {
         "cases": snapshot.all_cases or snapshot.cases,
-        "prompt": digest([suite.system, suite.prompt, suite.tools]),
+        "prompt": digest(prompt_parts(suite)),
         "checks": suite.checks_hash(),
     }
     if snapshot.grader:

@@ -10,13 +10,14 @@ from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.caveats import caveats, notices
 from calibrant.shared.scorecard.columns import CaseIndex, SliceKey
-from calibrant.shared.scorecard.comparison import compare
+from calibrant.shared.scorecard.comparison import compare, counterparts
 from calibrant.shared.scorecard.leaderboard import leaderboard
-from calibrant.shared.scorecard.model import Cases, Comparison, Scorecard
+from calibrant.shared.scorecard.model import Cases, Comparison, Scorecard, TargetComparison
 from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.scorecard.target import TargetTally
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate
+from calibrant.shared.suite.variants import references, split
 
 
 class Tally:
@@ -34,10 +35,11 @@ class Tally:
             name: TargetTally(name, snapshot, judged=plan.judge) for name in plan.targets
         }
         self._candidate = BaselineBuilder(run.id, self._hashes.get("judge"), self._pass_score)
+        self._references = references(snapshot.suite, plan.targets)
 
     def add(self, row: Row) -> None:
         self._targets[row.target].add(self._index.number(row), row)
-        if self._baseline:
+        if self._baseline or self._references:
             self._candidate.add(row)
 
     def scorecard(self) -> Scorecard:
@@ -61,6 +63,7 @@ class Tally:
             notices=tuple(notices({name: t.unknown_fields for name, t in targets.items()})),
             targets=cards,
             leaderboard=leaderboard(cards, overall, self._index),
+            variants=self._variants(),
             failures=tuple(failure for target in targets.values() for failure in target.failures),
             failures_omitted=sum(target.failures_omitted for target in targets.values()),
             breakdowns_cut=self._index.overflowed,
@@ -72,10 +75,23 @@ class Tally:
         answers = {name: target.answers for name, target in targets.items()}
         return msgspec.structs.replace(card, warnings=tuple(caveats(card, run, answers)))
 
+    def _variants(self) -> dict[str, TargetComparison]:
+        rows = self._candidate.baseline
+        pairs = {a: b for a, b in self._references.items() if {a, b} <= rows.targets.keys()}
+        return compare(rows, rows, pairs).targets if pairs else {}
+
     def _comparison(self) -> Comparison | None:
         if self._baseline is None:
             return None
-        comparison = compare(self._baseline, self._candidate.baseline)
+        before, after = self._baseline, self._candidate.baseline
+        # A variant that the baseline lacks stands against the model as it was without variants.
+        bases = {name: split(self._snapshot.suite, name)[0] for name in after.targets}
+        against = {name: base for name, base in bases.items() if base in before.targets}
+        against |= counterparts(before.targets, after.targets)
+        comparison = msgspec.structs.replace(
+            compare(before, after, {name: against[name] for name in bases if name in against}),
+            unmatched=tuple(name for name in bases if name not in against),
+        )
         if self._snapshot.selection and self._run.plan.cases < self._snapshot.case_count:
             # A case that was not chosen has not been removed.
             return msgspec.structs.replace(comparison, removed=Cases())

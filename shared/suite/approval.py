@@ -13,6 +13,7 @@ from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import scalar_text
 from calibrant.shared.files.documents import read_yaml
 from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.variants import prompt_parts
 
 APPROVAL_FILE = "approval.json"
 
@@ -29,7 +30,7 @@ class Approval(msgspec.Struct, frozen=True, kw_only=True):
 def content_hash(spec: Suite, cases: Iterable[Case]) -> str:
     """A hash of the cases and of what gives them their meaning. Targets and gate are no part."""
     encode = msgspec.json.Encoder(order="sorted").encode
-    content = hashlib.sha256(encode([spec.system, spec.prompt, spec.tools, spec.checks]))
+    content = hashlib.sha256(encode([*prompt_parts(spec), spec.checks]))
     for case in cases:
         content.update(encode(_as_in_a_table(case)))
     return content.hexdigest()

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import Check
 from calibrant.shared.checks.claims import Claims
@@ -11,8 +13,10 @@ from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.rows import Scale
-from calibrant.shared.suite.prompts import Prompter
+from calibrant.shared.suite.prompts import Prompter, templates
 from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.targets import RecordedTarget
+from calibrant.shared.suite.variants import as_asked, split
 
 _ID = re.compile(r"[^\x00-\x1f]{1,500}")
 _SHAPES_KEPT = 1000
@@ -22,16 +26,23 @@ class CaseValidator:
     """Finds each case's problems, and notes the names that the suite's sections may refer to."""
 
     def __init__(self, spec: Suite) -> None:
-        self._prompter = Prompter(spec)
-        self._has_prompt = bool(spec.prompt)
+        self._prompters = {label: Prompter(spec, label) for label in templates(spec)}
+        called = [n for n, target in spec.targets.items() if not isinstance(target, RecordedTarget)]
+        labels = {split(spec, name)[1] for name in called} or {None}
+        self._sends_input = not all(as_asked(spec, label).prompt for label in labels)
         self._grading = Grading(spec.checks)
         dimensions = spec.judge.dimensions if spec.judge and spec.judge.chain else {}
         self._judged = bool(dimensions)
         self._needing_truth = [n for n, d in dimensions.items() if d.needs_ground_truth or d.floor]
         self._sound: dict[tuple[object, ...], list[Check]] = {}
         claims = (check for check in spec.checks if isinstance(check, Claims))
-        self.prompt_ignores_cases = self._has_prompt and not self._prompter.fields
-        self.columns = self._prompter.fields | {f"claims.{n}" for c in claims for n in c.concepts}
+        self.prompts_ignoring_cases = [
+            keys
+            for label, keys in templates(spec).items()
+            if self._prompters[label].has_template and not self._prompters[label].fields
+        ]
+        self.columns = {field for each in self._prompters.values() for field in each.fields}
+        self.columns |= {f"claims.{n}" for c in claims for n in c.concepts}
         self.results: set[str] = set()
         self.scales: dict[str, set[Scale | None]] = defaultdict(set)
         """Of the results that may carry a score."""
@@ -55,18 +66,24 @@ class CaseValidator:
         if not _ID.fullmatch(case.id) or case.id != case.id.strip():
             remedy = "Give it an id of 1 to 500 characters, on one line, with no space around it."
             yield Problem("its id cannot be used", field="id", remedy=remedy)
-        if self._has_prompt or self._prompter.chat_of(case) is not None:
-            try:
-                self._prompter.messages(case)
-            except BadInput as error:
-                yield from error.problems
-        elif isinstance(case.input, dict):
-            self.fields.update(case.input)
+        yield from self._prompt_problems(case)
         if not self._like_a_sound_one(case):
             yield from self._grading_problems(case)
         if self._needing_truth and case.expected is None and not case.claims:
             message = f"the judge cannot score `{self._needing_truth[0]}` with no ground truth"
             yield Problem(message, field="expected", remedy="Give it `expected` or `claims`.")
+
+    def _prompt_problems(self, case: Case) -> Iterator[Problem]:
+        for label, prompter in self._prompters.items():
+            if prompter.has_template or prompter.chat_of(case) is not None:
+                try:
+                    prompter.messages(case)
+                except BadInput as error:
+                    where = "" if label is None else f"in the variant {excerpt(label)}, "
+                    yield from (replace(p, message=where + p.message) for p in error.problems)
+                    return
+            elif self._sends_input and isinstance(case.input, dict):
+                self.fields.update(case.input)
 
     def _like_a_sound_one(self, case: Case) -> bool:
         """Tags and claims decide which checks apply, and most cases share theirs with another."""

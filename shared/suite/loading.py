@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.coercion import Keys
+from calibrant.shared.files.coercion import Keys, Misfit
 from calibrant.shared.files.documents import convert_document, read_document, read_yaml
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.yaml_reader import Document
@@ -23,12 +23,15 @@ from calibrant.shared.suite.case_records import read_cases
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.ids import IdSet, duplicates
 from calibrant.shared.suite.prices import unpriced, with_prices
+from calibrant.shared.suite.prompt_files import with_prompt_files
+from calibrant.shared.suite.prompts import template_problems
 from calibrant.shared.suite.recordings import read_recording, recording_warnings
 from calibrant.shared.suite.references import check_name_problems, doubts, name_problems
 from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.skills import suite_file
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import RecordedTarget
+from calibrant.shared.suite.variants import expanded
 
 _NO_CASES = Problem("there are no cases", remedy="Add one, with an `id` and an `input`.")
 _DOUBTS_SHOWN = 20
@@ -104,7 +107,9 @@ class _Loader:
 
     def load(self, spec: Suite) -> LoadedSuite:
         place = self._document.problem
-        self._problems.extend(place(*misfit) for misfit in name_problems(spec))
+        misfits: list[Misfit] = list(name_problems(spec))
+        spec = expanded(with_prompt_files(spec, self._file, self._problems), misfits)
+        self._problems.extend(place(*misfit) for misfit in misfits)
         validator = self._validator(spec)
         cases = self._cases(spec.cases, validator)
         if cases:
@@ -128,14 +133,9 @@ class _Loader:
         return LoadedSuite(spec, path, cases, spools, approval, tuple(warnings), functions)
 
     def _validator(self, spec: Suite) -> CaseValidator:
-        try:
-            return CaseValidator(spec)
-        except BadInput as error:
-            for problem in error.problems:
-                self._problems.add(
-                    self._document.problem(("prompt",), problem.message, problem.remedy)
-                )
-            return CaseValidator(replace(spec, prompt=None))
+        broken = list(template_problems(spec))
+        self._problems.extend(self._document.problem(*misfit) for misfit in broken)
+        return CaseValidator(replace(spec, prompt=None, variants={}) if broken else spec)
 
     def _cases(self, name: str, validator: CaseValidator | None) -> Spool[Case]:
         cases, lines, suspects = Spool(Case, ()), array("Q"), set[str]()

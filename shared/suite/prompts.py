@@ -1,5 +1,6 @@
 """Turning a case into the call that targets get. A case's text is data, never a template."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -7,13 +8,19 @@ import msgspec
 from calibrant.shared.cases import Call, Case, ChatMessage
 from calibrant.shared.checks.expected import text_of
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.suite.spec import Suite
+from calibrant.shared.files.coercion import Keys, Misfit
+from calibrant.shared.suite.spec import PromptFile, Suite
+from calibrant.shared.suite.variants import as_asked
 
 
 class Prompter:
     """Compiles a suite's prompt once. Raises `BadInput` for one that is no valid template."""
 
-    def __init__(self, spec: Suite) -> None:
+    def __init__(self, spec: Suite, variant: str | None = None) -> None:
+        spec = as_asked(spec, variant)
+        assert not isinstance(spec.system, PromptFile), "loading a suite reads its files"
+        assert not isinstance(spec.prompt, PromptFile), "loading a suite reads its files"
+        self.has_template = bool(spec.prompt)
         self._system = (ChatMessage("system", spec.system),) if spec.system else ()
         self._tools = spec.tools
         self._template = None
@@ -51,6 +58,20 @@ class Prompter:
         if isinstance(given, dict) and len(given) == 1 and "messages" not in self.fields:
             given = given.get("messages")
         return given if isinstance(given, list) else None
+
+
+def templates(spec: Suite) -> dict[str | None, Keys]:
+    """Where each `prompt` is written, by its variant. The suite's own is there even if unset."""
+    own = (label for label, variant in spec.variants.items() if variant.prompt is not None)
+    return {None: ("prompt",), **{label: ("variants", label, "prompt") for label in own}}
+
+
+def template_problems(spec: Suite) -> Iterator[Misfit]:
+    for label, keys in templates(spec).items():
+        try:
+            Prompter(spec, label)
+        except BadInput as error:
+            yield from (Misfit(keys, each.message, each.remedy) for each in error.problems)
 
 
 def _read_chat(chat: list[Any]) -> tuple[ChatMessage, ...]:

@@ -12,10 +12,12 @@ from calibrant.shared.files.records import is_table
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.gate import Rule
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import RecordedTarget
+from calibrant.shared.suite.targets import ChatTarget, RecordedTarget
+from calibrant.shared.suite.variants import split, variant_doubts
 
 # Suites and targets give their names to queues and metric labels.
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+_LONGEST_NAME = 100
 _LIKE_GROUND_TRUTH = (
     *(name for name in Case.__struct_fields__ if name not in ("id", "input", "metadata")),
     *("answer", "expected_answer", "expected_output", "ground_truth", "ideal", "label", "target"),
@@ -33,13 +35,34 @@ def name_problems(spec: Suite) -> Iterator[Misfit]:
         if isinstance(member, RecordedTarget):
             remedy = "Use a model here. `calibrant agreement` measures scores made elsewhere."
             yield Misfit(("judge", "chain", index), "a recording cannot judge", remedy)
+    models = [name for name, target in spec.targets.items() if isinstance(target, ChatTarget)]
+    made = {f"{name}.{label}": label for name in models for label in spec.variants}
+    yield from _variant_name_problems(spec, made)
     if gate := spec.gate:
         dimensions = spec.judge.dimensions if spec.judge else {}
-        yield from _unknown("target", _items(("gate", "targets"), gate.targets), spec.targets)
+        gated = _items(("gate", "targets"), gate.targets)
+        yield from _unknown("target", gated, {*spec.targets, *made})
         yield from _unknown("dimension", _keys(("gate", "dimensions"), gate.dimensions), dimensions)
         for name, lane in gate.lanes.items():
             required = _items(("gate", "lanes", name, "require"), lane.require)
             yield from _unknown("dimension", required, dimensions)
+
+
+def _variant_name_problems(spec: Suite, made: dict[str, str]) -> Iterator[Misfit]:
+    """`made` has the variant behind each name that expanding the suite will make."""
+    for label in spec.variants:
+        if "." in label or not _SAFE_NAME.fullmatch(label):
+            remedy = "Use A-Z a-z 0-9 _ - and start with a letter or a digit."
+            yield Misfit(("variants", label), f"{excerpt(label)} cannot name a variant", remedy)
+    for name, label in made.items():
+        if len(name) > _LONGEST_NAME:
+            message = f"the name {excerpt(name)} would be over {_LONGEST_NAME} characters long"
+            yield Misfit(("variants", label), message, "Shorten the target's or the variant's.")
+    for name, target in spec.targets.items():
+        ending = split(spec, name)[1]
+        if ending and (name in made or not isinstance(target, RecordedTarget)):
+            message = f"{excerpt(name)} would be taken for a target's variant {excerpt(ending)}"
+            yield Misfit(("targets", name), message, "Rename the target or the variant.")
 
 
 def check_name_problems(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
@@ -78,9 +101,10 @@ def _mean_problems(name: str, rule: Rule, validator: CaseValidator) -> Iterator[
 
 def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
     """What is allowed, but seldom meant."""
-    if validator.prompt_ignores_cases:
+    yield from variant_doubts(spec)
+    for keys in validator.prompts_ignoring_cases:
         remedy = "Write a field in double braces, as in {{ question }} or {{ input }}."
-        yield Misfit(("prompt",), "names no field, so every case asks the same", remedy)
+        yield Misfit(keys, "names no field, so every case asks the same", remedy)
     if spec.embeddings and not validator.embeds:
         yield Misfit(
             ("embeddings",), "no check uses it", "Give a `similarity` check `metric: embedding`."

@@ -1,7 +1,7 @@
 """suite.yaml, as a type."""
 
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -10,10 +10,29 @@ from calibrant.shared.checks import AnyCheck
 from calibrant.shared.hashing import digest
 from calibrant.shared.suite.gate import Gate
 from calibrant.shared.suite.judge import Judge
-from calibrant.shared.suite.section import Section
+from calibrant.shared.suite.section import Positive, Section
 from calibrant.shared.suite.targets import AnyTarget, EmbeddingModel
 
 Repeats = Annotated[int, msgspec.Meta(ge=1, le=1000)]
+
+
+class PromptFile(Section, frozen=True, kw_only=True):
+    """A prompt that is kept in a file. Loading the suite puts the file's text in its place."""
+
+    file: str
+
+
+class Variant(Section, frozen=True, kw_only=True):
+    """Another way to ask each model. What it leaves unset stays as the suite or target has it."""
+
+    system: str | PromptFile | None = None
+    prompt: str | PromptFile | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: Positive | None = None
+    seed: int | None = None
+    stop: tuple[str, ...] | None = None
+    params: dict[str, Any] = {}
 
 
 class Suite(Section, frozen=True, kw_only=True):
@@ -25,11 +44,12 @@ class Suite(Section, frozen=True, kw_only=True):
     provenance: str | None = None
     """Who wrote the cases and where their truth comes from. Scorecards repeat it."""
     cases: str
-    system: str | None = None
-    prompt: str | None = None
+    system: str | PromptFile | None = None
+    prompt: str | PromptFile | None = None
     tools: tuple[Tool, ...] = ()
     repeats: Repeats = 1
     targets: dict[str, AnyTarget] = {}
+    variants: dict[str, Variant] = {}
     prices: str | None = None
     budget_usd: Decimal | None = None
     cache: bool = False

@@ -103,6 +103,11 @@ FEATURES = {
         status=1,
         shows=lambda run: _agent(run)["overall"]["trials"],
     ),
+    "variants": Feature(
+        suite={"variants": {"plain": {}, "cold": {"system": "Be brief.", "temperature": 0}}},
+        status=0,
+        shows=lambda run: run["scorecard"]["variants"]["agent.cold"]["against"] == "agent.plain",
+    ),
     "crashes": Feature(
         suite={"targets": _program("false")},
         status=3,

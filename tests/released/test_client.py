@@ -171,3 +171,13 @@ def test_a_run_that_uses_a_feature_is_made_listed_and_read(today, user, models, 
     listed = {status["run"]: status for status in user.call("runs")}
     assert listed[run]["verdict"] == served["verdict"]["verdict"]
     assert_kept({part: user.call(part, run=run) for part in served}, served)
+
+
+def test_a_run_of_chosen_cases_is_listed_and_read(today, user):
+    options = ("--skill", "gated", "--case", "c2", "--case", "c5", "--sample", 1, "--json")
+    run = Cli(user.folder, **today.env)("run", *options, expect=3).json["run"]
+    assert {status["run"]: status["rows"] for status in user.call("runs")}[run] == 1
+    card = user.call("scorecard", run=run)
+    assert (card["cases"], card["suite_cases"]) == (1, len(CASES))
+    assert user.call("verdict", run=run)["verdict"] == "inconclusive"
+    assert len(user.call("rows", run=run)) == 1

@@ -1,14 +1,22 @@
 import pytest
 
-from calibrant.shared.calibration.trial import Exhibit, design_of, labelled_exhibits, trial_items
+from calibrant.shared.calibration.trial import (
+    Exhibit,
+    design_of,
+    labelled_exhibits,
+    run_exhibit,
+    trial_items,
+)
 from calibrant.shared.cases import Case
+from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput
 from calibrant.shared.rows import Answer, CheckResult, Row, Score
 from calibrant.shared.suite.loading import load_suite
 from calibrant.shared.suite.prompts import Prompter
 from calibrant.shared.suite.targets import Target
+from calibrant.shared.suite.variants import split
 from tests.support.cli import write_lines
-from tests.support.judging import make_judge, write_suite
+from tests.support.judging import MEMBER, make_judge, write_suite
 
 LABEL = {"id": "a", "input": {"q": "Why?"}, "output": "So.", "labels": {"d": 4}, "expected": "So."}
 
@@ -66,3 +74,17 @@ def test_a_floors_outcome_is_the_reference(floor, outcomes, references):
     row = Row(case="c", target="t", checks=checks, judge={"d": Score(4, "")})
     assert [item.reference for _, item, _ in trial_items(judge, [exhibit], [row])] == references
     assert design_of(judge, "d").bins == (3,)
+
+
+def test_a_variants_answer_is_put_before_the_judge_with_that_variants_prompt(tmp_path):
+    settings = {
+        "checks": [{"kind": "contains"}],
+        "targets": {"m": MEMBER | {"model": "other"}},
+        "variants": {"terse": {"system": "One word."}},
+    }
+    judge = {"chain": [MEMBER], "dimensions": {"d": {"description": "?", "floor": "contains"}}}
+    suite = load_suite(write_suite(tmp_path, judge, **settings))
+    spec, [case] = suite.spec, suite.cases
+    row = Row(case="c", target="m.terse", output="So.")
+    exhibit = run_exhibit(row, case, spec, spec.judge, Grading(spec.checks))
+    assert Prompter(spec, split(spec, exhibit.source)[1]).call(case).system == "One word."

@@ -1,0 +1,42 @@
+"""Prompts that are kept in files. Once a suite is loaded, they are text like any other."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.coercion import Keys
+from calibrant.shared.files.problems import Problems
+from calibrant.shared.files.text import MAX_RECORD, read_text
+from calibrant.shared.suite.spec import PromptFile, Suite, Variant
+
+S = TypeVar("S", Suite, Variant)
+
+Locate = Callable[[Keys, str], Path]
+"""Gives the file that is named at a place in suite.yaml, or raises `BadInput`."""
+
+
+def with_prompt_files(spec: Suite, locate: Locate, problems: Problems) -> Suite:
+    """The suite with each file's text in its place. One that cannot be read is left unset."""
+
+    def filled(section: S, place: Keys) -> S:
+        texts: dict[str, str | None] = {}
+        for key in ("system", "prompt"):
+            if isinstance(named := getattr(section, key), PromptFile):
+                texts[key] = None
+                with problems.gathering():
+                    texts[key] = _read(locate((*place, key, "file"), named.file))
+        return replace(section, **texts)
+
+    variants = {name: filled(each, ("variants", name)) for name, each in spec.variants.items()}
+    return replace(filled(spec, ()), variants=variants)
+
+
+def _read(path: Path) -> str:
+    # Editors add and remove a last newline unasked, and that must not void an approval.
+    text = read_text(path, MAX_RECORD).rstrip("\n")
+    if not text.strip():
+        raise BadInput(Problem("is empty", str(path), remedy="Write the prompt in it."))
+    return text
