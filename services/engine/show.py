@@ -22,6 +22,7 @@ from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline_folder import read_rows, started_at
 from calibrant.shared.scorecard.comparison import counterparts
 from calibrant.shared.store import Store
+from calibrant.shared.suite.variants import bases
 
 _SUGGESTED_AMONG = 5000
 _NAME_ONE = "`--baseline RUN` shows any run's answers beside these."
@@ -44,7 +45,7 @@ async def show_case(
         if run is None and not os.path.isdir(baseline):  # noqa: PTH112
             baseline = (await _run(store, baseline)).id
         found = await baselines.find(store, baseline, run.plan.suite if run else None)
-        return await _beside(store, shown, found)
+        return await _beside(store, shown, found, run)
     if run is None:
         return _noted(shown, f"A folder does not hold its baseline's answers. {_NAME_ONE}")
     if (used := await baselines.used_by(store, run)) is None:
@@ -52,7 +53,7 @@ async def show_case(
     if why := _why_not_at_hand(run, used):
         shown = replace(shown, baseline=BaselineAnswers(name=used.outcomes.name))
         return _noted(shown, f"The baseline's answers are not at hand: {why}. {_NAME_ONE}")
-    return await _beside(store, shown, used)
+    return await _beside(store, shown, used, run)
 
 
 async def rows_of(store: Store, source: Source, cases: Container[str]) -> list[Row]:
@@ -138,8 +139,9 @@ def _why_not_at_hand(run: Run, used: Source) -> str | None:
     return f"{name} has been written over" if started and started >= run.created_at else None
 
 
-async def _beside(store: Store, shown: CaseAnswers, source: Source) -> CaseAnswers:
-    against = counterparts(source.outcomes.targets, (row.target for row in shown.rows))
+async def _beside(store: Store, shown: CaseAnswers, source: Source, run: Run | None) -> CaseAnswers:
+    models = bases((await store.content.snapshot(run.plan.snapshot)).suite) if run else None
+    against = counterparts(source.outcomes.targets, (row.target for row in shown.rows), models)
     every = await rows_of(store, source, {shown.case.id})
     rows = tuple(row for row in every if row.target in against.values())
     baseline = BaselineAnswers(name=source.outcomes.name, against=against, rows=rows)

@@ -16,12 +16,18 @@ Tries = tuple[list[int], list[int]]
 """For each case of one side, how many of its rows passed and how many were scored."""
 
 
-def counterparts(before: Iterable[str], after: Iterable[str]) -> dict[str, str]:
-    """Pair targets by name. A baseline's only target stands against any, whatever its name."""
+def counterparts(
+    before: Iterable[str], after: Iterable[str], bases: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Pair targets by name. A baseline's only target stands against any, whatever its name.
+
+    A variant that the baseline lacks stands against its model in `bases`, as that was before.
+    """
     earlier = list(before)
     if len(earlier) == 1:
         return dict.fromkeys(after, earlier[0])
-    return {name: name for name in after if name in earlier}
+    others = {name: name if name in earlier else (bases or {}).get(name) for name in after}
+    return {name: other for name, other in others.items() if other and other in earlier}
 
 
 def compare(

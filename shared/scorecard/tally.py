@@ -17,7 +17,7 @@ from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.scorecard.target import TargetTally
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate
-from calibrant.shared.suite.variants import references, split
+from calibrant.shared.suite.variants import bases, references
 
 
 class Tally:
@@ -84,13 +84,10 @@ class Tally:
         if self._baseline is None:
             return None
         before, after = self._baseline, self._candidate.baseline
-        # A variant that the baseline lacks stands against the model as it was without variants.
-        bases = {name: split(self._snapshot.suite, name)[0] for name in after.targets}
-        against = {name: base for name, base in bases.items() if base in before.targets}
-        against |= counterparts(before.targets, after.targets)
+        against = counterparts(before.targets, after.targets, bases(self._snapshot.suite))
         comparison = msgspec.structs.replace(
-            compare(before, after, {name: against[name] for name in bases if name in against}),
-            unmatched=tuple(name for name in bases if name not in against),
+            compare(before, after, against),
+            unmatched=tuple(name for name in after.targets if name not in against),
         )
         if self._snapshot.selection and self._run.plan.cases < self._snapshot.case_count:
             # A case that was not chosen has not been removed.

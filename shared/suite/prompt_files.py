@@ -35,8 +35,8 @@ def with_prompt_files(spec: Suite, locate: Locate, problems: Problems) -> Suite:
 
 
 def _read(path: Path) -> str:
-    # Editors add and remove a last newline unasked, and that must not void an approval.
-    text = read_text(path, MAX_RECORD).rstrip("\n")
-    if not text.strip():
+    text = read_text(path, MAX_RECORD)
+    if not (words := text.rstrip()):
         raise BadInput(Problem("is empty", str(path), remedy="Write the prompt in it."))
-    return text
+    # Editors add and remove line breaks at the end unasked, and that must not void an approval.
+    return words + text[len(words) :].partition("\n")[0]

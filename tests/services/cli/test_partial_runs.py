@@ -16,6 +16,7 @@ def test_a_partial_run_says_how_it_was_chosen_and_passes_no_gate(cli):
     drawn, card = cases_run(cli), cli.scorecard()
 
     assert len(drawn) == 3
+    assert [row["input"] for row in cli.rows()] == [f"q{case[1:]}" for case in drawn]
     assert all(int(case[1:]) >= 4 for case in drawn)
     assert card["selection"] == {"tags": ["late"], "sample": 3, "seed": 7}
     reports = [(cli.folder / "out" / n).read_text() for n in ("scorecard.md", "junit.xml")]

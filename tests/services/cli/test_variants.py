@@ -88,5 +88,6 @@ def test_the_gate_holds_every_variant_to_the_model_as_it_was(cli, stub):
     write_suite(cli.folder, numbered_cases(2), variants=variants, **sections)
     whole = cli("run", "--baseline", "before", "--json", expect=1).json["verdict"]
     assert [(r["code"], r["target"]) for r in whole["reasons"]] == [("regression", "m.bad")]
+    assert cli("show", "latest", "c0", "--json").json["baseline"]["against"]["m.bad"] == "m"
     picked = cli("run", "--baseline", "before", "--target", "m.good", "--json", expect=3).json
     assert picked["verdict"]["reasons"][0]["detail"] == "m.bad is gated but did not run."

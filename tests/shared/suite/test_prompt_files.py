@@ -11,7 +11,7 @@ IN_FILES = CHECKED + "system: {file: system.md}\nprompt: {file: prompt.md}\n"
 
 
 @pytest.mark.parametrize(
-    "saved", ["Sê breve.\n{{ no }}", "\ufeffSê breve.\r\n{{ no }}\r\n", "Sê breve.\n{{ no }}\n\n"]
+    "saved", ["Sê breve.\n{{ no }}", "\ufeffSê breve.\r\n{{ no }}\r\n", "Sê breve.\n{{ no }}\n \n"]
 )
 def test_moving_prompts_into_files_keeps_the_approval_however_they_are_saved(tmp_path, saved):
     inline = CHECKED + 'system: "Sê breve.\\n{{ no }}"\nprompt: "Q: {{ input }}"\n'
