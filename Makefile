@@ -6,10 +6,10 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 PIP += --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint faults bench test-live stack check-deploy clean
+.PHONY: help demo test lint faults simulations bench test-live stack check-deploy clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 demo: .venv/.product ## Compare three targets on the default skill, with no key or server
 	$(BIN)/calibrant run --out out
@@ -26,6 +26,9 @@ lint: .venv/.tests ## ruff, mypy and import-linter
 
 faults: .venv/.tests ## The long fault runs, on a private RabbitMQ and PostgreSQL
 	$(BIN)/pytest tests/faults -m soak -v
+
+simulations: .venv/.tests ## The long seeded simulations of the gate, the labels and the intervals
+	$(BIN)/pytest tests/services tests/shared -m soak -q -s
 
 bench: .venv/.tests ## Measure speed and memory against a bare loop and other harnesses
 	$(BIN)/python -m tests.bench $(ARGS)

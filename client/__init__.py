@@ -1,4 +1,4 @@
-"""A typed async client for the HTTP API. These names are Calibrant's whole public Python API."""
+"""A typed async client for the HTTP API, and the types that `calibrant.evaluate` shares."""
 
 from calibrant.client.bodies import SuiteInfo, SuiteUpload
 from calibrant.client.session import Client

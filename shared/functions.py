@@ -3,8 +3,10 @@
 import ast
 import importlib
 import importlib.util
+import os
 import re
 import sys
+import sysconfig
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -13,12 +15,28 @@ from typing import Any
 
 from calibrant.shared.errors import BadInput
 from calibrant.shared.hashing import digest
-from calibrant.shared.plugins.installed import plugin_kind, plugin_problem
+from calibrant.shared.plugins.installed import installed, plugin_kind, plugin_problem
+
+_CALLABLE = "<callable "
+_INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
+
+
+def callable_reference(name: str) -> str:
+    """What stands in a stored suite for a function that a Python program handed over."""
+    return f"{_CALLABLE}{name}>"
+
+
+def callable_name(reference: str) -> str | None:
+    return reference[len(_CALLABLE) : -1] if is_callable_reference(reference) else None
+
+
+def is_callable_reference(reference: str) -> bool:
+    return reference.startswith(_CALLABLE)
 
 
 def split_reference(reference: str) -> tuple[str, str]:
     """The module or file, and the function's name. Raises ValueError for any other form."""
-    if plugin_kind(reference):
+    if plugin_kind(reference) or is_callable_reference(reference):
         return "", reference
     source, _, name = reference.rpartition(":")
     is_module = all(part.isidentifier() for part in source.split("."))
@@ -42,10 +60,19 @@ def load_function(reference: str, folder: Path) -> Callable[..., Any]:
     return function
 
 
+def module_name(reference: str, folder: Path) -> str:
+    """Of a function that is loaded. It is the same for `agent.py:f` and `agent:g`."""
+    if plugin := installed(reference):
+        return plugin.entry.module
+    return _import(split_reference(reference)[0], folder.resolve()).__name__
+
+
 def function_problem(reference: str, folder: Path) -> str | None:
     """Why the function will not load, as far as can be told without running any of its code."""
     if plugin_kind(reference):
         return plugin_problem(reference)
+    if is_callable_reference(reference):
+        return f"`{reference}` is no file's function. Hand it to `calibrant.evaluate` in Python."
     source, name = split_reference(reference)
     file = source_file(reference, folder)
     if file is None:
@@ -69,6 +96,11 @@ def source_file(reference: str, folder: Path) -> Path | None:
         return None
     file = folder / (source if source.endswith(".py") else source.replace(".", "/") + ".py")
     return file if file.is_file() else None
+
+
+def is_installed_file(file: str) -> bool:
+    """Whether it belongs to Python or to an installed package, and so is nobody's work in hand."""
+    return bool(_INSTALLED.search(file)) or file.startswith(sysconfig.get_path("stdlib") + os.sep)
 
 
 def _import(source: str, folder: Path) -> ModuleType:

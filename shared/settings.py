@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Self
 
 import msgspec
@@ -35,3 +36,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         except msgspec.ValidationError as error:
             named = re.sub(r"\$\.(\w+)", lambda m: f"CALIBRANT_{m[1].upper()}", str(error))
             raise BadInput(named) from None
+
+    def absolute(self) -> Self:
+        """The same store, wherever the process's working directory may move."""
+        if (path := self.database_url.removeprefix("sqlite:///")) == self.database_url:
+            return self
+        return msgspec.structs.replace(self, database_url=f"sqlite:///{Path(path).absolute()}")

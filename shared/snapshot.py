@@ -34,3 +34,7 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     selection: CaseSelection | UnsetType = UNSET
     all_cases: str | UnsetType = UNSET
     """A hash of the cases that the selection was made from. The others are not stored."""
+    functions: tuple[str, ...] | UnsetType = UNSET
+    """The Python checks that `check_code` is a hash of."""
+    callables: dict[str, str] | UnsetType = UNSET
+    """The fingerprint of each check that a Python program handed over."""

@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from calibrant.shared.settings import Settings
-from calibrant.shared.store import Store
+
+if TYPE_CHECKING:
+    from calibrant.shared.store import Store
 
 
 class Watch(NamedTuple):
@@ -24,6 +26,12 @@ class Observer:
     def note(self, text: str) -> None:
         """Something that a person should know, and that is no result."""
 
+    def warn(self, text: str) -> None:
+        self.note(f"warning: {text}")
+
+    def how_to_resume(self, run_id: str) -> str:
+        return f"Carry on with `calibrant run --resume {run_id}`."
+
     @contextmanager
     def watching(self, run_id: str, rows: int) -> Iterator[Watch]:
         """Lasts until the run is decided, or its calls in flight have been stored."""
@@ -32,7 +40,7 @@ class Observer:
 
 @dataclass(frozen=True)
 class Engine:
-    store: Store
+    store: "Store"
     settings: Settings
     observer: Observer
 
@@ -42,6 +50,8 @@ async def open_engine(
     settings: Settings, observer: Observer, *, reading: bool = False
 ) -> AsyncIterator[Engine]:
     """A job that is only `reading` also works on a read-only store."""
+    from calibrant.shared.store import Store  # Slow to import, and some jobs need only files.
+
     store = await Store.open(settings.database_url, reading=reading)
     try:
         yield Engine(store, settings, observer)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from calibrant.services.engine.core import Engine
 from calibrant.services.engine.runs import execute
 from calibrant.shared.cases import Case
-from calibrant.shared.errors import BadInput
+from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.hashing import digest
 from calibrant.shared.phrasing import counted
 from calibrant.shared.pipeline.baselines import used_by
@@ -19,7 +19,7 @@ from calibrant.shared.rows import Answer, Recorded, Row, faults_of, not_asked
 from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.spool import Spool
-from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.loading import IN_PYTHON, LoadedSuite
 from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.targets import RecordedTarget
 from calibrant.shared.suite.variants import prompt_parts
@@ -30,6 +30,9 @@ _OTHER_QUESTION = not_asked("the case's input has changed since this answer")
 async def suite_file_of(engine: Engine, run: Run) -> Path:
     """Where the run's suite was when it was made."""
     snapshot = await engine.store.content.snapshot(run.plan.snapshot)
+    if snapshot.file == IN_PYTHON:
+        message = f"the suite of run {run.id} was written in Python, and is in no file"
+        raise BadInput(Problem(message, remedy="Name a suite.yaml with --suite."))
     return Path(snapshot.folder, snapshot.file)
 
 

@@ -4,7 +4,6 @@ import asyncio
 import dataclasses
 import os
 import uuid
-from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
@@ -60,12 +59,12 @@ async def run_on_server(
     out: Path | None,
 ) -> tuple[Scorecard, Verdict]:
     """`suite` is the user's own copy, or the name of the server's."""
-    client, note = remote.client, remote.observer.note
+    client, observer = remote.client, remote.observer
     local = None if isinstance(suite, str) else suite
     theirs = await client.suite(suite if isinstance(suite, str) else suite.spec.name)
-    there, here = _divide(local, theirs, options, note)
+    there, here = _divide(local, theirs, options, observer)
     if there and options.cache is not None:
-        note("warning: --cache and --no-cache apply only to the targets that answer here.")
+        observer.warn("--cache and --no-cache apply only to the targets that answer here.")
     budget = options.budget_usd
     request = RunRequest(
         request_id=uuid.uuid4().hex,
@@ -101,14 +100,18 @@ async def run_on_server(
     run = await client.submit(request)
     verdict = await _follow(remote, run)
     if out:
-        with staged(out) as folder:
-            for name in OUT_FILES:
-                await client.download(run.run, name, folder / name)
+        await download_out(client, run.run, out)
     return await client.scorecard(run.run), verdict
 
 
+async def download_out(client: Client, run: str, out: Path) -> None:
+    with staged(out) as folder:
+        for name in OUT_FILES:
+            await client.download(run, name, folder / name)
+
+
 def _divide(
-    local: LoadedSuite | None, theirs: SuiteInfo, options: Options, note: Callable[[str], None]
+    local: LoadedSuite | None, theirs: SuiteInfo, options: Options, observer: Observer
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The targets to run on the server, and those to answer here.
 
@@ -116,7 +119,7 @@ def _divide(
     would pass a change that was never tested.
     """
     if local:
-        _compare(local, theirs, note)
+        _compare(local, theirs, observer)
     mine = local.spec.targets if local else {}
     default = mine if local else [name for name, t in theirs.targets.items() if not t.shared]
     there, here = [], []
@@ -138,18 +141,23 @@ def _divide(
             raise BadInput(Problem(f"suite {theirs.name} has no target `{name}`", remedy=remedy))
     for name in there:
         if name in mine and theirs.targets[name].kind in ("command", "python"):
-            note(f"{name} runs on the server, with the server's copy of whatever it imports.")
+            observer.note(
+                f"{name} runs on the server, with the server's copy of whatever it imports."
+            )
     return tuple(there), tuple(here)
 
 
-def _compare(local: LoadedSuite, theirs: SuiteInfo, note: Callable[[str], None]) -> None:
+def _compare(local: LoadedSuite, theirs: SuiteInfo, observer: Observer) -> None:
+    if local.callables.has_checks:
+        remedy = "It grades with its own suite's checks. Leave out yours, or run without a server."
+        raise BadInput(Problem("a server cannot run a check that is a callable", remedy=remedy))
     differing = [part for part, mine in suite_hashes(local).items() if mine != theirs.hashes[part]]
     if asked := [part for part in differing if part in ("cases", "prompt")]:
         message = f"differs from the server's {theirs.name} in its {' and '.join(asked)}"
         remedy = "It would grade answers to other questions. Update one, or run without --server."
         raise BadInput(Problem(message, str(local.path), remedy=remedy))
     if differing:
-        note(f"warning: your suite differs in its {', '.join(differing)}. The server's applies.")
+        observer.warn(f"your suite differs in its {', '.join(differing)}. The server's applies.")
 
 
 def _foresee_refusal(request: RunRequest, theirs: SuiteInfo, here: tuple[str, ...]) -> None:

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import msgspec
 
+from calibrant.services.engine.callables import check_given_again, prepare_cache
 from calibrant.services.engine.core import Engine, Watch
 from calibrant.services.engine.workers import WORKERS, working
 from calibrant.shared.bus.memory import MemoryBus
+from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.errors import BadInput, CalibrantError, Interrupted, Problem
 from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.gate.verdict import DEFAULT_LANE
@@ -36,19 +38,37 @@ async def against(engine: Engine, options: Options, baseline: str | None, suite:
     return msgspec.structs.replace(options, baseline=source)
 
 
+async def start(engine: Engine, suite: LoadedSuite, options: Options, baseline: str | None) -> Run:
+    return await execute(engine, suite, await against(engine, options, baseline, suite.spec.name))
+
+
+async def carry_on(
+    engine: Engine,
+    run_id: str,
+    options: Options,
+    baseline: str | None,
+    callables: Callables = NO_CALLABLES,
+) -> Run:
+    run = await engine.store.runs.get(run_id)
+    options = await against(engine, options, baseline, run.plan.suite)
+    return await resume(engine, run, options, callables)
+
+
 async def execute(engine: Engine, suite: LoadedSuite, options: Options) -> Run:
     """Start a run, and give it back decided."""
     suite = await narrowed(suite, options, in_store(engine.store))
     plan = plan_of(suite, options)
-    served = await _has_services(engine)
+    # No service could call a function that lives in this process.
+    served = not suite.callables and await _has_services(engine)
     if not served:
-        _check_targets(suite.spec, plan, suite.folder, str(suite.path))
+        _check_targets(suite.spec, plan, suite.folder, str(suite.path), suite.callables)
+    prepare_cache(suite.spec, plan, suite.callables, engine.observer)
     plan = await pin(engine.store, suite, plan, options.baseline)
     run, _ = await engine.store.runs.create(new_run(plan, engine.store.now(), served=served))
-    return await (_watch(engine, run) if served else _do(engine, run))
+    return await (_watch(engine, run) if served else _do(engine, run, suite.callables))
 
 
-async def resume(engine: Engine, run: Run, options: Options) -> Run:
+async def resume(engine: Engine, run: Run, options: Options, callables: Callables) -> Run:
     """Do what an interrupted run has not stored, or retry what a decided one could not score."""
     snapshot = await engine.store.content.snapshot(run.plan.snapshot)
     plan = run.plan
@@ -56,6 +76,7 @@ async def resume(engine: Engine, run: Run, options: Options) -> Run:
     if check_lane(snapshot.suite, plan.lane).baseline:
         options = msgspec.structs.replace(options, baseline=None)  # It never had a say.
     _check_same_choices(run, options, snapshot, baseline)
+    check_given_again(run, snapshot, callables)
     if options.budget_usd is not None:
         plan = msgspec.structs.replace(plan, budget_usd=options.budget_usd)
         check_budget(snapshot.suite, plan)
@@ -66,9 +87,10 @@ async def resume(engine: Engine, run: Run, options: Options) -> Run:
         return await _watch(engine, run)
     if run.served and await _has_services(engine):
         return await _watch(engine, await engine.store.runs.resume(run, plan, served=True))
-    _check_targets(snapshot.suite, plan, Path(snapshot.folder), None)
+    _check_targets(snapshot.suite, plan, Path(snapshot.folder), None, callables)
+    prepare_cache(snapshot.suite, plan, callables, engine.observer)
     await _take_over(engine, run)
-    return await _do(engine, await engine.store.runs.resume(run, plan, served=False))
+    return await _do(engine, await engine.store.runs.resume(run, plan, served=False), callables)
 
 
 def _check_same_choices(
@@ -105,11 +127,13 @@ async def _has_services(engine: Engine) -> bool:
     return False
 
 
-def _check_targets(spec: Suite, plan: Plan, folder: Path, file: str | None) -> None:
+def _check_targets(
+    spec: Suite, plan: Plan, folder: Path, file: str | None, callables: Callables
+) -> None:
     if problems := [
         Problem(problem, file, field=field)
         for field, target in called(spec, plan)
-        for problem in target_problems(target, folder)
+        for problem in target_problems(target, folder, callables)
     ]:
         raise BadInput(problems)
 
@@ -141,8 +165,8 @@ def _has_ended(holder: str) -> bool:
     return False
 
 
-async def _do(engine: Engine, run: Run) -> Run:
-    node = Node(engine.settings, engine.store, MemoryBus(), only=run.id)
+async def _do(engine: Engine, run: Run, callables: Callables) -> Run:
+    node = Node(engine.settings, engine.store, MemoryBus(), run.id, callables)
     services = [name for name in WORKERS if name != "judge" or run.plan.judge]
     async with AsyncExitStack() as stack:
         watch = stack.enter_context(engine.observer.watching(run.id, run.plan.rows))
@@ -153,7 +177,7 @@ async def _do(engine: Engine, run: Run) -> Run:
             engine.observer.note(
                 "Stopping: waiting for the calls in flight. Press Ctrl-C again to abandon them."
             )
-    remedy = f"Carry on with `calibrant run --resume {run.id}`."
+    remedy = engine.observer.how_to_resume(run.id)
     if run.state == "decided":
         return run
     if fault := node.lasting_fault:

@@ -10,7 +10,7 @@ from calibrant.shared.cases import Call
 from calibrant.shared.checks.base import erred
 from calibrant.shared.messages import Batch, Work
 from calibrant.shared.pipeline.call_worker import CallWorker
-from calibrant.shared.pipeline.graders import Graders
+from calibrant.shared.pipeline.graders import CheckCode, Graders
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import GRADER
@@ -39,7 +39,7 @@ class Grader(CallWorker):
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self.graders = Graders()
+        self.graders = Graders(node.callables, node.turns)
 
     async def handle(self, job: Job, message: Batch | Work, delivery: Delivery) -> None:
         if isinstance(message, Work):
@@ -83,7 +83,10 @@ class Grader(CallWorker):
 
     async def _grade(self, job: Job, tasks: list[Task]) -> dict[int, Row]:
         answers = [(task.case, task.answered) for task in tasks]
-        results = await self.graders.grade(job.snapshot.folder, job.suite.checks, answers)
+        code = CheckCode(job.seen_at, job.checks_were_edited())
+        results = await self.graders.grade(
+            job.snapshot.folder, job.suite.checks, answers, code=code
+        )
         return {
             task.number: _graded(job, task, checks)
             for task, checks in zip(tasks, results, strict=True)

@@ -23,7 +23,7 @@ from calibrant.shared.rows import (
 )
 from calibrant.shared.runs import Stage
 from calibrant.shared.store.work import Task
-from calibrant.shared.suite.targets import Target
+from calibrant.shared.suite.targets import PythonTarget, Target
 
 _NOT_RECORDED = not_asked("the recording has no answer to this case")
 
@@ -106,7 +106,7 @@ class Runner(CallWorker):
 
     async def _import_code(self, job: Job) -> None:
         """Before the run's first call, since a slow import would hold up others' replies."""
-        if job not in self._imported:
+        if job not in self._imported and not job.stale_code:
             self._imported.add(job)
             judges = job.judge.chain if job.judge and self.node.only else ()
             await import_code([*job.targets, *judges], job.folder)
@@ -115,7 +115,12 @@ class Runner(CallWorker):
         self, job: Job, target: Target, calls: dict[int, Call]
     ) -> tuple[dict[int, str], dict[int, Answer]]:
         """Each row's key in the cache, and the answers that the cache has."""
-        who = target.identity(), job.place_of(target)
+        who: tuple[object, ...] = target.identity(), job.place_of(target)
+        if isinstance(target, PythonTarget) and target.function in self.node.callables:
+            fingerprint = self.node.callables.fingerprint(target.function)
+            if fingerprint.unseen:
+                return {}, {}
+            who += (fingerprint.digest,)
         keys = {n: digest((who, call, job.plan.locate(n)[2])) for n, call in calls.items()}
         found = await self.node.store.content.cached(keys.values())
         return keys, {number: found[key] for number, key in keys.items() if key in found}

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.checks.base import Check, erred, scored
 from calibrant.shared.errors import BadInput
-from calibrant.shared.functions import split_reference
+from calibrant.shared.functions import callable_name, split_reference
 from calibrant.shared.plugins.installed import CHECKS, plugin_kind
 from calibrant.shared.plugins.kinds import PluginKinds
 from calibrant.shared.rows import LARGEST_SCORE, CheckResult, Scale, ScoreValue
@@ -41,7 +41,7 @@ class PythonCheck(Check, frozen=True, kw_only=True, tag="python"):
     @property
     def shown(self) -> str:
         """The function, as the suite named it."""
-        return plugin_kind(self.function) or self.function
+        return plugin_kind(self.function) or callable_name(self.function) or self.function
 
     def __hash__(self) -> int:
         return hash((self.name, self.function))  # `options` cannot be hashed.

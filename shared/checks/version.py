@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from calibrant.shared.functions import source_file
@@ -24,21 +25,26 @@ def code_hash(functions: Collection[str], folder: Path) -> str | None:
         if (file := waiting.pop().resolve()) not in code:
             code[file] = ""
             with suppress(SyntaxError, ValueError, OSError):  # The check's own error will say so.
-                tree = ast.parse(file.read_bytes())
-                code[file] = ast.unparse(tree)
-                waiting += _imported(tree, (folder, file.parent))
+                code[file], modules = _parsed(file.read_bytes())
+                waiting += _files_of(modules, (folder, file.parent))
     releases = {plugin.release() for plugin in map(installed, functions) if plugin}
     return digest(sorted([*code.values(), *releases])) if code or releases else None
 
 
-def _imported(tree: ast.AST, folders: Iterable[Path]) -> Iterator[Path]:
-    modules = []
+@lru_cache(maxsize=256)
+def _parsed(source: bytes) -> tuple[str, tuple[str, ...]]:
+    """The code without its comments and layout, and the modules that it imports."""
+    tree, modules = ast.parse(source), []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             package = node.module or ""
             modules += [package, *(f"{package}.{alias.name}" for alias in node.names)]
+    return ast.unparse(tree), tuple(modules)
+
+
+def _files_of(modules: Iterable[str], folders: Iterable[Path]) -> Iterator[Path]:
     for folder in folders:
         for module in filter(None, modules):
             path = folder.joinpath(*module.split("."))

@@ -6,6 +6,7 @@ from contextlib import aclosing
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.cases import Case
 from calibrant.shared.pipeline.baselines import Source
 from calibrant.shared.pipeline.graders import Graders
@@ -18,7 +19,9 @@ from calibrant.shared.suite.gate import Gate
 _PAGE = 200
 
 
-async def graded_alike(source: Source, snapshot: Snapshot, cases: Iterable[Case]) -> Baseline:
+async def graded_alike(
+    source: Source, snapshot: Snapshot, cases: Iterable[Case], callables: Callables = NO_CALLABLES
+) -> Baseline:
     """The baseline under the snapshot's checks, as far as its answers are at hand.
 
     If the checks are the same, only a case with other tags or another locale is graded again,
@@ -30,7 +33,8 @@ async def graded_alike(source: Source, snapshot: Snapshot, cases: Iterable[Case]
         return given
     outdated = any(today.differs(then) for then in given.made.graded_by)
     hashes = {case.id: case.hash for case in given.cases}
-    all_again = outdated or _lacks_scores(given, snapshot.suite.gate)
+    # A function that was handed over may read something that its fingerprint cannot see.
+    all_again = outdated or callables.has_checks or _lacks_scores(given, snapshot.suite.gate)
     wanted = {
         case.id: case
         for case in cases
@@ -40,7 +44,7 @@ async def graded_alike(source: Source, snapshot: Snapshot, cases: Iterable[Case]
         return given
 
     builder = BaselineBuilder(given.name, given.judge, given.pass_score)
-    async with aclosing(_Regrader(snapshot, wanted)) as regrader:
+    async with aclosing(_Regrader(snapshot, wanted, callables)) as regrader:
         async for page in _pages(source.rows()):
             for row in await regrader.regraded(page):
                 builder.add(row)
@@ -68,9 +72,9 @@ def _lacks_scores(baseline: Baseline, gate: Gate | None) -> bool:
 
 
 class _Regrader:
-    def __init__(self, snapshot: Snapshot, cases: Mapping[str, Case]) -> None:
+    def __init__(self, snapshot: Snapshot, cases: Mapping[str, Case], callables: Callables) -> None:
         self._snapshot, self._cases = snapshot, cases
-        self._graders = Graders()
+        self._graders = Graders(callables)
         self.lacks_answers = False
 
     async def regraded(self, rows: list[Row]) -> list[Row]:

@@ -8,19 +8,21 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import cast
+from typing import NamedTuple, cast
 
 import msgspec
 
+from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, erred
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.kinds import AnyCheck
 from calibrant.shared.pipeline import grading_worker
+from calibrant.shared.pipeline.callable_checks import CallableChecks, Turns
 from calibrant.shared.pipeline.grading_worker import Item, Request
 from calibrant.shared.pipeline.processes import Ended, Pool
 from calibrant.shared.pipeline.sandbox import Sandbox
-from calibrant.shared.rows import Answer, CheckResult
+from calibrant.shared.rows import ANSWERED, Answer, CheckResult
 
 Results = dict[str, CheckResult]
 
@@ -35,20 +37,40 @@ _QUICK = (
 # Runs take turns at the workers with this many characters of answers.
 _TURN = 2**17
 _MOST_WORKERS = 4
+_EDITED = erred("not graded: the Python checks were edited after the run began. Regrade the run.")
 _decode = msgspec.json.Decoder(list[Results]).decode
+
+
+class CheckCode(NamedTuple):
+    """How the code of a run's Python checks stands."""
+
+    since: float = 0
+    """When this process first saw the run. What was imported before may be out of date."""
+    edited: bool = False
+    """Since the run began. The checks then err, or results would be filed as the old code's."""
+
+
+_AS_FOUND = CheckCode()
 
 
 class Graders:
     """Starts processes as it needs them, and keeps them until it is closed."""
 
-    def __init__(self) -> None:
+    def __init__(self, callables: Callables = NO_CALLABLES, turns: Turns | None = None) -> None:
+        self._callables = callables
+        self._in_process = CallableChecks(callables, turns)
         self._sandbox = Sandbox()
         spare_cores = max((os.cpu_count() or 1) - 1, 1)
         self._workers = Pool(grading_worker.__name__, min(spare_cores, _MOST_WORKERS))
         self._allowance_s = _ALLOWANCE_S
 
     async def grade(
-        self, folder: str, checks: Sequence[Check], answers: Sequence[tuple[Case, Answer]]
+        self,
+        folder: str,
+        checks: Sequence[Check],
+        answers: Sequence[tuple[Case, Answer]],
+        *,
+        code: CheckCode = _AS_FOUND,
     ) -> list[Results]:
         """Each answer's results, in order: those of `checks`, then those of its case's own.
 
@@ -57,7 +79,11 @@ class Graders:
         grading = Grading(checks)
         items = [Item(case, answer, []) for case, answer in answers]
         await asyncio.gather(
-            *(self._call_functions(folder, grading, i) for i in items if grading.functions(i.case))
+            *(
+                self._call_functions(folder, grading, i, code)
+                for i in items
+                if grading.functions(i.case)
+            )
         )
         graded: list[Results] = []
         for item in items:
@@ -74,9 +100,21 @@ class Graders:
     async def close(self) -> None:
         await asyncio.gather(self._sandbox.close(), self._workers.close())
 
-    async def _call_functions(self, folder: str, grading: Grading, item: Item) -> None:
-        functions = grading.functions(item.case)
-        called = await self._sandbox.run(folder, functions, item.case, item.answer)
+    async def _call_functions(
+        self, folder: str, grading: Grading, item: Item, code: CheckCode
+    ) -> None:
+        if item.answer.status not in ANSWERED:
+            return
+        in_files = []
+        for check in grading.functions(item.case):
+            if check.function in self._callables:
+                result = await self._in_process.run(check, item.case, item.answer)
+                item.called.append((check, result))
+            elif code.edited:
+                item.called.append((check, _EDITED))
+            else:
+                in_files.append(check)
+        called = await self._sandbox.run(folder, in_files, item.case, item.answer, code.since)
         item.called.extend(called.items())
 
     async def _grade_elsewhere(self, checks: Sequence[Check], items: list[Item]) -> list[Results]:

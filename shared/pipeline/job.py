@@ -1,10 +1,13 @@
 """A run as a service holds it: its plan, its pinned suite, and whether it has been stopped."""
 
+import time
 from functools import cached_property
 from pathlib import Path
 
 from calibrant.shared.checks.grading import Grading
+from calibrant.shared.checks.version import code_hash
 from calibrant.shared.hashing import digest
+from calibrant.shared.providers.agent_code import forget_edited_code
 from calibrant.shared.rows import GradedBy
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.run_hashes import graded_by
@@ -20,6 +23,7 @@ class Job:
 
     def __init__(self, run: Run, snapshot: Snapshot) -> None:
         self.run = run
+        self.seen_at = time.monotonic()
         self.plan = run.plan
         self.snapshot = snapshot
         self.suite = snapshot.suite
@@ -49,6 +53,15 @@ class Job:
     @cached_property
     def graded_by(self) -> GradedBy:
         return graded_by(self.snapshot)
+
+    @cached_property
+    def stale_code(self) -> str | None:
+        """Why this process cannot run agents' code as it is now. Asked once, before any call."""
+        return forget_edited_code()
+
+    def checks_were_edited(self) -> bool:
+        pinned = self.snapshot.check_code
+        return bool(pinned) and code_hash(self.snapshot.functions or (), self.folder) != pinned
 
     def place_of(self, target: Target) -> str | None:
         """The folder, if it decides what the target is: two suites may each have an agent.py."""

@@ -14,8 +14,10 @@ from typing import Any
 import msgspec
 
 from calibrant.shared.bus.base import Bus, Delivery, Fate
+from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.errors import CalibrantError, NotFound, Unavailable
 from calibrant.shared.logs import log
+from calibrant.shared.pipeline.callable_checks import Turns
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.lease import Lease
 from calibrant.shared.settings import Settings
@@ -33,7 +35,14 @@ class Stopping(Exception):
 class Node:
     """`only` is the one run that a `calibrant run` process does. Services leave it None."""
 
-    def __init__(self, settings: Settings, store: Store, bus: Bus, only: str | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        bus: Bus,
+        only: str | None = None,
+        callables: Callables = NO_CALLABLES,
+    ) -> None:
         self.settings = settings
         self.store = store
         self.bus = bus
@@ -43,7 +52,10 @@ class Node:
         self.lease = Lease(store.leases, self.id, settings.lease_s, store.database.clock)
         self.stopping = False
         self.faults: deque[Exception] = deque(maxlen=_FAULTS_BORNE)
-        self.call_cap = asyncio.Semaphore(settings.max_calls) if settings.max_calls else None
+        self.callables = callables
+        cap = asyncio.Semaphore(settings.max_calls) if settings.max_calls else None
+        self.turns = Turns(cap) if callables.has_checks else None
+        self.call_cap = self.turns or cap
         self._jobs: dict[tuple[str, int], Job] = {}
 
     async def job(self, run_id: str, revision: int) -> Job:

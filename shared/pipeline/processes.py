@@ -9,6 +9,7 @@ import fcntl
 import os
 import signal
 import sys
+import time
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 
@@ -29,8 +30,7 @@ class Process:
 
     def __init__(self, module: str, folder: str | None) -> None:
         self.folder = folder
-        self.loaded: dict[str, int | None] = {}
-        """The versions of the users' code that it has imported since it started."""
+        self.started_at = 0.0
         self._module = module
         self._process: asyncio.subprocess.Process | None = None
         self._lifeline = ExitStack()
@@ -56,7 +56,6 @@ class Process:
 
     async def stop(self) -> None:
         process, self._process = self._process, None
-        self.loaded.clear()
         if process and process.returncode is None:  # Or its id may be another process's by now.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -68,6 +67,7 @@ class Process:
         # A notebook may have found Calibrant by changing `sys.path`. But it also holds the
         # folders of other suites, whose modules must not be taken for this folder's.
         path = {} if self.folder else {"PYTHONPATH": os.pathsep.join(sys.path)}
+        self.started_at = time.monotonic()
         theirs, ours = os.pipe()
         self._lifeline.callback(os.close, ours)
         try:

@@ -126,6 +126,8 @@ def snapshot_of(suite: LoadedSuite, targets: Iterable[str] = ()) -> Snapshot:
         standing=read_standing(suite),
         grader=GRADER_VERSION,
         check_code=code_hash(suite.functions, suite.folder) or UNSET,
+        functions=suite.functions or UNSET,
+        callables=suite.callables.check_fingerprints() or UNSET,
     )
 
 
@@ -138,7 +140,8 @@ async def pin(store: Store, suite: LoadedSuite, plan: Plan, given: Source | None
             snapshot, cases=cases.hash, selection=selection, all_cases=suite.cases.hash
         )
     if plan.evaluates and (source := await in_lane(store, suite.spec, plan.lane, given)):
-        baseline = await store.content.pin(await graded_alike(source, snapshot, suite.cases))
+        graded = await graded_alike(source, snapshot, suite.cases, suite.callables)
+        baseline = await store.content.pin(graded)
         plan = msgspec.structs.replace(plan, baseline=baseline, baseline_place=source.place)
     await store.content.pin_cases(cases)
     for name in snapshot.recordings:

@@ -4,18 +4,15 @@ This contains accidents. It is no security boundary: the functions are the opera
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import erred
 from calibrant.shared.checks.python import PythonCheck
-from calibrant.shared.functions import source_file
 from calibrant.shared.pipeline import sandbox_worker
 from calibrant.shared.pipeline.processes import Ended, Pool, Process
 from calibrant.shared.pipeline.sandbox_worker import Request
-from calibrant.shared.plugins.installed import installed
 from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.rows import ANSWERED, Answer, CheckResult
 
@@ -27,23 +24,32 @@ class Sandbox:
         self._pool = Pool(sandbox_worker.__name__, size)
 
     async def run(
-        self, folder: str, checks: Sequence[PythonCheck], case: Case, answer: Answer
+        self,
+        folder: str,
+        checks: Sequence[PythonCheck],
+        case: Case,
+        answer: Answer,
+        since: float = 0,
     ) -> dict[PythonCheck, CheckResult]:
-        """Each function's result. One that raises, hangs or dies gives an error outcome."""
+        """Each function's result. One that raises, hangs or dies gives an error outcome.
+
+        No worker is used that was started before `since`. It may hold old code, or old data.
+        """
         if answer.status not in ANSWERED:
             return {}
-        return {check: await self._call(folder, check, case, answer) for check in checks}
+        return {check: await self._call(folder, check, case, answer, since) for check in checks}
 
     async def close(self) -> None:
         await self._pool.close()
 
     async def _call(
-        self, folder: str, check: PythonCheck, case: Case, answer: Answer
+        self, folder: str, check: PythonCheck, case: Case, answer: Answer, since: float = 0
     ) -> CheckResult:
         request = Request(check, case, answer)
         try:
             async with self._pool.process(folder) as worker:
-                await _forget_if_edited(worker, check.function, Path(folder))
+                if worker.started_at < since:
+                    await worker.stop()
                 return await _exchange(worker, request)
         except TimeoutError:
             return erred(f"`{check.shown}` did not return within {check.timeout_s:g} s")
@@ -51,15 +57,6 @@ class Sandbox:
             return erred(f"`{check.shown}` {ended}")
         except (OSError, msgspec.DecodeError) as error:
             return erred(f"`{check.shown}` could not be run: {error}")
-
-
-async def _forget_if_edited(worker: Process, function: str, folder: Path) -> None:
-    """A long-lived service must not go on running a function that has since been edited."""
-    file = plugin.file() if (plugin := installed(function)) else source_file(function, folder)
-    version = file.stat().st_mtime_ns if file else None
-    if worker.loaded.get(function, version) != version:
-        await worker.stop()
-    worker.loaded[function] = version
 
 
 async def _exchange(worker: Process, request: Request) -> CheckResult:

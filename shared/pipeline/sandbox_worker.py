@@ -58,7 +58,7 @@ def _handle(
             function = bound(named, options) if plugin_kind(named) else load(named)
         finally:
             replies.write(b"\n")
-        returned = function(_plain(request.case), _plain(request.answer))
+        returned = function(as_plain(request.case), as_plain(request.answer))
         if inspect.iscoroutine(returned):
             returned = runner.run(returned)
         result = result_of(returned, request.check)
@@ -67,7 +67,7 @@ def _handle(
     replies.write(msgspec.json.encode(result) + b"\n")
 
 
-def _plain(struct: msgspec.Struct) -> Any:
+def as_plain(struct: msgspec.Struct) -> Any:
     """Every field as plain JSON data, the ones at their defaults too."""
     fields = msgspec.structs.asdict(struct).items()
     known = {name: value for name, value in fields if value is not msgspec.UNSET}

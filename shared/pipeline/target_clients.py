@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from weakref import WeakSet
 
 from calibrant.shared.cases import Call
 from calibrant.shared.logs import log
@@ -16,7 +17,7 @@ from calibrant.shared.providers.base import CallFailed, Provider
 from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.providers.retries import ask
 from calibrant.shared.rows import NO_FAULTS, UNCOVERED, Answer, Faults, Usage
-from calibrant.shared.suite.targets import Target
+from calibrant.shared.suite.targets import PythonTarget, Target
 from calibrant.shared.telemetry.metrics import CallMeter, Role
 
 _STOPPING = "the process is stopping"
@@ -43,6 +44,7 @@ class TargetClient:
         self._folder = folder
         self._meter = meter
         self._provider: Provider | None = None
+        self._jobs: WeakSet[Job] = WeakSet()
 
     def share_limits(self, other: "TargetClient") -> None:
         self._slots, self.throttle = other._slots, other.throttle
@@ -63,11 +65,9 @@ class TargetClient:
             return Answer(status="cancelled", error=reason, attempts=0)
         fatal = None
         try:
-            self._provider = self._provider or open_provider(
-                self.target, self._folder, self.throttle.overdue
-            )
+            provider = self._provider_for(job)
             pacer = _Pacer(self, call, job, name, hold, on_retry)
-            answer = await ask(self._provider, self.target, call, pacer)
+            answer = await ask(provider, self.target, call, pacer)
         except CallFailed as failure:
             fatal, usage, faults = str(failure), failure.usage, failure.faults or NO_FAULTS
             cost = cost_of(usage, self.target.price)
@@ -91,6 +91,19 @@ class TargetClient:
             log.error("target stopped", run=job.run.id, target=name, reason=fatal)
             await self.node.store.runs.stop_target(job.run, name, fatal)
         return answer
+
+    def _provider_for(self, job: Job) -> Provider:
+        """A Python agent is looked up for each run, since its code may have been edited."""
+        target, callables = self.target, self.node.callables
+        is_imported = isinstance(target, PythonTarget) and target.function not in callables
+        if is_imported and job not in self._jobs:
+            if job.stale_code:
+                raise CallFailed("fatal", job.stale_code)
+            self._jobs.add(job)
+            self._provider = None
+        if self._provider is None:
+            self._provider = open_provider(target, self._folder, self.throttle.overdue, callables)
+        return self._provider
 
     @property
     def stuck(self) -> bool:

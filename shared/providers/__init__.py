@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.functions import function_problem
 from calibrant.shared.plugins.installed import plugin_kind, release_problem
 from calibrant.shared.providers.base import CallFailed, Provider
@@ -15,15 +16,20 @@ from calibrant.shared.providers.threads import Overdue
 from calibrant.shared.suite import targets
 
 
-def open_provider(target: targets.Target, folder: Path, overdue: Overdue | None = None) -> Provider:
+def open_provider(
+    target: targets.Target,
+    folder: Path,
+    overdue: Overdue | None = None,
+    callables: Callables = NO_CALLABLES,
+) -> Provider:
     """The provider of any target but a recording. Raises a fatal `CallFailed` if it cannot work.
 
     It adds to `overdue` each attempt that cancelling did not end.
     """
-    if problems := list(target_problems(target, folder)):
+    if problems := list(target_problems(target, folder, callables)):
         raise CallFailed("fatal", "; ".join(problems))
     try:
-        adapter = _adapter(target, folder, overdue or Overdue())
+        adapter = _adapter(target, folder, overdue or Overdue(), callables)
     except CallFailed as failure:
         raise Redactor(secrets_of(target)).failure(failure) from None
     # Read only now, since importing a Python agent may have loaded its .env file.
@@ -41,7 +47,9 @@ async def import_code(called: Iterable[targets.Target], folder: Path) -> None:
         await provider.close()
 
 
-def target_problems(target: targets.Target, folder: Path) -> Iterator[str]:
+def target_problems(
+    target: targets.Target, folder: Path, callables: Callables = NO_CALLABLES
+) -> Iterator[str]:
     """What would stop every call, as far as that can be known without making one."""
     yield from variable_problems(target)
     if isinstance(target, targets.HttpTarget):
@@ -52,13 +60,17 @@ def target_problems(target: targets.Target, folder: Path) -> Iterator[str]:
             yield f"the program {program!r} was not found, or is not executable"
     if isinstance(target, targets.PythonTarget) and plugin_kind(target.function):
         yield from filter(None, [release_problem(target.function, target.release)])
-    elif isinstance(target, targets.PythonTarget) and (
-        problem := function_problem(target.function, folder)
+    elif (
+        isinstance(target, targets.PythonTarget)
+        and target.function not in callables
+        and (problem := function_problem(target.function, folder))
     ):
         yield problem
 
 
-def _adapter(target: targets.Target, folder: Path, overdue: Overdue) -> Provider:
+def _adapter(
+    target: targets.Target, folder: Path, overdue: Overdue, callables: Callables
+) -> Provider:
     match target:
         case targets.OpenAITarget():
             from calibrant.shared.providers.openai import OpenAI
@@ -87,5 +99,5 @@ def _adapter(target: targets.Target, folder: Path, overdue: Overdue) -> Provider
         case targets.PythonTarget():
             from calibrant.shared.providers.python import PythonAgent
 
-            return PythonAgent(target, folder, overdue)
+            return PythonAgent(target, folder, overdue, callables)
     raise CallFailed("fatal", f"a {target.kind} target cannot be called")

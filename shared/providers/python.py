@@ -10,33 +10,39 @@ from typing import Any
 
 import msgspec
 
+from calibrant.shared.callables import Callables
 from calibrant.shared.cases import Call
 from calibrant.shared.errors import BadInput
 from calibrant.shared.files.surrogates import mend_data
-from calibrant.shared.functions import load_function
+from calibrant.shared.functions import load_function, module_name
 from calibrant.shared.plugins.installed import plugin_kind
 from calibrant.shared.plugins.options import bound
+from calibrant.shared.providers.agent_code import importing_agent
 from calibrant.shared.providers.agents import agent_answer, agent_request
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
-from calibrant.shared.providers.threads import Overdue, SideLoop, in_thread
-from calibrant.shared.rows import Answer
+from calibrant.shared.providers.threads import Overdue, in_thread, loop_of, side_loop
+from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import PythonTarget
-
-_ENDINGS = (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError)
-"""Raised by the agent, any of these ends one row, not the run."""
 
 
 class PythonAgent:
-    def __init__(self, target: PythonTarget, folder: Path, overdue: Overdue) -> None:
+    def __init__(
+        self, target: PythonTarget, folder: Path, overdue: Overdue, callables: Callables
+    ) -> None:
+        self._overdue = overdue
+        if target.function in callables:
+            self._function, self._loop = callables[target.function], loop_of(callables)
+            return
         try:
             if plugin_kind(target.function):
                 self._function = bound(target.function, target.options)
             else:
-                self._function = load_function(target.function, folder)
+                with importing_agent():
+                    self._function = load_function(target.function, folder)
         except BadInput as error:
             raise CallFailed("fatal", str(error)) from None
-        self._side_loop = SideLoop()
-        self._overdue = overdue
+        # The functions of one module may share a client, which works on one loop only.
+        self._loop = side_loop(module_name(target.function, folder))
 
     async def attempt(self, call: Call) -> Answer:
         request = agent_request(call)
@@ -45,20 +51,22 @@ class PythonAgent:
         try:
             result = await in_thread(lambda: self._call(request, running))
             if inspect.isawaitable(result):
-                result = await self._side_loop.run(_awaited(result, running))
+                result = await self._loop.run(_awaited(result, running))
         except asyncio.CancelledError:
             # A thread cannot be stopped, and a coroutine may be slow to agree.
             self._overdue.add(running)
-            raise
+            if _is_being_cancelled():
+                raise
+            raise CallFailed("transient", "the call was cancelled", faults=NO_FAULTS) from None
         return agent_answer(_report(result))
 
     async def close(self) -> None:
-        self._side_loop.close()
+        pass
 
     def _call(self, request: dict[str, Any], running: threading.Event) -> Any:
         try:
             return self._function(request)
-        except _ENDINGS as error:
+        except BaseException as error:  # Even `sys.exit` ends one row, and not the run.
             raise _raised(error) from None
         finally:
             running.clear()
@@ -68,12 +76,18 @@ async def _awaited(result: Awaitable[Any], running: threading.Event) -> Any:
     running.set()
     try:
         return await result
-    except _ENDINGS as error:
-        if (task := asyncio.current_task()) and task.cancelling():
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        if _is_being_cancelled():
             raise asyncio.CancelledError from None  # The time limit passed, and nobody is waiting.
         raise _raised(error) from None
     finally:
         running.clear()
+
+
+def _is_being_cancelled() -> bool:
+    return bool((task := asyncio.current_task()) and task.cancelling())
 
 
 def _raised(error: BaseException) -> CallFailed:

@@ -1,12 +1,16 @@
 """Running code that may never return, without holding up the event loop or the process's exit."""
 
 import asyncio
+import contextvars
+import os
 import threading
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
+
+from calibrant.shared.callables import Callables, Loop
 
 T = TypeVar("T")
 
@@ -22,7 +26,7 @@ def in_thread(function: Callable[[], T]) -> asyncio.Future[T]:
         except Exception as error:
             result.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
     return asyncio.wrap_future(result)
 
 
@@ -43,26 +47,46 @@ class Overdue:
         return len(self._running)
 
 
-class SideLoop:
-    """An event loop in a daemon thread: a coroutine that blocks it stalls nothing of ours."""
+class OtherLoop:
+    """An event loop that another thread runs: a coroutine that blocks it stalls nothing of ours."""
 
-    def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._closed: Future[None] = Future()
-        threading.Thread(target=self._serve, daemon=True).start()
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._running: set[Future[Any]] = set()
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
         """Cancelling the future cancels the coroutine, without waiting for it to agree."""
-        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, self._loop))
+        future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+        self._running.add(future)
+        future.add_done_callback(self._running.discard)
+        return asyncio.wrap_future(future)
 
-    def close(self) -> None:
-        if not self._closed.done():
-            self._closed.set_result(None)
+    def cancel_all(self) -> None:
+        for future in self._running.copy():
+            future.cancel()
 
-    def _serve(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            closed = asyncio.wrap_future(self._closed, loop=runner.get_loop())
-            while not closed.done():
-                # `sys.exit()` in any task stops the whole loop, which other calls still need.
-                with suppress(SystemExit):
-                    self._loop.run_until_complete(closed)
+
+_side_loops: dict[str, OtherLoop] = {}
+_starting = threading.Lock()
+os.register_at_fork(after_in_child=_side_loops.clear)  # A fork has none of our threads.
+
+
+def side_loop(owner: str) -> OtherLoop:
+    """The owner's loop. It lasts as long as the process, as the clients bound to it may."""
+    with _starting:
+        if owner not in _side_loops:
+            loop = asyncio.new_event_loop()
+            threading.Thread(target=_serve, args=[loop], daemon=True).start()
+            _side_loops[owner] = OtherLoop(loop)
+        return _side_loops[owner]
+
+
+def loop_of(callables: Callables) -> Loop:
+    return callables.loop or side_loop("<callables>")
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # `sys.exit()` in any task stops the whole loop, which other calls still need.
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()

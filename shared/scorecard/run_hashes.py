@@ -23,6 +23,8 @@ def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
         hashes["grader"] = str(snapshot.grader)
     if snapshot.check_code:
         hashes["check_code"] = snapshot.check_code
+    if snapshot.callables:
+        hashes["check_code"] = digest([hashes.get("check_code"), snapshot.callables])
     if judged and snapshot.standing:
         hashes["judge"] = snapshot.standing.chain
     return hashes

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,17 @@ def read_cases(
             yield line, case
         else:
             problems.extend(misfit.at(path, line) for misfit in misfits)
+
+
+def listed_cases(
+    records: Iterable[Record], path: Path, problems: Problems
+) -> Iterator[tuple[int, Case]]:
+    """As `read_cases`, for records that are in no file. Each one's number serves as its line."""
+    for number, record in enumerate(records, 1):
+        misfits: list[Misfit] = []
+        if case := _case(record, misfits, spelled=False):
+            yield number, case
+        problems.extend(misfit.at(path, number) for misfit in misfits)
 
 
 def _case(record: Record, misfits: list[Misfit], spelled: bool) -> Case | None:

@@ -2,13 +2,15 @@
 
 import os
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import Keys, Misfit
@@ -19,7 +21,7 @@ from calibrant.shared.functions import function_problem
 from calibrant.shared.rows import Recorded
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.approval import Approval, read_approval
-from calibrant.shared.suite.case_records import read_cases
+from calibrant.shared.suite.case_records import listed_cases, read_cases
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.ids import IdSet, duplicates
 from calibrant.shared.suite.prices import unpriced, with_prices
@@ -36,6 +38,21 @@ from calibrant.shared.suite.variants import expanded
 _NO_CASES = Problem("there are no cases", remedy="Add one, with an `id` and an `input`.")
 _DOUBTS_SHOWN = 20
 _OWN_ID = "Give each case an id of its own."
+IN_PYTHON = "calibrant.Suite"
+"""Stands for the file of a suite that has none."""
+
+
+class Given(NamedTuple):
+    """What a Python program gives in place of files, as plain data."""
+
+    suite: dict[str, Any] | None = None
+    cases: list[dict[str, Any]] | None = None
+    targets: Mapping[str, Any] = {}
+    """Added to the suite's own, in the place of any namesakes."""
+    callables: Callables = NO_CALLABLES
+
+
+FILES_ONLY = Given()
 
 
 @dataclass(frozen=True)
@@ -50,6 +67,7 @@ class LoadedSuite:
     warnings: tuple[Problem, ...] = ()
     functions: tuple[str, ...] = ()
     """The Python checks that the suite and its cases name."""
+    callables: Callables = NO_CALLABLES
     part: Part | None = None
     """The cases that a run is to take, where it is not to take them from the first."""
 
@@ -63,10 +81,26 @@ def load_spec(path: Path) -> Suite:
     return read_yaml(suite_file(path), Suite)
 
 
-def load_suite(path: Path) -> LoadedSuite:
+def load_suite(path: Path, given: Given = FILES_ONLY) -> LoadedSuite:
     """Read a suite.yaml, or the one in a folder. Raises `BadInput` with every problem found."""
-    loader = _Loader(suite_file(path))
+    loader = _Loader(suite_file(path), given)
     return loader.load(loader.spec())
+
+
+def load_given(given: Given) -> LoadedSuite:
+    """A suite with no suite.yaml. Its folder is the working directory."""
+    try:
+        loader = _Loader(Path(IN_PYTHON), given)
+        return loader.load(loader.spec())
+    except BadInput as error:
+        raise BadInput(map(_at_its_index, error.problems)) from None
+
+
+def _at_its_index(problem: Problem) -> Problem:
+    if problem.file != IN_PYTHON or problem.line is None:
+        return problem
+    field = ".".join(filter(None, (f"cases[{problem.line - 1}]", problem.field)))
+    return replace(problem, line=None, field=field)
 
 
 def case_problems(validator: CaseValidator, cases: Iterable[Case]) -> Iterator[Problem]:
@@ -84,14 +118,20 @@ def case_problems(validator: CaseValidator, cases: Iterable[Case]) -> Iterator[P
 class _Loader:
     """Each step notes its problems and lets the next one run, as far as that makes sense."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, given: Given) -> None:
+        self._path, self._given = path, given
         self._problems = Problems()
-        self._document: Document = read_document(path, self._problems)
+        if given.suite is None:
+            self._document = read_document(path, self._problems)
+        else:
+            self._document = Document(path, given.suite, {})
         self._ids = IdSet()
 
     def spec(self) -> Suite:
         written = self._document.value
+        if self._given.targets and isinstance(written, dict):
+            own = written.get("targets") or {}
+            written["targets"] = {**own, **self._given.targets} if isinstance(own, dict) else own
         cases = written.get("cases") if isinstance(written, dict) else None
         if isinstance(cases, list | dict):
             remedy = "Put the cases in a file of their own, and write `cases: cases.yaml`."
@@ -114,7 +154,9 @@ class _Loader:
         cases = self._cases(spec.cases, validator)
         if cases:
             self._problems.extend(place(*misfit) for misfit in check_name_problems(spec, validator))
-        for function in sorted(validator.functions):
+        callables = self._given.callables
+        functions = tuple(sorted(f for f in validator.functions if f not in callables))
+        for function in functions:
             if problem := function_problem(function, self._path.parent):
                 self._problems.add(place(("checks",), problem, None))
         recordings = self._recordings(spec)
@@ -129,8 +171,10 @@ class _Loader:
             warnings += recording_warnings(path, recording, cases, self._ids, spec.repeats)
         approval = read_approval(self._path.parent, spec, cases, warnings)
         spools = {name: recording for name, (_, recording) in recordings.items()}
-        path, functions = self._path.absolute(), tuple(sorted(validator.functions))
-        return LoadedSuite(spec, path, cases, spools, approval, tuple(warnings), functions)
+        path = self._path.absolute()
+        return LoadedSuite(
+            spec, path, cases, spools, approval, tuple(warnings), functions, callables
+        )
 
     def _validator(self, spec: Suite) -> CaseValidator:
         broken = list(template_problems(spec))
@@ -139,12 +183,14 @@ class _Loader:
 
     def _cases(self, name: str, validator: CaseValidator | None) -> Spool[Case]:
         cases, lines, suspects = Spool(Case, ()), array("Q"), set[str]()
-        before = len(self._problems)
+        before, listed = len(self._problems), self._given.cases
 
         def surveyed(path: Path) -> Iterator[Case]:
-            for line, case in read_cases(
-                path, self._problems, validator.columns if validator else ()
-            ):
+            if listed is None:
+                found = read_cases(path, self._problems, validator.columns if validator else ())
+            else:
+                found = listed_cases(listed, path, self._problems)
+            for line, case in found:
                 for problem in validator.problems(case) if validator else ():
                     self._problems.add(replace(problem, file=str(path), line=line))
                 if not self._ids.add(case.id):
@@ -153,10 +199,11 @@ class _Loader:
                 yield case
 
         with self._problems.gathering():
-            path = self._file(("cases",), name)
+            path = self._file(("cases",), name) if listed is None else self._path
             cases.extend(surveyed(path))
             for case_id, first, line in duplicates((case.id for case in cases), lines, suspects):
-                message = f"{excerpt(case_id)} is also the id on line {first}"
+                where = f"on line {first}" if listed is None else f"of cases[{first - 1}]"
+                message = f"{excerpt(case_id)} is also the id {where}"
                 self._problems.add(Problem(message, str(path), line, "id", _OWN_ID))
             if not cases and len(self._problems) == before:
                 self._problems.add(replace(_NO_CASES, file=str(path)))

@@ -1,21 +1,18 @@
 """`calibrant approve`."""
 
 import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from calibrant.services.cli.environment import (
-    registered_suites,
+    suite_path,
 )
 from calibrant.services.cli.options import (
     Skill,
     SuitePath,
 )
 from calibrant.shared.phrasing import counted
-
-if TYPE_CHECKING:
-    pass
 
 
 def approve(
@@ -25,9 +22,8 @@ def approve(
 ) -> None:
     """Record a person's sign-off of a golden set's content."""
     from calibrant.services.engine import suites
-    from calibrant.shared.suite.skills import find_suite
 
-    path = find_suite(suite, skill, registered_suites())
+    path = suite_path(suite, skill)
     loaded, approval = suites.approve(path, by, datetime.datetime.now(datetime.UTC))
     cases = counted(len(loaded.cases), "case")
     print(f"{approval.by} approved {loaded.spec.name}: {cases}, content {approval.content[:12]}.")

@@ -1,15 +1,12 @@
 """`calibrant audit`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from calibrant.services.cli.environment import open_suite, with_engine
 from calibrant.services.cli.options import AsJson, Budget, NoJudge, Skill, SuitePath
 from calibrant.services.cli.printing import print_json
-
-if TYPE_CHECKING:
-    pass
 
 
 def audit(

@@ -1,6 +1,6 @@
 """`calibrant calibrate`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,6 @@ from calibrant.services.cli.environment import open_judged, with_engine
 from calibrant.services.cli.options import AsJson, Skill, SuitePath
 from calibrant.services.cli.printing import note, print_assessment
 from calibrant.shared.errors import CalibrantError
-
-if TYPE_CHECKING:
-    pass
 
 
 def calibrate(

@@ -1,6 +1,6 @@
 """`calibrant gate`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,6 @@ from calibrant.services.cli.environment import open_suite, with_engine
 from calibrant.services.cli.options import AsJson, BaselineSource, Lane, Skill, SuitePath
 from calibrant.services.cli.printing import note, print_json
 from calibrant.shared.errors import BadInput
-
-if TYPE_CHECKING:
-    pass
 
 
 def gate(

@@ -1,16 +1,13 @@
 """`calibrant import`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import msgspec
 import typer
 
 from calibrant.shared.errors import BadInput, Problem, writing
 from calibrant.shared.phrasing import counted
-
-if TYPE_CHECKING:
-    pass
 
 
 def import_chessqa(

@@ -1,16 +1,13 @@
 """`calibrant labels export` and `import`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from calibrant.services.cli.environment import open_judged, open_suite, with_engine
 from calibrant.services.cli.options import RunId
 from calibrant.shared.errors import BadInput, Problem
-
-if TYPE_CHECKING:
-    pass
 
 
 def export_labels(

@@ -1,13 +1,8 @@
 """`calibrant lock`."""
 
-from typing import TYPE_CHECKING
-
 from calibrant.services.cli.environment import open_judged
 from calibrant.services.cli.options import Skill, SuitePath
 from calibrant.services.cli.printing import note
-
-if TYPE_CHECKING:
-    pass
 
 
 def lock(suite: SuitePath = None, skill: Skill = None) -> None:

@@ -8,9 +8,9 @@ import typer
 from calibrant.services.cli.environment import (
     open_client,
     open_suite,
-    registered_suites,
     run_async,
     settings,
+    terminal,
     with_engine,
 )
 from calibrant.services.cli.options import (
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from calibrant.shared.gate.verdict import Verdict
     from calibrant.shared.pipeline.run_setup import Options
     from calibrant.shared.scorecard.model import Scorecard
-    from calibrant.shared.suite.loading import LoadedSuite
 
 
 def run(
@@ -103,39 +102,32 @@ def run(
     if server:
         if resume:
             raise BadInput("--resume works on the store, and cannot be combined with --server.")
-        results = run_async(_on_server(server, _own_suite(suite, skill), options, baseline, out))
+        results = run_async(_on_server(server, suite, skill, options, baseline, out))
         raise typer.Exit(print_results(*results, out, as_json=as_json))
     loaded = None if resume else open_suite(suite, skill)
 
     async def job(engine: "Engine") -> int:
         if loaded:
-            chosen = await runs.against(engine, options, baseline, loaded.spec.name)
-            done = await runs.execute(engine, loaded, chosen)
+            done = await runs.start(engine, loaded, options, baseline)
         else:
-            begun = await engine.store.runs.get(resume or "")
-            chosen = await runs.against(engine, options, baseline, begun.plan.suite)
-            done = await runs.resume(engine, begun, chosen)
+            done = await runs.carry_on(engine, resume or "", options, baseline)
         return await present(engine, done, out, as_json=as_json)
 
     raise typer.Exit(with_engine(job))
 
 
-def _own_suite(path: Path | None, skill: str | None) -> "LoadedSuite | str":
-    """The user's own copy, or else a name. A bundled suite is nobody's own."""
-    from calibrant.shared.suite.skills import DEFAULT_SKILL, SUITE_FILE, is_bundled, skills
-
-    if path or not skill:
-        return open_suite(path, skill) if path or Path(SUITE_FILE).is_file() else DEFAULT_SKILL
-    file = skills(registered_suites()).get(skill)
-    return open_suite(file, None) if file and not is_bundled(file) else skill
-
-
 async def _on_server(
-    url: str, suite: "LoadedSuite | str", options: "Options", baseline: str | None, out: Path | None
+    url: str,
+    path: Path | None,
+    skill: str | None,
+    options: "Options",
+    baseline: str | None,
+    out: Path | None,
 ) -> "tuple[Scorecard, Verdict]":
-    from calibrant.services.cli.progress import Terminal
     from calibrant.services.engine.remote import Remote, run_on_server
+    from calibrant.services.engine.suite_lookup import own_suite
 
+    suite = own_suite(path, skill, settings(), terminal())
     async with open_client(url) as client:
-        remote = Remote(client, url, settings(), Terminal())
+        remote = Remote(client, url, settings(), terminal())
         return await run_on_server(remote, suite, options, baseline, out)

@@ -1,27 +1,21 @@
 """`calibrant validate`."""
 
-from typing import TYPE_CHECKING
-
 import typer
 
-from calibrant.services.cli.environment import registered_suites
+from calibrant.services.cli.environment import suite_path
 from calibrant.services.cli.options import AsJson, Skill, SuitePath
 from calibrant.services.cli.printing import note, print_json
 from calibrant.shared.errors import BadInput
 from calibrant.shared.phrasing import counted
-
-if TYPE_CHECKING:
-    pass
 
 
 def validate(suite: SuitePath = None, skill: Skill = None, as_json: AsJson = False) -> None:
     """Report every problem in a suite's files. Nothing is called."""
     from calibrant.services.engine import suites
     from calibrant.shared.suite.loading import load_suite
-    from calibrant.shared.suite.skills import find_suite
 
     try:
-        report = suites.validate(load_suite(find_suite(suite, skill, registered_suites())))
+        report = suites.validate(load_suite(suite_path(suite, skill)))
     except BadInput as error:
         report = suites.Validation(valid=False, problems=error.problems)
     if as_json:

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from calibrant.shared.calibration.samples import describe_sample
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import figure
-from calibrant.shared.report import cells, grids, selection, wording
+from calibrant.shared.report import cells, failures, grids, selection, wording
 from calibrant.shared.report.failures import listed_errors
 from calibrant.shared.report.pages import plots
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownCase
@@ -79,6 +79,10 @@ def suite_page(
         cards=cards,
         trends=plotted,
     )
+
+
+def notebook_card(card: Scorecard, verdict: Verdict) -> str:
+    return _fill("notebook.html", served=False, card=card, verdict=verdict, failures=failures)
 
 
 def error_page(title: str, message: str) -> str:

@@ -1,5 +1,6 @@
 """Brings a database to today's schema. Safe when several services start at once."""
 
+import threading
 from pathlib import Path
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, func, insert, inspect, select
@@ -15,6 +16,7 @@ VERSION_TABLE = "calibrant_version"
 
 _version = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
 _LOCK = int.from_bytes(b"calibrnt")
+_alembic = threading.Lock()  # It keeps the migration under way in module variables.
 
 
 def migrate(db: Connection) -> None:
@@ -58,4 +60,5 @@ def upgrade(db: Connection) -> None:
 
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    command.upgrade(config, HEAD)
+    with _alembic:
+        command.upgrade(config, HEAD)

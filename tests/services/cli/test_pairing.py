@@ -176,3 +176,18 @@ def test_another_graders_mistakes_are_not_the_agents_regressions(worse):
     # One that does not say who graded it is taken at its word.
     rewrite_rows(base, "graded_by")
     assert worse.verdict(*AGAINST, expect=1)["notes"] == []
+
+
+def test_a_check_edited_before_a_resume_does_not_grade_under_its_old_name(cli):
+    check = {"name": "answer", "kind": "python", "function": "checks.py:right"}
+    code = cli.folder / "checks.py"
+    code.write_text("def right(case, answer): return answer['output'] == '42'")
+    project = Project(cli, NO_NEW_FAILURES | {"max_crashes": 9}, count=4, checks=[check])
+    cli("run", "--out", "before", expect=0)
+    project.behave("crash", [0])
+    cli("run", "--baseline", "before", expect=3)
+
+    project.behave("41", [0])
+    code.write_text("def right(case, answer): return True")
+    assert codes(project.verdict("run", "--resume", "latest", expect=3)) >= {"coverage"}
+    assert codes(project.verdict("regrade", "latest", expect=0), "notes") == {"checks_changed"}

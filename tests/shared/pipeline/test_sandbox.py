@@ -1,5 +1,6 @@
 import asyncio
 import os
+import time
 
 import pytest
 
@@ -43,10 +44,10 @@ async def sandbox():
 def call(sandbox, tmp_path):
     (tmp_path / "checks.py").write_text(FUNCTIONS, encoding="utf-8")
 
-    async def call(name, folder=tmp_path, timeout_s=30):
+    async def call(name, folder=tmp_path, timeout_s=30, since=0):
         check = PythonCheck(function=f"checks.py:{name}", timeout_s=timeout_s)
         case, answer = Case("c1", "?", "Hi"), Answer(output="Hi")
-        return (await sandbox.run(str(folder), [check], case, answer))[check]
+        return (await sandbox.run(str(folder), [check], case, answer, since))[check]
 
     return call
 
@@ -118,10 +119,10 @@ async def test_suites_do_not_share_the_modules_they_import(call, tmp_path):
         assert (await call("f", folder)).reason == name
 
 
-async def test_an_edited_function_is_loaded_again(call, tmp_path):
+async def test_an_edited_function_is_loaded_again_for_a_later_run(call, tmp_path):
     assert (await call("right")).outcome == "pass"
     (tmp_path / "checks.py").write_text("def right(case, answer): return False")
-    assert (await call("right")).outcome == "fail"
+    assert (await call("right", since=time.monotonic())).outcome == "fail"
 
 
 async def test_a_missing_folder_is_an_error_outcome(call, tmp_path):

@@ -1,0 +1,1 @@
+"""`calibrant.evaluate` and its types: the engine as a Python program calls it."""

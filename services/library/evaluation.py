@@ -1,0 +1,195 @@
+"""`calibrant.evaluate` and `evaluate_async`."""
+
+import asyncio
+import os
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, TypedDict, Unpack
+
+import msgspec
+from msgspec.structs import asdict
+
+from calibrant.services.engine import runs
+from calibrant.services.engine.core import Observer, open_engine
+from calibrant.services.engine.output import prepare_out, write_out
+from calibrant.services.engine.suite_lookup import open_suite, own_suite
+from calibrant.services.library.background import Background
+from calibrant.services.library.conversion import given
+from calibrant.services.library.result import Result
+from calibrant.services.library.sources import OnServer, Stored
+from calibrant.services.library.suite import StrPath, Suite, Target
+from calibrant.shared.callables import Callables
+from calibrant.shared.errors import BadInput
+from calibrant.shared.files.problems import suggest
+from calibrant.shared.pipeline.run_setup import Options
+from calibrant.shared.providers.threads import OtherLoop
+from calibrant.shared.settings import Settings
+from calibrant.shared.suite.loading import Given
+from calibrant.shared.suite.section import Positive
+
+Targets = Mapping[str, Target] | Iterable[str]
+
+
+class RunOptions(TypedDict, total=False):
+    """The options of `calibrant run`. What is left out, or None, comes from the suite."""
+
+    skill: str | None
+    cases: Iterable[str] | None
+    tags: Iterable[str] | None
+    failed: str | Result | None
+    sample: int | None
+    seed: int | None
+    limit: int | None
+    repeats: int | None
+    judge: bool
+    lane: str | None
+    baseline: StrPath | Result | None
+    subject: str | None
+    budget_usd: Decimal | float | str | None
+    cache: bool | None
+    out: StrPath | None
+    resume: str | Result | None
+    server: str | None
+
+
+def evaluate(
+    suite: Suite | StrPath | None = None,
+    targets: Targets | None = None,
+    **options: Unpack[RunOptions],
+) -> Result:
+    """Ask every target every case, grade the answers, store the run and decide it.
+
+    `suite` is a `Suite`, or the path of a suite.yaml or its folder. `targets` are the ones to
+    run: a mapping of new ones, such as `{"mine": agent}`, or a list of names from the suite.
+    A verdict of any kind is a `Result`. Bad input raises `calibrant.client.BadInput`.
+    """
+    return Background(_Evaluation(suite, targets, options, Callables()).run).result()
+
+
+async def evaluate_async(
+    suite: Suite | StrPath | None = None,
+    targets: Targets | None = None,
+    **options: Unpack[RunOptions],
+) -> Result:
+    """As `evaluate`, but async targets and checks are awaited on the caller's event loop."""
+    loop = OtherLoop(asyncio.get_running_loop())
+    evaluation = _Evaluation(suite, targets, options, Callables(loop))
+    return await Background(evaluation.run).result_async(loop)
+
+
+class _Checked(msgspec.Struct, kw_only=True):
+    """`RunOptions` in the form that the command's parser gives them."""
+
+    targets: tuple[str, ...] = ()
+    skill: str | None = None
+    cases: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    failed: str | None = None
+    sample: Positive | None = None
+    seed: int | None = None
+    limit: Positive | None = None
+    repeats: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
+    judge: bool = True
+    lane: str | None = None
+    baseline: str | None = None
+    subject: str | None = None
+    budget_usd: Decimal | None = None
+    cache: bool | None = None
+    out: str | None = None
+    resume: str | None = None
+    server: str | None = None
+
+
+class _Evaluation:
+    def __init__(
+        self,
+        suite: Suite | StrPath | None,
+        targets: Targets | None,
+        options: RunOptions,
+        callables: Callables,
+    ) -> None:
+        if not isinstance(suite, Suite | str | os.PathLike | None):
+            raise TypeError(f"`suite` is a calibrant.Suite or a path, not {type(suite).__name__}")
+        if callable(targets):
+            raise TypeError('`targets` gives each function a name, as in {"mine": agent}')
+        self._asked = asked = _checked(targets, options)
+        self._options = Options(
+            **{key: value for key, value in asdict(asked).items() if key in _ENGINE_OPTIONS}
+        )
+        self._out = None if asked.out is None else Path(asked.out).absolute()
+        self._settings = Settings.read(os.environ).absolute()
+        self._path = None if isinstance(suite, Suite | None) else Path(suite)
+        inline = suite if isinstance(suite, Suite) else None
+        if inline and asked.skill:
+            raise BadInput("Give a Suite or a skill, not both.")
+        self._given: Given = given(
+            inline, targets if isinstance(targets, Mapping) else {}, callables
+        )
+
+    async def run(self, observer: Observer) -> Result:
+        prepare_out(self._out)
+        with self._given.callables.in_use():
+            if self._asked.server:
+                return await self._on_server(self._asked.server, observer)
+            return await self._here(observer)
+
+    async def _here(self, observer: Observer) -> Result:
+        asked, callables = self._asked, self._given.callables
+        suite = None
+        if not asked.resume:
+            suite = open_suite(self._path, asked.skill, self._settings, observer, self._given)
+        async with open_engine(self._settings, observer) as engine:
+            if suite:
+                run = await runs.start(engine, suite, self._options, asked.baseline)
+            else:
+                run_id = asked.resume or ""
+                run = await runs.carry_on(engine, run_id, self._options, asked.baseline, callables)
+            if self._out:
+                await write_out(engine.store, run, self._out)
+            return await Stored(self._settings).result(engine.store, run)
+
+    async def _on_server(self, url: str, observer: Observer) -> Result:
+        from calibrant.services.engine.remote import Remote, run_on_server
+
+        asked = self._asked
+        if asked.resume:
+            raise BadInput("`resume` works on the store, and cannot be combined with `server`.")
+        suite = own_suite(self._path, asked.skill, self._settings, observer, self._given)
+        source = OnServer(url, os.environ.get("CALIBRANT_TOKEN", "").strip())
+        async with source.client() as client:
+            remote = Remote(client, url, self._settings, observer)
+            results = await run_on_server(remote, suite, self._options, asked.baseline, self._out)
+            return await source.result(client, *results)
+
+
+_ENGINE_OPTIONS = frozenset(Options.__struct_fields__) - {"baseline"}
+_LISTS = ("targets", "cases", "tags")
+
+
+def _checked(targets: Targets | None, options: RunOptions) -> _Checked:
+    for name in options.keys() - RunOptions.__annotations__.keys():
+        remedy = suggest(name, [*RunOptions.__annotations__, "targets"])
+        raise TypeError(f"There is no option `{name}`. {remedy}")
+    plain = {
+        name: _plain(name, value)
+        for name, value in {"targets": targets, **options}.items()
+        if value is not None
+    }
+    # An empty list or an empty name is seldom meant as "all of them" or as "none".
+    if empty := [name for name, value in plain.items() if value in ("", [])]:
+        raise BadInput(f"`{empty[0]}` is empty. Give it a value, or leave it out.")
+    try:
+        return msgspec.convert(plain, _Checked)
+    except msgspec.ValidationError as error:
+        raise BadInput(str(error).replace("$.", "")) from None
+
+
+def _plain(name: str, value: object) -> object:
+    if isinstance(value, Result):
+        return value.run
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if name in _LISTS and isinstance(value, Iterable):
+        return [value] if isinstance(value, str) else list(value)
+    return value
