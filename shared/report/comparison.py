@@ -1,6 +1,6 @@
 """A comparison in a terminal. All text goes in as `Text`, never as markup."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rich.console import Console
 from rich.text import Text
@@ -54,12 +54,7 @@ def _finding(paired: Paired | PairedMean) -> Text:
 def _figures(paired: Paired) -> Iterator[str]:
     rates = f"A {percent(paired.before, 1)}, B {percent(paired.after, 1)}"
     yield f"{rates} on {counted(paired.cases, 'case')}"
-    change = f"B - A: {100 * paired.difference:+.1f} points"
-    if paired.interval is None or paired.p_value is None:
-        yield f"{change}; one cluster gives no interval"
-    else:
-        low, high = (100 * end for end in paired.interval)
-        yield f"{change}, 95% interval {low:+.1f} to {high:+.1f}, p = {paired.p_value:.3g}"
+    yield _change(paired, lambda share: f"{100 * share:+.1f}", " points")
     for side, cases in (("A", paired.lost), ("B", paired.gained)):
         if cases.count:
             yield f"{side} did better on {_listed(cases)}"
@@ -69,17 +64,20 @@ def _figures(paired: Paired) -> Iterator[str]:
 
 def _mean_figures(paired: PairedMean) -> Iterator[str]:
     yield f"A {figure(paired.before)}, B {figure(paired.after)} on {counted(paired.cases, 'case')}"
-    change = f"B - A: {figure(paired.difference, signed=True)}"
-    if paired.interval is None or paired.p_value is None:
-        yield f"{change}; one cluster gives no interval"
-    else:
-        low, high = (figure(end, signed=True) for end in paired.interval)
-        yield f"{change}, 95% interval {low} to {high}, p = {paired.p_value:.3g}"
+    yield _change(paired, lambda score: figure(score, signed=True))
     for side, cases in (("A", paired.lower), ("B", paired.higher)):
         if cases.count:
             yield f"{side} scored higher on {_listed(cases)}"
     if paired.unscored:
         yield f"Left out: {counted(paired.unscored, 'row')} without a score"
+
+
+def _change(paired: Paired | PairedMean, written: Callable[[float], str], unit: str = "") -> str:
+    change = f"B - A: {written(paired.difference)}{unit}"
+    if paired.interval is None or paired.p_value is None:
+        return f"{change}; one cluster gives no interval"
+    low, high = map(written, paired.interval)
+    return f"{change}, 95% interval {low} to {high}, p = {paired.p_value:.3g}"
 
 
 def _left_out(comparison: Comparison) -> Iterator[str]:

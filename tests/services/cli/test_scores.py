@@ -97,3 +97,12 @@ async def test_a_server_compares_means_with_a_named_baseline(tmp_path):
         assert card.comparison.targets["agent"].means["answer"].after == pytest.approx(2 / 3)
         _, page = await api.call("GET", f"/v1/runs/{verdict.run}/files/rows.csv")
         assert "checks.answer.score" in page
+
+
+def test_the_audit_finds_a_gated_score_that_runs_backwards(cli):
+    backwards = 'lambda case, a: {"pass": (same := a["output"] == "42"), "score": 1 - same}'
+    (cli.folder / "checks.py").write_text(f"distance = {backwards}")
+    check = {"name": "answer", "kind": "python", "function": "checks.py:distance"}
+    Project(cli, NO_DROP, count=2, checks=[check])
+    [fault] = cli("audit", "--json", expect=1).json["faults"]
+    assert (fault["code"], fault["check"]) == ("cannot_tell", "answer")
