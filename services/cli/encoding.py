@@ -3,6 +3,13 @@
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from calibrant.shared.errors import BadInput
+from calibrant.shared.files.problems import excerpt
+from calibrant.shared.files.surrogates import mend_surrogates
 
 _AGAIN = "from calibrant.services.cli.main import main; main()"
 
@@ -17,3 +24,15 @@ def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+@contextmanager
+def naming_undecodable() -> Iterator[None]:
+    """A path may hold any bytes, so they are refused only where they had to be text."""
+    try:
+        yield
+    except UnicodeEncodeError as error:
+        for given in (*sys.argv[1:], str(Path.cwd())):
+            if mend_surrogates(given) != given:
+                raise BadInput(f"{excerpt(given)} is not in UTF-8. Rename or retype it.") from error
+        raise

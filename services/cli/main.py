@@ -34,7 +34,7 @@ from calibrant.services.cli.commands import (
     validate,
     view,
 )
-from calibrant.services.cli.encoding import use_utf8
+from calibrant.services.cli.encoding import naming_undecodable, use_utf8
 from calibrant.services.cli.printing import note
 from calibrant.shared.errors import CalibrantError
 
@@ -114,7 +114,8 @@ def main() -> None:
     # A command's results and errors say all that a person needs. `serve` sets up its own log.
     logging.basicConfig(handlers=[logging.NullHandler()])
     try:
-        application()(prog_name="calibrant")
+        with naming_undecodable():
+            application()(prog_name="calibrant")
     except Exception as error:
         if os.environ.get("CALIBRANT_DEBUG"):
             raise

@@ -37,3 +37,8 @@ def test_a_stream_in_another_encoding_is_written_as_utf8(cli):
     cli.env["PYTHONIOENCODING"] = "latin-1"
     with cli.start("report", "latest") as process:
         assert "100% [21–100]" in process.communicate()[0]
+
+
+def test_an_argument_that_is_not_utf8_is_named(cli):
+    Project(cli, None, count=1)
+    assert "`caf\\udce9` is not in UTF-8" in cli("run", "--subject", "caf\udce9", expect=2).err
