@@ -11,11 +11,16 @@ from sqlalchemy.exc import DBAPIError
 
 from calibrant.shared.store.database import Database, Query, T
 
-SQLITE_ERRORS = (DBAPIError, sqlite3.Error, OSError)
 
+class SQLiteFile(Database):
+    """Another process may hold the file for a moment, and is waited for."""
 
-def is_busy(error: BaseException) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    _errors = (DBAPIError, sqlite3.Error, OSError)
+    _retry_s = 0.01
+    patience_s = 30
+
+    def _passing(self, error: BaseException) -> bool:
+        return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 
 class _Write(NamedTuple):
@@ -23,16 +28,12 @@ class _Write(NamedTuple):
     result: asyncio.Future[Any]
 
 
-class SQLite(Database):
+class SQLite(SQLiteFile):
     """One connection. Statements run on the event loop, and the wait for the disk on a thread.
 
     sqlite3 gives up the GIL for every row, and a thread would wait to get it back each time. The
     writes that arrive during one commit share the next.
     """
-
-    _errors = SQLITE_ERRORS
-    _retry_s = 0.01
-    patience_s = 30
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -91,9 +92,6 @@ class SQLite(Database):
             for write, result in zip(writes, results, strict=True):
                 if not write.result.cancelled():
                     write.result.set_result(result)
-
-    def _passing(self, error: BaseException) -> bool:
-        return is_busy(error)
 
     async def why_read_only(self) -> str | None:
         """Known without opening it, which would leave files that its owner cannot write."""

@@ -6,24 +6,20 @@ from pathlib import Path
 
 from sqlalchemy import NullPool, create_engine
 
-from calibrant.shared.store.database import Database, Query, T
+from calibrant.shared.store.database import Query, T
 from calibrant.shared.store.migrations import migrate
-from calibrant.shared.store.sqlite import SQLITE_ERRORS, is_busy
+from calibrant.shared.store.sqlite import SQLiteFile
 
 _Marks = list[tuple[int, int, int] | None]
 
 
-class SQLiteReader(Database):
+class SQLiteReader(SQLiteFile):
     """Leaves no file behind, and sees what the store's owner writes meanwhile.
 
     SQLite reads a write-ahead log through two files beside the database, which last as long as
     a writer has it open. Where they are absent, a reader would make them, and the owner could
     then not write. So it reads without locks, and asks again if the files changed under it.
     """
-
-    _errors = SQLITE_ERRORS
-    _retry_s = 0.01
-    patience_s = 30
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -63,9 +59,6 @@ class SQLiteReader(Database):
 
     def _look(self) -> _Marks:
         return [_mark(Path(f"{self._path}{suffix}")) for suffix in ("", "-wal", "-shm")]
-
-    def _passing(self, error: BaseException) -> bool:
-        return is_busy(error)
 
     async def why_read_only(self) -> str | None:
         return "it was opened to be read"
