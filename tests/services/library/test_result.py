@@ -91,3 +91,8 @@ def test_models_text_stays_text_wherever_a_result_is_shown():
         assert "[bold]x[/bold]" in text
         assert "\x1b" not in text
     assert repr(result) == f"<calibrant.Result no gate: sums, 1 case × 1 target, run {result.run}>"
+
+
+def test_a_notebook_warns_of_a_field_that_is_not_read():
+    result = calibrant.evaluate(sums(), {"mine": lambda request: {"output": "1", "colour": "red"}})
+    assert result._repr_html_().count("colour") == 1
