@@ -1,9 +1,8 @@
 """Follows docs/tutorial.md as a reader would.
 
 A `console` block is run. Each command must exit with 0, or with what a following `echo $?` shows,
-and print the lines under it in that order, where `…` stands for anything. A `diff` block edits,
-and any other block is saved as, the file that the paragraph above it names last. The `sh` blocks
-need a network, and are left out.
+and print the lines under it in that order. A `diff` block edits, and any other block is saved as,
+the file that the paragraph above it names last. The `sh` blocks need a network, and are left out.
 """
 
 import re
@@ -50,7 +49,7 @@ def execute(cli, command):
 def assert_shows(output, quoted):
     """Spacing may differ, as a table's does with the width of the terminal."""
     text, place = " ".join(output.split()), 0
-    for piece in re.split("[…\n]", quoted):
+    for piece in quoted.splitlines():
         place = text.find(piece := " ".join(piece.split()), place)
         assert place >= 0, f"{piece!r} is not in its place in:\n{output}"
         place += len(piece)
