@@ -63,27 +63,14 @@ class Plugin:
         self.load()
         return _imported[self._top]
 
-    def file(self) -> Path | None:
-        """The module that the entry point names. Imports nothing."""
-        inner = self.entry.module.split(".")[1:]
-        for root in self._roots():
-            path = root.joinpath(*inner)
-            for file in (path, path.with_suffix(".py"), path / "__init__.py"):
-                if file.is_file():
-                    return file
-        return None
-
     @property
     def _top(self) -> str:
         return self.entry.module.partition(".")[0]
 
-    def _roots(self) -> list[Path]:
-        if (spec := importlib.util.find_spec(self._top)) is None:
-            return []
-        return list(map(Path, spec.submodule_search_locations or filter(None, [spec.origin])))
-
     def _sources(self) -> Iterator[Path]:
-        for root in self._roots():
+        spec = importlib.util.find_spec(self._top)
+        roots = (spec.submodule_search_locations or filter(None, [spec.origin])) if spec else ()
+        for root in map(Path, roots):
             yield from filter(Path.is_file, [root, *sorted(root.rglob("*.py"))])
 
 

@@ -1,7 +1,9 @@
-"""Plug-ins through the command."""
+"""Plug-ins through the command and the library."""
 
+import calibrant
 from tests.support.cli import numbered_cases, write_suite
 from tests.support.plugins import EXAMPLE
+from tests.support.providers import error
 
 BRIEF = {"kind": "word_count", "most": 2}
 TARGETS = {"t": {"kind": "faq", "answers": {"q0": "42"}, "otherwise": "it is 42"}}
@@ -80,6 +82,25 @@ def test_a_run_is_not_resumed_with_another_release_of_its_target(site, cli):
     cli("run", expect=3)
     site.upgrade("flaky", "2.0")
     assert "start a new run" in cli("run", "--resume", "latest", expect=2).err
+
+
+def test_a_check_that_was_upgraded_under_a_run_grades_no_more_of_it(site, cli, stub):
+    stub.script = [error(503), "42"]
+    write_suite(
+        cli.folder, numbered_cases(1), targets={"t": stub.target(retries=0)}, checks=[BRIEF]
+    )
+    cli("run", expect=3)
+    site.upgrade("calibrant_example", "1.1")
+    cli("run", "--resume", "latest", "--out", "out", expect=3)
+    assert (cli.rows()[0]["output"], outcomes(cli)) == ("42", [{"word_count": "error"}])
+
+
+def test_the_library_takes_plugins_beside_functions(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    suite = calibrant.Suite(name="s", cases=numbered_cases(1), checks=[BRIEF])
+    result = calibrant.evaluate(suite, targets=TARGETS | {"mine": lambda _: "it is 42"})
+    found = {row.target: row.checks["word_count"].outcome for row in result.rows()}
+    assert found == {"t": "pass", "mine": "fail"}
 
 
 def test_the_audit_finds_that_a_plugins_check_passes_worthless_answers(cli):
