@@ -131,8 +131,12 @@ class _Evaluation:
         prepare_out(self._out)
         with self._given.callables.in_use():
             if self._asked.server:
-                return await self._on_server(self._asked.server, observer)
-            return await self._here(observer)
+                result = await self._on_server(self._asked.server, observer)
+            else:
+                result = await self._here(observer)
+        for notice in result.scorecard.notices:
+            observer.warn(notice.detail)
+        return result
 
     async def _here(self, observer: Observer) -> Result:
         asked, callables = self._asked, self._given.callables

@@ -36,8 +36,9 @@ class Sheet:
         scores = (f"checks.{name}.score" for name in self._scoring)
         usage = (f"usage.{field}" for field in Usage.__struct_fields__)
         faults = (f"faults.{field}" for field in Faults.__struct_fields__)
-        first, last = (*_FIRST, "input", "expected"), (*_LAST, "tags", *usage, *faults)
-        self._columns = (*first, *paired, *scores, *last)
+        # New columns go last, since a workbook may refer to the others by their letters.
+        added = (*faults, *scores, "input", "expected")
+        self._columns = (*_FIRST, *paired, *_LAST, "tags", *usage, *added)
 
     def header(self) -> bytes:
         """It starts with the byte-order mark by which Excel knows UTF-8."""
@@ -55,18 +56,18 @@ class Sheet:
 
     def _values(self, row: Row) -> Iterator[object]:
         yield from (getattr(row, field) for field in _FIRST)
-        yield from (_flat(row.input), _flat(row.expected))
         for name in self._checks:
             result = row.checks.get(name)
             yield from (result.outcome, result.reason) if result else (None, None)
         for name in self._dimensions:
             score = row.judge.get(name)
             yield from (score.score, score.reason) if score else (None, None)
-        yield from (row.checks[n].score if n in row.checks else None for n in self._scoring)
         yield from (getattr(row, field) for field in _LAST)
         yield ", ".join(row.tags)
         yield from (row.usage and getattr(row.usage, field) for field in Usage.__struct_fields__)
         yield from astuple(faults_of(row))
+        yield from (row.checks[n].score if n in row.checks else None for n in self._scoring)
+        yield from (_flat(row.input), _flat(row.expected))
 
 
 def _flat(value: object) -> object:

@@ -209,6 +209,12 @@ def test_a_suites_warnings_point_at_the_call():
     assert caught[0].filename == __file__
 
 
+def test_a_field_that_is_not_known_is_warned_of_once():
+    with pytest.warns(UserWarning, match="tool_call") as caught:
+        calibrant.evaluate(sums(), {"mine": lambda request: {"output": "1", "tool_call": []}})
+    assert len(caught) == 1
+
+
 async def test_a_server_grades_the_answers_of_a_callable(tmp_path):
     write_suite(tmp_path / "theirs", numbered_cases(3), gate=ALL_RIGHT)
     mine = {"mine": lambda request: "no" if request["id"] == "c1" else "42"}

@@ -49,3 +49,11 @@ def test_a_record_has_the_csvs_columns_and_pythons_values():
     assert list(record) == list(read_back(given)[0])
     assert (record["output"], record["input"], record["expected"]) == (output, '{"n": 1}', 2)
     assert (record["cost_usd"], record["latency_ms"], record["usage.input"]) == (1, 7, None)
+
+
+def test_the_first_releases_columns_keep_their_places():
+    columns = list(read_back(row("a"))[0])
+    assert columns[4:6] == ["output", "checks.answer"]
+    released = columns[: columns.index("faults.crashes")]
+    assert released[-1].startswith("usage.")
+    assert not {"input", "expected"} & set(released)
