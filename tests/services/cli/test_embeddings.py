@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+import calibrant
 from tests.support.api import answers, serving
 from tests.support.cli import numbered_cases, write_lines, write_suite
 from tests.support.gated import codes
@@ -147,3 +148,23 @@ async def test_an_upload_names_the_operators_model_and_cannot_bring_cosines(tmp_
         claimed = {"by": row.embedded.by, "cosines": dict.fromkeys(row.embedded.cosines, 1)}
         verdict = await api.decide(answers={"agent": answers(2, "wow", embedded=claimed)})
         assert verdict.verdict == "blocked"
+
+
+def test_from_python_a_function_and_an_embedding_both_score(tmp_path, monkeypatch, stub):
+    monkeypatch.chdir(tmp_path)
+    stub.script = embeddings
+
+    def length(case, answer):
+        return len(answer["output"])
+
+    suite = calibrant.Suite(
+        name="example",
+        cases=numbered_cases(2, expected="listen"),
+        checks=[CLOSE, {"function": length, "min_score": 3, "scale": [0, 10]}],
+        embeddings=stub.target(price=PRICE),
+        gate={"checks": {"close": {"min_mean": 0.5}, "length": {"min_mean": 7}}},
+    )
+    result = calibrant.evaluate(suite, targets={"mine": lambda _: "silent"})
+    assert [(r.code, r.check) for r in result.verdict.reasons] == [("below_minimum", "length")]
+    record = result.records()[0]
+    assert (record["checks.close.score"], record["checks.length.score"]) == (1, 6)
