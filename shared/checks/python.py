@@ -109,9 +109,12 @@ def _problem(verdict: object, score: object, check: PythonCheck) -> str | None:
         return "not a bool or a (bool, reason) pair"
     if verdict is _ABSENT and check.min_score is None:
         return "not a bool. To pass or fail by a score, give the check a `min_score`"
+    if check.min_score is None and check.scale is None:
+        return None  # A check that was not set up to score may use the key for something else.
     if score is None:
-        needed = (check.min_score is not None or check.scale) and bool(verdict)
-        return "which has no score, though the check has `min_score` or `scale`" if needed else None
+        return (
+            "which has no score, though the check has `min_score` or `scale`" if verdict else None
+        )
     if (number := _number(score)) is None:
         return f"whose score is not a number between ±{LARGEST_SCORE:g}"
     if check.scale and not check.scale[0] <= number <= check.scale[1]:
