@@ -11,6 +11,7 @@ from calibrant.shared.hashing import digest
 
 Status = Literal["ok", "truncated", "empty", "blocked", "timeout", "error", "cancelled"]
 Outcome = Literal["pass", "fail", "error"]
+Answerer = Literal["agent", "model"]
 Count = Annotated[int, msgspec.Meta(ge=0)]
 LARGEST_SCORE = 1e15
 ScoreValue = Annotated[float, msgspec.Meta(ge=-LARGEST_SCORE, le=LARGEST_SCORE)]
@@ -122,6 +123,10 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     attempts: int = 1
     replayed: bool = False
     """It came from the cache or a recording: `cost_usd` is what it cost then, not new spend."""
+    cached_from: Answerer | UnsetType = UNSET
+    """It came from the cache, whose key holds all that a model is sent, but no agent's code."""
+    same_as_repeat: Count | UnsetType = UNSET
+    """One recorded answer served that repeat and this one, so this is no trial of its own."""
     faults: Faults | UnsetType = UNSET
     """Over all attempts and revisions. Left out of an answer that came at the first attempt."""
     embedded: Embedded | UnsetType = UNSET
@@ -212,6 +217,10 @@ def status_of(output: str, tool_calls: tuple[ToolCall, ...] = (), *, cut: bool =
     return "truncated" if cut else "ok"
 
 
+def is_copy(answer: Answer) -> bool:
+    return answer.same_as_repeat is not UNSET
+
+
 def lacks_answer(row: Row) -> bool:
     """As in a rows.jsonl that was stripped to its outcomes."""
     return row.status in ANSWERED and not (row.output or row.tool_calls)
@@ -225,6 +234,12 @@ def faults_of(answer: Answer) -> Faults:
         own = answer.replayed or (answer.error or "").startswith(("the agent", "the command"))
         return CRASH if own else PROVIDER_ERROR
     return TIMEOUT if answer.status == "timeout" else NO_FAULTS
+
+
+def is_outage(answer: Answer) -> bool:
+    """Whether a provider's failures alone left the row without an answer."""
+    faults = faults_of(answer)
+    return faults.provider_errors > 0 and not (faults.crashes or faults.timeouts)
 
 
 def with_faults(earlier: Faults, answer: Answer) -> Answer:

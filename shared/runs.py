@@ -54,6 +54,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """The run or the folder that has the baseline's answers."""
     budget_usd: Decimal | None = None
     cache: bool = False
+    fresh: tuple[str, ...] = ()
+    """The targets that the cache does not answer for, even so."""
+    answers_of: str | None = None
+    """For a regrade, the run that first got its answers."""
     purpose: Purpose = "eval"
 
     @property

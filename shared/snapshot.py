@@ -23,6 +23,10 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     case_count: int
     """Of the whole suite, even where `cases` has only those of a `selection`."""
     recordings: dict[str, str] = {}
+    unused_answers: dict[str, int] | UnsetType = UNSET
+    """How many of a recording's answers are to repeats that the run does not have."""
+    guests: tuple[str, ...] | UnsetType = UNSET
+    """Targets of the run that suite.yaml does not have, such as brought answers."""
     approval: Approval | None = None
     """The sign-off, if there is one and it still holds."""
     standing: Standing | None = None

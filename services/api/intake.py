@@ -1,6 +1,7 @@
 """One intake for HTTP and AMQP. Requests choose, operators define."""
 
 import asyncio
+import dataclasses
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -69,11 +70,14 @@ class Intake:
         if request.cases_hash not in (None, suite.cases.hash):
             raise Conflict(f"The server's {request.suite} has other cases than `cases_hash` says.")
         own_measures_only = _check_access(request, suite, catalogue.access(request.suite))
+        own_targets = set(suite.spec.targets)
         suite = await asyncio.to_thread(catalogue.with_shared, suite, request.targets or ())
         if request.targets:
             request = replace(request, targets=target_names(suite.spec, request.targets))
         options = _options(request, suite)
         suite = await asyncio.to_thread(with_answers, suite, request)
+        guests = tuple(name for name in suite.spec.targets if name not in own_targets)
+        suite = dataclasses.replace(suite, guests=guests)
         suite = await narrowed(suite, options, self._earlier)
         plan = plan_of(suite, options)
         if plan.rows > (most := self.limits.rows):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from calibrant.services.engine.core import Engine
 from calibrant.services.engine.runs import execute
+from calibrant.shared.caching import cached_from
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.hashing import digest
@@ -48,6 +49,7 @@ async def regrade(engine: Engine, run: Run, today: LoadedSuite, options: Options
         subject=plan.subject,
         baseline=options.baseline or await used_by(engine.store, run),
         cache=plan.cache,
+        answers_of=plan.answers_of or run.id,
         purpose="regrade",
     )
     return await execute(engine, await _replaying(engine, run, snapshot, today), options)
@@ -64,7 +66,8 @@ async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSu
     recordings = {name: Spool(Recorded, ()) for name in run.plan.targets}
     async for row in store.rows.stream(run):
         answer = _OTHER_QUESTION if row.case in changed else _answer(row)
-        answer = replace(answer, faults=faults_of(row))
+        source = cached_from(row, pinned.suite.targets[row.target])
+        answer = replace(answer, faults=faults_of(row), cached_from=source)
         recordings[row.target].extend([Recorded(row.case, answer, row.repeat)])
 
     targets = dict(today.spec.targets)
@@ -82,8 +85,9 @@ async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSu
         approval = None  # It covers today's prompt.
     spec = replace(spec, targets=targets)
     part = _same_part(run, pinned, asked, today)
+    guests = tuple(name for name in recordings if name not in today.spec.targets)
     return dataclasses.replace(
-        today, spec=spec, recordings=recordings, approval=approval, part=part
+        today, spec=spec, recordings=recordings, approval=approval, part=part, guests=guests
     )
 
 

@@ -25,6 +25,7 @@ from calibrant.client import (
 from calibrant.services.engine.core import Engine, Observer, open_engine
 from calibrant.services.engine.output import staged
 from calibrant.services.engine.runs import execute
+from calibrant.shared.caching import compared_agents
 from calibrant.shared.errors import BadInput, Forbidden, Interrupted, NotFound, Problem, Unavailable
 from calibrant.shared.files.problems import suggest
 from calibrant.shared.gate.verdict import DEFAULT_LANE
@@ -226,6 +227,7 @@ async def _with_own_answers(
         subject=request.subject,
         budget_usd=request.budget_usd,
         cache=cache,
+        fresh=compared_agents(suite.spec, names) if request.baseline else (),
     )
     targets = suite.spec.targets
     lines: dict[str, list[RecordedLine]] = {name: [] for name in names}

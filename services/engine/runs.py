@@ -64,6 +64,9 @@ async def execute(engine: Engine, suite: LoadedSuite, options: Options) -> Run:
         _check_targets(suite.spec, plan, suite.folder, str(suite.path), suite.callables)
     prepare_cache(suite.spec, plan, suite.callables, engine.observer)
     plan = await pin(engine.store, suite, plan, options.baseline)
+    if plan.fresh:
+        names = ", ".join(plan.fresh)
+        engine.observer.note(f"To compare {names} with a baseline, the cache is not read.")
     run, _ = await engine.store.runs.create(new_run(plan, engine.store.now(), served=served))
     return await (_watch(engine, run) if served else _do(engine, run, suite.callables))
 

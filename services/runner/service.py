@@ -3,6 +3,7 @@ from weakref import WeakSet
 
 from msgspec.structs import asdict, replace
 
+from calibrant.shared.caching import answerer, may_be_kept
 from calibrant.shared.cases import Call
 from calibrant.shared.hashing import digest
 from calibrant.shared.pipeline.batching import Batcher
@@ -13,7 +14,6 @@ from calibrant.shared.pipeline.worker import together
 from calibrant.shared.providers import import_code
 from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.rows import (
-    ANSWERED,
     NO_FAULTS,
     Answer,
     Faults,
@@ -77,6 +77,9 @@ class Runner(CallWorker):
         client = self.clients.get(job, name, target)
         calls = {task.number: job.prompter(name).call(task.case) for task in tasks}
         keys, cached = await self._look_up(job, target, calls) if job.plan.cache else ({}, {})
+        if name in job.plan.fresh:
+            cached = {}
+        cached = {n: replace(hit, cached_from=answerer(target)) for n, hit in cached.items()}
         earlier = await self.node.store.faults.of(job.run, list(calls))
 
         def row(task: Task, answer: Answer) -> Row:
@@ -92,8 +95,7 @@ class Runner(CallWorker):
             hold, on_retry = self.hold(job, task), partial(keep, task.number)
             answer = await client.ask(job, name, calls[task.number], hold, on_retry)
             await self.finish(job, task.number, row(task, answer), answer.cost_usd)
-            # An answer without a latency would leave every later run's in doubt too.
-            if keys and answer.status in ANSWERED and answer.latency_ms is not None:
+            if keys and may_be_kept(with_faults(earlier.get(task.number, NO_FAULTS), answer)):
                 entry = keys[task.number], replace(answer, replayed=True)
                 await self._cache.put(None, entry, len(answer.output))
 

@@ -30,7 +30,7 @@ def gate_warnings(suite: Suite, case_count: int) -> Iterator[Problem]:
                 *_repeats(rule, suite.repeats),
             ):
                 yield Problem(message, field=f"gate.{section}.{name}.{key}", remedy=remedy)
-    if not any(rule.needs_baseline for rule in (*gate.checks.values(), *gate.dimensions.values())):
+    if not gate.regression_rules:
         for name, lane in gate.lanes.items():
             if lane.baseline:
                 yield Problem(

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from calibrant.shared.gate.regression import NAMED, REFRESH
-from calibrant.shared.gate.verdict import Finding, Note
+from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.phrasing import counted, first_few
 from calibrant.shared.scorecard.model import Comparison, Scorecard
-from calibrant.shared.suite.gate import Gate
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.suite.gate import Gate, Lane
 
 
 def named_baseline_findings(name: str, scorecard: Scorecard | None) -> Iterator[Finding]:
@@ -23,43 +24,52 @@ def named_baseline_findings(name: str, scorecard: Scorecard | None) -> Iterator[
         )
         yield Finding("insufficient_evidence", f"{lead}, and none was set.", remedy)
     for target, card in scorecard.targets.items():
-        if scorecard.cache and card.cost.replayed:
+        if card.cached or (scorecard.cache and card.cost.replayed):
             detail = f"{target} may have answered from the cache, which cannot see that it changed."
             yield Finding("coverage", detail, "Run the suite in this lane.", target=target)
+
+
+def stand_in_findings(
+    target: str, snapshot: Snapshot, scorecard: Scorecard, lane: Lane
+) -> Iterator[Finding]:
+    """A regression rule holds a target as it is now against that same target as it was."""
+    if scorecard.comparison is None:
+        return
+    # A lane with a named baseline has its own, stricter finding on the cache.
+    if (cached := scorecard.targets[target].cached.get("agent")) and not lane.baseline:
+        detail = (
+            f"{target} cannot be compared with the baseline: the cache gave "
+            f"{counted(cached, 'answer')}, and cannot see that an agent has changed."
+        )
+        yield Finding("coverage", detail, "Run it again with --no-cache.", target=target)
+    own = snapshot.suite.targets.keys() - set(snapshot.guests or ())
+    paired = scorecard.comparison.targets.get(target)
+    if paired and paired.against != target and {target, paired.against} <= own:
+        detail = (
+            f"The baseline did not run {target}, only {paired.against}, "
+            "which is another target of this suite."
+        )
+        remedy = f"Make a baseline that has {target}."
+        yield Finding("insufficient_evidence", detail, remedy, target=target)
 
 
 def baseline_advisories(gate: Gate, comparison: Comparison | None) -> Iterator[Finding]:
     """A rule with no baseline cannot block, or no first run could ever make one."""
     if comparison is None:
-        rules = (*gate.checks.items(), *gate.dimensions.items())
-        if names := [name for name, rule in rules if rule.needs_baseline]:
+        if names := gate.regression_rules:
             detail = f"No baseline was given, so {', '.join(names)} had no test for regression."
             remedy = "Pass --baseline, or use a lane that names one."
             yield Finding("no_baseline", detail, remedy)
         return
     kinds = {
-        "added": comparison.added,
-        "removed": comparison.removed,
-        "changed": comparison.changed,
+        "not run in" if comparison.baseline_left_out else "added since": comparison.added,
+        "removed since": comparison.removed,
+        "changed since": comparison.changed,
     }
     for kind, cases in kinds.items():
         if cases.count:
             detail = (
-                f"{counted(cases.count, 'case')} {kind} since the baseline, and so not compared: "
+                f"{counted(cases.count, 'case')} {kind} the baseline, and so not compared: "
                 f"{first_few(cases.ids, cases.count, NAMED)}."
             )
             yield Finding("cases_changed", detail, REFRESH)
-
-
-def baseline_notes(comparison: Comparison) -> Iterator[Note]:
-    lead = "The checks or their grader have changed since the baseline"
-    if comparison.checks_differ:
-        yield Note("checks_changed", f"{lead}, and its answers could not be graded again.")
-    elif comparison.regraded:
-        yield Note("checks_changed", f"{lead}, so its answers were graded again with today's.")
-    if comparison.instead_of:
-        detail = (
-            f"This lane always compares with the baseline `{comparison.named}`, "
-            f"so {comparison.instead_of} was not used."
-        )
-        yield Note("baseline_ignored", detail)

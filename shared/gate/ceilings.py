@@ -36,9 +36,14 @@ def _latency(latency: Latency | None, most: int) -> Iterator[Breach]:
     elif latency.p95_ms > most:
         detail = f"p95 latency is {latency.p95_ms} ms, above the ceiling of {most} ms."
         yield "over_limit", detail, "Speed the target up, or check whether its provider was slow."
-    elif latency.untimed and (latency.p95_at_most_ms is None or latency.p95_at_most_ms > most):
-        share = f"{latency.untimed} of {latency.untimed + latency.rows} answers"
-        yield "coverage", f"p95 latency may be above {most} ms: it is unknown for {share}.", remedy
+    elif latency.p95_at_most_ms is None or latency.p95_at_most_ms > most:
+        lead = f"p95 latency may be above {most} ms"
+        if latency.untimed:
+            share = f"{latency.untimed} of {latency.untimed + latency.rows} answers"
+            yield "coverage", f"{lead}: it is unknown for {share}.", remedy
+        if latency.timed_out:
+            detail = f"{lead}: an attempt timed out on {counted(latency.timed_out, 'row')}."
+            yield "coverage", detail, "Find why they were slow, then start a new run."
 
 
 def _cost(cost: Cost, most: Decimal) -> Iterator[Breach]:

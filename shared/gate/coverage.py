@@ -59,6 +59,14 @@ def limit_findings(scorecard: Scorecard) -> Iterator[Finding]:
         yield Finding("coverage", detail, f"Run it without {flags}.")
 
 
+def absent_targets(gate: Gate | None, scorecard: Scorecard) -> Iterator[Finding]:
+    for name in gate.targets if gate else ():
+        if name not in scorecard.targets:
+            yield Finding(
+                "coverage", f"{name} is gated but did not run.", "Run it too.", target=name
+            )
+
+
 def target_coverage(
     name: str, scorecard: Scorecard, least: float, *, crashes_stand: bool = False
 ) -> Iterator[Finding]:
@@ -95,8 +103,9 @@ def crash_coverage(name: str, scorecard: Scorecard, gate: Gate) -> Iterator[Find
 
 
 def partial_findings(gate: Gate | None, scorecard: Scorecard) -> Iterator[Finding]:
-    """Why a run is not a whole one: it was limited or stopped, or too few rows were scored."""
+    """Why a run is not a whole one: it left out cases or targets, or too few rows were scored."""
     yield from limit_findings(scorecard)
+    yield from absent_targets(gate, scorecard)
     for name, card in scorecard.targets.items():
         stopped = card.statuses.get("cancelled")
         yield from target_coverage(

@@ -7,11 +7,12 @@ import msgspec
 from calibrant.shared.gate.agreement import agreement_findings
 from calibrant.shared.gate.baseline import (
     baseline_advisories,
-    baseline_notes,
     named_baseline_findings,
+    stand_in_findings,
 )
 from calibrant.shared.gate.ceilings import ceiling_findings
 from calibrant.shared.gate.coverage import (
+    absent_targets,
     crash_coverage,
     dimension_coverage,
     judged_by_another,
@@ -23,6 +24,7 @@ from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.gate.means import missing_rows
 from calibrant.shared.gate.measures import Measure
 from calibrant.shared.gate.minimums import minimum_findings
+from calibrant.shared.gate.notes import run_notes
 from calibrant.shared.gate.regression import regression_findings
 from calibrant.shared.gate.reliability import reliability_findings
 from calibrant.shared.gate.verdict import DEFAULT_LANE, Finding, Verdict, decision
@@ -44,12 +46,11 @@ def decide(snapshot: Snapshot, lane: str | None, scorecard: Scorecard | None) ->
         review.ungated_run(scorecard)
     else:
         review.gated_run(scorecard, gate, targets)
-    comparison = scorecard.comparison if scorecard else None
     return Verdict(
         verdict=decision(review.reasons),
         reasons=tuple(sorted(dict.fromkeys(review.reasons), key=lambda reason: not reason.blocks)),
         advisories=tuple(dict.fromkeys(review.advisories)),
-        notes=tuple(baseline_notes(comparison)) if comparison else (),
+        notes=tuple(run_notes(scorecard)) if scorecard else (),
         suite=snapshot.suite.name,
         lane=lane or DEFAULT_LANE,
         scope="run" if scorecard else "calibration",
@@ -95,9 +96,7 @@ class _Review:
         for target in targets:
             if target in scorecard.targets:
                 self._target(target, scorecard, gate)
-            else:
-                detail, remedy = f"{target} is gated but did not run.", "Run it too."
-                self.reasons.append(Finding("coverage", detail, remedy, target=target))
+        self.reasons += absent_targets(gate, scorecard)
         if self._lane.baseline:
             self.reasons += named_baseline_findings(self._lane.baseline, scorecard)
         if scorecard.comparison or not self._lane.baseline:
@@ -121,6 +120,8 @@ class _Review:
         if not (card.checks or card.dimensions):
             detail, remedy = f"Nothing checked or judged {target}.", "Run it without --no-judge."
             self.reasons.append(Finding("coverage", detail, remedy, target=target))
+        if gate.regression_rules:
+            self.reasons += stand_in_findings(target, self._snapshot, scorecard, self._lane)
         for name, rule in gate.checks.items():
             self.reasons += _breaches(Measure(target, "check", name), rule, scorecard, gate)
         for name in self._judge.dimensions if self._judge else ():

@@ -34,6 +34,11 @@ class Measure(NamedTuple):
     def pairs(self, comparison: TargetComparison) -> dict["Measure", Paired]:
         return self._among(comparison.checks if self.kind == "check" else comparison.dimensions)
 
+    def pairs_at_worst(self, comparison: TargetComparison) -> dict["Measure", Paired]:
+        on_checks = self.kind == "check"
+        worst = comparison.checks_at_worst if on_checks else comparison.dimensions_at_worst
+        return self.pairs(comparison) | self._among(worst)
+
     def means(self, comparison: TargetComparison) -> dict["Measure", PairedMean]:
         return self._among(comparison.means if self.kind == "check" else {})
 

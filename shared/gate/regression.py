@@ -16,6 +16,7 @@ from calibrant.shared.suite.gate import Gate, Rule
 NAMED = 5
 _MEND = "Read the cases that flipped (`calibrant compare`), and mend the target."
 REFRESH = "Make a new baseline from the released version, with the suite as it is now."
+_WHOLE_BASELINE = "Make a baseline of all the cases."
 _BRING_ANSWERS = "Give a baseline with its answers: a stored run, or a whole --out folder."
 
 
@@ -33,7 +34,8 @@ def regression_findings(
         yield measure.finding("insufficient_evidence", _why_unpaired(measure, comparison), REFRESH)
         return
     paired_cases = sum(paired.cases for paired in pairs.values())
-    yield from _too_few_pairs(measure, paired_cases, against, gate.min_paired)
+    too_few = list(_too_few_pairs(measure, paired_cases, against, gate.min_paired))
+    yield from too_few
     # A new concept comes with new or changed cases, and those are reported for themselves.
     if not (comparison.added.count or comparison.changed.count):
         for result in measure.rates(scorecard.targets[measure.target]):
@@ -42,7 +44,24 @@ def regression_findings(
                 yield result.finding("insufficient_evidence", detail, REFRESH)
     for result, paired in pairs.items():
         yield from _unpaired(result, paired, gate.min_coverage)
-        if rule.max_drop is not None:
+    unseen = comparison.added.count if comparison.baseline_left_out else 0
+    if breaches := list(_breaches(measure, rule, pairs)):
+        yield from breaches
+    elif not too_few and (unseen or gate.min_coverage < 1):  # Or there is a reason already.
+        yield from _doubts(measure, rule, against, unseen)
+    if rule.max_broken_cases is not None:
+        yield from _too_few_repeats(measure, against, gate.min_paired)
+    if rule.max_mean_drop is not None:
+        yield from _mean_drop(measure, against, rule.max_mean_drop, gate.min_paired)
+        if unseen:
+            cases = counted(unseen, "case")
+            detail = f"cannot be compared on its mean: the baseline did not run {cases}."
+            yield measure.finding("insufficient_evidence", detail, _WHOLE_BASELINE)
+
+
+def _breaches(measure: Measure, rule: Rule, pairs: dict[Measure, Paired]) -> Iterator[Finding]:
+    if rule.max_drop is not None:
+        for result, paired in pairs.items():
             yield from _drop(result, paired, rule.max_drop)
     if rule.max_new_failures is not None:
         lost = [paired.lost for paired in pairs.values()]
@@ -50,9 +69,28 @@ def regression_findings(
     if rule.max_broken_cases is not None:
         broken = [paired.broken for paired in pairs.values()]
         yield from _too_many(measure, "broken case", broken, rule.max_broken_cases)
-        yield from _too_few_repeats(measure, against, gate.min_paired)
-    if rule.max_mean_drop is not None:
-        yield from _mean_drop(measure, against, rule.max_mean_drop, gate.min_paired)
+
+
+def _doubts(
+    measure: Measure, rule: Rule, against: TargetComparison, unseen: int
+) -> Iterator[Finding]:
+    """A rule that holds on the rows compared must also hold on those that could not be."""
+    worst = measure.pairs_at_worst(against)
+    if not any(_breaches(measure, rule, worst)):
+        return
+    compared = measure.pairs(against)
+    lost = [
+        case
+        for result, paired in worst.items()
+        for case in paired.lost.ids
+        if result not in compared or case not in compared[result].lost.ids
+    ]
+    named = f", such as {', '.join(dict.fromkeys(lost[:NAMED]))}" if lost else ""
+    where = "have rows without a score"
+    remedy = "Read their errors in the report. Mend the cause, and resume or start a new run."
+    if unseen:
+        where, remedy = f"the baseline did not run, or that {where}", _WHOLE_BASELINE
+    yield measure.finding("coverage", f"may have regressed on cases that {where}{named}.", remedy)
 
 
 def _mean_drop(

@@ -23,8 +23,15 @@ def reliability_findings(
             "insufficient_evidence", detail, f"Run it with --repeats {k} or more."
         )
         return
-    for result, rate in measure.rates(scorecard.targets[measure.target]).items():
-        low, high = _bounds(rate, k, scorecard.repeats)
+    card = scorecard.targets[measure.target]
+    if card.copies and k > 1:
+        copies = counted(card.copies, "row")
+        detail = f"has a minimum for pass^{k}, and {copies} with only a copy of another's answer."
+        remedy = "Record an answer for each repeat, numbered with `repeat` from 0."
+        yield measure.finding("insufficient_evidence", detail, remedy)
+        return
+    for result, rate in measure.rates(card).items():
+        low, high = _bounds(rate, k, 1 if card.copies else scorecard.repeats)
         if high < floor:
             figure = percent(high) if high == low else f"at most {percent(high)}"
             detail = f"has a pass^{k} of {figure}, below the minimum of {percent(least.rate)}."
@@ -39,10 +46,11 @@ def reliability_findings(
 
 def _bounds(rate: Rate, k: int, repeats: int) -> tuple[float, float]:
     """pass^k if every unscored repeat had failed, and if every one had passed."""
-    if rate.trials:
-        cases = rate.trials.cases
-    elif repeats == 1:
+    cases: tuple[Tries, ...]
+    if repeats == 1:
         cases = (Tries(1, 0, rate.passed), Tries(0, 1, rate.failed), Tries(0, 0, rate.errors))
+    elif rate.trials:
+        cases = rate.trials.cases
     else:
         return 0.0, 1.0
     total = sum(tries.cases for tries in cases)

@@ -50,11 +50,12 @@ async def graded_alike(
                 builder.add(row)
     if outdated and regrader.lacks_answers:
         return given
-    return builder.baseline.with_origin(
+    again = builder.baseline
+    return replace(again, origin=given.made).with_origin(
+        pair_hashes=again.made.pair_hashes,
+        gaps=again.made.gaps,
         graded_by=[today] if outdated else given.made.graded_by,
         regraded=outdated,
-        named=given.made.named,
-        instead_of=given.made.instead_of,
         original=given.identity(),
     )
 

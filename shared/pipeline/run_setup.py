@@ -8,6 +8,7 @@ from decimal import Decimal
 import msgspec
 from msgspec import UNSET
 
+from calibrant.shared.caching import compared_agents
 from calibrant.shared.calibration.status import read_standing
 from calibrant.shared.checks.version import GRADER_VERSION, code_hash
 from calibrant.shared.errors import BadInput, Problem
@@ -44,6 +45,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     baseline: Source | None = None
     budget_usd: Decimal | None = None
     cache: bool | None = None
+    fresh: tuple[str, ...] = ()
+    answers_of: str | None = None
     purpose: Purpose = "eval"
 
 
@@ -74,6 +77,8 @@ def plan_of(suite: LoadedSuite, options: Options) -> Plan:
         subject=options.subject,
         budget_usd=spec.budget_usd if options.budget_usd is None else options.budget_usd,
         cache=cache,
+        fresh=options.fresh if cache else (),
+        answers_of=options.answers_of,
         purpose=options.purpose,
     )
     check_budget(spec, plan)
@@ -124,6 +129,7 @@ def snapshot_of(suite: LoadedSuite, targets: Iterable[str] = ()) -> Snapshot:
         recordings={n: suite.recordings[n].hash for n in targets if n in suite.recordings},
         approval=suite.approval,
         standing=read_standing(suite),
+        guests=suite.guests or UNSET,
         grader=GRADER_VERSION,
         check_code=code_hash(suite.functions, suite.folder) or UNSET,
         functions=suite.functions or UNSET,
@@ -143,10 +149,22 @@ async def pin(store: Store, suite: LoadedSuite, plan: Plan, given: Source | None
         graded = await graded_alike(source, snapshot, suite.cases, suite.callables)
         baseline = await store.content.pin(graded)
         plan = msgspec.structs.replace(plan, baseline=baseline, baseline_place=source.place)
+        if plan.cache:
+            plan = msgspec.structs.replace(plan, fresh=compared_agents(suite.spec, plan.targets))
+    if unused := _beyond_repeats(suite, snapshot.recordings, plan.repeats):
+        snapshot = msgspec.structs.replace(snapshot, unused_answers=unused)
     await store.content.pin_cases(cases)
     for name in snapshot.recordings:
         await store.content.pin_recording(suite.recordings[name])
     return msgspec.structs.replace(plan, snapshot=await store.content.pin(snapshot))
+
+
+def _beyond_repeats(suite: LoadedSuite, recorded: Iterable[str], repeats: int) -> dict[str, int]:
+    counts = {
+        name: sum((line.repeat or 0) >= repeats for line in suite.recordings[name])
+        for name in recorded
+    }
+    return {name: count for name, count in counts.items() if count}
 
 
 def new_run(

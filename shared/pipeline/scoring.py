@@ -35,4 +35,8 @@ async def baseline_of_run(store: Store, run: Run) -> Baseline:
     )
     async for row in store.rows.stream(run):
         builder.add(row)
-    return builder.baseline
+    return builder.baseline.with_origin(
+        suite=run.plan.suite,
+        suite_cases=snapshot.case_count,
+        answers_of=run.plan.answers_of or run.id,
+    )

@@ -197,7 +197,12 @@ def _unpaired(comparison: Comparison) -> Iterator[str]:
     for what in ("added", "removed", "changed"):
         if (cases := getattr(comparison, what)).count:
             listed = ", ".join(cases.ids[:5]) + (", …" if cases.count > 5 else "")
-            yield f"{counted(cases.count, 'case')} {what}, and not compared: {listed}"
+            said = (
+                "not run in the baseline"
+                if what == "added" and comparison.baseline_left_out
+                else what
+            )
+            yield f"{counted(cases.count, 'case')} {said}, and not compared: {listed}"
     for name, target in comparison.targets.items():
         if target.against != name:
             yield f"{name} is compared with the baseline's {target.against}."
@@ -249,7 +254,8 @@ def _calls(card: Scorecard) -> Grid:
 def _latency(target: TargetCard, rows: Selection) -> Cell:
     if (latency := target.latency) is None:
         return Cell("unknown", tone="quiet")
-    untimed = f"{latency.untimed:,} not timed" if latency.untimed else ""
+    doubts = {"not timed": latency.untimed, "timed out": latency.timed_out}
+    untimed = ", ".join(f"{count:,} {what}" for what, count in doubts.items() if count)
     return Cell(f"{duration(latency.p50_ms)} / {duration(latency.p95_ms)}", untimed, rows=rows)
 
 

@@ -20,6 +20,7 @@ _LONGEST_CELL = 32_000
 _CUT = "… [cut: rows.jsonl has all of it]"
 _FIRST = ("case", "target", "repeat", "status", "output")
 _LAST = ("error", "model", "latency_ms", "cost_usd", "attempts", "replayed", "locale")
+_SOURCE = ("cached_from", "same_as_repeat")
 
 
 class Sheet:
@@ -37,7 +38,7 @@ class Sheet:
         usage = (f"usage.{field}" for field in Usage.__struct_fields__)
         faults = (f"faults.{field}" for field in Faults.__struct_fields__)
         # New columns go last, since a workbook may refer to the others by their letters.
-        added = (*faults, *scores, "input", "expected")
+        added = (*faults, *scores, "input", "expected", *_SOURCE)
         self._columns = (*_FIRST, *paired, *_LAST, "tags", *usage, *added)
 
     def header(self) -> bytes:
@@ -68,6 +69,7 @@ class Sheet:
         yield from astuple(faults_of(row))
         yield from (row.checks[n].score if n in row.checks else None for n in self._scoring)
         yield from (_flat(row.input), _flat(row.expected))
+        yield from (_flat(getattr(row, field)) for field in _SOURCE)
 
 
 def _flat(value: object) -> object:

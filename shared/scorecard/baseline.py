@@ -1,7 +1,7 @@
 """What is kept of a run to compare another with: outcomes and scores by case, and no text."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -9,7 +9,18 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from calibrant.shared.hashing import digest
-from calibrant.shared.rows import UNANSWERED, CheckResult, GradedBy, Row, Scale, ScoreValue
+from calibrant.shared.rows import (
+    UNANSWERED,
+    UNCOVERED,
+    CheckResult,
+    Count,
+    GradedBy,
+    Row,
+    Scale,
+    ScoreValue,
+    is_copy,
+    is_outage,
+)
 from calibrant.shared.scorecard.columns import overall_outcome
 
 
@@ -76,6 +87,14 @@ class BaselineCase(msgspec.Struct, frozen=True, array_like=True, gc=False):
     cluster: str | None = None
 
 
+class Gaps(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The case of each row of a target that was not scored, unless an outage was the cause."""
+
+    calls: list[int] = []
+    """Rows without an answer."""
+    checks: dict[str, list[int]] = {}
+
+
 class BaselineOrigin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How a baseline was made and chosen. What it does not say counts as unchanged."""
 
@@ -89,6 +108,12 @@ class BaselineOrigin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tr
     """The checks have changed, and these are the outcomes of its answers under today's."""
     original: str | None = None
     """Its identity before any answer was graded again."""
+    suite: str | None = None
+    suite_cases: Count = 0
+    """How many cases its suite had, run or not."""
+    answers_of: str | None = None
+    """The run that first got its answers."""
+    gaps: dict[str, Gaps] = {}
 
 
 class Baseline(msgspec.Struct, frozen=True, kw_only=True):
@@ -102,12 +127,19 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     origin: BaselineOrigin | UnsetType = UNSET
 
     def __post_init__(self) -> None:
+        for positions in self._positions():
+            if positions and not 0 <= min(positions) <= max(positions) < len(self.cases):
+                raise ValueError("a result names a case that is not in `cases`")
+
+    def _positions(self) -> Iterator[list[int]]:
         for target in self.targets.values():
-            measures = (target.overall, *target.checks.values(), *target.dimensions.values())
-            erred = (results.scores.errors for results in measures if results.scores)
-            for positions in (target.unanswered, *erred, *(each.cases for each in measures)):
-                if positions and not 0 <= min(positions) <= max(positions) < len(self.cases):
-                    raise ValueError("a result names a case that is not in `cases`")
+            yield target.unanswered
+            for results in (target.overall, *target.checks.values(), *target.dimensions.values()):
+                yield results.cases
+                if results.scores:
+                    yield results.scores.errors
+        for gaps in self.made.gaps.values():
+            yield from (gaps.calls, *gaps.checks.values())
 
     @property
     def made(self) -> BaselineOrigin:
@@ -147,12 +179,18 @@ class BaselineBuilder:
         if (by := row.graded_by or self._graded_by) and by not in self._origin.graded_by:
             self._origin.graded_by.append(by)
         target = targets.get(row.target) or targets.setdefault(row.target, TargetOutcomes())
+        if is_copy(row):
+            return
+        if row.status in UNCOVERED and not is_outage(row):
+            self._gaps(row).calls.append(case)
         if row.checks and (outcome := overall_outcome(row.checks)) != "error":
             target.overall.add(case, int(outcome == "pass"))
         for name, result in row.checks.items():
             errors = self._errors[row.target, name]
             if result.outcome == "error":
                 errors.append(case)
+                if not _excused(row):
+                    self._gaps(row).checks.setdefault(name, []).append(case)
             else:
                 _results(target.checks, name).add_result(case, result, errors)
         if row.status in UNANSWERED:
@@ -161,6 +199,14 @@ class BaselineBuilder:
         for name, judged in row.judge.items():
             if judged.score is not None:
                 _results(target.dimensions, name).add(case, judged.score)
+
+    def _gaps(self, row: Row) -> Gaps:
+        return self._origin.gaps.setdefault(row.target, Gaps())
+
+
+def _excused(row: Row) -> bool:
+    """Whether an outage, of the target's provider or the embeddings', explains a check's error."""
+    return is_outage(row) if row.status in UNCOVERED else bool(row.embedded and row.embedded.error)
 
 
 def _results(measures: dict[str, Outcomes], name: str) -> Outcomes:

@@ -9,7 +9,7 @@ import msgspec
 
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.records import read_records
-from calibrant.shared.rows import Row
+from calibrant.shared.rows import Count, Row
 from calibrant.shared.scorecard.baseline import Baseline, baseline_of
 from calibrant.shared.scorecard.run_hashes import grading_in
 
@@ -22,6 +22,10 @@ class _Heading(msgspec.Struct):
     """All that a baseline needs of scorecard.json."""
 
     format_version: Literal[1] = 1
+    run: str | None = None
+    answers_of: str | None = None
+    suite: str | None = None
+    suite_cases: Count = 0
     pass_score: int | None = None
     hashes: dict[str, str] = {}
     created_at: Any = None
@@ -39,7 +43,11 @@ def read_baseline(folder: Path) -> Baseline:
     baseline = baseline_of(name, read_rows(folder), judge, heading.pass_score, graded_by)
     if not baseline.cases:
         raise BadInput(Problem("there are no rows in it", str(path), remedy=_USE_OUT))
-    return baseline
+    return baseline.with_origin(
+        suite=heading.suite,
+        suite_cases=heading.suite_cases,
+        answers_of=heading.answers_of or heading.run,
+    )
 
 
 def started_at(folder: Path) -> datetime.datetime | None:

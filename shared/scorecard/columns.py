@@ -3,6 +3,7 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
 from typing import Literal
 
 from calibrant.shared.rows import CheckResult, Outcome, Row
@@ -124,17 +125,23 @@ class Column:
     def __init__(self) -> None:
         self._cases = array("I")
         self._passed, self._failed, self._errors = array("H"), array("H"), array("H")
+        # Those of the passes and failures that are copies, up to the last case that has one.
+        self._copies = {"pass": array("H"), "fail": array("H")}
         self._last = -1
         self._flaky: list[str] = []
         self._scores: _Scores | None = None
 
-    def add_result(self, number: int, case: str, result: CheckResult) -> None:
-        self.add(number, case, result.outcome)
+    def add_result(self, number: int, case: str, result: CheckResult, *, copy: bool) -> None:
+        self.add(number, case, result.outcome, copy=copy)
         if result.score is not None and result.outcome != "error":
             self._scores = self._scores or _Scores()
             self._scores.add(len(self._cases) - 1, result.score, result)
 
-    def add(self, number: int, case: str, outcome: Outcome) -> None:
+    def add(self, number: int, case: str, outcome: Outcome, *, copy: bool) -> None:
+        if copy and outcome != "error":
+            copies = self._copies[outcome]
+            copies.extend([0] * (len(self._cases) + (number != self._last) - len(copies)))
+            copies[-1] += 1
         if number != self._last:
             self._last = number
             self._cases.append(number)
@@ -145,15 +152,26 @@ class Column:
         self._passed[-1] += outcome == "pass"
         self._failed[-1] += outcome == "fail"
         self._errors[-1] += outcome == "error"
+        if copy:
+            return
         flaky = self._flaky
         if self._passed[-1] and self._failed[-1] and len(flaky) < LISTED and flaky[-1:] != [case]:
             flaky.append(case)
 
     def shares(self) -> Iterator[tuple[int, float, int]]:
-        """Each scored case's number, the share of its scored rows that passed, and their count."""
-        for case, passed, failed in zip(self._cases, self._passed, self._failed, strict=True):
+        """Each scored case's number, the share of its scored rows that passed, and its trials."""
+        columns = zip(self._cases, self._passed, self._failed, self._tries(), strict=True)
+        for case, passed, failed, tries in columns:
             if scored := passed + failed:
-                yield case, passed / scored, scored
+                yield case, passed / scored, max(sum(tries), 1)
+
+    def _tries(self) -> Iterator[tuple[int, int]]:
+        """Each case's passes and failures, without the copies."""
+        columns = zip_longest(self._passed, self._failed, *self._copies.values(), fillvalue=0)
+        return (
+            (passed - same_pass, failed - same_fail)
+            for passed, failed, same_pass, same_fail in columns
+        )
 
     def count(self, index: CaseIndex) -> tuple[Count, dict[SliceKey, Count]]:
         """Over all the cases, and over each tag and locale."""
@@ -171,7 +189,7 @@ class Column:
 
     def trials(self) -> Trials | None:
         """None unless some case was scored twice."""
-        counts = Counter(zip(self._passed, self._failed, strict=True))
+        counts = Counter(self._tries())
         most = max(map(sum, counts), default=0)
         if most < 2:
             return None

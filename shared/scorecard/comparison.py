@@ -2,10 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from msgspec.structs import replace
 
-from calibrant.shared.scorecard.baseline import Baseline, BaselineCase, Outcomes, TargetOutcomes
+from calibrant.shared.scorecard.baseline import (
+    Baseline,
+    BaselineCase,
+    Gaps,
+    Outcomes,
+    TargetOutcomes,
+)
 from calibrant.shared.scorecard.mean_pairing import paired_mean
 from calibrant.shared.scorecard.model import Comparison, Paired, Sides, TargetComparison
 from calibrant.shared.scorecard.pairing import CaseList, Pairing
@@ -14,6 +21,8 @@ from calibrant.shared.suite.judge import Design
 
 Tries = tuple[list[int], list[int]]
 """For each case of one side, how many of its rows passed and how many were scored."""
+Unscored = tuple[list[int], list[int]]
+"""For each side, the cases of the rows that are to count as failed."""
 
 
 def counterparts(
@@ -50,6 +59,9 @@ def compare(
         named=before.made.named,
         instead_of=before.made.instead_of,
         regraded=before.made.regraded,
+        baseline_suite=before.made.suite,
+        baseline_answers_of=before.made.answers_of,
+        baseline_left_out=matching.left_out,
         checks_differ=any(
             old.differs(new) for old in before.made.graded_by for new in after.made.graded_by
         ),
@@ -65,12 +77,16 @@ class _Matching:
         self._pass_score = next(mark for mark in marks if mark is not None)
         self.judge_changed = bool(before.judge and after.judge and before.judge != after.judge)
         self.added, self.removed, self.changed = CaseList(), CaseList(), CaseList()
+        self.left_out = max(before.made.suite_cases - len(before.cases), 0)
         self._same: list[tuple[int, int]] = []
+        self._unseen: list[int] = []
         positions = {case.id: position for position, case in enumerate(before.cases)}
         for new, case in enumerate(after.cases):
             old = positions.pop(case.id, None)
             if old is None:
                 self.added.add(case.id)
+                if self.left_out:
+                    self._unseen.append(new)
             elif self._is_edited(before.cases[old], case):
                 self.changed.add(case.id)
             else:
@@ -100,13 +116,33 @@ class _Matching:
             for name in old.dimensions
             if not self.judge_changed and (name in new.dimensions or self._after.judge)
         }
+        was, now = (
+            side.made.gaps.get(name, Gaps())
+            for side, name in ((self._before, old_name), (self._after, new_name))
+        )
+        worst_checks = {
+            name: self._check(
+                old.checks[name],
+                new.checks[name],
+                (was.checks.get(name, []), now.checks.get(name, [])),
+            )
+            for name in checks
+            if self._unseen or name in now.checks
+        }
+        worst_dimensions = {
+            name: self._dimension(old, new, name, (was.calls, now.calls))
+            for name in dimensions
+            if self._unseen or now.calls
+        }
         # To pass every check means something else once the checks are not the same.
         same_checks = old.checks.keys() == new.checks.keys()
         return TargetComparison(
             against=old_name,
             overall=self._check(old.overall, new.overall) if same_checks else None,
-            checks={name: paired for name, paired in checks.items() if paired},
-            dimensions={name: paired for name, paired in dimensions.items() if paired},
+            checks=_found(checks),
+            dimensions=_found(dimensions),
+            checks_at_worst=_found(worst_checks),
+            dimensions_at_worst=_found(worst_dimensions),
             check_cases=_sides(old.checks, new.checks),
             dimension_cases=_sides(old.dimensions, new.dimensions, old.unanswered, new.unanswered),
             means={name: paired for name, paired in means.items() if paired},
@@ -117,31 +153,48 @@ class _Matching:
             ),
         )
 
-    def _check(self, old: Outcomes, new: Outcomes) -> Paired | None:
-        return self._pair(_tries(self._before, old, 1), _tries(self._after, new, 1))
+    def _check(self, old: Outcomes, new: Outcomes, worst: Unscored | None = None) -> Paired | None:
+        was, now = worst or ([], [])
+        before, after = _tries(self._before, old, 1, was), _tries(self._after, new, 1, now)
+        return self._pair(before, after, self._unseen if worst else ())
 
-    def _dimension(self, old: TargetOutcomes, new: TargetOutcomes, name: str) -> Paired | None:
+    def _dimension(
+        self, old: TargetOutcomes, new: TargetOutcomes, name: str, worst: Unscored | None = None
+    ) -> Paired | None:
+        was, now = worst or ([], [])
         scores = new.dimensions.get(name, Outcomes())
         return self._pair(
-            _tries(self._before, old.dimensions[name], self._pass_score, old.unanswered),
-            _tries(self._after, scores, self._pass_score, new.unanswered),
+            _tries(self._before, old.dimensions[name], self._pass_score, old.unanswered + was),
+            _tries(self._after, scores, self._pass_score, new.unanswered + now),
+            self._unseen if worst else (),
         )
 
-    def _pair(self, before: Tries, after: Tries) -> Paired | None:
+    def _pair(self, before: Tries, after: Tries, unseen: Iterable[int]) -> Paired | None:
+        """The baseline is taken to have passed the `unseen` cases, as often as they were tried."""
         (old_passed, old_scored), (new_passed, new_scored) = before, after
+        found = chain(
+            (
+                (new, Table(old_passed[old], old_scored[old], new_passed[new], new_scored[new]))
+                for old, new in self._same
+            ),
+            (
+                (new, Table(new_scored[new], new_scored[new], new_passed[new], new_scored[new]))
+                for new in unseen
+            ),
+        )
         pairing, unpaired = Pairing(), 0
         tables: Counter[Table] = Counter()
         fallen: list[tuple[str, Table]] = []
-        for old, new in self._same:
-            if old_scored[old] and new_scored[new]:
+        for new, table in found:
+            was, now = table.tries_before, table.tries_after
+            if was and now:
                 case = self._after.cases[new]
-                shares = old_passed[old] / old_scored[old], new_passed[new] / new_scored[new]
-                pairing.add(*shares, max(old_scored[old], new_scored[new]), case.cluster, case.id)
-                table = Table(old_passed[old], old_scored[old], new_passed[new], new_scored[new])
+                shares = table.passed_before / was, table.passed_after / now
+                pairing.add(*shares, max(was, now), case.cluster, case.id)
                 tables[table] += 1
                 if shares[1] < shares[0]:
                     fallen.append((case.id, table))
-            elif old_scored[old] or new_scored[new]:
+            elif was or now:
                 unpaired += 1
         if (paired := pairing.paired(unpaired)) is None:
             return None
@@ -151,6 +204,10 @@ class _Matching:
                 cases.add(case_id)
         testable = sum(count for table, count in tables.items() if table.testable)
         return replace(paired, broken=cases.cases(), testable=testable)
+
+
+def _found(measures: Mapping[str, Paired | None]) -> dict[str, Paired]:
+    return {name: paired for name, paired in measures.items() if paired}
 
 
 def _sides(

@@ -42,17 +42,40 @@ class Bill:
         )
 
 
-def latency_of(milliseconds: Counter[int | None]) -> Latency | None:
-    """Percentiles by nearest rank, so each is the time that a real call took."""
-    if not (times := sorted(time for time in milliseconds if time is not None)):
-        return None
-    ranks = list(accumulate(milliseconds[time] for time in times))
-    p50, p95 = (times[bisect_left(ranks, math.ceil(ranks[-1] * p / 100))] for p in (50, 95))
-    worst = bisect_left(ranks, math.ceil(milliseconds.total() * 95 / 100))
-    return Latency(
-        p50_ms=p50,
-        p95_ms=p95,
-        rows=ranks[-1],
-        untimed=milliseconds[None],
-        p95_at_most_ms=times[worst] if worst < len(times) else None,
-    )
+class Timings:
+    def __init__(self) -> None:
+        self._times: Counter[int] = Counter()
+        self._retried: Counter[int] = Counter()
+        self._untimed = self._timed_out = 0
+
+    def add(self, milliseconds: int | None, *, answered: bool, timed_out: bool) -> None:
+        self._timed_out += timed_out
+        if answered and milliseconds is not None:
+            self._times[milliseconds] += 1
+            if timed_out:
+                self._retried[milliseconds] += 1
+        elif answered and not timed_out:
+            self._untimed += 1
+
+    def latency(self) -> Latency | None:
+        """A retry's time says nothing of how long the attempt that timed out would have taken."""
+        rows, sure = self._times.total(), self._times - self._retried
+        p50, p95 = (_percentile(self._times, rows, p) for p in (50, 95))
+        if p50 is None or p95 is None:
+            return None
+        return Latency(
+            p50_ms=p50,
+            p95_ms=p95,
+            rows=rows,
+            untimed=self._untimed,
+            timed_out=self._timed_out,
+            p95_at_most_ms=_percentile(sure, sure.total() + self._untimed + self._timed_out, 95),
+        )
+
+
+def _percentile(fastest: Counter[int], rows: int, percent: int) -> int | None:
+    """By nearest rank, so it is the time that a real call took. `None` if it is of the rest."""
+    times = sorted(fastest)
+    ranks = list(accumulate(fastest[time] for time in times))
+    place = bisect_left(ranks, math.ceil(rows * percent / 100))
+    return times[place] if place < len(times) else None

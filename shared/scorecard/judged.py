@@ -7,7 +7,7 @@ import msgspec
 
 from calibrant.shared.calibration.figures import Measurement
 from calibrant.shared.calibration.status import DimensionStanding
-from calibrant.shared.rows import UNANSWERED, Outcome, Row
+from calibrant.shared.rows import UNANSWERED, Outcome, Row, is_copy
 from calibrant.shared.scorecard.columns import Column, Count
 from calibrant.shared.scorecard.model import Corrected, JudgeRate, Trust
 from calibrant.shared.stats.rates import (
@@ -42,7 +42,7 @@ class DimensionTally:
             outcome = "pass" if judged.score >= self._pass_score else "fail"
             self._scores[judged.score] += 1
             self._members[(row.judged_by and row.judged_by.member) or 0] += 1
-        self.column.add(number, row.case, outcome)
+        self.column.add(number, row.case, outcome, copy=is_copy(row))
 
     def rate(self, count: Count) -> JudgeRate:
         judged = self._scores.total()

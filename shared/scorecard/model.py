@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from calibrant.shared.calibration.status import Standing
-from calibrant.shared.rows import Faults, Scale, Status, Usage
+from calibrant.shared.rows import Answerer, Faults, Scale, Status, Usage
 from calibrant.shared.stats.rates import Interval
 from calibrant.shared.suite.approval import Approval
 from calibrant.shared.suite.selection import CaseSelection
@@ -125,8 +125,10 @@ class Latency(ScorecardPart, frozen=True, kw_only=True):
     rows: int
     untimed: int = 0
     """Answers without a time: recorded without one, or asked while Calibrant was suspended."""
+    timed_out: int = 0
+    """Rows with an attempt that timed out, whether or not a later one answered."""
     p95_at_most_ms: int | None = None
-    """The p95 if those were the slowest of all. `None` if it would then be one of them."""
+    """The p95 if those two were the slowest of all. `None` if it would then be one of them."""
 
 
 class Cost(ScorecardPart, frozen=True, kw_only=True):
@@ -175,6 +177,12 @@ class TargetCard(ScorecardPart, frozen=True, kw_only=True):
     """Over all attempts and revisions."""
     answered_after_crash: int = 0
     """Rows whose answer came only after the agent had crashed on them."""
+    cached: dict[Answerer, int] = {}
+    """Answers that came from the response cache, by what had given them."""
+    copies: int = 0
+    """Rows that repeat another's recorded answer. They are no trials of their own."""
+    unused_answers: int = 0
+    """Recorded answers to repeats that the run does not have."""
     error_messages: tuple[ErrorMessage, ...] = ()
     """The most common first."""
     error_rows_omitted: int = 0
@@ -296,6 +304,9 @@ class TargetComparison(ScorecardPart, frozen=True, kw_only=True):
     """Of the checks that gave scores on both sides."""
     means_left_out: tuple[str, ...] = ()
     """The checks that gave scores on one side only."""
+    checks_at_worst: dict[str, Paired] = {}
+    """Had unscored rows failed, but for outages, and had the baseline passed what it left out."""
+    dimensions_at_worst: dict[str, Paired] = {}
 
 
 class Comparison(ScorecardPart, frozen=True, kw_only=True):
@@ -320,6 +331,11 @@ class Comparison(ScorecardPart, frozen=True, kw_only=True):
     """The checks had changed, so the baseline's answers were graded again."""
     checks_differ: bool = False
     """The two sides were graded by different checks, so a change may be theirs."""
+    baseline_suite: str | None = None
+    baseline_answers_of: str | None = None
+    """The run that first got the baseline's answers."""
+    baseline_left_out: int = 0
+    """How many of its suite's cases the baseline did not run. They count among the `added`."""
 
 
 class FleetFigures(ScorecardPart, frozen=True, kw_only=True):
@@ -342,6 +358,8 @@ class Scorecard(ScorecardPart, frozen=True, kw_only=True):
     format_version: Literal[1] = 1
     run: str
     revision: int = 1
+    answers_of: str | None = None
+    """For a regrade, the run that first got its answers."""
     created_at: datetime.datetime
     suite: str
     subject: str | None = None

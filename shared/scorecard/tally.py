@@ -49,6 +49,7 @@ class Tally:
         card = Scorecard(
             run=run.id,
             revision=run.revision,
+            answers_of=run.plan.answers_of,
             created_at=run.created_at,
             suite=run.plan.suite,
             subject=run.plan.subject,

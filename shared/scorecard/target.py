@@ -4,19 +4,22 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 from typing import get_args
 
+from calibrant.shared.caching import cached_from
 from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.rows import (
     ANSWERED,
     NO_FAULTS,
     UNCOVERED,
+    Answerer,
     Outcome,
     Row,
     Status,
     faults_of,
     few_fields,
+    is_copy,
 )
 from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
-from calibrant.shared.scorecard.costs import Bill, latency_of
+from calibrant.shared.scorecard.costs import Bill, Timings
 from calibrant.shared.scorecard.error_messages import ErrorMessages
 from calibrant.shared.scorecard.identical import CommonAnswers
 from calibrant.shared.scorecard.judged import DimensionTally
@@ -37,27 +40,30 @@ class TargetTally:
         self.failures_omitted = 0
         self.unknown_fields: tuple[str, ...] = ()
         self._errors = ErrorMessages()
-        self._price = suite.targets[name].price if name in suite.targets else None
+        self._target = suite.targets.get(name)
+        self._unused = (snapshot.unused_answers or {}).get(name, 0)
+        self._cached: Counter[Answerer] = Counter()
         self._guards = {check.label for check in suite.checks if check.guard}
         self._checks: defaultdict[str, Column] = defaultdict(Column)
         self._dimensions = _dimensions(snapshot) if judged else {}
         self._statuses: dict[Status, int] = dict.fromkeys(get_args(Status), 0)
-        self._latencies: Counter[int | None] = Counter()
+        self._timings = Timings()
         self._models: set[str] = set()
-        self._attempts = self._answered_after_crash = 0
+        self._attempts = self._answered_after_crash = self._copies = 0
         self._faults = NO_FAULTS
         self._bill, self._judge_bill = Bill(), Bill()
         self._embedding_bill = Bill() if suite.embeddings else None
 
     def add(self, number: int, row: Row) -> None:
-        self._add_call(row)
+        copy = is_copy(row)
+        self._add_call(row, copy=copy)
         for name, result in row.checks.items():
-            self._checks[name].add_result(number, row.case, result)
+            self._checks[name].add_result(number, row.case, result, copy=copy)
         for dimension in self._dimensions.values():
             dimension.add(number, row)
         outcome = overall_outcome(row.checks)
         if row.checks:
-            self.overall.add(number, row.case, outcome)
+            self.overall.add(number, row.case, outcome, copy=copy)
         if outcome != "pass":
             self._add_failure(row)
         if row.status in ANSWERED and not row.tool_calls:
@@ -81,30 +87,36 @@ class TargetTally:
             dimensions={name: d.rate(judged[name][0]) for name, d in self._dimensions.items()},
             tags={name: part for (kind, name), part in slices.items() if kind == "tags"},
             locales={name: part for (kind, name), part in slices.items() if kind == "locales"},
-            latency=latency_of(self._latencies),
+            latency=self._timings.latency(),
             attempts=self._attempts,
             faults=self._faults,
             answered_after_crash=self._answered_after_crash,
+            cached=dict(self._cached),
+            copies=self._copies,
+            unused_answers=self._unused,
             error_messages=messages,
             error_rows_omitted=other_errors,
             cost=cost,
             cost_per_pass_usd=_cost_per_pass(cost, rate),
-            price=self._price,
+            price=self._target.price if self._target else None,
             judge_cost=self._judge_bill.cost() if self._dimensions else None,
             embedding_cost=self._embedding_bill.cost() if self._embedding_bill else None,
         )
 
-    def _add_call(self, row: Row) -> None:
+    def _add_call(self, row: Row, *, copy: bool) -> None:
         answered = row.status not in UNCOVERED
         self._statuses[row.status] += 1
         self._attempts += row.attempts
         if (faults := faults_of(row)) is not NO_FAULTS:
-            self._faults += faults
+            self._faults += NO_FAULTS if copy else faults
             self._answered_after_crash += answered and faults.crashes > 0
         self._bill.add(row.cost_usd, row.usage, answered=answered, replayed=row.replayed)
-        if answered:
-            self._latencies[row.latency_ms] += 1
-        elif row.status != "cancelled":  # A warning says why those were stopped.
+        self._copies += copy
+        if source := cached_from(row, self._target):
+            self._cached[source] += 1
+        timed_out = faults.timeouts > 0 or row.status == "timeout"
+        self._timings.add(row.latency_ms, answered=answered, timed_out=timed_out)
+        if not answered and row.status != "cancelled":  # A warning says why those were stopped.
             self._errors.add(row)
         if row.unknown_fields and row.unknown_fields != self.unknown_fields:
             self.unknown_fields = few_fields((*self.unknown_fields, *row.unknown_fields)) or ()

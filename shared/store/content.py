@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection, Table, bindparam, select, update
 
 from calibrant.shared.cases import Case
@@ -111,7 +112,22 @@ class Content:
         """The answer to each (case, repeat): that repeat's own, or else the case's."""
         choices = [(_key(case, repeat), _key(case, None)) for case, repeat in wanted]
         found = await self._answers(recording, {key for keys in choices for key in keys})
-        return [found.get(own) or found.get(general) for own, general in choices]
+        given = [found.get(own) or found.get(general) for own, general in choices]
+        shared = [
+            (place, *wanted[place])
+            for place, (own, general) in enumerate(choices)
+            if own not in found and general in found
+        ]
+        # A case's answer is a trial in the first repeat that it serves, and a copy in the rest.
+        first = 0
+        while shared := [(place, case, n) for place, case, n in shared if n > first]:
+            taken = await self._answers(recording, {_key(case, first) for _, case, _ in shared})
+            for place, case, _ in shared:
+                if _key(case, first) not in taken:
+                    given[place] = replace(found[_key(case, None)], same_as_repeat=first)
+            shared = [entry for entry in shared if _key(entry[1], first) in taken]
+            first += 1
+        return given
 
     async def cached(self, keys: Iterable[str]) -> dict[str, Answer]:
         return await self._answers(CACHE, set(keys))

@@ -82,6 +82,12 @@ class Gate(Section, frozen=True, kw_only=True):
     max_crashes: Count | None = None
     lanes: dict[str, Lane] = {}
 
+    @property
+    def regression_rules(self) -> list[str]:
+        """The checks and dimensions that are held to a baseline."""
+        rules = (*self.checks.items(), *self.dimensions.items())
+        return [name for name, rule in rules if rule.needs_baseline]
+
     def __post_init__(self) -> None:
         ceiling = self.max_cost_usd
         if ceiling is not None and not (ceiling.is_finite() and ceiling >= 0):

@@ -70,6 +70,8 @@ class LoadedSuite:
     callables: Callables = NO_CALLABLES
     part: Part | None = None
     """The cases that a run is to take, where it is not to take them from the first."""
+    guests: tuple[str, ...] = ()
+    """Targets that were added to `spec` for one run."""
 
     @property
     def folder(self) -> Path:

@@ -20,6 +20,7 @@ from calibrant.shared.rows import (
     UNANSWERED,
     UNCOVERED,
     Answer,
+    Answerer,
     Count,
     Faults,
     Recorded,
@@ -52,6 +53,8 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     cost_usd: Decimal | None = None
     latency_ms: Annotated[float, msgspec.Meta(ge=0, le=_YEAR_MS)] | None = None
     faults: Faults | UnsetType = UNSET
+    cached_from: Answerer | UnsetType = UNSET
+    same_as_repeat: Count | UnsetType = UNSET
     unknown_fields: tuple[str, ...] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
@@ -60,7 +63,9 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
 
     def recorded(self) -> Recorded:
         output = self.output or ""
-        status = self.status or ("error" if self.error else "ok")
+        status = self.status or "ok"
+        if self.error and status == "ok":
+            status = "error"
         if status in ANSWERED:
             status = status_of(output, self.tool_calls, cut=status == "truncated")
         answer = Answer(
@@ -74,6 +79,8 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             latency_ms=None if self.latency_ms is None else round(self.latency_ms),
             replayed=True,
             faults=self.faults,
+            cached_from=self.cached_from,
+            same_as_repeat=self.same_as_repeat,
             unknown_fields=self.unknown_fields and few_fields(self.unknown_fields),
         )
         return Recorded(self.case.strip(), answer, self.repeat)

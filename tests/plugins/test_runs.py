@@ -50,14 +50,17 @@ def test_an_upgrade_regrades_the_baseline_and_empties_the_cache_but_keeps_pairs_
     cli("approve", "--by", "A test", expect=0)
     cli("run", "--out", "baseline", expect=0)
 
-    def again():
-        verdict = cli("run", "--baseline", "baseline", "--out", "out", "--json", expect=0).json
-        codes = [note["code"] for note in verdict["verdict"].get("notes", ())]
-        return codes, {row["replayed"] for row in cli.rows()}
+    def replayed():
+        cli("run", "--out", "out", expect=0)
+        return {row["replayed"] for row in cli.rows()}
 
-    assert again() == ([], {True})
+    def notes():
+        verdict = cli("run", "--baseline", "baseline", "--json", expect=0).json["verdict"]
+        return [note["code"] for note in verdict["notes"]]
+
+    assert (replayed(), notes()) == ({True}, [])
     site.upgrade("calibrant_example", "1.1")
-    assert again() == (["checks_changed"], {False})
+    assert (replayed(), notes()) == ({False}, ["checks_changed"])
     assert cli("validate", "--json").json["approved_by"] == "A test"
 
 

@@ -108,6 +108,15 @@ FEATURES = {
         status=0,
         shows=lambda run: run["scorecard"]["variants"]["agent.cold"]["against"] == "agent.plain",
     ),
+    "cached-answers": Feature(
+        suite={"cache": True},
+        before=("run --skill {suite}",),
+        status=0,
+        shows=lambda run: (
+            _codes(run["verdict"]["notes"]) == ["cached_answers"]
+            and all(row["cached_from"] for row in run["rows"])
+        ),
+    ),
     "crashes": Feature(
         suite={"targets": _program("false")},
         status=3,

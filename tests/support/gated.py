@@ -53,6 +53,11 @@ class Project:
         """An answer to give, or `crash` or `hang`; with ` once`, only on the first attempt."""
         (self.folder / "habits.json").write_text(json.dumps({str(n): habit for n in numbers}))
 
+    def meet_afresh(self):
+        """What the agent does only once, it will do again."""
+        for mark in self.folder.glob("* once on *"):
+            mark.unlink()
+
     def scorecard(self, *command, expect):
         return self.cli(*command, "--json", expect=expect).json
 

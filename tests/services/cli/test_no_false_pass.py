@@ -1,4 +1,4 @@
-"""A clearly worse agent never passes a lane with a named baseline, whatever is tried on it."""
+"""A clearly worse agent never passes against the released one, whatever is tried on it."""
 
 import random
 
@@ -28,11 +28,11 @@ class Tinkerer:
     def __init__(self, cli, seed):
         self.cli, self.random = cli, random.Random(seed)
         choose = self.random.choice
-        gate = RELEASE | {"min_coverage": choose([1, 1, 0.9])}
+        gate = RELEASE | {"min_coverage": choose([1, 1, 0.9]), "targets": ["agent"]}
         self.project = Project(cli, gate, COUNT, cache=choose([False, True]))
         self.project.edit_cases(range(COUNT), lambda _: {"tags": ["core"]})
         self.project.edit(checks=[choose(CHECKS), {"kind": "regex", "pattern": "."}])
-        self.project.release()
+        self.released = self.project.release()
         cli("run", "--lane", "release", expect=0)
         self.worse = {f"q{n}" for n in self.random.sample(range(COUNT), COUNT // 2)}
         self.project.behave(choose(HABITS), [int(question[1:]) for question in self.worse])
@@ -40,6 +40,7 @@ class Tinkerer:
 
     def step(self):
         moves = [self.edit_cases, self.edit_cases, self.drop_cases, self.edit_check, self.run]
+        moves += [self.name_another_target]
         if self.runs:
             moves += [self.run, self.resume, self.resume, self.regrade, self.regrade, self.gate]
         self.random.choice(moves)()
@@ -63,11 +64,17 @@ class Tinkerer:
     def edit_check(self):
         self.project.edit(checks=[self.random.choice(CHECKS), *self.project.sections["checks"][1:]])
 
+    def name_another_target(self):
+        """One that is as bad as the agent has become."""
+        agent = self.project.sections["targets"]["agent"]
+        self.project.edit(targets={"agent": agent, "weak": agent})
+        if self.command("run", "--target", "weak"):
+            self.cli("baseline", "set", "main", "latest", expect=2)
+
     def run(self):
-        # A new run meets the agent afresh, with its habits as they were.
-        for mark in self.project.folder.glob("* once on *"):
-            mark.unlink()
+        self.project.meet_afresh()
         extras = [("--limit", 5), ("--repeats", 2), ("--no-judge",), ("--out", "main")]
+        extras += [("--cache",)]
         self.command("run", *self.options(*extras), *self.random.choice([(), self.selection()]))
 
     def selection(self):
@@ -95,6 +102,8 @@ class Tinkerer:
     def options(self, *extras):
         baseline = self.random.choice(["main", "latest", *self.runs])
         offered = [(0.7, ("--lane", "release")), (0.4, ("--baseline", baseline))]
+        if self.random.random() < 0.3:
+            offered = [(1, ("--baseline", self.released))]
         offered += [(0.2, extra) for extra in extras]
         return [word for odds, words in offered if self.random.random() < odds for word in words]
 
@@ -103,13 +112,14 @@ class Tinkerer:
         done = self.cli(*words, "--json")
         assert done.code in (0, 1, 2, 3), (self.tried, done.err)
         if done.code == 2:
-            return
+            return None
         verdict = done.json if words[0] == "gate" else done.json["verdict"]
         if verdict["run"] and verdict["run"] not in self.runs:
             self.runs.append(verdict["run"])
-        if verdict["lane"] == "release":
+        if verdict["lane"] == "release" or self.released in words:
             self.verdicts += 1
             assert done.code != 0, self.tried
+        return verdict
 
 
 @pytest.mark.parametrize(
