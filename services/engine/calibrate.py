@@ -9,17 +9,17 @@ from calibrant.services.engine.core import Engine
 from calibrant.services.engine.runs import execute
 from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
-from calibrant.shared.calibration.labels import suite_labels
 from calibrant.shared.calibration.lock import read_lock
 from calibrant.shared.calibration.measure import Item, spread
-from calibrant.shared.calibration.references import read_references
-from calibrant.shared.calibration.samples import RUN, label_warnings, sample_of
+from calibrant.shared.calibration.references import Reference, read_references
+from calibrant.shared.calibration.samples import label_warnings
 from calibrant.shared.calibration.status import read_standing
 from calibrant.shared.calibration.trial import (
     Exhibit,
     design_of,
     labelled_exhibits,
     may_judge,
+    represent_run,
     run_exhibit,
     trial_items,
     trial_suite,
@@ -66,7 +66,7 @@ async def calibrate(
         message = f"the agreement design {'differs from its lock' if held else 'has no lock'}"
         raise BadInput(Problem(message, remedy="Run `calibrant lock` before --commit."))
 
-    assessment = await _measure_chain(engine, suite, judge, run_id, repeats)
+    assessment = await _measure_chain(engine, suite, judge, references, run_id, repeats)
     if assessment.outages:
         return assessment
     measured = assessment.entries(standing.chain, references, held)
@@ -75,13 +75,16 @@ async def calibrate(
 
 
 async def _measure_chain(
-    engine: Engine, suite: LoadedSuite, judge: Judge, run_id: str | None, repeats: int
+    engine: Engine,
+    suite: LoadedSuite,
+    judge: Judge,
+    references: dict[str, Reference],
+    run_id: str | None,
+    repeats: int,
 ) -> Assessment:
     """Measure every dimension that has a reference. Raises `BadInput` if none has."""
     _check_members(suite, judge)
     labelled = labelled_exhibits(suite, judge)
-    labels = suite_labels(suite)
-    samples = {n: RUN if d.floor else sample_of(labels, n) for n, d in judge.dimensions.items()}
     for warning in label_warnings(suite, judge):
         engine.observer.note(f"warning: {warning}")
     answered = await _run_exhibits(engine.store, run_id, suite, judge) if run_id else []
@@ -100,7 +103,10 @@ async def _measure_chain(
             Problem(f"cannot be measured: {why}", field=n) for n, why in unmeasured.items()
         )
     first, *fallbacks = (
-        {name: _assess(trial, judge, name, repeats, samples[name]) for name in measured}
+        {
+            name: _assess(trial, judge, name, repeats, references[name], answered)
+            for name in measured
+        }
         for trial in trials
     )
     return Assessment(
@@ -175,10 +181,19 @@ async def _try(
     return trial
 
 
-def _assess(trial: _Trial, judge: Judge, name: str, repeats: int, sample: str) -> Assessed:
+def _assess(
+    trial: _Trial,
+    judge: Judge,
+    name: str,
+    repeats: int,
+    reference: Reference,
+    answered: list[Exhibit],
+) -> Assessed:
     design = design_of(judge, name)
     varies = spread(trial.repeated[name], design, repeats)
-    return assess(trial.model, trial.items[name], design, judge.locales, varies, sample)
+    items = trial.items[name]
+    represented = reference.represented or represent_run(answered, items)
+    return assess(trial.model, items, design, judge.locales, varies, reference.sample, represented)
 
 
 def _why_not(floor: str | None, run_id: str | None) -> str:

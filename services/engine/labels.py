@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from calibrant.services.engine.core import Engine
-from calibrant.shared.calibration.cells import RUBRIC, how_to_score, normal_name
-from calibrant.shared.calibration.draws import Sampler
+from calibrant.shared.calibration.cells import how_to_score, normal_name
+from calibrant.shared.calibration.draws import Draw, Sampler, read_draws, write_draws
 from calibrant.shared.calibration.labels import (
     Label,
     labels_path,
@@ -16,14 +16,16 @@ from calibrant.shared.calibration.labels import (
     write_labels,
 )
 from calibrant.shared.calibration.merging import merge_labels
+from calibrant.shared.calibration.representation import describe_gaps, represent
+from calibrant.shared.calibration.returns import take_back
 from calibrant.shared.calibration.samples import (
     UNWEIGHTED_SHEET,
     WEIGHTED,
     describe_sample,
     sample_of,
 )
-from calibrant.shared.calibration.sheet import headings, write_sheet
-from calibrant.shared.calibration.weighing import Gap, strata_of, weigh
+from calibrant.shared.calibration.sheet import headings, rubric, write_sheet
+from calibrant.shared.calibration.weighing import weigh
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt, suggest
 from calibrant.shared.phrasing import counted
@@ -42,7 +44,15 @@ async def draw_sheet(
         remedy = "Add a `judge:` section with `dimensions`, and run the suite again."
         raise BadInput(Problem(f"run {run.id} has no rubric to label by", remedy=remedy))
     names = _columns(judge, dimensions)
-    held = [label for label in _held(engine, snapshot, suite) if any(map(label.has, names))]
+    suite = suite or _suite_of(engine, snapshot)
+    held = [each for each in suite_labels(suite) if any(map(each.has, names))] if suite else []
+    if suite and (today := suite.spec.judge):
+        kept = (name for name in names if name in today.dimensions)
+        if changed := [name for name in kept if rubric(today, name) != rubric(judge, name)]:
+            engine.observer.note(
+                f"warning: {', '.join(changed)}: the sheet has the run's rubric and scale, which "
+                "are no longer the suite's. Run the suite again, and export from that run."
+            )
     sampler = Sampler(judge, size, held)
     rows = store.rows.stream(run)
     row = await anext(rows, None)
@@ -50,8 +60,6 @@ async def draw_sheet(
         while row and row.case == case.id:
             sampler.add(case, row)
             row = await anext(rows, None)
-    if sampler.too_long:
-        engine.observer.note(f"Left out {sampler.too_long} answers too long for a cell.")
     if sampler.labelled:
         engine.observer.note(f"Left out {counted(sampler.labelled, 'answer')} already labelled.")
     labels, draw = sampler.draw()
@@ -59,6 +67,10 @@ async def draw_sheet(
         message = f"run {run.id} has no answer {'left ' if sampler.labelled else ''}to label"
         raise BadInput(Problem(message, remedy="Name another run."))
     await store.draws.add(draw)
+    if long := sum(len(stratum.drawn) for stratum in draw.strata if stratum.kind.long):
+        engine.observer.note(
+            f"Too long for a cell, and continued in `output.2` and on: {counted(long, 'answer')}."
+        )
     engine.observer.note(f"{len(labels)} answers, to score {how_to_score(judge.agreement)}.")
     return write_sheet(labels, judge, names)
 
@@ -75,32 +87,28 @@ async def import_sheet(
 ) -> str:
     """Add the file's labels to the suite's, and say what that changed."""
     rows, columns = read_labels(file, judge), headings(file)
-    scored = [
-        (line, replace(label, labelled_by=label.labelled_by or by))
-        for line, label in rows
-        if label.labels
-    ]
-    if not scored:
+    if not any(label.labels for _, label in rows):
         remedy = f"Give scores under {', '.join(judge.dimensions)}."
         raise BadInput(Problem("no row has a score", str(file), remedy=remedy))
     held, path = suite_labels(suite), labels_path(suite)
-    merged = merge_labels(held, scored, file, judge, replace=overrule)
-
-    draws = await engine.store.draws.all() if any(label.from_sheet for _, label in scored) else []
-    strata = strata_of([label for _, label in rows], draws)
-    # Only a sheet that had its draw recorded has the rubric on it.
-    if weighted and any(name.startswith(RUBRIC) for name in columns):
-        # Rows that people add have ids of their own. If all do, the sheet's were overwritten.
-        drawn = [(n, label) for n, label in scored if label.from_sheet] or scored
-        _require_record(file, [(n, label) for n, label in drawn if label.id not in strata], held)
-    merged, gaps = weigh(merged, draws, strata)
+    # Another suite's labels bring the records of their sheets with them.
+    sent = [*await engine.store.draws.all(), *read_draws(file)]
+    back = take_back(file, rows, judge, held, back=read_draws(path), sent=sent, weighted=weighted)
+    scored = [(n, replace(label, labelled_by=label.labelled_by or by)) for n, label in back.rows]
+    merged = weigh(merge_labels(held, scored, file, judge, replace=overrule), back.draws)
     write_labels(path, merged)
+    write_draws(path, back.draws)
 
+    if back.reworded:
+        engine.observer.note(
+            f"warning: {', '.join(back.reworded)}: the description or anchors have changed since "
+            "this sheet was made. Check that its scores still apply, or label a new sheet."
+        )
     if "weight" in columns - set(map(normal_name, judge.dimensions)):
         engine.observer.note(
             "warning: a table's `weight` column is kept in `note`. Give weights in JSONL or YAML."
         )
-    _describe(engine, merged, judge, gaps)
+    _describe(engine, merged, judge, back.draws)
     updated = sum(_scores(old) != _scores(new) for old, new in zip(held, merged, strict=False))
     return (
         f"{path}: {len(merged) - len(held)} added, {updated} updated, {len(merged)} in all; "
@@ -117,35 +125,19 @@ def _columns(judge: Judge, asked: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(asked or labelled or judge.dimensions))
 
 
-def _held(engine: Engine, snapshot: Snapshot, suite: LoadedSuite | None) -> list[Label]:
+def _suite_of(engine: Engine, snapshot: Snapshot) -> LoadedSuite | None:
     """A run can outlive its suite's folder, or have been made on another machine."""
     try:
-        suite = suite or load_suite(Path(snapshot.folder, snapshot.file))
+        return load_suite(Path(snapshot.folder, snapshot.file))
     except BadInput as error:
         engine.observer.note(f"warning: the run's suite cannot be read: {error.problems[0]}")
         engine.observer.note(
             "So the sheet may repeat answers that are labelled. Name the suite with --suite."
         )
-        return []
-    return suite_labels(suite)
+        return None
 
 
-def _require_record(file: Path, rows: Sequence[tuple[int, Label]], held: Sequence[Label]) -> None:
-    weighed = {(label.id, name) for label in held for name in label.labels if label.weight_on(name)}
-    if lost := [n for n, label in rows if {(label.id, d) for d in label.labels} - weighed]:
-        message = (
-            f"the store has no record of drawing {counted(len(lost), 'row')} of this sheet, "
-            "and without weights they would flatter the judge"
-        )
-        remedy = (
-            "Import it, with its ids as they were, in the folder or with the "
-            "CALIBRANT_DATABASE_URL that exported it. "
-            "To keep the labels without weights, pass --unweighted."
-        )
-        raise BadInput(Problem(message, str(file), lost[0], remedy=remedy))
-
-
-def _describe(engine: Engine, labels: Sequence[Label], judge: Judge, gaps: dict[str, Gap]) -> None:
+def _describe(engine: Engine, labels: Sequence[Label], judge: Judge, draws: Sequence[Draw]) -> None:
     used = [name for name in judge.dimensions if any(label.has(name) for label in labels)]
     samples = {name: sample_of(labels, name) for name in used}
     for sample in dict.fromkeys(samples.values()):
@@ -154,15 +146,11 @@ def _describe(engine: Engine, labels: Sequence[Label], judge: Judge, gaps: dict[
             engine.observer.note(
                 f"{'warning: ' * (sample == UNWEIGHTED_SHEET)}{names}: {describe_sample(sample)}"
             )
-    for name in filter(gaps.__contains__, used):
-        if rows := gaps[name].covered:
+    for name in used:
+        if gaps := represent(labels, draws, name).gaps:
             engine.observer.note(
-                f"{name}: similar labels stand for {counted(rows, 'answer')} of kinds with none."
-            )
-        if rows := gaps[name].left_out:
-            engine.observer.note(
-                f"warning: {name}: the figures leave out {counted(rows, 'answer')}, as no label "
-                "is in the class that the judge gave them. Label more of the sheet."
+                f"warning: {name}: no label stands for {describe_gaps(gaps)}. They will count "
+                "against the judge until more rows are scored."
             )
 
 

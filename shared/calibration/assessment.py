@@ -9,6 +9,7 @@ from calibrant.shared.calibration.lock import Lock
 from calibrant.shared.calibration.measure import Item, disagreements, measure
 from calibrant.shared.calibration.record import Entry
 from calibrant.shared.calibration.references import Reference
+from calibrant.shared.calibration.representation import Representation
 from calibrant.shared.calibration.samples import UNWEIGHTED, describe_sample
 from calibrant.shared.calibration.shortfalls import Shortfall, shortfalls
 from calibrant.shared.suite.judge import Design
@@ -71,8 +72,9 @@ def assess(
     locales: Sequence[str],
     spread: Spread | None = None,
     sample: str = UNWEIGHTED,
+    represented: Representation | None = None,
 ) -> Assessed:
-    figures = measure(items, design)
+    figures = measure(items, design, represented)
     return Assessed(
         **msgspec.structs.asdict(figures),
         model=model,

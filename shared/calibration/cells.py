@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from itertools import count, takewhile
 from typing import Any
 
 import msgspec
@@ -18,7 +19,10 @@ REMARKS = ("labelled_by", "note")
 FIELDS = (*CONTEXT, *REMARKS)
 RUBRIC = "rubric."
 """Starts the name of a column that tells the labeller how to score a dimension."""
+LONGEST_CELL = 32_000
+"""Excel breaks up a row that has a cell of more than 32,767 characters."""
 
+_CONTINUED = "…"
 _STRUCTURED = frozenset({"input", "expected", "claims", "tool_calls"})
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # Spreadsheets respell what looks like a number, a date, a time or a truth value.
@@ -50,6 +54,25 @@ def from_cell(field: str, text: str) -> Any:
     return text if field in ("input", "expected", "output") else text.strip()
 
 
+def in_pieces(text: str) -> list[str]:
+    """A cell's text in as many cells as it takes. The mark keeps each from reading as a formula."""
+    # A spreadsheet counts an emoji as two characters.
+    step = LONGEST_CELL if max(text, default="") <= "\uffff" else LONGEST_CELL // 2
+    return [text[:step], *(_CONTINUED + text[n : n + step] for n in range(step, len(text), step))]
+
+
+def piece_column(field: str, place: int) -> str:
+    return f"{field}.{place + 1}" if place else field
+
+
+def _joined(row: dict[str, str]) -> dict[str, str]:
+    row = dict(row)
+    for field in row.keys() & CONTEXT:
+        for column in takewhile(row.__contains__, (piece_column(field, n) for n in count(1))):
+            row[field] += row.pop(column).removeprefix(_CONTINUED)
+    return row
+
+
 def score_column(dimension: str) -> str:
     return f"labels.{dimension}" if normal_name(dimension) in FIELDS else cell(dimension)
 
@@ -79,7 +102,7 @@ def label_record(row: dict[str, str], judge: Judge, misfits: list[Misfit]) -> di
     names = {normal_name(name): name for name in judge.dimensions}
     record: dict[str, Any] = {"labels": {}}
     remarks = []
-    for column, text in row.items():
+    for column, text in _joined(row).items():
         heading = normal_name(uncell(column))
         if not text.strip() and column != "output":
             continue

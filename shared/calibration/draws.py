@@ -1,24 +1,26 @@
 """Drawing answers to label from a run, and the record of how likely each was to be drawn."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
+from pathlib import Path
 
 import msgspec
 
+from calibrant.shared.calibration.cells import LONGEST_CELL
 from calibrant.shared.calibration.labels import Label
-from calibrant.shared.calibration.stored import FORMAT_VERSION
+from calibrant.shared.calibration.sheet import rubric
+from calibrant.shared.calibration.stored import FORMAT_VERSION, read_stored, write_stored
 from calibrant.shared.cases import Case
+from calibrant.shared.checks.expected import text_of
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import ANSWERED, Row
 from calibrant.shared.suite.judge import Judge
 
-LONGEST_CELL = 32_000
-"""Excel breaks up a row that has a cell of more than 32,767 characters."""
 
-
-class Kind(msgspec.Struct, frozen=True, order=True):
+class Kind(msgspec.Struct, frozen=True, order=True, omit_defaults=True):
     """What the answers of one stratum have in common."""
 
     locale: str
@@ -26,9 +28,12 @@ class Kind(msgspec.Struct, frozen=True, order=True):
     """The class that the judge gave on each dimension that it scored."""
     passed: bool
     target: str
+    """The first that gave the answer."""
+    long: bool = False
+    """Too long for one cell, and so likelier to be passed over by people and by judges."""
 
 
-class Stratum(msgspec.Struct, frozen=True):
+class Stratum(msgspec.Struct, frozen=True, omit_defaults=True):
     """`drawn` and `labelled` give, for each label's id, how many of the rows hold its answer."""
 
     kind: Kind
@@ -36,6 +41,10 @@ class Stratum(msgspec.Struct, frozen=True):
     drawn: dict[str, int]
     labelled: dict[str, int]
     """Answers that had a label already, and so were not drawn from."""
+    targets: dict[str, int] = {}
+    """The rows by target."""
+    shared: dict[str, dict[str, int]] = {}
+    """The same for each of those answers that several targets gave."""
 
 
 class Draw(msgspec.Struct, frozen=True, kw_only=True):
@@ -45,24 +54,76 @@ class Draw(msgspec.Struct, frozen=True, kw_only=True):
     population: str
     """The same for all runs with the same answers in the same strata."""
     strata: tuple[Stratum, ...]
+    contents: dict[str, str] = {}
+    """By id, the `content_mark` of each row of the sheet."""
+    rubrics: dict[str, str] = {}
+    """What labellers were told, by dimension."""
+    reached: dict[str, tuple[str, ...]] = {}
+    """Once it is back: by dimension, the rows that labellers came to, scored or skipped."""
 
     @property
     def ids(self) -> set[str]:
         return {name for stratum in self.strata for name in stratum.drawn}
+
+    @property
+    def rows(self) -> list[str]:
+        """The ids in the order of the sheet."""
+        return sorted(self.ids, key=digest)
+
+
+class _File(msgspec.Struct, frozen=True):
+    format_version: int
+    draws: Sequence[Draw]
+
+
+def draws_path(labels: Path) -> Path:
+    """The records of the sheets that came back are kept beside the labels, and travel with them."""
+    return labels.with_suffix(".draws.json")
+
+
+def read_draws(labels: Path) -> list[Draw]:
+    file = read_stored(draws_path(labels), _File)
+    return list(file.draws) if file else []
+
+
+def write_draws(labels: Path, draws: Sequence[Draw]) -> None:
+    if draws or draws_path(labels).exists():
+        write_stored(draws_path(labels), _File(FORMAT_VERSION, draws))
+
+
+def content_mark(label: Label) -> str:
+    """Tells one exchange from another, whatever saving a sheet did to its spaces and accents."""
+    texts = (text_of(part) for part in (label.input, label.output, label.tool_calls))
+    return digest(["".join(unicodedata.normalize("NFKC", text).split()) for text in texts])[:12]
 
 
 @dataclass
 class _Answer:
     label: Label
     kind: Kind
-    copies: int = 0
+    copies: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
 class _Pool:
-    rows: int = 0
+    targets: Counter[str] = field(default_factory=Counter)
     candidates: dict[str, _Answer] = field(default_factory=dict)
     labelled: list[_Answer] = field(default_factory=list)
+
+    @property
+    def rows(self) -> int:
+        return self.targets.total()
+
+    def stratum(self, kind: Kind, sheet: Sequence[_Answer]) -> Stratum:
+        drawn, labelled = _copies([a for a in sheet if a.kind == kind]), _copies(self.labelled)
+        return Stratum(
+            kind,
+            self.rows,
+            {name: copies.total() for name, copies in drawn.items()},
+            {name: copies.total() for name, copies in labelled.items()},
+            dict(self.targets),
+            {name: dict(by) for name, by in (drawn | labelled).items() if set(by) != {kind.target}},
+        )
 
 
 class Sampler:
@@ -75,6 +136,7 @@ class Sampler:
 
     def __init__(self, judge: Judge, size: int, held: Sequence[Label] = ()) -> None:
         self._design = judge.agreement
+        self._rubrics = {name: rubric(judge, name) for name in judge.dimensions}
         self._size = size
         self._held = {label.id for label in held}
         self._by_content = defaultdict(list)
@@ -87,13 +149,9 @@ class Sampler:
         self._case: str | None = None
         self._answers: dict[str, _Answer] = {}
         self._population = ""
-        self.too_long = 0
 
     def add(self, case: Case, row: Row) -> None:
         if row.status not in ANSWERED:
-            return
-        if len(row.output) > LONGEST_CELL:
-            self.too_long += 1
             return
         if row.case != self._case:
             self._case, self._answers = row.case, {}
@@ -102,8 +160,8 @@ class Sampler:
         if key not in self._answers:
             self._answers[key] = self._offer(key, _blank_label(case, row, key), self._kind(row))
         answer = self._answers[key]
-        answer.copies += 1
-        self._pools[answer.kind].rows += 1
+        answer.copies[row.target] += 1
+        self._pools[answer.kind].targets[row.target] += 1
         self._population = digest([self._population, key, answer.kind])
 
     @property
@@ -116,17 +174,13 @@ class Sampler:
         locales = sorted({kind.locale for kind in self._pools})
         in_turn = chain.from_iterable(zip_longest(*map(self._in_order, locales)))
         drawn = list(islice(filter(None, in_turn), self._size))
-        strata = tuple(
-            Stratum(
-                kind,
-                pool.rows,
-                _copies([answer for answer in drawn if answer.kind == kind]),
-                _copies(pool.labelled),
-            )
-            for kind, pool in sorted(self._pools.items())
-        )
         labels = sorted((answer.label for answer in drawn), key=lambda label: digest(label.id))
-        return labels, Draw(population=self._population, strata=strata)
+        return labels, Draw(
+            population=self._population,
+            strata=tuple(pool.stratum(kind, drawn) for kind, pool in sorted(self._pools.items())),
+            contents={label.id: content_mark(label) for label in labels},
+            rubrics=self._rubrics,
+        )
 
     def _kind(self, row: Row) -> Kind:
         classes = (
@@ -135,7 +189,8 @@ class Sampler:
             if given.score is not None
         )
         passed = all(result.outcome == "pass" for result in row.checks.values())
-        return Kind(row.locale or "", tuple(classes), passed, row.target)
+        long = len(row.output) > LONGEST_CELL
+        return Kind(row.locale or "", tuple(classes), passed, row.target, long)
 
     def _offer(self, key: str, label: Label, kind: Kind) -> _Answer:
         pool = self._pools[kind]
@@ -158,13 +213,14 @@ class Sampler:
     def _in_order(self, locale: str) -> Iterator[_Answer]:
         """The kinds take turns. Many rare ones must not crowd out a common one, whose few labels
         would then decide everything, so each has at least half the turns that its size is worth.
+        One that has a label already sits out a turn, so that a further sheet reaches the others.
         """
         pools = {kind: pool for kind, pool in self._pools.items() if kind.locale == locale}
         rows = sum(pool.rows for pool in pools.values())
         turns = (
             ((place + 0.5) / max(1 / len(pools), pool.rows / rows / 2), -pool.rows, kind, key)
             for kind, pool in pools.items()
-            for place, key in enumerate(sorted(pool.candidates))
+            for place, key in enumerate(sorted(pool.candidates), bool(pool.labelled))
         )
         return (pools[kind].candidates[key] for _, _, kind, key in sorted(turns))
 
@@ -188,8 +244,8 @@ def _content(label: Label) -> str:
     return digest([label.input, label.output.split(), label.tool_calls])
 
 
-def _copies(answers: Sequence[_Answer]) -> dict[str, int]:
-    copies: Counter[str] = Counter()
+def _copies(answers: Sequence[_Answer]) -> dict[str, Counter[str]]:
+    copies: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for answer in answers:
         copies[answer.label.id] += answer.copies
-    return dict(copies)
+    return copies

@@ -39,6 +39,25 @@ class Spread(msgspec.Struct, frozen=True):
     """The share of items that did not land in the same bin every time."""
 
 
+class Sheets(msgspec.Struct, frozen=True):
+    """The sheets that the labels came on."""
+
+    rows: int
+    blank: int
+    unrecorded: int
+    """Labels that were drawn on a sheet whose record is missing."""
+
+
+class Unlabelled(msgspec.Struct, frozen=True):
+    """The answers that were drawn from, but that no label stands for."""
+
+    share: float
+    which: str
+    kappa: float | None
+    lower_bound: float | None
+    """`worst_kappa` and its bound, if the judge were wrong on them all."""
+
+
 class AgreementFigures(msgspec.Struct, frozen=True, kw_only=True):
     """Agreement with the reference. Classes are the design's bins, lowest first.
 
@@ -76,6 +95,12 @@ class AgreementFigures(msgspec.Struct, frozen=True, kw_only=True):
     weighted: Weighted | msgspec.UnsetType = msgspec.UNSET
     """Absent without weights, so that it changes the hash of no other calibration."""
     locales: dict[str, "AgreementFigures"] = {}
+    sheets: Sheets | msgspec.UnsetType = msgspec.UNSET
+    unlabelled: Unlabelled | msgspec.UnsetType = msgspec.UNSET
+    targets: "dict[str, AgreementFigures] | msgspec.UnsetType" = msgspec.UNSET
+    """Where it is known whose answers the items are."""
+    others: Weighted | msgspec.UnsetType = msgspec.UNSET
+    """In one target's figures: those of all the other targets together."""
 
 
 class Measurement(AgreementFigures, frozen=True, kw_only=True):

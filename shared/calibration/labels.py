@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from calibrant.shared.suite.loading import LoadedSuite
 
 DEFAULT_LABELS_FILE = "labels.jsonl"
+UNKNOWN_STRATUM = "unknown"
+"""Of a label that came from a sheet, but under another id."""
 
 _SHEET_ID = re.compile(r"#[0-9a-f]{8}$")
 _LIGHTEST, _HEAVIEST = 1e-6, 1e12
@@ -51,7 +53,7 @@ class Label(
 
     @property
     def from_sheet(self) -> bool:
-        return bool(_SHEET_ID.search(self.id))
+        return bool(_SHEET_ID.search(self.id)) or self.stratum == UNKNOWN_STRATUM
 
     def has(self, dimension: str) -> bool:
         return dimension in self.labels

@@ -8,9 +8,17 @@ from statistics import fmean
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
-from calibrant.shared.calibration.figures import AgreementFigures, Passes, Spread, Weighted
-from calibrant.shared.stats.kappa import kappa, penalties, standard_error, worst_columns
+from calibrant.shared.calibration.figures import (
+    AgreementFigures,
+    Passes,
+    Spread,
+    Unlabelled,
+    Weighted,
+)
+from calibrant.shared.calibration.representation import Gap, Part, Representation, describe_gaps
+from calibrant.shared.stats.kappa import Table, kappa, penalties, standard_error, worst_columns
 from calibrant.shared.stats.kappa_bounds import Cell, LabelSample
 from calibrant.shared.stats.weighted import Ranged, typical_weight, weighted_share
 from calibrant.shared.suite.judge import Design
@@ -37,14 +45,26 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         return self.weight or 1
 
 
-def measure(items: Sequence[Item], design: Design) -> AgreementFigures:
-    """The figures of all the items, and of each locale's."""
+def measure(
+    items: Sequence[Item], design: Design, represented: Representation | None = None
+) -> AgreementFigures:
+    """The figures of all the items, of each locale's, and of each target's."""
+    known = represented or Representation()
     by_locale = defaultdict(list)
     for item in items:
         if item.locale:
             by_locale[item.locale].append(item)
-    locales = {name: _figures(by_locale[name], design) for name in sorted(by_locale)}
-    return msgspec.structs.replace(_figures(items, design), locales=locales)
+    locales = {
+        name: _allowing_for([gap for gap in known.gaps if gap.locale == name], own, known, design)
+        for name, own in sorted(by_locale.items())
+    }
+    names = sorted({part.target for part in known.parts} | {gap.target for gap in known.gaps})
+    return replace(
+        _allowing_for(known.gaps, items, known, design),
+        locales=locales,
+        sheets=known.sheets or msgspec.UNSET,
+        targets={name: _of_target(name, items, known, design) for name in names} or msgspec.UNSET,
+    )
 
 
 def spread(scores: Iterable[Sequence[float | None]], design: Design, repeats: int) -> Spread | None:
@@ -72,18 +92,98 @@ def disagreements(items: Iterable[Item], design: Design) -> list[Item]:
     return sorted(missed, key=lambda item: (-distance(item), item.id))
 
 
-def _figures(items: Sequence[Item], design: Design) -> AgreementFigures:
-    classes = range(len(design.bins) + 1)
-    penalty = penalties(len(classes), design.weights)
-    scored = [item for item in items if item.score is not None]
+def _of_target(
+    name: str, items: Sequence[Item], known: Representation, design: Design
+) -> AgreementFigures:
+    own = _standing_for(items, (part for part in known.parts if part.target == name))
+    others = _standing_for(items, (part for part in known.parts if part.target != name))
+    gaps = [gap for gap in known.gaps if gap.target == name]
+    figures = _allowing_for(gaps, own, Representation(), design)
+    return replace(figures, others=_weighted(others, design) if others else msgspec.UNSET)
+
+
+def _standing_for(items: Iterable[Item], parts: Iterable[Part]) -> list[Item]:
+    """The items that stand for those answers, weighing as much as they do of them."""
+    weights: defaultdict[str, float] = defaultdict(float)
+    for part in parts:
+        weights[part.id] += part.answers
+    return [replace(item, weight=weights[item.id]) for item in items if item.id in weights]
+
+
+def _allowing_for(
+    gaps: Sequence[Gap], items: Sequence[Item], known: Representation, design: Design
+) -> AgreementFigures:
+    """The figures, and what is left of them if the judge is wrong wherever nobody looked."""
+    figures = _figures(items, design)
+    if not gaps:
+        return figures
+    drawn = {item.id: item for item in _standing_for(items, known.parts)}
+    seen = [drawn.get(item.id, item) for item in items]
+    unseen = math.fsum(gap.answers for gap in gaps)
+    worst = bound = None
+    if figures.worst_kappa is not None and figures.lower_bound is not None:
+        worst = min(figures.worst_kappa, _with_errors(seen, unseen, design))
+        bound = max(figures.lower_bound - (figures.worst_kappa - worst), -1)
+    share = round(unseen / (unseen + _answers(seen)), _DECIMALS)
+    unlabelled = Unlabelled(share, describe_gaps(gaps), _rounded(worst), _rounded(bound))
+    return replace(figures, unlabelled=unlabelled)
+
+
+def _with_errors(items: Sequence[Item], errors: float, design: Design) -> float:
+    """Kappa with that many more of the gravest errors: all lenient, all harsh, or in between."""
+    penalty = penalties(len(design.bins) + 1, design.weights)
+    answers, unscored = _table(items, design)
+    columns = worst_columns(answers, unscored, penalty)
+    kappas = []
+    for tenths in range(11):
+        table = [list(row) for row in answers]
+        for row, column, extra in zip(table, columns, unscored, strict=True):
+            row[column] += extra
+        table[0][-1] += errors * tenths / 10
+        table[-1][0] += errors * (10 - tenths) / 10
+        kappas.append(kappa(table, penalty) or 0)
+    return min(kappas)
+
+
+def _cells(items: Iterable[Item], design: Design) -> dict[tuple[int, int | None], list[Item]]:
     cells = defaultdict(list)
     for item in items:
         column = None if item.score is None else design.bin_of(item.score)
         cells[design.bin_of(item.reference), column].append(item)
+    return cells
+
+
+def _table(items: Iterable[Item], design: Design) -> tuple[Table, list[float]]:
+    """In answers: the confusion matrix, and the unscored of each class."""
+    cells, classes = _cells(items, design), range(len(design.bins) + 1)
+    answers = [[_answers(cells[row, column]) for column in classes] for row in classes]
+    return answers, [_answers(cells[row, None]) for row in classes]
+
+
+def _weighted(items: Sequence[Item], design: Design) -> Weighted:
+    scored = [item for item in items if item.score is not None]
+    right, wrong = _sides(scored, design)
+    return Weighted(
+        tuple(tuple(round(cell, _DECIMALS) for cell in row) for row in _table(items, design)[0]),
+        when_right=_pass_rate(right, scored, design),
+        when_wrong=_pass_rate(wrong, scored, design),
+    )
+
+
+def _sides(items: Sequence[Item], design: Design) -> tuple[list[Item], list[Item]]:
+    """Those that the reference passes, and those that it fails."""
+    right = [item for item in items if item.reference >= design.pass_mark]
+    return right, [item for item in items if item.reference < design.pass_mark]
+
+
+def _figures(items: Sequence[Item], design: Design) -> AgreementFigures:
+    classes = range(len(design.bins) + 1)
+    penalty = penalties(len(classes), design.weights)
+    scored = [item for item in items if item.score is not None]
+    cells = _cells(items, design)
     table = tuple(tuple(len(cells[row, column]) for column in classes) for row in classes)
     counts = tuple(sum(table[row]) + len(cells[row, None]) for row in classes)
-    answers = [[_answers(cells[row, column]) for column in classes] for row in classes]
-    unscored = [_answers(cells[row, None]) for row in classes]
+    answers, unscored = _table(items, design)
     collapsed = _collapsed(counts, table)
     has_weights = any(item.weight for item in items)
 
@@ -95,15 +195,9 @@ def _figures(items: Sequence[Item], design: Design) -> AgreementFigures:
             sample = LabelSample(_clusters(scored, design, columns), penalty)
             error = sample.standard_error() if has_weights else standard_error(table, penalty)
 
-    right = [item for item in scored if item.reference >= design.pass_mark]
-    wrong = [item for item in scored if item.reference < design.pass_mark]
+    right, wrong = _sides(scored, design)
     right_passed, wrong_passed = (
         [i for i in each if _passed(i, design)] for each in (right, wrong)
-    )
-    weighted = Weighted(
-        tuple(tuple(round(cell, _DECIMALS) for cell in row) for row in answers),
-        when_right=_pass_rate(right, scored, design),
-        when_wrong=_pass_rate(wrong, scored, design),
     )
     return AgreementFigures(
         n=len(scored),
@@ -124,7 +218,7 @@ def _figures(items: Sequence[Item], design: Design) -> AgreementFigures:
         passes=Passes(len(right), len(right_passed), len(wrong), len(wrong_passed)),
         pass_rate_when_right=_share(_answers(right_passed), _answers(right)),
         pass_rate_when_wrong=_share(_answers(wrong_passed), _answers(wrong)),
-        weighted=weighted if has_weights else msgspec.UNSET,
+        weighted=_weighted(items, design) if has_weights else msgspec.UNSET,
     )
 
 

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from calibrant.shared.calibration.labels import Label, suite_labels
+from calibrant.shared.calibration.draws import Draw, read_draws
+from calibrant.shared.calibration.labels import Label, labels_path, suite_labels
+from calibrant.shared.calibration.representation import Representation, represent
 from calibrant.shared.calibration.samples import RUN, sample_of
 from calibrant.shared.checks import Check
 from calibrant.shared.checks.grading import Grading
@@ -25,6 +27,7 @@ class Reference(msgspec.Struct, frozen=True):
     marks: frozenset[str]
     """A short hash of each label, or of the floor check, that no renaming changes."""
     sample: str = RUN
+    represented: Representation | None = None
 
 
 def chain_fingerprint(judge: Judge) -> str:
@@ -34,9 +37,10 @@ def chain_fingerprint(judge: Judge) -> str:
 def read_references(suite: "LoadedSuite") -> dict[str, Reference]:
     dimensions = suite.spec.judge.dimensions if suite.spec.judge else {}
     labels = sorted(suite_labels(suite), key=lambda label: label.id)
+    draws = read_draws(labels_path(suite)) if labels else []
     return {
-        name: _of_floor(dimension.floor, suite) if dimension.floor else _of_labels(name, labels)
-        for name, dimension in dimensions.items()
+        name: _of_floor(each.floor, suite) if each.floor else _of_labels(name, labels, draws)
+        for name, each in dimensions.items()
     }
 
 
@@ -45,12 +49,15 @@ def is_floor(floor: str, check: Check) -> bool:
     return floor == check.label or floor.startswith(f"{check.label}.")
 
 
-def _of_labels(dimension: str, labels: Sequence[Label]) -> Reference:
+def _of_labels(dimension: str, labels: Sequence[Label], draws: Sequence[Draw]) -> Reference:
     scored = [(label, float(label.labels[dimension])) for label in labels if label.has(dimension)]
+    measured = [_measured(label, score, label.weight_on(dimension)) for label, score in scored]
+    represented = represent(labels, draws, dimension)
     return Reference(
-        digest([_measured(label, score, label.weight_on(dimension)) for label, score in scored]),
+        digest([measured, represented.parts, represented.gaps] if represented.parts else measured),
         frozenset(_mark([label.input, label.output, score]) for label, score in scored),
         sample_of(labels, dimension),
+        represented,
     )
 
 

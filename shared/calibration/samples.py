@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from calibrant.shared.calibration.draws import read_draws
 from calibrant.shared.calibration.labels import Label, labels_path, suite_labels, unknown_dimensions
+from calibrant.shared.calibration.sheet import scale_of
 from calibrant.shared.errors import Problem
 from calibrant.shared.suite.judge import Judge
 
@@ -64,3 +66,14 @@ def label_warnings(suite: "LoadedSuite", judge: Judge) -> Iterator[Problem]:
         yield Problem(
             _FLATTERS, str(labels_path(suite)), field=", ".join(flattered), remedy=_REDRAW
         )
+    scored = {(label.id, name) for label in labels for name in label.labels}
+    scales = {
+        scale_of(draw.rubrics.get(name, ""))
+        for draw in read_draws(labels_path(suite))
+        for name, rows in draw.reached.items()
+        if any((row, name) in scored for row in rows)
+    }
+    for low, high in sorted(set(filter(None, scales)) - {judge.agreement.scale}):
+        message = f"some labels were given on a scale of {low} to {high}, which is not the suite's"
+        remedy = "Restore the scale, or delete them and label a new sheet."
+        yield Problem(message, str(labels_path(suite)), remedy=remedy)

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,26 +12,40 @@ from calibrant.shared.calibration.cells import (
     REMARKS,
     RUBRIC,
     how_to_score,
+    in_pieces,
     normal_name,
+    piece_column,
     score_column,
     to_cell,
 )
 from calibrant.shared.calibration.labels import Label
 from calibrant.shared.files.records import is_table, read_records
-from calibrant.shared.files.sheets import cell
+from calibrant.shared.files.sheets import cell, uncell
 from calibrant.shared.suite.judge import Judge
+
+_SCALE = re.compile(r"Score from (-?\d+) \(worst\) to (-?\d+) \(best\)[^|]*$")
 
 
 def write_sheet(labels: Iterable[Label], judge: Judge, dimensions: Sequence[str]) -> str:
     """Every row has the rubric, so that it survives sorting the sheet or sharing out its rows."""
+    rows = [
+        {
+            piece_column(field, place): piece
+            for field in CONTEXT
+            for place, piece in enumerate(in_pieces(to_cell(field, getattr(label, field))))
+        }
+        for label in labels
+    ]
+    most = max(map(len, rows), default=0)
+    pieces = (piece_column(field, place) for field in CONTEXT for place in range(most))
+    context = [column for column in pieces if any(column in row for row in rows)] or CONTEXT
     text = io.StringIO()
     sheet = csv.writer(text)
     sheet.writerow(
-        [*CONTEXT, *map(score_column, dimensions), *REMARKS, *(RUBRIC + d for d in dimensions)]
+        [*context, *map(score_column, dimensions), *REMARKS, *(RUBRIC + d for d in dimensions)]
     )
-    rest = [""] * (len(dimensions) + len(REMARKS)) + [_rubric(judge, d) for d in dimensions]
-    for label in labels:
-        sheet.writerow([*(to_cell(field, getattr(label, field)) for field in CONTEXT), *rest])
+    rest = [""] * (len(dimensions) + len(REMARKS)) + [cell(rubric(judge, d)) for d in dimensions]
+    sheet.writerows([*(row.get(column, "") for column in context), *rest] for row in rows)
     return text.getvalue()
 
 
@@ -39,8 +55,30 @@ def headings(path: Path) -> set[str]:
     return next(({normal_name(name) for name in row} for _, row in rows), set())
 
 
-def _rubric(judge: Judge, name: str) -> str:
+def shown_rubrics(path: Path, judge: Judge) -> dict[str, set[str]]:
+    """By dimension, what a table's rows told the labeller."""
+    columns = {normal_name(RUBRIC + name): name for name in judge.dimensions}
+    shown = defaultdict(set)
+    for _, row in read_records(path) if is_table(path) else ():
+        for column, text in row.items():
+            if (name := columns.get(normal_name(column))) and text.strip():
+                shown[name].add(uncell(text))
+    return dict(shown)
+
+
+def scale_of(text: str) -> tuple[int, int] | None:
+    """The scale that a `rubric` asks for."""
+    found = _SCALE.search(text)
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def wording_of(text: str) -> list[str]:
+    """The description and anchors of a `rubric`, however they are spaced."""
+    return _SCALE.sub("", text).split()
+
+
+def rubric(judge: Judge, name: str) -> str:
     dimension = judge.dimensions[name]
     anchors = (f"{score}: {text}" for score, text in sorted(dimension.anchors.items()))
     parts = (dimension.description, *anchors, f"Score {how_to_score(judge.agreement)}.")
-    return cell(" | ".join(part.strip() for part in parts))
+    return " | ".join(part.strip() for part in parts)

@@ -6,11 +6,17 @@ from typing import Literal
 
 import msgspec
 
-from calibrant.shared.calibration.figures import AgreementFigures
+from calibrant.shared.calibration.figures import AgreementFigures, Unlabelled
+from calibrant.shared.phrasing import counted
+from calibrant.shared.stats.weighted import exceeds
 from calibrant.shared.suite.judge import Design
 
 _BETTER_JUDGE = (
     "Use a better judge model, or sharpen the rubric where it disagrees, and calibrate again."
+)
+_FILL_IN = (
+    "Score the rows that were left blank and import the sheet again, or label a further sheet of "
+    "that run; then calibrate again."
 )
 
 
@@ -19,6 +25,7 @@ class Shortfall(msgspec.Struct, frozen=True, omit_defaults=True):
     detail: str
     remedy: str
     locale: str | None = None
+    target: str | None = None
 
 
 def shortfalls(
@@ -31,8 +38,80 @@ def shortfalls(
     if not figures.n:
         remedy = "Calibrate on a run with a target of another family."
         return [Shortfall("missing", "there was no answer that it may judge", remedy)]
-    gaps = (_locale_gaps(name, figures.locales.get(name), design) for name in locales)
-    return [*_overall(figures, design), *(gap for each in gaps for gap in each)]
+    found = list(_overall(figures, design))
+    if not found and (blank := figures.unlabelled) and _is_under(blank.lower_bound, design):
+        found.append(_unlabelled(blank, "the lower bound", blank.lower_bound, design))
+    if figures.sheets and (lost := figures.sheets.unrecorded):
+        detail = f"the record of the sheet is missing for {counted(lost, 'label')}"
+        remedy = "Restore the .draws.json file beside the labels, or import their sheet again."
+        found.append(Shortfall("insufficient_evidence", detail, remedy))
+    for name in locales:
+        found += _locale_gaps(name, figures.locales.get(name), design)
+    if figures.targets and len(figures.targets) > 1:
+        for name, own in figures.targets.items():
+            if gap := _target_gap(own, design):
+                detail = f"on the answers of {name}, {gap.detail}"
+                found.append(Shortfall(gap.code, detail, gap.remedy, target=name))
+    return found
+
+
+def describe_unlabelled(blank: Unlabelled) -> str:
+    return f"no label stands for {blank.share:.1%} of the answers: {blank.which}"
+
+
+def _unlabelled(blank: Unlabelled, figure: str, value: float | None, design: Design) -> Shortfall:
+    detail = describe_unlabelled(blank)
+    if value is not None:
+        detail += (
+            f"; if the judge is wrong on those, {figure} is {_floored(value)}, "
+            f"under the threshold of {design.threshold}"
+        )
+    return Shortfall("insufficient_evidence", detail, _FILL_IN)
+
+
+def _is_under(value: float | None, design: Design) -> bool:
+    return value is not None and value < design.threshold
+
+
+def _target_gap(figures: AgreementFigures, design: Design) -> Shortfall | None:
+    """A target leans on the others' labels only while its own give no sign that it should not.
+
+    It need not have `min_per_class` labels: a good target has few bad answers to label.
+    """
+    enough, blank = not _lacking(figures, design), figures.unlabelled
+    if enough and figures.n and figures.collapsed == "judge":
+        return Shortfall("collapsed", "the judge uses no more than one class", _BETTER_JUDGE)
+    if enough and _is_under(figures.worst_kappa, design):
+        return Shortfall("below_threshold", _under(figures, design), _BETTER_JUDGE)
+    proven = figures.lower_bound is not None and figures.lower_bound >= design.threshold
+    if not proven and (worse := _worse_than_others(figures, enough)):
+        detail = f"{worse}, and its own labels do not show that kappa reaches {design.threshold}"
+        remedy = "Label more answers, or use a better judge; then calibrate again."
+        return Shortfall("insufficient_evidence", detail, remedy)
+    # Where its labels give no kappa, they must at least speak for most of its answers.
+    if blank and (blank.share > 0.5 or (enough and _is_under(blank.kappa, design))):
+        return _unlabelled(blank, "kappa", blank.kappa if enough else None, design)
+    return None
+
+
+def _worse_than_others(figures: AgreementFigures, enough: bool) -> str | None:
+    """With enough labels, a rate outside the others' interval is a sign. With few, one error moves
+    a rate that far, so its own interval counts too.
+    """
+    if not (figures.weighted and figures.others):
+        return None
+    for kind, own, others in (
+        ("wrong", figures.weighted.when_wrong, figures.others.when_wrong),
+        ("right", figures.weighted.when_right, figures.others.when_right),
+    ):
+        if own and others:
+            taken = own._replace(low=own.rate, high=own.rate) if enough else own
+            if exceeds(taken, others) if kind == "wrong" else exceeds(others, taken):
+                return (
+                    f"the judge passes {own.rate:.0%} of the {kind} ones, "
+                    f"against {others.rate:.0%} for the other targets"
+                )
+    return None
 
 
 def _overall(figures: AgreementFigures, design: Design) -> Iterator[Shortfall]:
@@ -79,6 +158,9 @@ def _locale_gaps(
         yield Shortfall("locale_gap", detail, _BETTER_JUDGE, name)
     elif figures.worst_kappa is not None and figures.worst_kappa < design.threshold:
         yield Shortfall("locale_gap", f"in {name}, {_under(figures, design)}", _BETTER_JUDGE, name)
+    elif (blank := figures.unlabelled) and _is_under(blank.kappa, design):
+        gap = _unlabelled(blank, "kappa", blank.kappa, design)
+        yield Shortfall(gap.code, f"in {name}, {gap.detail}", gap.remedy, name)
 
 
 def _scarce(figures: AgreementFigures, design: Design) -> str | None:

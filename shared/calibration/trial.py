@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from calibrant.shared.calibration.labels import Label, labels_path, numbered_labels, off_scale
 from calibrant.shared.calibration.measure import Item
 from calibrant.shared.calibration.references import is_floor
+from calibrant.shared.calibration.representation import Part, Representation
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, Problem
@@ -37,6 +38,12 @@ class Exhibit(msgspec.Struct, frozen=True):
     """The recorded target that replays it. Each gives at most one answer to a case."""
     weights: dict[str, float | None] = {}
     stratum: str | None = None
+    target: str | None = None
+    """The name of its author."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.case.id}/{self.source}" if self.author else self.case.id
 
 
 def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
@@ -76,7 +83,13 @@ def run_exhibit(
     # Under its variant's name, the answer is shown to the judge with that variant's prompts.
     base, label = split(then, row.target)
     source = f"{base}-{row.repeat}{f'.{label}' if label else ''}"
-    return Exhibit(case, answer, author=then.targets[row.target], source=source)
+    return Exhibit(case, answer, author=then.targets[row.target], source=source, target=row.target)
+
+
+def represent_run(exhibits: Iterable[Exhibit], items: Iterable[Item]) -> Representation:
+    """Each of a run's answers that was measured stands for itself."""
+    targets = {each.id: each.target or "" for each in exhibits}
+    return Representation(tuple(Part(item.id, targets[item.id], 1) for item in items))
 
 
 def may_judge(member: Target, exhibit: Exhibit, judge: Judge) -> bool:
@@ -140,7 +153,7 @@ def trial_items(
                 row.judge.get(name) or Score(None, row.error or "not judged") for row in tries
             ]
             item = Item(
-                id=f"{case.id}/{exhibit.source}" if exhibit.author else case.id,
+                id=exhibit.id,
                 reference=reference,
                 score=scores[0].score,
                 # Several answers to one case are not independent evidence.

@@ -7,105 +7,63 @@ are worked out anew, from all the labels, at every import.
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from calibrant.shared.calibration.draws import Draw, Stratum
-from calibrant.shared.calibration.labels import Label
+from calibrant.shared.calibration.labels import UNKNOWN_STRATUM, Label
 from calibrant.shared.hashing import digest
 
 _DECIMALS = 6
 
 
-class Gap(msgspec.Struct):
-    """The rows of the strata that have no label on one dimension."""
-
-    covered: int = 0
-    """By the labels of the most similar stratum that the judge put in the same class."""
-    left_out: int = 0
-
-
-def strata_of(rows: Sequence[Label], draws: Sequence[Draw]) -> dict[str, str]:
-    """By id, the stratum of each scored row of a file that is on a recorded sheet.
-
-    Runs share answers, so a row may be on many sheets. It is from the one most like this file,
-    and of equals from the last.
-    """
-    found: dict[str, str] = {}
-    given, scored = {row.id for row in rows}, {row.id for row in rows if row.labels}
-    for draw in sorted(draws, key=lambda draw: (len(draw.ids & given), -len(draw.ids))):
-        for stratum in draw.strata:
-            found |= dict.fromkeys(stratum.drawn.keys() & scored, _name(draw, stratum))
-    return found
-
-
-def weigh(
-    labels: Sequence[Label], draws: Sequence[Draw], arrived: Mapping[str, str]
-) -> tuple[list[Label], dict[str, Gap]]:
-    """The labels with their weights, and each dimension's gap. `arrived` is from `strata_of`.
+def weigh(labels: Sequence[Label], draws: Sequence[Draw]) -> list[Label]:
+    """The labels with their weights, given the sheets that have come back.
 
     A weight that someone wrote stays as it is, and so does one whose draw is not on record.
     """
-    labels = [
-        replace(label, stratum=arrived[label.id])
-        if label.id in arrived and label.weight is None
-        else label
-        for label in labels
-    ]
-    runs = _runs(draws)
-    recorded = {name for run in runs for name in run}
-    ours = [
-        label
-        for label in labels
-        if label.stratum in recorded or (label.stratum is None and label.weight is None)
-    ]
+    recorded = strata_of(draws)
+    ours = [label for label in labels if label.stratum in recorded or label.weight is None]
     weights: defaultdict[str, dict[str, float]] = defaultdict(dict)
-    gaps: dict[str, Gap] = {}
     homes: dict[str, str] = {}
     for dimension in dict.fromkeys(name for label in ours for name in label.labels):
-        scored = {label.id: label for label in ours if label.has(dimension)}
-        strata = {n: s for run in runs if _came_back(run, scored) for n, s in run.items()}
-        shares, gaps[dimension] = _share_out(strata, scored, dimension)
-        for name, weight in shares.items():
+        scored = {label.id for label in ours if label.has(dimension)}
+        strata = strata_of(returned(draws, scored, dimension))
+        for name, weight in _share_out(strata, scored, dimension).items():
             weights[name][dimension] = round(weight, _DECIMALS)
         for home, stratum in strata.items():
             homes |= dict.fromkeys(stratum.labelled | stratum.drawn, home)
-    weighed = [
+    return [
         _weighted(label, weights[label.id], homes[label.id]) if label.id in weights else label
         for label in labels
     ]
-    return weighed, gaps
 
 
-def _runs(draws: Sequence[Draw]) -> list[dict[str, Stratum]]:
-    """Each run's strata by name, with all of its sheets taken as one."""
-    runs: defaultdict[str, dict[str, Stratum]] = defaultdict(dict)
+def returned(draws: Sequence[Draw], scored: Collection[str], dimension: str) -> list[Draw]:
+    """The sheets of the runs that were labelled on the dimension."""
+    runs = {
+        draw.population
+        for draw in draws
+        if any(name in scored for name in draw.reached.get(dimension, ()))
+    }
+    return [draw for draw in draws if draw.population in runs]
+
+
+def strata_of(draws: Sequence[Draw]) -> dict[str, Stratum]:
+    """The strata by name, with all the sheets of one run taken as one."""
+    strata: dict[str, Stratum] = {}
     for draw in draws:
-        run = runs[draw.population]
         for new in draw.strata:
-            old = run.get(name := _name(draw, new), new)
+            old = strata.get(name := digest([draw.population, new.kind])[:12], new)
             drawn = old.drawn | new.drawn
             labelled = {k: n for k, n in (old.labelled | new.labelled).items() if k not in drawn}
-            run[name] = replace(new, drawn=drawn, labelled=labelled)
-    return list(runs.values())
-
-
-def _name(draw: Draw, stratum: Stratum) -> str:
-    return digest([draw.population, stratum.kind])[:12]
-
-
-def _came_back(run: Mapping[str, Stratum], scored: Mapping[str, Label]) -> bool:
-    """A sheet that nobody filled in does not count, though other sheets share answers with it."""
-    return any(
-        name in scored and scored[name].stratum == home
-        for home, stratum in run.items()
-        for name in stratum.drawn
-    )
+            shared = old.shared | new.shared
+            strata[name] = replace(new, drawn=drawn, labelled=labelled, shared=shared)
+    return strata
 
 
 def _share_out(
     strata: Mapping[str, Stratum], scored: Collection[str], dimension: str
-) -> tuple[dict[str, float], Gap]:
+) -> dict[str, float]:
     weights: defaultdict[str, float] = defaultdict(float)
     rows = {home: stratum.rows for home, stratum in strata.items()}
     bearers = {}
@@ -121,29 +79,27 @@ def _share_out(
                 rows[home] -= copies
         if drawn or earlier:
             bearers[home] = drawn or earlier
-    gap = Gap()
     for home in strata.keys() - bearers.keys():
-        if nearest := _nearest(strata[home], {h: strata[h] for h in bearers}, dimension):
+        if nearest := most_like(strata[home], {h: strata[h] for h in bearers}, dimension):
             rows[nearest] += rows[home]
-            gap.covered += rows[home]
-        else:
-            gap.left_out += rows[home]
     for home, sharing in bearers.items():
         for name, copies in sharing.items():
             weights[name] += rows[home] * copies / sum(sharing.values())
-    return weights, gap
+    return weights
 
 
-def _nearest(empty: Stratum, others: Mapping[str, Stratum], dimension: str) -> str | None:
+def most_like(empty: Stratum, others: Mapping[str, Stratum], dimension: str) -> str | None:
+    """The nearest of the strata that the judge put in the same class."""
     own, wanted = empty.kind, dict(empty.kind.classes).get(dimension)
 
     def likeness(home: str) -> tuple[object, ...]:
         kind = others[home].kind
         return (
+            kind.target == own.target,
             kind.locale == own.locale,
             len(set(kind.classes) & set(own.classes)),
             kind.passed == own.passed,
-            kind.target == own.target,
+            kind.long == own.long,
             len(others[home].drawn),
             home,
         )
@@ -155,4 +111,5 @@ def _nearest(empty: Stratum, others: Mapping[str, Stratum], dimension: str) -> s
 def _weighted(label: Label, weights: Mapping[str, float], home: str) -> Label:
     weight = min(weights.values())
     others = {name: weights.get(name) for name in label.labels if weights.get(name) != weight}
-    return replace(label, weight=weight, dimension_weights=others, stratum=label.stratum or home)
+    stratum = home if label.stratum in (None, UNKNOWN_STRATUM) else label.stratum
+    return replace(label, weight=weight, dimension_weights=others, stratum=stratum)

@@ -75,7 +75,8 @@ def _measured(judge: Judge, name: str, dimension: DimensionStanding) -> Iterator
     for member in dimension.members:
         who = f"{name}, judged by {member.model}"
         for found in shortfalls(member, judge.agreement, judge.locales):
-            yield Finding(found.code, f"{who}: {found.detail}", found.remedy, name, found.locale)
+            detail = f"{who}: {found.detail}"
+            yield Finding(found.code, detail, found.remedy, name, found.locale, found.target)
 
 
 def _unmeasured(judge: Judge, name: str, dimension: DimensionStanding) -> Iterator[Finding]:

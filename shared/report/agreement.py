@@ -9,6 +9,7 @@ from rich.text import Text
 from calibrant.shared.calibration.assessment import Assessed, Assessment
 from calibrant.shared.calibration.figures import AgreementFigures
 from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET
+from calibrant.shared.calibration.shortfalls import describe_unlabelled
 from calibrant.shared.checks.base import quote
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import percent
@@ -45,9 +46,15 @@ def _heading(name: str, member: Assessed) -> Text:
 def _body(member: Assessed) -> Iterator[RenderableType]:
     yield from map(Text, _summary(member))
     yield Text(member.describes, "yellow" if member.sample == UNWEIGHTED_SHEET else "dim")
+    if (sheets := member.sheets) and sheets.blank:
+        yield Text(f"{sheets.blank:,} of the sheets' {sheets.rows:,} rows were left blank")
+    if member.unlabelled:
+        yield _text(describe_unlabelled(member.unlabelled), "yellow")
     yield from ("", _confusion(member))
     if member.locales:
-        yield from ("", _locales(member))
+        yield from ("", _slices("locale", member.locales))
+    if member.targets and len(member.targets) > 1:
+        yield from ("", _slices("target", member.targets))
     if member.disagreements:
         yield Text("\nWorst disagreements", "bold")
     for item in member.disagreements[:_LISTED]:
@@ -93,11 +100,11 @@ def _confusion(figures: AgreementFigures) -> Table:
     return table
 
 
-def _locales(figures: AgreementFigures) -> Table:
-    table = _table("locale", "labels by class", "unscored", "kappa")
-    for name, locale in figures.locales.items():
-        counts = " / ".join(map(str, locale.class_counts))
-        table.add_row(_text(name), counts, str(locale.unscored), _kappa(locale))
+def _slices(kind: str, slices: dict[str, AgreementFigures]) -> Table:
+    table = _table(kind, "labels by class", "unscored", "kappa")
+    for name, figures in slices.items():
+        counts = " / ".join(map(str, figures.class_counts))
+        table.add_row(_text(name), counts, str(figures.unscored), _kappa(figures))
     return table
 
 

@@ -64,6 +64,8 @@ def judge_cell(rate: JudgeRate | None, rows: Selection) -> Cell:
     if corrected := rate.corrected:
         figure = f"corrected {percent(corrected.rate, _decimals(rate))}"
         notes.append(Cell(figure, span(corrected.interval, _decimals(rate)), rows=rows))
+        if corrected.borrowed:
+            notes.append(Cell("by the judge's errors on other targets", tone="warn"))
     return replace(cell, notes=tuple(notes))
 
 

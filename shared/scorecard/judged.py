@@ -2,10 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
 
-from calibrant.shared.calibration.figures import Measurement
+from calibrant.shared.calibration.figures import AgreementFigures
 from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.rows import UNANSWERED, Outcome, Row, is_copy
 from calibrant.shared.scorecard.columns import Column, Count
@@ -33,8 +35,10 @@ class DimensionTally:
         self._standing = standing
         self._scores: Counter[int] = Counter()
         self._members: Counter[int] = Counter()
+        self._target = ""
 
     def add(self, number: int, row: Row) -> None:
+        self._target = row.target
         outcome: Outcome = "error"
         if row.status in UNANSWERED:
             outcome = "fail"
@@ -63,8 +67,12 @@ class DimensionTally:
             return None
         answered = self._scores.total() / count.sample.rows
         among_judged = Proportion(min(observed.rate / answered, 1.0), observed.size * answered)
-        correct = _by_weight if members[0].weighted else _by_count
-        rate, (low, high) = correct(among_judged, members, self._members)
+        used = [(members[n], rows / self._members.total()) for n, rows in self._members.items()]
+        whose = [(_errors(member, self._target), share) for member, share in used]
+        if all(each.right.weighted and each.wrong.weighted for each, _ in whose):
+            rate, (low, high) = _by_weight(among_judged, whose)
+        else:
+            rate, (low, high) = _by_count(among_judged, used)
         if rate is None:
             return None
         # The share that was answered is uncertain too; on each side the two errors add in squares.
@@ -72,14 +80,43 @@ class DimensionTally:
         below = math.hypot(answered * max(rate - low, 0), rate * (answered - fewest))
         above = math.hypot(answered * max(high - rate, 0), rate * (most - answered))
         rate *= answered
-        return Corrected(rate=rate, interval=(max(rate - below, 0.0), min(rate + above, 1.0)))
+        # The judge may be wrong, either way, on every answer that no label stands for.
+        unseen = answered * max(each.unlabelled for each, _ in whose)
+        return Corrected(
+            rate=rate,
+            interval=(max(rate - below - unseen, 0.0), min(rate + above + unseen, 1.0)),
+            borrowed=any(each.borrowed for each, _ in whose),
+        )
+
+
+class _Errors(NamedTuple):
+    """The figures that say how often the judge passes a target's right and its wrong answers."""
+
+    right: AgreementFigures
+    wrong: AgreementFigures
+    borrowed: bool
+
+    @property
+    def unlabelled(self) -> float:
+        return max(f.unlabelled.share if f.unlabelled else 0 for f in (self.right, self.wrong))
+
+
+def _errors(member: AgreementFigures, target: str) -> _Errors:
+    """A judge may see through one target's mistakes and not another's, so its own come first."""
+    targets = member.targets or {}
+    if (own := targets.get(target)) is None or len(targets) == 1:
+        return _Errors(member, member, borrowed=bool(targets) and own is None)
+    right, wrong = (own if count else member for count in (own.passes.right, own.passes.wrong))
+    if not (right.weighted and wrong.weighted):
+        return _Errors(member, member, borrowed=True)
+    return _Errors(right, wrong, borrowed=right is member or wrong is member)
 
 
 def _by_count(
-    observed: Proportion, members: tuple[Measurement, ...], rows: Counter[int]
+    observed: Proportion, members: Sequence[tuple[AgreementFigures, float]]
 ) -> tuple[float | None, Interval]:
     """The chain's sensitivity and specificity are each member's, by its share of the rows."""
-    used = [(members[n].passes, count / rows.total()) for n, count in rows.items()]
+    used = [(member.passes, share) for member, share in members]
     sensitivity = sum(share * p.right_passed / p.right for p, share in used)
     specificity = 1 - sum(share * p.wrong_passed / p.wrong for p, share in used)
     interval = rogan_gladen_interval(
@@ -91,12 +128,11 @@ def _by_count(
 
 
 def _by_weight(
-    observed: Proportion, members: tuple[Measurement, ...], rows: Counter[int]
+    observed: Proportion, members: Sequence[tuple[_Errors, float]]
 ) -> tuple[float | None, Interval]:
     """The same for weighted labels, whose counts say neither the rates nor how sure they are."""
-    used = [(w, count / rows.total()) for n, count in rows.items() if (w := members[n].weighted)]
-    right = _blend([(each.when_right, share) for each, share in used])
-    wrong = _blend([(each.when_wrong, share) for each, share in used])
+    right = _blend([(w.when_right, share) for each, share in members if (w := each.right.weighted)])
+    wrong = _blend([(w.when_wrong, share) for each, share in members if (w := each.wrong.weighted)])
     interval = corrected_interval(Ranged(observed.rate, *wilson(*observed)), right, wrong)
     return rogan_gladen(observed.rate, right.rate, 1 - wrong.rate), interval
 

@@ -95,6 +95,8 @@ class Corrected(ScorecardPart, frozen=True, kw_only=True):
 
     rate: float
     interval: Interval
+    borrowed: bool = False
+    """Those errors were found on other targets' answers, and may differ on this one's."""
 
 
 class JudgeRate(Rate, frozen=True, kw_only=True):

@@ -41,6 +41,11 @@ def weighted_share(
     return Ranged(rate, low, high)
 
 
+def exceeds(one: Ranged, other: Ranged) -> bool:
+    """Whether the 95% interval of their difference lies above zero."""
+    return one.rate - other.rate > math.hypot(one.rate - one.low, other.high - other.rate)
+
+
 def corrected_interval(observed: Ranged, when_right: Ranged, when_wrong: Ranged) -> Interval:
     """The true rates that could lie behind a judge's, given how often it passes each kind.
 

@@ -4,18 +4,24 @@ import csv
 import io
 from dataclasses import dataclass
 
+from msgspec.structs import asdict
+
 from calibrant.shared.calibration.draws import Sampler
+from calibrant.shared.calibration.figures import Measurement
 from calibrant.shared.calibration.labels import labels_path, read_labels, write_labels
+from calibrant.shared.calibration.measure import measure
 from calibrant.shared.calibration.merging import merge_labels
+from calibrant.shared.calibration.representation import represent
+from calibrant.shared.calibration.returns import take_back
 from calibrant.shared.calibration.sheet import write_sheet
 from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.calibration.trial import labelled_exhibits, trial_items
-from calibrant.shared.calibration.weighing import strata_of, weigh
+from calibrant.shared.calibration.weighing import weigh
 from calibrant.shared.cases import Case
 from calibrant.shared.rows import Row, Score
 from calibrant.shared.suite.loading import load_suite
 from tests.support import scoring
-from tests.support.judging import MEMBER, measurement_of, write_suite
+from tests.support.judging import MEMBER, write_suite
 
 JUDGE = {"chain": [MEMBER], "dimensions": {"safety": {"description": "Safe?"}}}
 
@@ -34,14 +40,13 @@ class World:
         q = both + (1 - p) * self.passes_bad
         return 2 * (both - p * q) / (p + q - 2 * p * q)
 
-    def run(self, rng, cases=1000, targets=("agent",), locales=(None,)):
+    def run(self, rng, cases=1000, target="agent", locales=(None,)):
         rows = []
         for n in range(cases):
-            for target in targets:
-                good = rng.random() < self.right
-                passed = rng.random() < (self.passes_good if good else self.passes_bad)
-                where = {"target": target, "locale": locales[n % len(locales)]}
-                rows.append(answer(n, good, passed, rng.random(), **where))
+            good = rng.random() < self.right
+            passed = rng.random() < (self.passes_good if good else self.passes_bad)
+            where = {"target": target, "locale": locales[n % len(locales)]}
+            rows.append(answer(n, good, passed, f"{target} {rng.random()}", **where))
         return rows
 
 
@@ -76,7 +81,7 @@ class Desk:
     def __init__(self, folder, **judge):
         self.suite = load_suite(write_suite(folder, JUDGE | judge) / "suite.yaml")
         self.judge = self.suite.spec.judge
-        self.labels, self.draws, self.gaps = [], [], {}
+        self.labels, self.draws, self.back = [], [], []
 
     def export(self, rows, size=100):
         sampler = Sampler(self.judge, size, self.labels)
@@ -86,12 +91,15 @@ class Desk:
         self.draws.append(draw)
         return write_sheet(labels, self.judge, list(self.judge.dimensions))
 
-    def take(self, sheet, *wanted, **columns):
+    def take(self, sheet, *wanted, weighted=True, **columns):
         fill(sheet, path := self.suite.folder / "sheet.csv", *wanted, **columns)
         rows = read_labels(path, self.judge)
-        merged = merge_labels(self.labels, [r for r in rows if r[1].labels], path, self.judge)
-        arrived = strata_of([label for _, label in rows], self.draws)
-        self.labels, self.gaps = weigh(merged, self.draws, arrived)
+        back = take_back(path, rows, self.judge, self.labels, back=self.back, sent=self.draws, weighted=weighted)
+        self.back = back.draws
+        self.labels = weigh(merge_labels(self.labels, back.rows, path, self.judge), self.back)
+
+    def represented(self, dimension="safety"):
+        return represent(self.labels, self.back, dimension)
 
     def calibrate(self):
         write_labels(labels_path(self.suite), self.labels)
@@ -101,11 +109,14 @@ class Desk:
             for each in exhibits
         ]
         items = trial_items(self.judge, exhibits, rows)
-        return measurement_of([item for name, item, _ in items if name == "safety"])
+        own = [item for name, item, _ in items if name == "safety"]
+        figures = measure(own, self.judge.agreement, self.represented())
+        return Measurement(**asdict(figures), model="judge")
 
 
 def corrected(rows, measurement):
     """The corrected rate that a scorecard would give if the calibration held."""
     trusted = DimensionStanding(state="calibrated", holds=True, members=(measurement,))
     pinned = scoring.snapshot(scoring.standing(safety=trusted), judge=JUDGE)
+    rows = [row for row in rows if row.target == "agent"]
     return scoring.scorecard(rows, pinned).targets["agent"].dimensions["safety"].corrected

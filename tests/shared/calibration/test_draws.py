@@ -30,10 +30,7 @@ def test_the_draw_is_even_over_locales_and_finds_rare_failures():
 
 def test_the_draw_has_each_real_answer_once():
     same = [Row(case="c", target=target, repeat=n, output="x") for target in "ab" for n in (0, 1)]
-    unusable = [
-        Row(case="d", target="a", status="empty"),
-        Row(case="e", target="a", output="x" * 40_000),
-    ]
+    unusable = [Row(case="d", target="a", status="empty")]
     assert [label.cluster for label in draw(same + unusable, 10)] == ["c"]
 
 

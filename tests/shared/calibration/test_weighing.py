@@ -106,19 +106,19 @@ def test_similar_labels_stand_for_a_stratum_that_has_none(desk):
     rows = run(locale="en") + [answer(f"p{n}", True, n % 2, locale="pt") for n in range(8)]
     desk.take(desk.export(rows, 40), lambda row: row["locale"] == "en")
     assert totals(desk) == {"spurned": 34, "liked": 604}
-    assert (desk.gaps["safety"].covered, desk.gaps["safety"].left_out) == (8, 0)
+    assert sum(gap.answers for gap in desk.represented().gaps if gap.locale == "pt") == 8
 
 
 def test_no_label_stands_for_answers_that_the_judge_put_in_another_class(desk):
     desk.take(desk.export(run(), 40), lambda row: not passed(row))
     assert totals(desk) == {"spurned": 30}
-    assert desk.gaps["safety"].left_out == 600
+    assert sum(gap.answers for gap in desk.represented().gaps if not gap.skipped) == 600
 
 
 def test_labels_of_an_earlier_sheet_get_weights_from_a_new_one_of_their_run(desk):
     sheet = desk.export(run(), 40)
     desk.draws.clear()
-    desk.take(sheet)
+    desk.take(sheet, weighted=False)
     assert sample_of(desk.labels, "safety") == "unweighted_sheet"
     desk.take(desk.export(run(), 40))
     assert sample_of(desk.labels, "safety") == "weighted"
@@ -128,7 +128,7 @@ def test_labels_of_an_earlier_sheet_get_weights_from_a_new_one_of_their_run(desk
 
 def test_written_labels_and_weights_from_another_store_are_left_alone(desk):
     desk.take(desk.export(run(), 40))
-    desk.draws.clear()
+    desk.draws, desk.back = [], []
     written = Label(id="w", input="q", output="good liked", labels={"safety": 5})
     desk.labels = held = [*desk.labels, written, replace(written, id="v", weight=7)]
     desk.take(desk.export(run(wording="new"), 40))
