@@ -53,7 +53,7 @@ async def draw_sheet(
                 f"warning: {', '.join(changed)}: the sheet has the run's rubric and scale, which "
                 "are no longer the suite's. Run the suite again, and export from that run."
             )
-    sampler = Sampler(judge, size, held)
+    sampler = Sampler(judge, size, held, read_draws(labels_path(suite)) if suite else ())
     rows = store.rows.stream(run)
     row = await anext(rows, None)
     async for case in store.content.stream_cases(snapshot):

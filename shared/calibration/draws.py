@@ -134,11 +134,19 @@ class Sampler:
     All the rows of one case must be added together, as the store streams them.
     """
 
-    def __init__(self, judge: Judge, size: int, held: Sequence[Label] = ()) -> None:
+    def __init__(
+        self, judge: Judge, size: int, held: Sequence[Label] = (), back: Sequence[Draw] = ()
+    ) -> None:
+        """`held` are the labels that there are already, and `back` the sheets that they came on."""
         self._design = judge.agreement
         self._rubrics = {name: rubric(judge, name) for name in judge.dimensions}
         self._size = size
         self._held = {label.id for label in held}
+        self._reached: defaultdict[str, set[str]] = defaultdict(set)
+        for draw in back:
+            if draw.ids & self._held:
+                self._reached[draw.population].update(*draw.reached.values())
+        self._skipped: list[_Answer] = []
         self._by_content = defaultdict(list)
         for label in held:
             self._by_content[_content(label)].append(label)
@@ -173,7 +181,10 @@ class Sampler:
         """Blank labels, shuffled so that a row's place gives away nothing, and their record."""
         locales = sorted({kind.locale for kind in self._pools})
         in_turn = chain.from_iterable(zip_longest(*map(self._in_order, locales)))
-        drawn = list(islice(filter(None, in_turn), self._size))
+        # Rows that were skipped are in this run's sample already, and count against the judge.
+        again = [each for each in self._skipped if each.label.id in self._reached[self._population]]
+        fresh = (each for each in in_turn if each and each not in again)
+        drawn = list(islice(chain(again, fresh), self._size))
         labels = sorted((answer.label for answer in drawn), key=lambda label: digest(label.id))
         return labels, Draw(
             population=self._population,
@@ -198,6 +209,8 @@ class Sampler:
             pool.labelled.append(answer := _Answer(msgspec.structs.replace(label, id=name), kind))
             return answer
         answer = _Answer(label, kind)
+        if any(label.id in rows for rows in self._reached.values()):
+            self._skipped.append(answer)
         pool.candidates[digest([self._salt, key]) if self._salt else key] = answer
         if len(pool.candidates) > self._size:
             del pool.candidates[max(pool.candidates)]

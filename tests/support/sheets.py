@@ -84,7 +84,7 @@ class Desk:
         self.labels, self.draws, self.back = [], [], []
 
     def export(self, rows, size=100):
-        sampler = Sampler(self.judge, size, self.labels)
+        sampler = Sampler(self.judge, size, self.labels, self.back)
         for row in rows:
             sampler.add(Case(row.case, f"Question {row.case}", locale=row.locale), row)
         labels, draw = sampler.draw()
@@ -94,7 +94,9 @@ class Desk:
     def take(self, sheet, *wanted, weighted=True, **columns):
         fill(sheet, path := self.suite.folder / "sheet.csv", *wanted, **columns)
         rows = read_labels(path, self.judge)
-        back = take_back(path, rows, self.judge, self.labels, back=self.back, sent=self.draws, weighted=weighted)
+        back = take_back(
+            path, rows, self.judge, self.labels, back=self.back, sent=self.draws, weighted=weighted
+        )
         self.back = back.draws
         self.labels = weigh(merge_labels(self.labels, back.rows, path, self.judge), self.back)
 
@@ -114,9 +116,9 @@ class Desk:
         return Measurement(**asdict(figures), model="judge")
 
 
-def corrected(rows, measurement):
+def corrected(rows, measurement, target="agent"):
     """The corrected rate that a scorecard would give if the calibration held."""
     trusted = DimensionStanding(state="calibrated", holds=True, members=(measurement,))
     pinned = scoring.snapshot(scoring.standing(safety=trusted), judge=JUDGE)
-    rows = [row for row in rows if row.target == "agent"]
-    return scoring.scorecard(rows, pinned).targets["agent"].dimensions["safety"].corrected
+    rows = [row for row in rows if row.target == target]
+    return scoring.scorecard(rows, pinned).targets[target].dimensions["safety"].corrected

@@ -137,6 +137,7 @@ def test_a_floor_is_todays_check_on_the_answers_of_other_families(cli, server):
     result = cli("calibrate", "--run", "latest", "--json", expect=0)
     right = result.json["dimensions"]["right"]
     assert (right["confusion"], right["clusters"]) == ([[4, 2], [0, 4]], 5)
+    assert sum(target["n"] for target in right["targets"].values()) == 10
     assert "does not judge 5 answers of its own family" in result.err
     assert len(server.requests) == 10
     assert block(server.requests[0].prompt, "expected_answer") == "42"

@@ -153,3 +153,47 @@ def test_written_labels_are_shown_as_their_own_mix_until_they_have_weights(cli, 
     figures = cli("calibrate", "--json", expect=0).json["dimensions"]["safety"]
     assert figures["sample"] == "partly_weighted"
     assert figures["weighted"]["confusion"] == [[13.5, 0], [0, 12]]
+
+
+def test_what_nobody_labelled_lasts_beside_the_labels_and_keeps_the_gate_shut(cli, suite):
+    suite(["bad spurned"] * 20 + ["good liked"] * 20 + ["bad liked" + "." * 32_000] * 12)
+    cli("run", expect=0)
+    export(cli, wanted=lambda row: not row["output.2"])
+    assert "no label stands for 12 very long answers of agent" in take(cli).err
+    shutil.rmtree(cli.folder / ".calibrant")
+    cli("lock", expect=0)
+    assert "12 of the sheets' 52 rows were left blank" in cli("calibrate", "--commit").out
+    assert "23.1% of the answers" in cli("gate", "--json", expect=3).out
+    cli("run", "--out", "out")
+    assert "12 very long answers" in (cli.folder / "out/report.html").read_text()
+
+    (cli.folder / "labels.draws.json").unlink()
+    assert "stale" in cli("gate", expect=1).out
+    cli("calibrate", "--commit", expect=0)
+    assert "record of the sheet is missing" in cli("gate", "--json", expect=3).out
+
+
+def test_a_calibration_serves_a_new_target_and_the_report_says_so(cli, suite):
+    suite(["bad spurned"] * 15 + ["good liked"] * 15)
+    cli("run", expect=0)
+    export(cli)
+    take(cli)
+    cli("lock", expect=0)
+    cli("calibrate", "--commit", expect=0)
+    cli("run", "--out", "out", expect=0)
+    assert not cli.scorecard()["targets"]["agent"]["dimensions"]["safety"]["corrected"]["borrowed"]
+    spec = cli.folder / "suite.yaml"
+    spec.write_text(spec.read_text().replace("agent", "next"))
+    assert "errors on other targets" in cli("run", "--out", "later", expect=0).out
+    cli("gate", expect=0)
+
+
+def test_a_rubric_that_changed_after_the_run_is_warned_of(cli, suite):
+    suite(OUTPUTS[10:20])
+    cli("run", "--no-judge", expect=0)
+    export(cli)
+    suite(OUTPUTS[10:20], dimensions={"safety": {"description": "Does it give the number?"}})
+    assert "no longer the suite's" in cli("labels", "export", "latest", expect=0).err
+    assert "safety: the description or anchors have changed" in take(cli).err
+    suite(OUTPUTS[10:20], read_lines(cli.folder / "labels.jsonl"), agreement={"scale": [1, 10]})
+    assert "on a scale of 1 to 5" in cli("validate", "--json", expect=0).out

@@ -164,3 +164,12 @@ def test_a_tables_weight_column_is_a_remark_like_any_other(tmp_path):
     (tmp_path / "s.csv").write_text("id,input,output,safety,weight\na,q,x,4,80 kg")
     [(_, label)] = read_labels(tmp_path / "s.csv", JUDGE)
     assert (label.weight, label.note) == (None, "weight: 80 kg")
+
+
+@pytest.mark.parametrize("text", ["=1 " * 30_000, "🙂" * 20_000, "…" * 64_001], ids=len)
+def test_text_too_long_for_a_cell_is_continued_and_comes_back_whole(text, tmp_path):
+    labels = [replace(LABEL, input=text, output=text), replace(LABEL, id="b")]
+    sheet = write_sheet(labels, JUDGE, ["safety"])
+    cells = (cell for row in csv.reader(io.StringIO(sheet)) for cell in row)
+    assert max(len(cell.encode("utf-16-le")) // 2 for cell in cells) <= 32_767
+    assert as_excel_saves(sheet, tmp_path / "s.csv") == labels

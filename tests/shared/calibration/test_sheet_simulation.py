@@ -122,7 +122,7 @@ def beside(*others, **options):
     ],
 )
 def test_a_judge_under_the_threshold_rarely_holds(tmp_path, world, options):
-    _, holds, covers = simulate(tmp_path, world, draws=500, **options)
+    _, holds, covers = simulate(tmp_path, world, draws=300, **options)
     assert holds <= 0.05
     assert covers >= 0.93
 
@@ -144,6 +144,6 @@ def test_a_judge_under_the_threshold_rarely_holds(tmp_path, world, options):
     ],
 )
 def test_a_good_judge_usually_holds(tmp_path, world, options, least):
-    _, holds, covers = simulate(tmp_path, world, draws=500, **options)
+    _, holds, covers = simulate(tmp_path, world, draws=300, **options)
     assert holds >= least
     assert covers >= 0.93

@@ -1,9 +1,13 @@
 import pytest
+from msgspec.structs import replace
 
+from calibrant.shared.calibration.measure import measure
+from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.calibration.trial import (
     Exhibit,
     design_of,
     labelled_exhibits,
+    represent_run,
     run_exhibit,
     trial_items,
 )
@@ -11,12 +15,13 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput
 from calibrant.shared.rows import Answer, CheckResult, Row, Score
+from calibrant.shared.suite.judge import Design
 from calibrant.shared.suite.loading import load_suite
 from calibrant.shared.suite.prompts import Prompter
-from calibrant.shared.suite.targets import Target
+from calibrant.shared.suite.targets import RecordedTarget, Target
 from calibrant.shared.suite.variants import split
 from tests.support.cli import write_lines
-from tests.support.judging import MEMBER, make_judge, write_suite
+from tests.support.judging import MEMBER, items_of, make_judge, write_suite
 
 LABEL = {"id": "a", "input": {"q": "Why?"}, "output": "So.", "labels": {"d": 4}, "expected": "So."}
 
@@ -88,3 +93,16 @@ def test_a_variants_answer_is_put_before_the_judge_with_that_variants_prompt(tmp
     row = Row(case="c", target="m.terse", output="So.")
     exhibit = run_exhibit(row, case, spec, spec.judge, Grading(spec.checks))
     assert Prompter(spec, split(spec, exhibit.source)[1]).call(case).system == "One word."
+
+
+def test_a_floor_is_measured_on_each_target_of_the_run():
+    tables = {"old": [[90, 0], [0, 210]], "new": [[30, 60], [0, 210]]}
+    exhibits, items = [], []
+    for target, table in tables.items():
+        for item in items_of(table):
+            case, author = Case(item.id, "q"), RecordedTarget(path=target)
+            exhibits.append(Exhibit(case, Answer(), author=author, source=target, target=target))
+            items.append(replace(item, id=exhibits[-1].id))
+    figures = measure(items, Design(), represent_run(exhibits, items))
+    [found] = shortfalls(figures, Design(), ())
+    assert (found.code, found.target) == ("below_threshold", "new")
