@@ -65,6 +65,18 @@ FEATURES = {
             and _agent(run)["dimensions"]["tone"]["corrected"]
         ),
     ),
+    "agreement-by-target": Feature(
+        suite={"judged": True, "floor": "contains"},
+        before=(
+            "run --skill {suite} --no-judge",
+            "lock --skill {suite}",
+            "calibrate --skill {suite} --run latest --commit",
+        ),
+        status=0,
+        shows=lambda run: (
+            "agent" in run["scorecard"]["standing"]["dimensions"]["tone"]["members"][0]["targets"]
+        ),
+    ),
     "scores": Feature(
         suite={
             "embedded": True,

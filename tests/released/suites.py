@@ -41,7 +41,7 @@ def plain_cases():
     return [{"id": f"c{n}", "input": f"What is {n} + 1?", "expected": str(n + 1)} for n in CASES]
 
 
-def write_plain(folder, models, *, judged=False, embedded=False, **sections):
+def write_plain(folder, models, *, judged=False, floor=None, embedded=False, **sections):
     """A small suite, named after its folder, whose models are asked one call at a time."""
     patient = {"concurrency": 1, "retries": 0, "timeout_s": 120}
     settings = {"name": folder.name, "targets": {"agent": models.target(model="strong", **patient)}}
@@ -52,4 +52,6 @@ def write_plain(folder, models, *, judged=False, embedded=False, **sections):
             "chain": [models.target(model="judge", **patient)],
             "dimensions": {"tone": {"description": "Is it polite?"}},
         }
+    if floor:
+        settings["judge"]["dimensions"]["tone"]["floor"] = floor
     return write_suite(folder, plain_cases(), **settings | sections)
