@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.api import answers, serving, tokens
+from tests.support.api import answers, request, serving, tokens
 from tests.support.cli import numbered_cases, write_suite
 
 CHECKS = (
@@ -46,6 +46,9 @@ async def test_no_request_gets_a_server_error_or_an_undescribed_answer(tmp_path,
         for path, operations in description["paths"].items():
             for operation in operations.values() if "{run}" in path else ():
                 operation["parameters"][0]["example"] = run
+        # Whether a short run draws an acceptable request changes with every field that is added.
+        bodies = description["paths"]["/v1/runs"]["post"]["requestBody"]["content"]
+        bodies["application/json"]["example"] = request(answers={"mine": answers(2)})
         (tmp_path / "openapi.json").write_text(json.dumps(description))
 
         examples = os.environ.get("CALIBRANT_FUZZ_EXAMPLES")
