@@ -1,7 +1,8 @@
 """The mean of a check's scores, and what becomes of the rows that have none.
 
-A row that failed without a score, as an empty answer does, counts as the lowest score. Any other
-row without one is *unscored*. It is outside the mean, and `at_worst` says what it could hide.
+A row that failed without a score, as an empty answer does, counts as the lowest score of a declared
+scale. Any other row without one is *unscored*. It is outside the mean, and `at_worst` says what it
+could hide.
 """
 
 import math
@@ -31,8 +32,8 @@ class ScaleSeen:
 
     @property
     def has_floor(self) -> bool:
-        """Once scores go below zero, only their check can say how far down a failure is."""
-        return self.declared or self.low == 0
+        """Only the check can say how far down a failure is. Zero may be its best score."""
+        return self.declared
 
 
 class CaseScores(NamedTuple):
