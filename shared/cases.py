@@ -31,10 +31,11 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
         return digest(self)[:16]
 
     def pair_hash(self) -> str | UnsetType:
-        """`content_hash` without the labels that only group cases. Unset if it has none."""
-        if not self.tags and self.locale is None and self.cluster is None:
+        """`content_hash` without the case's labels and metadata. Unset if it has none."""
+        if not (self.tags or self.metadata) and self.locale is None and self.cluster is None:
             return UNSET
-        return msgspec.structs.replace(self, tags=(), locale=None, cluster=None).content_hash()
+        bare = msgspec.structs.replace(self, tags=(), locale=None, cluster=None, metadata={})
+        return bare.content_hash()
 
 
 class ChatMessage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -24,9 +24,9 @@ async def graded_alike(
 ) -> Baseline:
     """The baseline under the snapshot's checks, as far as its answers are at hand.
 
-    If the checks are the same, only a case with other tags or another locale is graded again,
-    since those choose which checks apply. If they are not and an answer is missing, the baseline
-    comes back as it was, and the comparison finds that it was graded otherwise.
+    If the checks are the same, only a case with other labels or metadata is graded again, since
+    labels choose the checks and those may read metadata. If they are not and an answer is missing,
+    the baseline comes back as it was, and the comparison finds that it was graded otherwise.
     """
     given, today = source.outcomes, graded_by(snapshot)
     if source.rows is None:
@@ -109,8 +109,11 @@ class _Regrader:
 
 
 def _answers(row: Row, case: Case) -> bool:
-    as_labelled_then = replace(case, tags=row.tags, locale=row.locale, cluster=row.cluster)
-    return row.case_hash in ("", as_labelled_then.content_hash())
+    if row.pair_hash == (case.pair_hash() or case.content_hash()):
+        return True
+    # A row has no `pair_hash` if its case was bare, or if it is from before there was one.
+    then = replace(case, tags=row.tags, locale=row.locale, cluster=row.cluster)
+    return row.case_hash in ("", then.content_hash(), replace(then, metadata={}).content_hash())
 
 
 async def _pages(rows: AsyncIterator[Row]) -> AsyncIterator[list[Row]]:

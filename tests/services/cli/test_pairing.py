@@ -191,3 +191,19 @@ def test_a_check_edited_before_a_resume_does_not_grade_under_its_old_name(cli):
     code.write_text("def right(case, answer): return True")
     assert codes(project.verdict("run", "--resume", "latest", expect=3)) >= {"coverage"}
     assert codes(project.verdict("regrade", "latest", expect=0), "notes") == {"checks_changed"}
+
+
+@pytest.mark.parametrize("before", [{}, {"metadata": {"also": "none"}}])
+def test_other_metadata_keeps_the_pair_and_grades_the_baseline_again(cli, before):
+    (cli.folder / "own.py").write_text(
+        "def f(case, answer):\n    return answer['output'] in ('42', case['metadata'].get('also'))"
+    )
+    check = {"name": "answer", "kind": "python", "function": "own.py:f"}
+    project = Project(cli, count=2, checks=[check])
+    project.edit_cases([0, 1], lambda _: before)
+    project.behave("maybe", [1])
+    cli("run", "--out", "base", expect=0)
+    project.edit_cases([0, 1], lambda _: {"metadata": {"also": "maybe"}})
+    project.behave("no", [0, 1])
+    [reason] = project.verdict(*AGAINST, expect=1)["reasons"]
+    assert "2 new failures" in reason["detail"]

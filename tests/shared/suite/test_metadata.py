@@ -13,7 +13,7 @@ def test_metadata_is_content_only_where_it_is_set():
     plain, spec = Case("a", "?", tags=("t",)), Suite(name="s", cases="")
     assert plain.content_hash() == digest({"id": "a", "input": "?", "tags": ["t"]})[:16]
     noted = replace(plain, metadata={"limit": 3})
-    assert noted.pair_hash() != plain.pair_hash()
+    assert noted.pair_hash() == plain.pair_hash()
     assert content_hash(spec, [noted]) != content_hash(spec, [plain])
 
 
