@@ -27,6 +27,8 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     """How many of a recording's answers are to repeats that the run does not have."""
     guests: tuple[str, ...] | UnsetType = UNSET
     """Targets of the run that suite.yaml does not have, such as brought answers."""
+    outdated: tuple[str, ...] | UnsetType = UNSET
+    """Of a gated regrade: the hashes in which `suite`, as it was answered, is not today's."""
     approval: Approval | None = None
     """The sign-off, if there is one and it still holds."""
     standing: Standing | None = None

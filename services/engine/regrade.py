@@ -23,7 +23,7 @@ from calibrant.shared.spool import Spool
 from calibrant.shared.suite.loading import IN_PYTHON, LoadedSuite
 from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.targets import RecordedTarget
-from calibrant.shared.suite.variants import prompt_parts
+from calibrant.shared.suite.variants import prompt_parts, variant_settings
 
 _OTHER_QUESTION = not_asked("the case's input has changed since this answer")
 
@@ -79,15 +79,25 @@ async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSu
     then = pinned.suite
     spec = replace(today.spec, system=then.system, prompt=then.prompt, tools=then.tools)
     spec = replace(spec, variants=then.variants)
-    approval = today.approval
+    approval, outdated = today.approval, []
     if prompt_parts(spec) != prompt_parts(today.spec):
         note("warning: the prompt or tools have changed, and these answers are to the old ones.")
         approval = None  # It covers today's prompt.
+        outdated.append("prompt")
+    if variant_settings(spec) != variant_settings(today.spec):
+        note("warning: the variants have changed, and these answers are from the old ones.")
+        outdated.append("variants")
     spec = replace(spec, targets=targets)
     part = _same_part(run, pinned, asked, today)
     guests = tuple(name for name in recordings if name not in today.spec.targets)
     return dataclasses.replace(
-        today, spec=spec, recordings=recordings, approval=approval, part=part, guests=guests
+        today,
+        spec=spec,
+        recordings=recordings,
+        approval=approval,
+        part=part,
+        guests=guests,
+        outdated=tuple(outdated) if spec.gate else (),
     )
 
 

@@ -16,6 +16,7 @@ _REGRADE = "Score its answers again with `calibrant regrade {}`."
 _OUTDATED = {
     "cases": ("other cases", "Run the suite again."),
     "prompt": ("another prompt or other tools", "Run the suite again."),
+    "variants": ("other variants", "Run the suite again."),
     "checks": ("other checks", _REGRADE),
 }
 # A run that does not say counts as unchanged in these.
@@ -29,7 +30,11 @@ _CRASHED = "Mend the agent and start a new run, or say how many crashes `gate.ma
 def stale_findings(snapshot: Snapshot, scorecard: Scorecard) -> Iterator[Finding]:
     """A stored run speaks only for the suite that it was made on."""
     now = run_hashes(snapshot, judged=False)
-    outdated = [what for key, what in _OUTDATED.items() if scorecard.hashes.get(key) != now[key]]
+    outdated = [
+        what
+        for key, what in _OUTDATED.items()
+        if scorecard.hashes.get(key) != now.get(key) or key in (snapshot.outdated or ())
+    ]
     said = now.keys() & scorecard.hashes.keys()
     outdated += [
         what

@@ -107,7 +107,9 @@ class _Review:
         reasons, advisories = agreement_findings(self._judge, snapshot.standing, self._lane.require)
         self.reasons += reasons
         self.advisories += advisories
-        if self._lane.approval and snapshot.approval is None:
+        # No approval could cover answers to an earlier prompt. Those are `stale`.
+        old_prompt = "prompt" in (snapshot.outdated or ())
+        if self._lane.approval and snapshot.approval is None and not old_prompt:
             detail = "This lane needs a person's approval of the golden set as it stands."
             remedy = "Have someone review the cases and run `calibrant approve --by NAME`."
             self.reasons.append(Finding("unapproved", detail, remedy))

@@ -130,6 +130,7 @@ def snapshot_of(suite: LoadedSuite, targets: Iterable[str] = ()) -> Snapshot:
         approval=suite.approval,
         standing=read_standing(suite),
         guests=suite.guests or UNSET,
+        outdated=suite.outdated or UNSET,
         grader=GRADER_VERSION,
         check_code=code_hash(suite.functions, suite.folder) or UNSET,
         functions=suite.functions or UNSET,

@@ -8,7 +8,7 @@ from calibrant.shared.checks.version import GRADER_VERSION
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import GradedBy
 from calibrant.shared.snapshot import Snapshot
-from calibrant.shared.suite.variants import prompt_parts
+from calibrant.shared.suite.variants import prompt_parts, variant_settings
 
 
 def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
@@ -19,6 +19,8 @@ def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
         "prompt": digest(prompt_parts(suite)),
         "checks": suite.checks_hash(),
     }
+    if suite.variants:
+        hashes["variants"] = digest(variant_settings(suite))
     if snapshot.grader:
         hashes["grader"] = str(snapshot.grader)
     if snapshot.check_code:

@@ -72,6 +72,8 @@ class LoadedSuite:
     """The cases that a run is to take, where it is not to take them from the first."""
     guests: tuple[str, ...] = ()
     """Targets that were added to `spec` for one run."""
+    outdated: tuple[str, ...] = ()
+    """What a regrade has put back in `spec` as it was, so that the gate cannot pass it."""
 
     @property
     def folder(self) -> Path:

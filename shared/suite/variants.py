@@ -7,12 +7,11 @@ from msgspec.structs import replace
 
 from calibrant.shared.files.coercion import Misfit
 from calibrant.shared.files.problems import excerpt
+from calibrant.shared.suite.sampling import SETTINGS, overlaid, settings_in, without
 from calibrant.shared.suite.spec import Suite, Variant
 from calibrant.shared.suite.targets import AnyTarget, ChatTarget, RecordedTarget
 
 C = TypeVar("C", bound=ChatTarget)
-
-_SETTINGS = ("temperature", "top_p", "max_tokens", "seed", "stop")
 
 
 def expanded(spec: Suite, misfits: list[Misfit]) -> Suite:
@@ -44,15 +43,21 @@ def expanded_targets(
 
 
 def _varied(target: C, variant: Variant) -> C:
-    given = {key: value for key in _SETTINGS if (value := getattr(variant, key)) is not None}
-    varied = replace(target, **given, params=target.params | variant.params)
+    given = {key: value for key in SETTINGS if (value := getattr(variant, key)) is not None}
+    own = given if variant.system is None else given | {"system": variant.system}
+    in_params = dict(settings_in(variant.params))
+    if twice := sorted(own.keys() & in_params.keys()):
+        raise ValueError(f"it sets `{twice[0]}` both by that name and in `params`")
+    # `params` have the last word in a request, so the target's must give way here.
+    params = overlaid(without(target.params, own | in_params), variant.params)
+    varied = replace(target, **given, params=params)
     varied.__post_init__()  # Not every version of msgspec does this in `replace`.
     return varied
 
 
 def unvaried(target: C) -> C:
     """What all the variants of a model have in common."""
-    return replace(target, **dict.fromkeys(_SETTINGS) | {"stop": (), "params": {}})
+    return replace(target, **dict.fromkeys(SETTINGS) | {"stop": (), "params": {}})
 
 
 def split(spec: Suite, name: str) -> tuple[str, str | None]:
@@ -113,6 +118,11 @@ def prompt_parts(spec: Suite) -> list[Any]:
         if (variant.system, variant.prompt) != (None, None)
     }
     return [spec.system, spec.prompt, spec.tools, *([own] if own else [])]
+
+
+def variant_settings(spec: Suite) -> dict[str, Variant]:
+    """Which variants there are, and all that they set beside `prompt_parts`."""
+    return {label: replace(each, system=None, prompt=None) for label, each in spec.variants.items()}
 
 
 def variant_doubts(spec: Suite) -> Iterator[Misfit]:

@@ -3,7 +3,7 @@
 import html
 
 from tests.support.cli import numbered_cases, write_suite
-from tests.support.gated import codes
+from tests.support.gated import Project, codes
 from tests.support.judging import block, reply
 from tests.support.providers import Reply, StubServer, completion
 
@@ -91,3 +91,30 @@ def test_the_gate_holds_every_variant_to_the_model_as_it_was(cli, stub):
     assert cli("show", "latest", "c0", "--json").json["baseline"]["against"]["m.bad"] == "m"
     picked = cli("run", "--baseline", "before", "--target", "m.good", "--json", expect=3).json
     assert picked["verdict"]["reasons"][0]["detail"] == "m.bad is gated but did not run."
+
+
+def test_a_run_and_its_regrade_are_stale_while_the_variants_differ(cli, stub):
+    stub.script = lambda _: "42"
+
+    def write(**variants):
+        sections = {"targets": {"m": stub.target()}, "variants": variants, "gate": {}}
+        write_suite(cli.folder, numbered_cases(1), **sections)
+
+    write(a={})
+    cli("run", expect=0)
+    for changed in ({"a": {"temperature": 1.5}}, {"a": {}, "b": {"seed": 1}}):
+        write(**changed)
+        assert codes(cli("gate", "--run", "latest", "--json", expect=1).json) == {"stale"}
+        assert codes(cli("regrade", "latest", "--json", expect=1).json["verdict"]) == {"stale"}
+    write(a={})
+    cli("gate", "--run", "latest", expect=0)
+    cli("regrade", "latest", expect=0)
+
+
+def test_a_regrade_under_a_new_prompt_asks_for_a_run_and_not_for_another_approval(cli):
+    project = Project(cli, {"lanes": {"release": {"approval": True}}}, count=1)
+    cli("run", expect=0)
+    project.edit(system="Be brief.")
+    cli("approve", "--by", "Ada", expect=0)
+    [reason] = project.verdict("regrade", "latest", "--lane", "release", expect=1)["reasons"]
+    assert (reason["code"], reason["remedy"]) == ("stale", "Run the suite again.")

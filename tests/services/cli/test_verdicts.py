@@ -99,6 +99,9 @@ def test_a_tiny_cost_is_exported_without_an_exponent(tmp_path):
 def test_a_regrade_does_not_credit_a_new_prompt_with_the_old_ones_answers(cli):
     other = Cli(shutil.copytree(cli.folder, cli.folder.with_name("regraded")))
     folder = suite(other, "reworded", system="Be brief.", gate={})
-    assert "prompt" in other("regrade", "latest", "--suite", folder, expect=0).err
+    done = other("regrade", "latest", "--suite", folder, "--out", "regraded", expect=1)
+    assert "prompt" in done.err
+    for report in ("verdict.json", "scorecard.md", "report.html", "junit.xml"):
+        assert "another prompt" in (other.folder / "regraded" / report).read_text()
     result = other("gate", folder, "--run", "latest", "--json", expect=1)
     assert [reason["code"] for reason in result.json["reasons"]] == ["stale"]
