@@ -17,6 +17,7 @@ from calibrant.shared.errors import BadInput, CalibrantError, Interrupted, Probl
 from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.pipeline import baselines
+from calibrant.shared.pipeline.fingerprints import differences
 from calibrant.shared.pipeline.narrowing import changed_flags, in_store, narrowed
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.run_setup import Options, called, check_budget, new_run, pin, plan_of
@@ -48,10 +49,20 @@ async def carry_on(
     options: Options,
     baseline: str | None,
     callables: Callables = NO_CALLABLES,
+    suite: LoadedSuite | None = None,
 ) -> Run:
+    """A run is resumed with the suite that it pinned. If a `suite` is given, it must be that."""
     run = await engine.store.runs.get(run_id)
+    snapshot = await engine.store.content.snapshot(run.plan.snapshot)
+    check_given_again(run, snapshot, callables)
+    if parts := suite and differences(suite, snapshot, run.plan.targets):
+        message = f"Run {run.id} was started with a suite that differs in its {', '.join(parts)}"
+        raise BadInput(Problem(message, remedy="Give that suite, or start a new run."))
     options = await against(engine, options, baseline, run.plan.suite)
-    return await resume(engine, run, options, callables)
+    done = await resume(engine, run, options, callables)
+    if run.state == "decided" and done.revision == run.revision:
+        engine.observer.warn(f"Run {run.id} had nothing to retry, so no target was asked again.")
+    return done
 
 
 async def execute(engine: Engine, suite: LoadedSuite, options: Options) -> Run:
@@ -79,7 +90,6 @@ async def resume(engine: Engine, run: Run, options: Options, callables: Callable
     if check_lane(snapshot.suite, plan.lane).baseline:
         options = msgspec.structs.replace(options, baseline=None)  # It never had a say.
     _check_same_choices(run, options, snapshot, baseline)
-    check_given_again(run, snapshot, callables)
     if options.budget_usd is not None:
         plan = msgspec.structs.replace(plan, budget_usd=options.budget_usd)
         check_budget(snapshot.suite, plan)

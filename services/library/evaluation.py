@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, TypedDict, Unpack
@@ -134,21 +135,23 @@ class _Evaluation:
                 result = await self._on_server(self._asked.server, observer)
             else:
                 result = await self._here(observer)
-        for notice in result.scorecard.notices:
-            observer.warn(notice.detail)
+        for text in _warnings(result, self._given.callables):
+            observer.warn(text)
         return result
 
     async def _here(self, observer: Observer) -> Result:
         asked, callables = self._asked, self._given.callables
         suite = None
-        if not asked.resume:
+        if not asked.resume or self._path or asked.skill or self._given.suite:
             suite = open_suite(self._path, asked.skill, self._settings, observer, self._given)
         async with open_engine(self._settings, observer) as engine:
-            if suite:
+            if suite and not asked.resume:
                 run = await runs.start(engine, suite, self._options, asked.baseline)
             else:
                 run_id = asked.resume or ""
-                run = await runs.carry_on(engine, run_id, self._options, asked.baseline, callables)
+                run = await runs.carry_on(
+                    engine, run_id, self._options, asked.baseline, callables, suite
+                )
             if self._out:
                 await write_out(engine.store, run, self._out)
             return await Stored(self._settings).result(engine.store, run)
@@ -167,6 +170,18 @@ class _Evaluation:
             return await source.result(client, *results)
 
 
+def _warnings(result: Result, callables: Callables) -> Iterator[str]:
+    """What a test that passes would otherwise never show."""
+    yield from (notice.detail for notice in result.scorecard.notices)
+    for advisory in result.verdict.advisories:
+        if advisory.code == "no_baseline":
+            yield f"{advisory.detail} {advisory.remedy}"
+    errors = (e for target in result.scorecard.targets.values() for e in target.error_messages)
+    if callables and not callables.loop and any(_OTHER_LOOP.search(e.message) for e in errors):
+        yield "An agent's client seems to belong to your event loop. Await `evaluate_async`."
+
+
+_OTHER_LOOP = re.compile(r"different (event )?loop|should be used inside a task|loop is closed")
 _ENGINE_OPTIONS = frozenset(Options.__struct_fields__) - {"baseline"}
 _LISTS = ("targets", "cases", "tags")
 

@@ -25,11 +25,18 @@ class Result:
     """A decided run, as `evaluate` gives it. It is true if `assert_passed` would not raise."""
 
     def __init__(
-        self, scorecard: Scorecard, verdict: Verdict, rows: Iterable[Row], write: Write
+        self,
+        scorecard: Scorecard,
+        verdict: Verdict,
+        rows: Iterable[Row],
+        write: Write,
+        *,
+        ruled: bool,
     ) -> None:
         self.scorecard = scorecard
         self.verdict = verdict
         self._rows, self._write = rows, write
+        self._objection = objection(scorecard, verdict, ruled=ruled)
 
     @property
     def run(self) -> str:
@@ -51,14 +58,14 @@ class Result:
         Background(partial(self._write, self.scorecard, folder)).result()
 
     def assert_passed(self) -> None:
-        """Raise `AssertionError` unless the gate passed. With no gate, every check must pass."""
+        """Raise `AssertionError` unless the gate passed. With no rule, every check must pass."""
         __tracebackhide__ = True  # pytest then points at the test's own line.
-        if text := objection(self.scorecard, self.verdict):
-            raise AssertionError(text)
+        if self._objection:
+            raise AssertionError(self._objection)
 
     def __bool__(self) -> bool:
         # Or `assert calibrant.evaluate(…)` would pass whatever the verdict.
-        return objection(self.scorecard, self.verdict) is None
+        return self._objection is None
 
     def __repr__(self) -> str:
         word, card = headline(self.verdict)[0].lower(), self.scorecard

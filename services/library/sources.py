@@ -30,7 +30,9 @@ class Stored:
         rows = Spool(Row, ())
         async for row in whole_rows(store, run):
             rows.extend([row])
-        return Result(*await results_of(store, run), rows, self._write)
+        gate = (await store.content.snapshot(run.plan.snapshot)).suite.gate
+        ruled = gate is not None and gate.judges_answers
+        return Result(*await results_of(store, run), rows, self._write, ruled=ruled)
 
     async def _write(self, card: Scorecard, out: Path, observer: Observer) -> None:
         async with open_engine(self.settings, observer, reading=True) as engine:
@@ -53,7 +55,7 @@ class OnServer:
         rows = Spool(Row, ())
         async for row in client.rows(card.run):
             rows.extend([row])
-        return Result(card, verdict, rows, self._write)
+        return Result(card, verdict, rows, self._write, ruled=verdict.gated)
 
     async def _write(self, card: Scorecard, out: Path, _: Observer) -> None:
         from calibrant.services.engine.remote import download_out

@@ -1,7 +1,7 @@
 """Tells one function from another by its code and by every value that it can reach.
 
 Two closures of one factory share their name and their code, and differ only in what they hold.
-Installed libraries count by name. Files and environment variables are not seen.
+Installed libraries count by their names and their plain settings. Files are not seen.
 """
 
 import asyncio
@@ -9,26 +9,28 @@ import copyreg
 import hashlib
 import io
 import logging
+import os
 import sys
 import threading
 import types
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 from calibrant.shared.functions import is_installed_file
 
-_MOST_VALUES = 200_000
+_MOST_VALUES = 100_000
 _MOST_BYTES = 32 * 2**20
 _PLAIN = (type(None), bool, int, float, complex, str, range, type(...))
 _STATELESS = (
     *(type(threading.Lock()), type(threading.RLock()), logging.Logger, asyncio.AbstractEventLoop),
-    *(types.GetSetDescriptorType, types.MemberDescriptorType),
+    *(types.GetSetDescriptorType, types.MemberDescriptorType, type(os.environ)),
 )
-"""Cannot be looked into, and have no say in an answer."""
-_BOOKKEEPING = frozenset({"_abc_impl", "__firstlineno__", "__slotnames__", "__annotations__"})
+"""These have no say in an answer. Of the environment, only what the code names does."""
+_BOOKKEEPING = frozenset({"_abc_impl", "__firstlineno__", "__slotnames__"})
+_REFLECTION = frozenset({"globals", "eval", "exec"})
 
 
 class Fingerprint(NamedTuple):
@@ -125,38 +127,52 @@ class _Walk:
         if kind is property:
             return value.fget, value.fset
         if isinstance(value, types.ModuleType):
-            return [value.__name__]
+            return self._of_module(value)
         if isinstance(value, type):
             return self._of_class(value)
         return self._of_instance(value)
 
     def _of_function(self, function: types.FunctionType) -> Iterator[object]:
         yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
+        # An agent may describe a function to its model as a tool.
+        yield from (function.__name__, function.__doc__, repr(function.__annotations__))
         yield vars(function)
         held = []
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # The variable is not set yet.
                 held.append(cell.cell_contents)
         yield tuple(held)
-        names = sorted(set(_names_in(function.__code__)))
-        if self._is_users(function.__globals__.get("__name__")):
-            used = [(n, function.__globals__[n]) for n in names if n in function.__globals__]
-            yield from used
-            held += [value for _, value in used]
-        yield from self._in_modules(held, names)
+        if not self._is_users(function.__globals__.get("__name__")):
+            return
+        codes, variables = list(_with_nested(function.__code__)), function.__globals__
+        names = sorted({name for code in codes for name in code.co_names})
+        if _REFLECTION.intersection(names):
+            used = _members(variables)
+        else:
+            used = [(name, variables[name]) for name in names if name in variables]
+        yield from used
+        yield from self._in_libraries([*held, *(value for _, value in used)], names)
+        texts = (text for code in codes for text in code.co_consts if type(text) is str)
+        yield from (os.environ.get(text) for text in texts if text.isidentifier())
 
-    def _in_modules(self, values: list[object], names: list[str]) -> Iterator[object]:
-        """`settings.MODEL` reaches a value through a module, and may go through several."""
+    def _in_libraries(self, values: list[object], names: list[str]) -> Iterator[object]:
+        """What the code takes from a library, which a test may have replaced with a mock."""
         opened = set()
         while values:
             module = values.pop()
-            if not isinstance(module, types.ModuleType) or module.__name__ in opened:
-                continue
-            opened.add(module.__name__)
-            if self._is_users(module.__name__):
+            if isinstance(module, types.ModuleType) and module.__name__ not in opened:
+                opened.add(module.__name__)
                 used = [(name, vars(module)[name]) for name in names if name in vars(module)]
                 yield from used
                 values += [value for _, value in used]
+
+    def _of_module(self, module: types.ModuleType) -> Iterator[object]:
+        """All of a user's module. Of an installed one, settings such as `openai.base_url`."""
+        yield (name := module.__name__)
+        if self._is_users(name):
+            yield from _members(vars(module))
+        elif name.partition(".")[0] not in sys.stdlib_module_names:
+            yield from (m for m in _members(vars(module)) if type(m[1]) in _PLAIN)
 
     def _of_class(self, kind: type) -> Iterator[object]:
         yield _name(kind)
@@ -167,11 +183,12 @@ class _Walk:
     def _of_instance(self, value: Any) -> Iterator[object]:
         """Its state is what `copy` and `pickle` would take."""
         yield type(value)
-        if isinstance(size := getattr(value, "nbytes", 0), int) and size > _MOST_BYTES:
+        yield getattr(value, "__dict__", None)  # `__getstate__` may leave some of it out.
+        if hasattr(type(value), "nbytes") and value.nbytes > _MOST_BYTES:
             raise OverflowError
         registered = copyreg.dispatch_table.get(type(value))
         if isinstance(reduced := registered(value) if registered else value.__reduce_ex__(4), str):
-            yield reduced, getattr(value, "__dict__", None)
+            yield reduced
         else:
             yield from (tuple(part) if isinstance(part, Iterator) else part for part in reduced)
 
@@ -185,11 +202,15 @@ def _of_code(code: types.CodeType) -> Iterable[object]:
     return code.co_code, code.co_consts, code.co_names, code.co_varnames, counts
 
 
-def _names_in(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _with_nested(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _names_in(constant)
+            yield from _with_nested(constant)
+
+
+def _members(variables: Mapping[str, object]) -> list[tuple[str, object]]:
+    return [(name, value) for name, value in variables.items() if not name.startswith("__")]
 
 
 def _is_output(value: object) -> bool:
@@ -198,6 +219,8 @@ def _is_output(value: object) -> bool:
 
 @cache
 def _is_library(module: str | None) -> bool:
+    if (module or "").partition(".")[0] == "calibrant":
+        return True
     file = getattr(sys.modules.get(module or ""), "__file__", None)
     if not isinstance(file, str):  # Built in, or else a notebook's cells.
         return module in sys.stdlib_module_names

@@ -1,20 +1,39 @@
 """Hashes that tell whether two copies of a suite, a user's and a server's, are the same."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from calibrant.shared.calibration.references import chain_fingerprint
 from calibrant.shared.functions import source_file
 from calibrant.shared.hashing import digest, digest_bytes
+from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import CommandTarget, PythonTarget, RecordedTarget, Target
 from calibrant.shared.suite.variants import prompt_parts
 
 
 def suite_hashes(suite: LoadedSuite) -> dict[str, str]:
-    spec = suite.spec
+    return _hashes(suite.spec, suite.cases.hash)
+
+
+def differences(suite: LoadedSuite, pinned: Snapshot, targets: Iterable[str]) -> list[str]:
+    """The parts in which a suite is not the one that a run of those targets pinned."""
+    now, then = suite.spec, pinned.suite
+    hashes = _hashes(then, pinned.all_cases or pinned.cases)
+    parts = ["name"] if now.name != then.name else []
+    parts += [part for part, value in suite_hashes(suite).items() if value != hashes[part]]
+    return parts + [
+        f"target {name}"
+        for name in targets
+        if name in now.targets and now.targets[name].identity() != then.targets[name].identity()
+    ]
+
+
+def _hashes(spec: Suite, cases: str) -> dict[str, str]:
     return {
-        "cases": suite.cases.hash,
+        "cases": cases,
         "prompt": digest(prompt_parts(spec)),
         "checks": spec.checks_hash(),
         "judge": digest(spec.judge and chain_fingerprint(spec.judge)),

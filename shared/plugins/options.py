@@ -1,5 +1,6 @@
 """A plug-in's options: its function's parameters, after those that every such function has."""
 
+import copy
 import functools
 import inspect
 import sys
@@ -47,7 +48,9 @@ def options_of(plugin: Plugin) -> dict[str, Option]:
 def bound(reference: str, options: Mapping[str, Any]) -> Callable[..., Any]:
     """The plug-in's function, with each option as the type that it asks for."""
     plugin = find_plugin(reference)
-    return functools.partial(plugin.load(), **typed(plugin, options))
+    function, values = plugin.load(), typed(plugin, options)
+    # A copy for each call, so that one which edits an option changes no other row.
+    return lambda *given: function(*given, **copy.deepcopy(values))
 
 
 def typed(plugin: Plugin, options: Mapping[str, Any]) -> dict[str, Any]:

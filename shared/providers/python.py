@@ -101,6 +101,8 @@ def _report(result: Any) -> dict[str, Any]:
         result = {"output": result}
     elif not {"output", "tool_calls", "error"} & result.keys():
         raise CallFailed("permanent", "the agent's dict has no `output`, `tool_calls` or `error`")
+    if isinstance(output := result.get("output"), bytes | bytearray):
+        result = {**result, "output": output.decode(errors="replace")}
     # The round trip lets in only what a row can store.
     try:
         encoded = msgspec.json.encode(mend_data(msgspec.to_builtins(result, enc_hook=_plain)))

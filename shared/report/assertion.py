@@ -14,22 +14,22 @@ _MESSAGES = 5
 _LONGEST_REASON = 300
 
 
-def objection(card: Scorecard, verdict: Verdict) -> str | None:
-    """None for a pass. A suite with no gate demands nothing, so then its checks have to pass."""
+def objection(card: Scorecard, verdict: Verdict, *, ruled: bool) -> str | None:
+    """None for a pass. Unless the answers are `ruled` by a gate, every check has to pass."""
     failing = len(card.failures) + card.failures_omitted
     if verdict.verdict != "pass":
         heading = f"{headline(verdict)[0]}: {card.suite}. {meaning(verdict)}"
-    elif verdict.gated:
+    elif ruled:
         return None
     elif failing:
         heading = (
-            f"Failed: {card.suite}. With no gate every check must pass, "
+            f"Failed: {card.suite}. With no rule on a check or a dimension, every check must pass, "
             f"and {counted(failing, 'row')} did not."
         )
     elif all(target.overall.scored == target.rows for target in card.targets.values()):
         return None
     else:
-        heading = f"Untested: {card.suite}. It has no gate, and rows that no check applies to."
+        heading = f"Untested: {card.suite}. No rule and no check applies to some of its rows."
     return "\n".join([heading, *_details(card, verdict)])
 
 

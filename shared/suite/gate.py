@@ -88,6 +88,11 @@ class Gate(Section, frozen=True, kw_only=True):
         rules = (*self.checks.items(), *self.dimensions.items())
         return [name for name, rule in rules if rule.needs_baseline]
 
+    @property
+    def judges_answers(self) -> bool:
+        """False if it has only ceilings, or rules that ask for nothing."""
+        return any(rule != Rule() for rule in (*self.checks.values(), *self.dimensions.values()))
+
     def __post_init__(self) -> None:
         ceiling = self.max_cost_usd
         if ceiling is not None and not (ceiling.is_finite() and ceiling >= 0):

@@ -133,6 +133,12 @@ def test_a_broken_plugin_is_named_and_stops_only_the_suites_that_use_it(site, lo
     assert load("{kind: word_count, most: 2}").spec.checks[0].label == "word_count"
 
 
+def test_each_call_gets_options_of_its_own(site):
+    site.add("pops", "def pops(request, texts): return texts.pop()", targets=["pops"])
+    agent = bound("calibrant.targets:pops", {"texts": ["a", "b"]})
+    assert [agent({}), agent({})] == ["b", "b"]
+
+
 def test_two_packages_cannot_offer_one_kind(site, load):
     site.add("rival", "def word_count(case, answer, most): ...", checks=["word_count"])
     said = refusal(load, "{kind: word_count, most: 2}")

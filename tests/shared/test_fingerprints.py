@@ -2,6 +2,7 @@ import dataclasses
 import enum
 import functools
 import logging
+import os
 import re
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from unittest import mock
 
 import numpy
 import pytest
+import yarl
 
 from calibrant.shared.callables.fingerprints import fingerprint, remember
 
@@ -35,6 +37,20 @@ class Agent:
 
     def other(self, request):
         return request
+
+
+class Forgetful(Agent):
+    def __getstate__(self):
+        return {}
+
+
+def tool(**attributes):
+    def weather(city):
+        return city
+
+    for name, value in attributes.items():
+        setattr(weather, name, value)
+    return weather
 
 
 def defined(source, **names):
@@ -63,6 +79,12 @@ HOLDERS = {
     "global": lambda value: defined("def f(r): return [X for _ in r]", X=value),
     "helper": lambda value: defined("def g(): return X\ndef f(r): return g()", X=value),
     "module": lambda value: defined("def f(r): return m.MODEL", m=module_with(value)),
+    "held module": lambda value: Agent(module_with(value)).answer,
+    "reflection": lambda value: defined("def f(r): return globals()[r]", X=value),
+    "unpickled": lambda value: Forgetful(value).answer,
+    "tool's name": lambda value: Agent(tool(__name__=value)).answer,
+    "tool's text": lambda value: Agent(tool(__doc__=value)).answer,
+    "tool's types": lambda value: Agent(tool(__annotations__={"city": value})).answer,
     "decorated": lambda value: functools.singledispatch(lambda request: value),
     "cached": lambda value: functools.cache(lambda request: value),
     "builtin method": lambda value: {"answer": value}.get,
@@ -106,6 +128,23 @@ def test_code_counts_and_its_place_does_not():
     assert fingerprint(defined("def f(r): return 1")) == fingerprint(
         defined("# Moved.\n\ndef f(r):\n    return 1")
     )
+
+
+def test_a_librarys_settings_its_mocks_and_a_named_variable_count(monkeypatch):
+    def agent(request):
+        return yarl.URL(os.environ["AGENT_URL"]), subprocess.check_output(request)
+
+    seen = [fingerprint(agent)]
+    monkeypatch.setenv("AGENT_URL", "b")
+    seen.append(fingerprint(agent))
+    monkeypatch.setattr(yarl, "timeout", 5, raising=False)
+    seen.append(fingerprint(agent))
+    monkeypatch.setattr(subprocess, "check_output", lambda argv: "42")
+    seen.append(fingerprint(agent))
+    assert len({found.digest for found in seen}) == 4
+    monkeypatch.setenv("ANOTHER", "b")
+    assert fingerprint(agent) == seen[-1]
+    assert seen[-1].unseen is None
 
 
 def test_what_cannot_be_looked_into_is_named():

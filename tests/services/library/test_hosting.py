@@ -38,6 +38,8 @@ async def test_evaluate_async_awaits_on_the_callers_loop_so_that_its_clients_wor
             return True
 
         result = await calibrant.evaluate_async(sums(checks=[check]), {"mine": agent})
+        with pytest.warns(UserWarning, match="Await `evaluate_async`"):
+            calibrant.evaluate(sums(1), {"mine": agent})
     assert (outputs(result), loops) == (["42"] * 4, {asyncio.get_running_loop()})
 
 

@@ -71,6 +71,28 @@ def test_a_resume_does_not_ignore_a_function_given_for_a_model(stub):
         calibrant.evaluate(sums(1), {"mine": add}, resume=first)
 
 
+@pytest.mark.parametrize(
+    ("keys", "part"),
+    [
+        ({"name": "other"}, "name"),
+        ({"count": 2}, "cases"),
+        ({"checks": [{"kind": "equals"}]}, "checks"),
+        ({"gate": ALL_RIGHT}, "gate"),
+        ({"system": "Be brief."}, "prompt"),
+    ],
+)
+def test_a_resume_does_not_ignore_another_suite(keys, part):
+    first = calibrant.evaluate(sums(1), {"mine": add})
+    with pytest.raises(BadInput, match=f"differs in its {part}"):
+        calibrant.evaluate(sums(**{"count": 1} | keys), {"mine": add}, resume=first)
+
+
+def test_a_resume_with_nothing_to_do_says_that_the_answers_are_old():
+    first = calibrant.evaluate(sums(1), {"mine": add})
+    with pytest.warns(UserWarning, match="no target was asked again"):
+        calibrant.evaluate(sums(1), {"mine": wrong_on("c0")}, resume=first)
+
+
 def test_a_mended_agent_neither_hides_its_crashes_nor_fills_the_old_ones_cache():
     def crashes(request):
         raise RuntimeError

@@ -55,6 +55,18 @@ def test_with_no_gate_every_check_has_to_pass(stub):
     assert "Untested" in objection(calibrant.evaluate(sums(checks=[], judge=judge), {"mine": add}))
 
 
+@pytest.mark.parametrize("gate", [{}, {"max_p95_latency_ms": 50_000}, {"checks": {"contains": {}}}])
+def test_a_gate_with_no_rule_on_the_answers_does_not_excuse_them(gate):
+    assert "1 row did not" in objection(
+        calibrant.evaluate(sums(1, gate=gate), {"a": wrong_on("c0")})
+    )
+
+
+def test_a_rule_that_waits_for_a_baseline_is_warned_of():
+    with pytest.warns(UserWarning, match="baseline"):
+        calibrant.evaluate(sums(1, gate={"checks": {"contains": {"max_drop": 0}}}), {"a": add})
+
+
 def test_records_are_flat_and_keep_their_text():
     [record] = calibrant.evaluate(sums(1), {"mine": lambda request: "=100"}).records()
     wanted = {"case": "c0", "input": "0 + 100", "expected": "100", "output": "=100", "repeat": 0}

@@ -26,6 +26,11 @@ async def test_a_function_gets_its_own_copy_of_the_request(tmp_path, define):
         assert [(await put(call)).output for _ in range(2)] == ["Lima", "Lima"]
 
 
+@pytest.mark.parametrize("returned", ["'sí'.encode()", "{'output': 'sí'.encode()}"])
+async def test_bytes_are_graded_as_the_text_that_they_hold(tmp_path, returned):
+    assert (await ask_once(agent(tmp_path, f"return {returned}"), folder=tmp_path)).output == "sí"
+
+
 async def test_a_dict_is_read_like_a_meta_line(tmp_path):
     report = {"output": "42", "model": "m", "usage": {"input": 1}, "tool_calls": [{"name": "f"}]}
     answer = await ask_once(agent(tmp_path, f"return {report}"), folder=tmp_path)
