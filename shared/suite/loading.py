@@ -4,7 +4,7 @@ import os
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ from calibrant.shared.suite.case_records import listed_cases, read_cases
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.ids import IdSet, duplicates
 from calibrant.shared.suite.prices import unpriced, with_prices
-from calibrant.shared.suite.prompt_files import with_prompt_files
+from calibrant.shared.suite.prompt_files import unread_files, with_prompt_files
 from calibrant.shared.suite.prompts import template_problems
 from calibrant.shared.suite.recordings import read_recording, recording_warnings
 from calibrant.shared.suite.references import check_name_problems, doubts, name_problems
@@ -33,6 +33,7 @@ from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.skills import suite_file
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import RecordedTarget
+from calibrant.shared.suite.variant_likeness import likeness_doubts
 from calibrant.shared.suite.variants import expanded
 
 _NO_CASES = Problem("there are no cases", remedy="Add one, with an `id` and an `input`.")
@@ -152,6 +153,7 @@ class _Loader:
     def load(self, spec: Suite) -> LoadedSuite:
         place = self._document.problem
         misfits: list[Misfit] = list(name_problems(spec))
+        unread = list(unread_files(spec, self._path.parent))
         spec = expanded(with_prompt_files(spec, self._file, self._problems), misfits)
         self._problems.extend(place(*misfit) for misfit in misfits)
         validator = self._validator(spec)
@@ -169,7 +171,8 @@ class _Loader:
                 spec = with_prices(spec, self._file(("prices",), spec.prices))
         self._problems.raise_any()
 
-        doubted = (*islice(doubts(spec, validator), _DOUBTS_SHOWN), *unpriced(spec))
+        found = chain(unread, likeness_doubts(spec, cases), doubts(spec, validator))
+        doubted = (*islice(found, _DOUBTS_SHOWN), *unpriced(spec))
         warnings = [place(*misfit) for misfit in doubted]
         for path, recording in recordings.values():
             warnings += recording_warnings(path, recording, cases, self._ids, spec.repeats)

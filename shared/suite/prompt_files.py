@@ -1,14 +1,15 @@
 """Prompts that are kept in files. Once a suite is loaded, they are text like any other."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.coercion import Keys
-from calibrant.shared.files.problems import Problems
+from calibrant.shared.files.coercion import Keys, Misfit
+from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.text import MAX_RECORD, read_text
 from calibrant.shared.suite.spec import PromptFile, Suite, Variant
 
@@ -32,6 +33,18 @@ def with_prompt_files(spec: Suite, locate: Locate, problems: Problems) -> Suite:
 
     variants = {name: filled(each, ("variants", name)) for name, each in spec.variants.items()}
     return replace(filled(spec, ()), variants=variants)
+
+
+def unread_files(spec: Suite, folder: Path) -> Iterator[Misfit]:
+    """Prompts that are only a file's name, where `{file: ...}` was most likely forgotten."""
+    sections: dict[Keys, Suite | Variant] = {(): spec}
+    sections |= {("variants", name): each for name, each in spec.variants.items()}
+    for place, section in sections.items():
+        for key in ("system", "prompt"):
+            text = getattr(section, key)
+            if isinstance(text, str) and os.path.isfile(folder / text.strip()):  # noqa: PTH113
+                message = f"the name {excerpt(text.strip())} is sent, and not that file's text"
+                yield Misfit((*place, key), message, f"Write `{key}: {{file: {text.strip()}}}`.")
 
 
 def _read(path: Path) -> str:
