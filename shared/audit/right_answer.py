@@ -67,9 +67,11 @@ def right_answer(case: Case, checks: Sequence[Check]) -> RightAnswer | None:
 
 
 def accepted_texts(case: Case, checks: Sequence[Check]) -> list[str]:
-    """The answers in `expected`. For `one_of`, a cell may hold several as JSON text."""
-    listed = any(isinstance(check, OneOf) for check in checks)
-    return OneOf().wanted_texts(case) if listed else texts_of(case.expected)
+    """The answers in `expected`. For some checks, a cell may hold several as JSON text."""
+    for kind in (OneOf, Similarity):
+        if any(isinstance(check, kind) for check in checks):
+            return kind().wanted_texts(case)
+    return texts_of(case.expected)
 
 
 def must_refuse(case: Case, checks: Sequence[Check]) -> bool:

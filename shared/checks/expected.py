@@ -1,6 +1,7 @@
 """The base of checks that hold an answer against a value, by default the case's `expected`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -31,6 +32,14 @@ class ExpectsValue(Check, frozen=True, kw_only=True):
     def value_problems(self, case: Case) -> Iterator[str]:
         """What is wrong with a wanted value that is present."""
         return iter(())
+
+
+def listed(value: Any, of: Any) -> Any:
+    """A spreadsheet's cell holds a list as JSON text. Any other value stays as it is."""
+    if isinstance(value, str):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(value, type=of)
+    return value
 
 
 def text_of(value: object) -> str:

@@ -1,14 +1,11 @@
 """`one_of`: the whole answer is one of a few, whatever its case, emphasis or full stop."""
 
-from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-import msgspec
-
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
-from calibrant.shared.checks.expected import ExpectsValue
+from calibrant.shared.checks.expected import ExpectsValue, listed
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.statements import comparable
 from calibrant.shared.rows import Answer, CheckResult
@@ -22,11 +19,7 @@ class OneOf(ExpectsValue, frozen=True, kw_only=True, tag="one_of"):
             raise ValueError("`one_of` takes `values`, a list of at least one answer")
 
     def wanted(self, case: Case) -> Any:
-        wanted = self.values or case.expected
-        if isinstance(wanted, str):  # A spreadsheet's cell holds the list as JSON text.
-            with suppress(msgspec.DecodeError):
-                return msgspec.json.decode(wanted, type=list[str | int | float | bool])
-        return wanted
+        return listed(self.values or case.expected, list[str | int | float | bool])
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text, options = answer.output, self.wanted_texts(case)

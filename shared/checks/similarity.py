@@ -3,13 +3,13 @@
 import unicodedata
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import erred, quote, scored
-from calibrant.shared.checks.expected import ExpectsValue
+from calibrant.shared.checks.expected import ExpectsValue, listed
 from calibrant.shared.checks.overlap import MEASURES, words
 from calibrant.shared.rows import Answer, CheckResult, Scale, text_key
 
@@ -40,6 +40,11 @@ class Similarity(ExpectsValue, frozen=True, kw_only=True, tag="similarity"):
     @property
     def score_scale(self) -> Scale:
         return (0.0, 1.0)
+
+    def wanted(self, case: Case) -> Any:
+        if self.value is not None:
+            return self.value
+        return listed(case.expected, list[str]) or case.expected
 
     def value_problems(self, case: Case) -> Iterator[str]:
         references = self.wanted_texts(case)
