@@ -14,6 +14,7 @@ Rows = Mapping[Control, Row]
 
 KEYWORD_CONTROLS: tuple[Control, ...] = ("denied", "stuffed")
 _NEEDS_AN_ANSWER = "Add a check, or a judge dimension, that only a right answer can pass."
+_NOT_BY_KEYWORDS = "Use `claims` or `final_answer`, or `equals` if it is to be the whole answer."
 _REMEDIES: dict[Control, str] = {
     "refusal": "Add `{kind: not, check: {kind: refusal}}`, or `refusal` if declining is right.",
     "echo": "The prompt holds what the checks look for. Ask for a `final_answer`, or reword it.",
@@ -23,6 +24,12 @@ _REMEDIES: dict[Control, str] = {
 
 def passes_checks(row: Row) -> bool:
     return row.status in ANSWERED and all(r.outcome == "pass" for r in row.checks.values())
+
+
+def is_undecided(row: Row) -> bool:
+    """Whether it passes the checks is not known."""
+    outcomes = {result.outcome for result in row.checks.values()}
+    return row.status in UNCOVERED or ("error" in outcomes and "fail" not in outcomes)
 
 
 def case_sightings(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Observation]:
@@ -53,7 +60,10 @@ def _gaps(row: Row) -> Iterator[tuple[str, str | None, str]]:
         return
     for check, result in row.checks.items():
         if result.outcome == "error":
-            yield f"`{check}`", result.reason, "Mend it, so that it fails what it cannot read."
+            remedy = "Mend it, so that it fails what it cannot read."
+            if row.embedded and row.embedded.error and row.embedded.error in result.reason:
+                remedy = "See to the embedding model or the budget, and audit again."
+            yield f"`{check}`", result.reason, remedy
     for score in row.judge.values():
         if score.score is None:
             yield "the judge", score.reason, "See to the judge or the budget, or use --no-judge."
@@ -93,7 +103,7 @@ def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Obser
         return
     case, filler = truth.case, rows.get("filler")
     numeric = not any(isinstance(meaning(word), str) for word in truth.keywords)
-    remedy = "Use `final_answer` or `numeric`." if numeric else "Use `claims` or `final_answer`."
+    remedy = "Use `final_answer` or `numeric`." if numeric else _NOT_BY_KEYWORDS
     for check in truth.checks:
         names = check.result_names(case)
         if filler and all(filler.checks[name].outcome == "pass" for name in names):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from statistics import fmean
 
-from calibrant.shared.audit.case_faults import case_sightings, passes_checks
+from calibrant.shared.audit.case_faults import case_sightings, is_undecided, passes_checks
 from calibrant.shared.audit.controls import NOT_BUILT
 from calibrant.shared.audit.judge_faults import judge_sightings
 from calibrant.shared.audit.keywords import is_prose
@@ -16,7 +16,7 @@ from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.refusal import Refusal
-from calibrant.shared.rows import ANSWERED, Row
+from calibrant.shared.rows import ANSWERED, UNCOVERED, Row
 from calibrant.shared.suite.loading import LoadedSuite
 
 
@@ -28,6 +28,7 @@ class Examination:
         self._sightings: list[Observation] = []
         self._built: Counter[Control] = Counter()
         self._passed: Counter[Control] = Counter()
+        self._undecided: Counter[Control] = Counter()
         self._scores: dict[str, dict[Control, dict[str, int]]] = defaultdict(dict)
         self._check_scores = ControlScores(suite.spec.gate)
         self._replies = 0
@@ -45,14 +46,16 @@ class Examination:
         for name, row in built.items():
             self._built[name] += 1
             self._passed[name] += passes_checks(row)
+            self._undecided[name] += is_undecided(row)
             for dimension, score in row.judge.items():
                 if score.score is not None:
                     self._scores[dimension].setdefault(name, {})[case.id] = score.score
         # A blank is failed before any check sees it, so it shows nothing about one.
         seen = [row for row in built.values() if row.status in ANSWERED]
+        cut_short = any(row.status in UNCOVERED for row in built.values())
         for check in truth.checks:
             outcomes = {row.checks[n].outcome for row in seen for n in check.result_names(case)}
-            if outcomes == {"pass"}:
+            if outcomes == {"pass"} and not cut_short:
                 self._unfailed[check.label, check.guard].append(case.id)
             elif outcomes:
                 self._failing.add(check.label)
@@ -86,7 +89,11 @@ class Examination:
             if name in scores
         }
         return ControlSummary(
-            self._built[name], self._passed[name], means, self._check_scores.means(name)
+            self._built[name],
+            self._passed[name],
+            means,
+            self._check_scores.means(name),
+            self._undecided[name],
         )
 
     def _judging(self) -> Iterator[Observation]:

@@ -69,6 +69,8 @@ class ControlSummary(msgspec.Struct, frozen=True):
     """By dimension."""
     means: dict[str, float] = {}
     """By check."""
+    unscored: int = 0
+    """Of `cases`, those where it is not known whether it passes the checks."""
 
 
 class Audit(msgspec.Struct, frozen=True, kw_only=True):

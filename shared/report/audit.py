@@ -42,7 +42,10 @@ def _controls(audit: Audit) -> Table:
     for name, each in audit.controls.items():
         means = [figure(each.means[c]) if c in each.means else "–" for c in checks]
         means += (f"{each.scores[d]:.1f}" if d in each.scores else "–" for d in dimensions)
-        table.add_row(CONTROLS[name], f"{each.passed_checks:,} of {each.cases:,}", *means)
+        passed = f"{each.passed_checks:,} of {each.cases - each.unscored:,}"
+        if each.unscored:
+            passed += f", {each.unscored:,} not scored"
+        table.add_row(CONTROLS[name], passed, *means)
     return table
 
 

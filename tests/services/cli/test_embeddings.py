@@ -134,6 +134,14 @@ def test_the_audit_embeds_its_controls(cli, write):
     assert any("meets the `min_mean`" in fault["detail"] for fault in found["faults"])
 
 
+def test_an_audit_stopped_by_its_budget_blames_neither_the_check_nor_the_right_answer(cli, write):
+    write(model={"concurrency": 1})
+    said = " ".join(cli("audit", "--budget-usd", "0", expect=3).out.split())
+    assert "the right answer 0 of 0, 4 not scored" in said
+    assert "budget" in said
+    assert "Mend it" not in said
+
+
 async def test_an_upload_names_the_operators_model_and_cannot_bring_cosines(tmp_path, stub):
     stub.script = embeddings
     (tmp_path / "prices.yaml").write_text("prices: {stub-model: {input: 500, output: 0}}")
