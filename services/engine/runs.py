@@ -18,7 +18,7 @@ from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.pipeline import baselines
 from calibrant.shared.pipeline.fingerprints import differences
-from calibrant.shared.pipeline.narrowing import changed_flags, in_store, narrowed
+from calibrant.shared.pipeline.narrowing import changed_flags, narrowed, on_this_machine
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.run_setup import Options, called, check_budget, new_run, pin, plan_of
 from calibrant.shared.providers import target_problems
@@ -67,7 +67,7 @@ async def carry_on(
 
 async def execute(engine: Engine, suite: LoadedSuite, options: Options) -> Run:
     """Start a run, and give it back decided."""
-    suite = await narrowed(suite, options, in_store(engine.store))
+    suite = await narrowed(suite, options, on_this_machine(engine.store))
     plan = plan_of(suite, options)
     # No service could call a function that lives in this process.
     served = not suite.callables and await _has_services(engine)

@@ -1,7 +1,10 @@
 """What a verdict says of the baseline as a whole: whether there was one, and what became of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
+from calibrant.shared.gate.coverage import limit_findings
 from calibrant.shared.gate.regression import NAMED, REFRESH
 from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.phrasing import counted, first_few
@@ -51,6 +54,13 @@ def stand_in_findings(
         )
         remedy = f"Make a baseline that has {target}."
         yield Finding("insufficient_evidence", detail, remedy, target=target)
+
+
+def of_a_part(findings: Iterable[Finding], scorecard: Scorecard) -> Iterator[Finding]:
+    """A run of some of the cases pairs too few of them, and no new baseline would mend that."""
+    partial = next(limit_findings(scorecard), None)
+    for each in findings:
+        yield replace(each, remedy=partial.remedy) if partial and each.remedy == REFRESH else each
 
 
 def baseline_advisories(gate: Gate, comparison: Comparison | None) -> Iterator[Finding]:

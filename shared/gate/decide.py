@@ -8,6 +8,7 @@ from calibrant.shared.gate.agreement import agreement_findings
 from calibrant.shared.gate.baseline import (
     baseline_advisories,
     named_baseline_findings,
+    of_a_part,
     stand_in_findings,
 )
 from calibrant.shared.gate.ceilings import ceiling_findings
@@ -167,7 +168,7 @@ def _breaches(measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate) ->
     yield from minimum_findings(measure, rule, card)
     if measure.rates(card):
         yield from missing_rows(measure, rule, scorecard)
-        yield from regression_findings(measure, rule, scorecard, gate)
+        yield from of_a_part(regression_findings(measure, rule, scorecard, gate), scorecard)
         if rule.min_reliability:
             yield from reliability_findings(measure, rule.min_reliability, scorecard)
 

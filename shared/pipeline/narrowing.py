@@ -2,15 +2,19 @@
 
 import asyncio
 import dataclasses
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.pipeline.baselines import from_folder
 from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.rows import ANSWERED, Row
-from calibrant.shared.runs import EVALUATIONS, Plan, Run, RunStatus
+from calibrant.shared.runs import EVALUATIONS, Plan, Purpose, Run, RunStatus, State
+from calibrant.shared.scorecard.baseline_folder import read_heading
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
@@ -22,10 +26,20 @@ DEFAULT_SEED = 0
 """Fixed, so that two runs with one `--sample` can be compared case by case."""
 
 
-class EarlierRun(NamedTuple):
-    """The run that `--failed` names, be it in a store or on a server."""
+class Written(NamedTuple):
+    """What an `--out` folder says of its run."""
 
-    status: RunStatus
+    run: str
+    suite: str
+    targets: tuple[str, ...]
+    purpose: Purpose = "eval"
+    state: State = "decided"
+
+
+class EarlierRun(NamedTuple):
+    """The run that `--failed` names, be it in a store, in a folder or on a server."""
+
+    status: RunStatus | Written
     pass_score: int | None
     rows: Callable[[], AsyncIterator[Row]]
 
@@ -39,8 +53,21 @@ async def stored_run(store: Store, run: Run) -> EarlierRun:
     return EarlierRun(RunStatus.of(run), pass_score, lambda: store.rows.stream(run))
 
 
-def in_store(store: Store) -> Find:
+def _written_run(folder: Path) -> EarlierRun:
+    source, heading = from_folder(folder), read_heading(folder / "scorecard.json")
+    if not (heading.run and heading.suite and source.rows):
+        remedy = "Name a whole folder that `calibrant run --out` wrote."
+        raise BadInput(Problem("no scorecard.json here names a run", str(folder), remedy=remedy))
+    status = Written(heading.run, heading.suite, tuple(source.outcomes.targets))
+    return EarlierRun(status, heading.pass_score, source.rows)
+
+
+def on_this_machine(store: Store) -> Find:
+    """An `--out` folder, or else a run in the store. A server must never look for a folder."""
+
     async def find(run_id: str) -> EarlierRun:
+        if os.path.isdir(run_id):  # noqa: PTH112 (`Path.is_dir` raises for a name too long)
+            return _written_run(Path(run_id))
         return await stored_run(store, await store.runs.get(run_id))
 
     return find
@@ -83,7 +110,9 @@ def changed_flags(options: Options, plan: Plan, snapshot: Snapshot) -> dict[str,
     """For each option that chooses cases, whether it is given otherwise than the run had it."""
     then, limit = snapshot.selection or CaseSelection(), options.limit
     # By now `latest` is another run, most likely the very one that is being resumed.
-    failed = then.failed if options.failed == LATEST and then.failed else options.failed
+    # So may a folder hold another.
+    moves = options.failed == LATEST or os.path.isdir(options.failed or "")  # noqa: PTH112
+    failed = then.failed if moves and then.failed else options.failed
     return {
         "--case": bool(options.cases) and set(options.cases) != set(then.cases),
         "--tag": bool(options.tags) and set(options.tags) != set(then.tags),

@@ -34,7 +34,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     cases: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     failed: str | None = None
-    """A run's id, or `latest`."""
+    """A run's id, `latest`, or for a local run an `--out` folder."""
     sample: int | None = None
     seed: int | None = None
     limit: int | None = None

@@ -36,7 +36,7 @@ def read_baseline(folder: Path) -> Baseline:
     path = folder / _ROWS
     if not path.is_file():
         raise BadInput(Problem("there is no rows.jsonl here", str(folder), remedy=_USE_OUT))
-    heading = _read_heading(folder / "scorecard.json")
+    heading = read_heading(folder / "scorecard.json")
     # The name goes into scorecards, and so to places where one machine's folders mean nothing.
     name = folder.name if folder.is_absolute() else folder.as_posix()
     judge, graded_by = heading.hashes.get("judge"), grading_in(heading.hashes)
@@ -53,12 +53,12 @@ def read_baseline(folder: Path) -> Baseline:
 def started_at(folder: Path) -> datetime.datetime | None:
     """When the run that wrote the folder was started, if its scorecard says."""
     try:
-        return msgspec.convert(_read_heading(folder / "scorecard.json").created_at, _Moment)
+        return msgspec.convert(read_heading(folder / "scorecard.json").created_at, _Moment)
     except msgspec.ValidationError:
         return None
 
 
-def _read_heading(path: Path) -> _Heading:
+def read_heading(path: Path) -> _Heading:
     if not path.is_file():
         return _Heading()
     try:

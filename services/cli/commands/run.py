@@ -47,7 +47,10 @@ def run(
         typer.Option("--tag", metavar="TAG", help="Only cases with this tag. Repeatable."),
     ] = None,
     failed: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Only the cases that did not pass in a run.")
+        str | None,
+        typer.Option(
+            metavar="RUN", help="Only the cases that did not pass in a run or --out folder."
+        ),
     ] = None,
     sample: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Only N cases, drawn by lot.")
