@@ -59,6 +59,8 @@ def test_silence_on_hard_cases_does_not_raise_a_mean(cli):
     check = {"name": "answer", "kind": "python", "function": "checks.py:brevity"}
     project = Project(cli, {"checks": {"answer": {"min_mean": 0.8}}}, count=4, checks=[check])
     project.behave("", [0, 1])
+    assert codes(project.verdict("run", expect=3)) == {"coverage"}
+    project.edit(checks=[check | {"scale": [0, 1]}])
     card = project.scorecard("run", expect=1)
     assert card["targets"]["agent"]["checks"]["answer"]["mean"] == 0.5
 
