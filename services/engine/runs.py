@@ -31,6 +31,7 @@ from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.variants import target_names
 
 _LOOK_S = 0.12
+_LAST_LOOK_S = 0.02
 
 
 async def against(engine: Engine, options: Options, baseline: str | None, suite: str) -> Options:
@@ -210,7 +211,7 @@ async def _watch(engine: Engine, run: Run) -> Run:
 async def _follow(engine: Engine, run: Run, watch: Watch, node: Node | None) -> Run:
     """Report progress until the run is decided, or the person or a fault here stops it."""
     while run.state != "decided" and not watch.stop.is_set() and not (node and node.lasting_fault):
-        await asyncio.sleep(_LOOK_S)
+        await asyncio.sleep(_LOOK_S if run.done < run.plan.rows else _LAST_LOOK_S)
         told, run = run.stopped_targets, await engine.store.runs.get(run.id)
         watch.advance(run.done)
         for name in run.stopped_targets.keys() - told.keys():

@@ -82,6 +82,7 @@ class Grader(CallWorker):
         return _graded(job, task, dict.fromkeys(job.grading.result_names(task.case), erred(reason)))
 
     async def _grade(self, job: Job, tasks: list[Task]) -> dict[int, Row]:
+        self.graders.expect(job.plan.rows)
         answers = [(task.case, task.answered) for task in tasks]
         code = CheckCode(job.seen_at, job.checks_were_edited())
         results = await self.graders.grade(

@@ -77,7 +77,7 @@ class CallableChecks:
         is_cheap = self._most_cpu_s.get(check.function, _CHEAP_S) < _CHEAP_S
         async with nullcontext() if is_cheap else self._turns.between_calls(), self._places:
             try:
-                async with Stopwatch(check.timeout_s):
+                with Stopwatch(check.timeout_s):
                     result = await in_thread(lambda: self._call(check, case, answer))
                     if isinstance(result, CheckResult):
                         return result

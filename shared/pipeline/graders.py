@@ -30,6 +30,7 @@ Results = dict[str, CheckResult]
 # checks are graded here, one to a turn of the event loop, until they have used this much CPU.
 _ALLOWANCE_S = 0.05
 _SHORT = 1000
+_MANY_ROWS = 1000
 _QUICK = (
     *("contains", "equals", "final_answer", "forbidden_phrases", "max_cost", "max_latency"),
     *("numeric", "one_of", "python", "tool_calls"),
@@ -63,6 +64,7 @@ class Graders:
         spare_cores = max((os.cpu_count() or 1) - 1, 1)
         self._workers = Pool(grading_worker.__name__, min(spare_cores, _MOST_WORKERS))
         self._allowance_s = _ALLOWANCE_S
+        self._starting: asyncio.Task[list[Results]] | None = None
 
     async def grade(
         self,
@@ -97,7 +99,14 @@ class Graders:
             graded += await self._grade_elsewhere(checks, turn)
         return graded
 
+    def expect(self, rows: int) -> None:
+        """A large run will need a worker, and its calls would stall while one starts."""
+        if rows > _MANY_ROWS and self._starting is None:
+            self._starting = asyncio.create_task(self._grade_elsewhere([], []))
+
     async def close(self) -> None:
+        if self._starting:
+            await self._starting
         await asyncio.gather(self._sandbox.close(), self._workers.close())
 
     async def _call_functions(

@@ -61,8 +61,8 @@ class Sandbox:
 
 async def _exchange(worker: Process, request: Request) -> CheckResult:
     """Starting and importing have a time limit of their own."""
-    async with Stopwatch(request.load_timeout_s):
+    with Stopwatch(request.load_timeout_s):
         await worker.send(request)
         await worker.receive()
-    async with Stopwatch(request.check.timeout_s):
+    with Stopwatch(request.check.timeout_s):
         return msgspec.json.decode(await worker.receive(), type=CheckResult)

@@ -91,7 +91,7 @@ async def ask(
 
 async def _attempt(provider: Provider, call: Call, stopwatch: Stopwatch) -> Answer | CallFailed:
     try:
-        async with stopwatch:
+        with stopwatch:
             return await provider.attempt(call)
     except CallFailed as failure:
         return failure

@@ -10,7 +10,7 @@ import resource
 import threading
 import time
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 _BEAT_S = 0.1
 _SUSPENDED_S = 0.5
@@ -20,26 +20,31 @@ _THREAD = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
 
 
 class Stopwatch:
-    """`async with Stopwatch(limit_s)` is `asyncio.timeout` on a clock that stops when we do."""
+    """`with Stopwatch(limit_s)` is `asyncio.timeout` on a clock that stops when we do."""
 
     def __init__(self, limit_s: float) -> None:
         self.limit_s = limit_s
-        self._limit = asyncio.timeout(None)
+        self._expired = False
         self._started = time.perf_counter()
         self._started_at = time.time()
         self._stopped_before_s = _heartbeat().stopped_s()
 
-    async def __aenter__(self) -> Self:
-        await self._limit.__aenter__()
-        self._alarm = asyncio.get_running_loop().call_later(self.limit_s, self._ring)
+    def __enter__(self) -> Self:
+        task = asyncio.current_task()
+        assert task
+        self._task, self._cancellations = task, task.cancelling()
+        self._alarm = task.get_loop().call_later(self.limit_s, self._ring)
         return self
 
-    async def __aexit__(self, *raised: Any) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._alarm.cancel()
-        await self._limit.__aexit__(*raised)
+        # If the task was also cancelled from outside, that goes on its way.
+        only_ours = self._expired and self._task.uncancel() <= self._cancellations
+        if only_ours and kind is asyncio.CancelledError:
+            raise TimeoutError from error
 
     def expired(self) -> bool:
-        return self._limit.expired()
+        return self._expired
 
     def latency_ms(self) -> int | None:
         elapsed_s = self._elapsed_s()
@@ -54,7 +59,8 @@ class Stopwatch:
         if (left_s := self.limit_s - self._elapsed_s() + self._stopped_s()) > 0:
             self._alarm = loop.call_later(left_s, self._ring)
         else:
-            self._limit.reschedule(loop.time())
+            self._expired = True
+            self._task.cancel()
 
     def _elapsed_s(self) -> float:
         return time.perf_counter() - self._started

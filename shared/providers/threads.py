@@ -43,7 +43,8 @@ class Overdue:
         self.newest_at = time.monotonic()
 
     def count(self) -> int:
-        self._running = [running for running in self._running if running.is_set()]
+        if self._running:
+            self._running = [running for running in self._running if running.is_set()]
         return len(self._running)
 
 
