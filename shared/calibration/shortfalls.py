@@ -8,7 +8,7 @@ import msgspec
 
 from calibrant.shared.calibration.figures import AgreementFigures, Unlabelled
 from calibrant.shared.phrasing import counted
-from calibrant.shared.stats.weighted import exceeds
+from calibrant.shared.stats.weighted import Ranged, exceeds, one_sided
 from calibrant.shared.suite.judge import Design
 
 _BETTER_JUDGE = (
@@ -49,7 +49,7 @@ def shortfalls(
         found += _locale_gaps(name, figures.locales.get(name), design)
     if figures.targets and len(figures.targets) > 1:
         for name, own in figures.targets.items():
-            if gap := _target_gap(own, design):
+            if gap := _target_gap(own, design, len(figures.targets)):
                 detail = f"on the answers of {name}, {gap.detail}"
                 found.append(Shortfall(gap.code, detail, gap.remedy, target=name))
     return found
@@ -73,7 +73,7 @@ def _is_under(value: float | None, design: Design) -> bool:
     return value is not None and value < design.threshold
 
 
-def _target_gap(figures: AgreementFigures, design: Design) -> Shortfall | None:
+def _target_gap(figures: AgreementFigures, design: Design, targets: int) -> Shortfall | None:
     """A target leans on the others' labels only while its own give no sign that it should not.
 
     It need not have `min_per_class` labels: a good target has few bad answers to label.
@@ -84,7 +84,7 @@ def _target_gap(figures: AgreementFigures, design: Design) -> Shortfall | None:
     if enough and _is_under(figures.worst_kappa, design):
         return Shortfall("below_threshold", _under(figures, design), _BETTER_JUDGE)
     proven = figures.lower_bound is not None and figures.lower_bound >= design.threshold
-    if not proven and (worse := _worse_than_others(figures, enough)):
+    if not proven and (worse := _worse_than_others(figures, enough, targets)):
         detail = f"{worse}, and its own labels do not show that kappa reaches {design.threshold}"
         remedy = "Label more answers, or use a better judge; then calibrate again."
         return Shortfall("insufficient_evidence", detail, remedy)
@@ -94,9 +94,9 @@ def _target_gap(figures: AgreementFigures, design: Design) -> Shortfall | None:
     return None
 
 
-def _worse_than_others(figures: AgreementFigures, enough: bool) -> str | None:
-    """With enough labels, a rate outside the others' interval is a sign. With few, one error moves
-    a rate that far, so its own interval counts too.
+def _worse_than_others(figures: AgreementFigures, enough: bool, targets: int) -> str | None:
+    """With enough labels, a rate beyond the others' bound is a sign. With few, one error moves a
+    rate that far, so the whole interval of their difference must show it.
     """
     if not (figures.weighted and figures.others):
         return None
@@ -105,8 +105,10 @@ def _worse_than_others(figures: AgreementFigures, enough: bool) -> str | None:
         ("right", figures.weighted.when_right, figures.others.when_right),
     ):
         if own and others:
-            taken = own._replace(low=own.rate, high=own.rate) if enough else own
-            if exceeds(taken, others) if kind == "wrong" else exceeds(others, taken):
+            # Each further target is one more chance of a false alarm, so the bound is wider then.
+            bounds = one_sided(others) if targets == 2 else others
+            pair = (Ranged(*[own.rate] * 3), bounds) if enough else (own, others)
+            if exceeds(*pair) if kind == "wrong" else exceeds(*reversed(pair)):
                 return (
                     f"the judge passes {own.rate:.0%} of the {kind} ones, "
                     f"against {others.rate:.0%} for the other targets"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from calibrant.shared.stats.rates import Interval, wilson
+from calibrant.shared.stats.rates import Z_ONE_SIDED, Z_TWO_SIDED, Interval, wilson
 
 _HALVINGS = 40
 
@@ -44,6 +44,12 @@ def weighted_share(
 def exceeds(one: Ranged, other: Ranged) -> bool:
     """Whether the 95% interval of their difference lies above zero."""
     return one.rate - other.rate > math.hypot(one.rate - one.low, other.high - other.rate)
+
+
+def one_sided(ranged: Ranged) -> Ranged:
+    """With its ends drawn in to about where the one-sided 95% bounds lie."""
+    rate = ranged.rate
+    return Ranged(*(rate + (end - rate) * Z_ONE_SIDED / Z_TWO_SIDED for end in ranged))
 
 
 def corrected_interval(observed: Ranged, when_right: Ranged, when_wrong: Ranged) -> Interval:

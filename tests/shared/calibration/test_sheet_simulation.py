@@ -115,6 +115,7 @@ def beside(*others, **options):
         pytest.param(FOOLED, beside(PERFECT), id="fooled by one target"),
         pytest.param(FOOLED, beside(PERFECT, size=300), id="fooled by one target, 300"),
         pytest.param(LENIENT, beside(PERFECT), id="lenient on one target"),
+        pytest.param(LENIENT, beside(PERFECT, PERFECT, size=300), id="one of three targets, 300"),
         pytest.param(FOOLED, beside(PERFECT, labeller=other_targets), id="a target left blank"),
         pytest.param(LENIENT, {"long": True}, id="long answers"),
         pytest.param(LENIENT, {"long": True, "labeller": short_answers}, id="long left blank"),
