@@ -68,7 +68,8 @@ class Catalogue:
                 targets |= {label: each for label, each in found.items() if label not in targets}
         for name, target in targets.items():
             if isinstance(target, RecordedTarget) and name not in recordings:
-                recordings[name] = read_recording(Path(target.path), name, problems)
+                path, file = Path(target.path), target.file()
+                recordings[name] = read_recording(path, name, problems, file, suite.cases)
         problems.raise_any()
         spec = msgspec.structs.replace(suite.spec, targets=targets)
         return dataclasses.replace(suite, spec=spec, recordings=recordings)

@@ -20,7 +20,10 @@ SCHEMAS: dict[str, Any] = {
 
 def schema_of(name: str) -> dict[str, Any]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | {key: amended(v) for key, v in msgspec.json.schema(SCHEMAS[name]).items()}
+    schema = {key: amended(v) for key, v in msgspec.json.schema(SCHEMAS[name]).items()}
+    if name == "case.json":  # In a file, a case with no id gets one from its content.
+        schema["$defs"]["Case"]["required"].remove("id")
+    return dialect | schema
 
 
 def amended(schema: Any) -> Any:

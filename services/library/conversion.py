@@ -28,7 +28,8 @@ def given(suite: Suite | None, targets: Mapping[str, Target], callables: Callabl
     if "checks" in written:
         written["checks"] = _checks(written["checks"], callables, "")
     cases = None
-    if not isinstance(suite.cases, str | os.PathLike):
+    names_a_file = isinstance(suite.cases, Mapping) and "path" in suite.cases
+    if not (names_a_file or isinstance(suite.cases, str | os.PathLike)):
         cases, written["cases"] = _cases(suite.cases, callables), ""
     document = {key: _data(value, key) for key, value in written.items()}
     return Given(document, cases, _targets({**own, **targets}, callables), callables)
@@ -46,7 +47,8 @@ def _targets(targets: Mapping[str, Target], callables: Callables) -> dict[str, A
 
 def _cases(cases: object, callables: Callables) -> list[dict[str, Any]]:
     remedy = (
-        'Give a list of dicts, each with an `id` and an `input`, or `frame.to_dict("records")`.'
+        'Give a list of dicts, each with an `input`, or `frame.to_dict("records")`, '
+        'or a file as {"path": …}.'
     )
     if isinstance(cases, Mapping) or not isinstance(cases, Iterable):
         raise _refusal("cases", "should be a list", remedy)

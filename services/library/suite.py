@@ -17,13 +17,13 @@ Check = Callable[[dict[str, Any], dict[str, Any]], Any] | Section
 class Suite:
     """A suite written in Python, with the keys of suite.yaml. It is validated when evaluated.
 
-    `cases` is a list of cases, or a file's path. A target or a check may be a function, alone or
-    as `{"function": f, …}` with the settings of the `python` kind. Paths start from the working
-    directory.
+    `cases` is a list of cases, a file's path, or `{"path": …, "fields": …}`. A target or a check
+    may be a function, alone or as `{"function": f, …}` with the settings of the `python` kind.
+    Paths start from the working directory.
     """
 
     name: str
-    cases: Iterable[Section] | StrPath
+    cases: Iterable[Section] | StrPath | Section
     targets: Mapping[str, Target] | None = None
     checks: Sequence[Check] | None = None
     gate: Section | None = None

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.problems import Problems, excerpt
+from calibrant.shared.files.expansion import MB
+from calibrant.shared.files.layout import PLAIN, Layout
+from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.surrogates import SURROGATE_ESCAPE, mend_surrogates
-from calibrant.shared.files.text import MAX_DEPTH, MB, TOO_DEEP, read_lines, read_text
+from calibrant.shared.files.text import MAX_DEPTH, TOO_DEEP, read_lines, read_text
 
 MAX_JSON = 256 * MB
 
@@ -20,14 +22,14 @@ _OPENS_A_LIST = re.compile(r'\[|(\{)\s*"cases"\s*:\s*\[')
 _MEND_IT = "JSON has double quotes, no comments, no trailing commas, and \\n for a line break."
 
 
-def read_jsonl(path: Path, problems: Problems) -> Iterator[tuple[int, Any]]:
+def read_jsonl(path: Path, problems: Problems, layout: Layout = PLAIN) -> Iterator[tuple[int, Any]]:
     """Stream a value a line. A bad line is added to `problems`, and reading goes on."""
     first = True
     for number, line in enumerate(read_lines(path), 1):
         if not (text := line.strip()):
             continue
-        if first and _OPENS_A_DOCUMENT.match(text):
-            yield from read_json(path, problems)
+        if first and (layout.records or _OPENS_A_DOCUMENT.match(text)):
+            yield from read_json(path, problems, layout)
             return
         first = False
         try:
@@ -38,11 +40,11 @@ def read_jsonl(path: Path, problems: Problems) -> Iterator[tuple[int, Any]]:
             yield number, value
 
 
-def read_json(path: Path, _problems: Problems) -> Iterator[tuple[int, Any]]:
+def read_json(path: Path, _problems: Problems, layout: Layout = PLAIN) -> Iterator[tuple[int, Any]]:
     """The items of `[…]` or of `{"cases": […]}`, or values that simply follow one another."""
     cursor = _Cursor(read_text(path, MAX_JSON))
     try:
-        yield from cursor.values()
+        yield from cursor.listed(layout.records) if layout.records else cursor.values()
     except ValueError as error:
         line = error.lineno if isinstance(error, json.JSONDecodeError) else cursor.line
         raise BadInput(_problem(error, path, line)) from None
@@ -77,9 +79,41 @@ class _Cursor:
             self._move(opening.end())
             yield from self._items()
             if opening[1] and not self._take("}"):
-                raise ValueError("`cases` must be the only key of the outer object")
+                raise ValueError("`cases` must be the only key, or be named in `records`")
         while self._at < len(self._text):
             yield self._value()
+
+    def listed(self, key: str) -> Iterator[tuple[int, Any]]:
+        """The items of the list under a key or a dotted path, in each outermost object."""
+        self._move(0)
+        while self._at < len(self._text):
+            yield from self._under(key)
+
+    def _under(self, path: str) -> Iterator[tuple[int, Any]]:
+        if not self._take("{"):
+            raise ValueError(f"`records` names {excerpt(path)}, but no object is here to hold it")
+        keys, found = list[str](), 0
+        while not self._take("}"):
+            key = self._value()[1]
+            if not isinstance(key, str) or not self._take(":"):
+                raise json.JSONDecodeError("Expecting a key and ':'", self._text, self._at)
+            if key == path:
+                if not self._take("["):
+                    raise ValueError(f"`records` names {excerpt(path)}, which is not a list")
+                found += 1
+                yield from self._items()
+            elif path.startswith(f"{key}."):
+                found += 1
+                yield from self._under(path.removeprefix(f"{key}."))
+            else:
+                self._value()
+            if found > 1:
+                raise ValueError(f"the key {excerpt(key)} is written twice")
+            keys.append(key)
+            if not self._take(",") and not self._text.startswith("}", self._at):
+                raise json.JSONDecodeError("Expecting ',' or '}'", self._text, self._at)
+        if not found:
+            raise ValueError(f"there is no {excerpt(path)} for `records`. {suggest(path, keys)}")
 
     def _items(self) -> Iterator[tuple[int, Any]]:
         while not self._take("]"):

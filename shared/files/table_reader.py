@@ -7,33 +7,57 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.layout import PLAIN, Layout, plain_name
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.text import MAX_RECORD, read_lines
 
 _DELIMITERS = "\t,;|"
 _QUOTED = re.compile(r'"[^"]*"')
-_LINES_ABOVE_HEADER = 50
+LINES_ABOVE_HEADER = 50
 _QUOTE_IT = 'Put such a cell in double quotes, and write a quote inside it as "".'
+_OR_UNQUOTED = " If the file quotes no cells, set `quoted: false` beside `path`."
+
+Rows = Iterator[tuple[int, list[str]]]
 
 
-def read_table(path: Path, problems: Problems) -> Iterator[tuple[int, dict[str, str]]]:
+def read_table(
+    path: Path, problems: Problems, layout: Layout = PLAIN
+) -> Iterator[tuple[int, dict[str, str]]]:
     """Stream the rows under the header, each with every named column."""
     lines = read_lines(path)
-    top = list(itertools.islice(lines, _LINES_ABOVE_HEADER))
-    start, delimiter = _find_header(top)
+    skipped = sum(1 for _ in itertools.islice(lines, (layout.header or 1) - 1))
+    top = list(itertools.islice(lines, LINES_ABOVE_HEADER))
+    if layout.columns:
+        start = int(bool(top) and top[0].startswith("sep="))
+        delimiter = _dividing(top[start:], layout, ".tsv" in path.name.lower())
+    else:
+        among = top[:1] if layout.header else top
+        start, delimiter = _header_with(among, layout) or _find_header(among)
     # A header with spaces after its delimiters was typed by hand, and so were the rows.
-    padded = bool(top) and f"{delimiter} " in _QUOTED.sub("", top[start])
-    rows = _rows(path, itertools.chain(top[start:], lines), start, delimiter, padded)
-    header_line, names = next(rows, (0, []))
+    padded = start < len(top) and f"{delimiter} " in _QUOTED.sub("", top[start])
+    rest = itertools.chain(top[start:], lines)
+    rows = _rows(path, rest, skipped + start, delimiter, padded, layout)
+    remedy = f"Name its column, or put a cell that holds {excerpt(delimiter)} in quotes."
+    return named_rows(path, rows, layout, problems, remedy)
+
+
+def named_rows(
+    path: Path, rows: Rows, layout: Layout, problems: Problems, remedy: str
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """The rows by their columns' names. `remedy` is for a cell that has none."""
+    header_line, names = (0, []) if layout.columns and not layout.header else next(rows, (0, []))
+    names = list(layout.columns) or names
+    where = "`columns`" if layout.columns else f"the header on line {header_line}"
     header = _header(names, path, header_line)
     unnamed = "" in header
     for line, cells in rows:
         if cells == names:
             continue  # The header again, where two files were joined.
+        if layout.columns and [*map(plain_name, cells)] == [*map(plain_name, names)]:
+            continue
         cells += [""] * (len(header) - len(cells))
         if (unnamed or len(cells) > len(header)) and (stray := _stray(header, cells)):
-            message = f"cell {stray} has no name in the header on line {header_line}"
-            remedy = f"Name its column, or put a cell that holds {excerpt(delimiter)} in quotes."
+            message = f"cell {stray} has no name in {where}"
             problems.add(Problem(message, str(path), line, remedy=remedy))
             continue
         row = dict(zip(header, cells, strict=False))
@@ -49,6 +73,35 @@ def _stray(header: list[str], cells: list[str]) -> int | None:
     return None
 
 
+def _cells(line: str, delimiter: str, layout: Layout) -> list[str]:
+    if not layout.quoted:
+        return line.split(delimiter)
+    csv.field_size_limit(MAX_RECORD)
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _header_with(top: list[str], layout: Layout) -> tuple[int, str] | None:
+    """The first line that has the most of the wanted names, and what divides them."""
+    found, most = None, 0
+    for index, line in enumerate(top if layout.wanted else ()):
+        # A header with one name has no delimiter, and then a comma is the likeliest.
+        for delimiter in sorted(",\t;|", key=_QUOTED.sub("", line).count, reverse=True):
+            if (count := layout.wanted_among(_cells(line, delimiter, layout))) > most:
+                found, most = (index, delimiter), count
+    return found
+
+
+def _dividing(top: list[str], layout: Layout, tabs_first: bool) -> str:
+    """With no header to go by, the delimiter that gives the most lines a cell for each column."""
+    if tabs_first and (len(layout.columns) == 1 or any("\t" in line for line in top)):
+        return "\t"
+
+    def fitting(delimiter: str) -> int:
+        return sum(len(_cells(line, delimiter, layout)) == len(layout.columns) for line in top)
+
+    return max("\t;,|", key=fitting) if len(layout.columns) > 1 else ","
+
+
 def _find_header(top: list[str]) -> tuple[int, str]:
     """The first line with two names on it, and what divides them. Above it is a title at most."""
     for index, line in enumerate(top):
@@ -62,10 +115,16 @@ def _find_header(top: list[str]) -> tuple[int, str]:
 
 
 def _rows(
-    path: Path, lines: Iterator[str], skipped: int, delimiter: str, padded: bool
-) -> Iterator[tuple[int, list[str]]]:
+    path: Path, lines: Iterator[str], skipped: int, delimiter: str, padded: bool, layout: Layout
+) -> Rows:
     csv.field_size_limit(MAX_RECORD)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
+    reader = csv.reader(
+        lines,
+        delimiter=delimiter,
+        skipinitialspace=padded,
+        strict=True,
+        quoting=csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE,
+    )
     line = skipped + 1
     try:
         for cells in reader:
@@ -74,7 +133,8 @@ def _rows(
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         message = f"a cell starts with a quote that does not end it ({error})"
-        raise BadInput(Problem(message, str(path), line, remedy=_QUOTE_IT)) from None
+        remedy = _QUOTE_IT + (_OR_UNQUOTED if layout.wanted else "")
+        raise BadInput(Problem(message, str(path), line, remedy=remedy)) from None
 
 
 def _header(names: list[str], path: Path, line: int) -> list[str]:

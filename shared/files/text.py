@@ -1,13 +1,14 @@
 """Opening users' files as text, and the limits that they are read under."""
 
+import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from calibrant.shared.errors import BadInput, Problem
+from calibrant.shared.files.expansion import MB, check_gzip, is_gzip
 
-MB = 1 << 20
 MAX_DEPTH = 64
 MAX_RECORD = 16 * MB
 TOO_DEEP = f"lists and objects are nested more than {MAX_DEPTH} deep"
@@ -16,21 +17,30 @@ _SAVE_AS_UTF8 = "Save it as UTF-8 text (in a spreadsheet, as “CSV UTF-8”)."
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """The file as UTF-8, with every line ending read as a newline."""
+def reading(path: Path) -> Iterator[None]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
+        yield
+    except OSError as error:
+        message = f"cannot be read: {error.strerror or error}"
+        raise BadInput(Problem(message, str(path), remedy="Check the path.")) from None
+
+
+@contextmanager
+def open_text(path: Path, limit: int | None = None) -> Iterator[TextIO]:
+    """The file as UTF-8, with every line ending read as a newline. `limit` is for a `.gz`."""
+    try:
+        with reading(path):
+            if packed := is_gzip(path):
+                check_gzip(path, limit)
+            with (gzip.open if packed else open)(path, "rt", encoding="utf-8-sig") as file:
+                yield file
     except UnicodeError:
         raise BadInput(Problem("is not in UTF-8", str(path), remedy=_SAVE_AS_UTF8)) from None
-    except OSError as error:
-        message = f"cannot be read: {error.strerror}"
-        raise BadInput(Problem(message, str(path), remedy="Check the path.")) from None
 
 
 def read_text(path: Path, limit: int) -> str:
     """The whole of a file in a format that cannot be streamed."""
-    with open_text(path) as file:
+    with open_text(path, limit) as file:
         if path.stat().st_size <= limit:
             return file.read()
     message = f"is over the limit of {limit // MB} MB for this format"

@@ -32,7 +32,7 @@ def content_hash(spec: Suite, cases: Iterable[Case]) -> str:
     encode = msgspec.json.Encoder(order="sorted").encode
     content = hashlib.sha256(encode([*prompt_parts(spec), spec.checks]))
     for case in cases:
-        content.update(encode(_as_in_a_table(case)))
+        content.update(encode(as_in_a_table(case)))
     return content.hexdigest()
 
 
@@ -62,7 +62,7 @@ def write_approval(folder: Path, approval: Approval) -> None:
     (folder / APPROVAL_FILE).write_bytes(text + b"\n")
 
 
-def _as_in_a_table(case: Case) -> Case:
+def as_in_a_table(case: Case) -> Case:
     """A table cannot tell 42 from "42", and saving cases as CSV is no change of content."""
     fields = case.input
     if isinstance(fields, dict):

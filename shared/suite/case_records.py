@@ -1,6 +1,7 @@
 """From a record of a case file, in whichever format, to a `Case`."""
 
 import functools
+import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -10,50 +11,163 @@ import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import AnyCheck
-from calibrant.shared.errors import Problem
+from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import YES_NO, Misfit, as_text, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems
-from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
+from calibrant.shared.files.records import Record, is_table, is_workbook, is_yaml, scan_records
+from calibrant.shared.suite.content_ids import ContentIds
+from calibrant.shared.suite.data_file import DataFile
+from calibrant.shared.suite.field_mapping import (
+    FieldMapping,
+    formula_errors,
+    listing,
+    mapped_records,
+    without_blanks,
+)
 
 _FIELDS = frozenset(Case.__struct_fields__)
 # Tables had input fields named `metadata` before cases had any, and those keep their meaning.
 _COLUMNS = _FIELDS - {"metadata"}
+_UNNAMED = ""
+"""The id of a case until its content is known."""
 _TAG_SEPARATOR = re.compile(r"[,;|\n]")
 _PYTHON_LIST = re.compile(r"\[\s*('[^']*'[\s,]*)+\]")
 
 
+def case_mapping(file: DataFile, misfits: list[Misfit]) -> FieldMapping:
+    return FieldMapping(file.fields or {}, Case.__struct_fields__, _COLUMNS, misfits)
+
+
 def read_cases(
-    path: Path, problems: Problems, columns: Collection[str] = ()
+    path: Path, problems: Problems, columns: Collection[str] = (), file: DataFile | None = None
 ) -> Iterator[tuple[int, Case]]:
     """Stream the cases with their lines. A record that is no case is added to `problems`.
 
     A table's header may write `columns`, the names that the suite uses, in other capitals.
     """
-    table, spelled = is_table(path), is_yaml(path)
-    for line, record in scan_records(path, {*columns, *_COLUMNS} if table else _FIELDS, problems):
-        if table:
-            if "id" not in record:
-                remedy = "The first row must name the columns, and one of them `id`."
-                problems.add(Problem("there is no `id` column", str(path), remedy=remedy))
-                return
-            record = _from_cells(record)
-        misfits: list[Misfit] = []
-        if case := _case(record, misfits, spelled):
-            yield line, case
-        else:
-            problems.extend(misfit.at(path, line) for misfit in misfits)
+    file = file or DataFile(path=path.name)
+    if file.fields is None:
+        records = _as_written(path, problems, columns, file)
+    else:
+        records = _mapped(path, problems, columns, file)
+    return _cases(records, path, problems, is_yaml(path))
 
 
 def listed_cases(
     records: Iterable[Record], path: Path, problems: Problems
 ) -> Iterator[tuple[int, Case]]:
     """As `read_cases`, for records that are in no file. Each one's number serves as its line."""
-    for number, record in enumerate(records, 1):
+    return _cases(enumerate(records, 1), path, problems, spelled=False)
+
+
+def _cases(
+    records: Iterable[tuple[int, Record]], path: Path, problems: Problems, spelled: bool
+) -> Iterator[tuple[int, Case]]:
+    ids = ContentIds()
+    for line, record in records:
+        if unnamed := "id" not in record:
+            record["id"] = _UNNAMED
         misfits: list[Misfit] = []
-        if case := _case(record, misfits, spelled=False):
-            yield number, case
-        problems.extend(misfit.at(path, number) for misfit in misfits)
+        if case := _case(record, misfits, spelled):
+            yield line, ids.named(case) if unnamed else case
+        else:
+            problems.extend(misfit.at(path, line) for misfit in misfits)
+
+
+def _as_written(
+    path: Path, problems: Problems, columns: Collection[str], file: DataFile
+) -> Iterator[tuple[int, Record]]:
+    table = is_table(path)
+    found = scan_records(path, {*columns, *_COLUMNS} if table else _FIELDS, problems, file.layout())
+    if (first := next(found, None)) is None:
+        return found
+    if _needs_mapping(first[1], table, columns):
+        raise BadInput(_no_input(path, file, *first))
+    records = itertools.chain([first], found)
+    return _table_records(records, path, problems, file) if table else records
+
+
+def _needs_mapping(first: Record, table: bool, columns: Collection[str]) -> bool:
+    """Beside an `id`, any column is an input field. Without one, each must be asked for."""
+    if not table:
+        return "input" not in first and "cases" not in first and not _FIELDS.issuperset(first)
+    fields = [name for name in first if _meaning(name)[0] == "input"]
+    asked = bool(fields) and all(name in columns or _is_named_input(name) for name in fields)
+    return "id" not in first and not asked
+
+
+def _is_named_input(column: str) -> bool:
+    return column.lower().partition(".")[0] == "input"
+
+
+def _table_records(
+    rows: Iterable[tuple[int, Record]], path: Path, problems: Problems, file: DataFile
+) -> Iterator[tuple[int, Record]]:
+    careful = is_workbook(path) and file.formula_errors == "refuse"
+    for line, row in rows:
+        if careful:
+            problems.extend(misfit.at(path, line) for misfit in formula_errors(row))
+        # A row with a blank id is more often a remark than a case.
+        yield line, {"id": None} | _from_cells(row) if "id" in row else _from_cells(row)
+
+
+def _mapped(
+    path: Path, problems: Problems, columns: Collection[str], file: DataFile
+) -> Iterator[tuple[int, Record]]:
+    misfits: list[Misfit] = []
+    mapping, table, first = case_mapping(file, misfits), is_table(path), True
+    if misfits:
+        raise BadInput(misfit.at(path, None) for misfit in misfits)
+    claims = [name for name in columns if _meaning(name)[0] == "claims"]
+    for line, record, rest in mapped_records(path, file, mapping, problems, claims):
+        if table:
+            own = [n for n in rest if "." in n and _meaning(n)[0] not in (file.fields or ())]
+            named = [n for n in own if _is_named_input(n) or _meaning(n)[0] == "claims"]
+            record |= _from_cells({name: rest.pop(name) for name in named})
+        if first and "input" not in record:
+            raise BadInput(_no_input(path, file, line, rest | record))
+        first = False
+        yield line, _settled(record, rest, table)
+
+
+def _settled(mapped: Record, rest: Record, table: bool) -> Record:
+    """A mapped record as a case's own file would have it."""
+    own = mapped.pop("metadata", None)
+    if own is None and isinstance(rest.get("metadata"), dict):
+        own = rest.pop("metadata")
+    if own is not None:
+        rest |= own if isinstance(own, dict) else {"metadata": own}
+    record: Record = {"metadata": rest}
+    for name, value in mapped.items():
+        if table and name in ("claims", "checks") and isinstance(value, str):
+            value = data_or_text(value.strip())
+        if name == "input":
+            value = None if without_blanks(value) is None else value
+        elif name != "checks" and not (name == "expected" and _is_structured(value)):
+            value = without_blanks(value)
+        if value not in (None, "") or name == "id":
+            record[name] = value
+    return record
+
+
+def _is_structured(expected: Any) -> bool:
+    """In JSON to compare with, or tool calls, a blank is part of the truth."""
+    if isinstance(expected, list):
+        return not expected or any(isinstance(item, dict | list) for item in expected)
+    return isinstance(expected, dict)
+
+
+def _no_input(path: Path, file: DataFile, line: int, record: Record) -> Problem:
+    from calibrant.shared.suite.mapping_guess import as_yaml, guess_mapping
+
+    guessed = guess_mapping(file, record, is_table(path))
+    fields = {"input": "FIELD"} | (guessed.fields or {}) | (file.fields or {})
+    block = as_yaml({"cases": msgspec.structs.replace(guessed, fields=fields)})
+    lack = "no `id` column, and no `fields`" if "input" in record else "no `input`"
+    message = f"there is {lack}. The fields are {listing(record)}"
+    remedy = f"Say which is which in the suite, for example:\n\n{block}"
+    return Problem(message, str(path), line, remedy=remedy)
 
 
 def _case(record: Record, misfits: list[Misfit], spelled: bool) -> Case | None:

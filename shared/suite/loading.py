@@ -2,7 +2,7 @@
 
 import os
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -21,13 +21,14 @@ from calibrant.shared.functions import function_problem
 from calibrant.shared.rows import Recorded
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.approval import Approval, read_approval
-from calibrant.shared.suite.case_records import listed_cases, read_cases
+from calibrant.shared.suite.case_records import case_mapping, listed_cases, read_cases
 from calibrant.shared.suite.case_validation import CaseValidator
+from calibrant.shared.suite.data_file import DataFile, data_file
 from calibrant.shared.suite.ids import IdSet, duplicates
 from calibrant.shared.suite.prices import unpriced, with_prices
 from calibrant.shared.suite.prompt_files import unread_files, with_prompt_files
 from calibrant.shared.suite.prompts import template_problems
-from calibrant.shared.suite.recordings import read_recording, recording_warnings
+from calibrant.shared.suite.recordings import read_recording, recording_mapping, recording_warnings
 from calibrant.shared.suite.references import check_name_problems, doubts, name_problems
 from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.skills import suite_file
@@ -120,6 +121,19 @@ def case_problems(validator: CaseValidator, cases: Iterable[Case]) -> Iterator[P
         yield _NO_CASES
 
 
+def _beside_its_cases(answers: DataFile, cases: DataFile) -> DataFile:
+    """Answers that stand in the file of cases need not say again which case each belongs to."""
+    fields = answers.fields
+    if (
+        not fields
+        or "case" in fields
+        or "input" in fields
+        or Path(answers.path) != Path(cases.path)
+    ):
+        return answers
+    return replace(answers, fields={"input": (cases.fields or {}).get("input", "input"), **fields})
+
+
 class _Loader:
     """Each step notes its problems and lets the next one run, as far as that makes sense."""
 
@@ -138,14 +152,15 @@ class _Loader:
             own = written.get("targets") or {}
             written["targets"] = {**own, **self._given.targets} if isinstance(own, dict) else own
         cases = written.get("cases") if isinstance(written, dict) else None
-        if isinstance(cases, list | dict):
+        settings = set(DataFile.__struct_fields__)
+        if isinstance(cases, list) or (isinstance(cases, dict) and settings.isdisjoint(cases)):
             remedy = "Put the cases in a file of their own, and write `cases: cases.yaml`."
             self._problems.add(self._document.problem(("cases",), "should name one file", remedy))
             written["cases"] = cases = ""  # So that it is not reported again.
         try:
             return convert_document(self._document, Suite, self._problems)
         except BadInput:
-            if self._problems and cases:
+            if self._problems and cases and not isinstance(cases, dict):
                 self._cases(str(cases), None)
                 self._problems.raise_any()
             raise
@@ -165,7 +180,7 @@ class _Loader:
         for function in functions:
             if problem := function_problem(function, self._path.parent):
                 self._problems.add(place(("checks",), problem, None))
-        recordings = self._recordings(spec)
+        recordings = self._recordings(spec, cases)
         if spec.prices:
             with self._problems.gathering():
                 spec = with_prices(spec, self._file(("prices",), spec.prices))
@@ -188,13 +203,15 @@ class _Loader:
         self._problems.extend(self._document.problem(*misfit) for misfit in broken)
         return CaseValidator(replace(spec, prompt=None, variants={}) if broken else spec)
 
-    def _cases(self, name: str, validator: CaseValidator | None) -> Spool[Case]:
+    def _cases(self, written: str | DataFile, validator: CaseValidator | None) -> Spool[Case]:
         cases, lines, suspects = Spool(Case, ()), array("Q"), set[str]()
         before, listed = len(self._problems), self._given.cases
+        file = data_file(written)
 
         def surveyed(path: Path) -> Iterator[Case]:
             if listed is None:
-                found = read_cases(path, self._problems, validator.columns if validator else ())
+                columns = validator.columns if validator else ()
+                found = read_cases(path, self._problems, columns, file)
             else:
                 found = listed_cases(listed, path, self._problems)
             for line, case in found:
@@ -206,7 +223,8 @@ class _Loader:
                 yield case
 
         with self._problems.gathering():
-            path = self._file(("cases",), name) if listed is None else self._path
+            self._check_fields(("cases",), file, case_mapping)
+            path = self._file(("cases",), file.path) if listed is None else self._path
             cases.extend(surveyed(path))
             for case_id, first, line in duplicates((case.id for case in cases), lines, suspects):
                 where = f"on line {first}" if listed is None else f"of cases[{first - 1}]"
@@ -216,14 +234,27 @@ class _Loader:
                 self._problems.add(replace(_NO_CASES, file=str(path)))
         return cases
 
-    def _recordings(self, spec: Suite) -> dict[str, tuple[Path, Spool[Recorded]]]:
+    def _recordings(
+        self, spec: Suite, cases: Spool[Case]
+    ) -> dict[str, tuple[Path, Spool[Recorded]]]:
         recordings = {}
         for name, target in spec.targets.items():
             if isinstance(target, RecordedTarget):
                 with self._problems.gathering():
                     path = self._file(("targets", name, "path"), target.path)
-                    recordings[name] = path, read_recording(path, name, self._problems)
+                    file = _beside_its_cases(target.file(), data_file(spec.cases))
+                    self._check_fields(("targets", name), target.file(), recording_mapping)
+                    recordings[name] = path, read_recording(path, name, self._problems, file, cases)
         return recordings
+
+    def _check_fields(
+        self, keys: Keys, file: DataFile, compiled: Callable[[DataFile, list[Misfit]], object]
+    ) -> None:
+        misfits: list[Misfit] = []
+        compiled(file, misfits)
+        if misfits:
+            place = self._document.problem
+            raise BadInput(place((*keys, "fields", *m.keys), m.message, m.remedy) for m in misfits)
 
     def _file(self, keys: Keys, name: str) -> Path:
         path = self._path.parent / name

@@ -1,7 +1,7 @@
 """Answers made earlier, which a `recorded` target replays."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +14,7 @@ from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import Misfit, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems, excerpt, suggest
-from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
+from calibrant.shared.files.records import Record, is_table, is_workbook, is_yaml, scan_records
 from calibrant.shared.rows import (
     ANSWERED,
     UNANSWERED,
@@ -32,6 +32,14 @@ from calibrant.shared.rows import (
     status_of,
 )
 from calibrant.shared.spool import Spool
+from calibrant.shared.suite.content_ids import CasesByInput
+from calibrant.shared.suite.data_file import DataFile
+from calibrant.shared.suite.field_mapping import (
+    FieldMapping,
+    formula_errors,
+    mapped_records,
+    without_blanks,
+)
 from calibrant.shared.suite.ids import IdSet, duplicates
 
 _YEAR_MS = 365 * 24 * 3600 * 1000
@@ -91,13 +99,29 @@ _FIELDS = frozenset(
 )
 
 
-def read_recording(path: Path, target: str, problems: Problems) -> Spool[Recorded]:
-    """The answers in a file. Of one that holds several targets' rows, those of `target`."""
+def recording_mapping(file: DataFile, misfits: list[Misfit]) -> FieldMapping:
+    """`target` is read only if it is mapped, since published files call the right answer that."""
+    own = (*RecordedLine.__struct_fields__, "input")
+    return FieldMapping(file.fields or {}, (*own, "target"), own, misfits)
+
+
+def read_recording(
+    path: Path,
+    target: str,
+    problems: Problems,
+    file: DataFile | None = None,
+    cases: Iterable[Case] = (),
+) -> Spool[Recorded]:
+    """The answers in a file. Of one that holds several targets' rows, those of `target`.
+
+    A mapped answer that names no case is given to the one of `cases` that has its input.
+    """
+    file = file or DataFile(path=path.name)
     lines, seen, suspects = array("Q"), IdSet(), set[tuple[str, int | None]]()
     spelled = is_yaml(path)
 
     def answers() -> Iterator[Recorded]:
-        for line, record in _records_of(path, target, problems):
+        for line, record in _with_cases(_records_of(path, file, target, problems), file, cases):
             misfits: list[Misfit] = []
             if (recorded := _recorded(record, misfits, spelled)) is None:
                 problems.extend(misfit.at(path, line) for misfit in misfits)
@@ -151,19 +175,68 @@ def _unanswered(
         yield Problem(f"{message}, such as {excerpt(first)}", str(path), remedy=remedy)
 
 
-def _records_of(path: Path, target: str, problems: Problems) -> Iterator[tuple[int, Record]]:
-    table = is_table(path)
+def _records(path: Path, file: DataFile, problems: Problems) -> Iterator[tuple[int, Record]]:
+    if file.fields is not None:
+        return _mapped(path, file, problems)
+    records = scan_records(path, _FIELDS, problems, file.layout())
+    return _table_records(records, path, file, problems) if is_table(path) else records
+
+
+def _table_records(
+    rows: Iterable[tuple[int, Record]], path: Path, file: DataFile, problems: Problems
+) -> Iterator[tuple[int, Record]]:
+    careful = is_workbook(path) and file.formula_errors == "refuse"
+    for line, row in rows:
+        if careful:
+            read = {name: text for name, text in row.items() if name.partition(".")[0] in _FIELDS}
+            problems.extend(misfit.at(path, line) for misfit in formula_errors(read))
+        yield line, _from_cells(row) | ({"target": row["target"]} if "target" in row else {})
+
+
+def _mapped(path: Path, file: DataFile, problems: Problems) -> Iterator[tuple[int, Record]]:
+    misfits: list[Misfit] = []
+    mapping, table = recording_mapping(file, misfits), is_table(path)
+    if misfits:
+        raise BadInput(misfit.at(path, None) for misfit in misfits)
+    for line, record, rest in mapped_records(path, file, mapping, problems):
+        if table:
+            cells = {n: rest[n] for n in rest if "." in n and n.partition(".")[0] in _GROUPS}
+            cells = {n: text for n, text in cells.items() if n.partition(".")[0] not in record}
+            cells |= {n: record.pop(n) for n in list(record) if isinstance(record[n], str)}
+            record |= _from_cells(cells)
+        for group in _GROUPS:
+            if group in record and (counts := without_blanks(record.pop(group))):
+                record[group] = counts
+        yield line, record
+
+
+def _with_cases(
+    records: Iterable[tuple[int, Record]], file: DataFile, cases: Iterable[Case]
+) -> Iterator[tuple[int, Record]]:
+    known, mapped = None, file.fields or {}
+    by_input = "input" in mapped and "case" not in mapped
+    for line, record in records:
+        if mapped and "input" in record and (by_input or "case" not in record):
+            known = known or CasesByInput(cases)
+            found = known.next_id(record["input"], record.get("repeat"))
+            record["case"] = found or f"line {line}: {record['input']}"[:200]
+        yield line, record
+
+
+def _records_of(
+    path: Path, file: DataFile, target: str, problems: Problems
+) -> Iterator[tuple[int, Record]]:
     wanted: str | None = None
-    for line, record in scan_records(path, _FIELDS, problems):
+    for line, record in _records(path, file, problems):
         if "target" in record:
-            wanted = wanted or _pick_target(path, target)
+            wanted = wanted or _pick_target(path, file, target)
             if str(record["target"]) != wanted:
                 continue
-        yield line, _from_cells(record) if table else record
+        yield line, record
 
 
-def _pick_target(path: Path, target: str) -> str:
-    records = scan_records(path, _FIELDS, Problems())
+def _pick_target(path: Path, file: DataFile, target: str) -> str:
+    records = _records(path, file, Problems())
     names = sorted({str(record["target"]) for _, record in records if "target" in record})
     if len(names) > 1 and target not in names:
         message = f"holds the rows of several targets, and none is named `{target}`"

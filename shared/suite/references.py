@@ -10,6 +10,7 @@ from calibrant.shared.files.coercion import Keys, Misfit
 from calibrant.shared.files.problems import excerpt, suggest
 from calibrant.shared.files.records import is_table
 from calibrant.shared.suite.case_validation import CaseValidator
+from calibrant.shared.suite.data_file import data_file
 from calibrant.shared.suite.gate import Rule
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import ChatTarget, RecordedTarget
@@ -120,7 +121,8 @@ def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
     yield from _spelled_two_ways("tag", validator.tags)
     yield from _spelled_two_ways("locale", locales)
     yield from _sent_unawares(sorted(validator.fields)[:100])
-    if is_table(Path(spec.cases)) and validator.first:
+    file = data_file(spec.cases)
+    if is_table(Path(file.path)) and file.fields is None and validator.first:
         yield from _taken_for_metadata(validator.first, validator.columns)
 
 

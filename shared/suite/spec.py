@@ -8,6 +8,7 @@ import msgspec
 from calibrant.shared.cases import Tool
 from calibrant.shared.checks import AnyCheck
 from calibrant.shared.hashing import digest
+from calibrant.shared.suite.data_file import DataFile
 from calibrant.shared.suite.gate import Gate
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.section import Positive, Section
@@ -43,7 +44,7 @@ class Suite(Section, frozen=True, kw_only=True):
     description: str | None = None
     provenance: str | None = None
     """Who wrote the cases and where their truth comes from. Scorecards repeat it."""
-    cases: str
+    cases: str | DataFile
     system: str | PromptFile | None = None
     prompt: str | PromptFile | None = None
     tools: tuple[Tool, ...] = ()

@@ -14,6 +14,7 @@ from calibrant.shared.hashing import digest
 from calibrant.shared.plugins.installed import TARGETS, plugin_kind
 from calibrant.shared.plugins.kinds import PluginKinds
 from calibrant.shared.rows import Count
+from calibrant.shared.suite.data_file import DataFile, Fields, FormulaErrors
 from calibrant.shared.suite.section import Positive, Section
 
 
@@ -203,6 +204,16 @@ class PythonTarget(LocalTarget, frozen=True, kw_only=True, tag="python"):
 
 class RecordedTarget(Target, frozen=True, kw_only=True, tag="recorded"):
     path: str
+    records: str | None = None
+    fields: Fields | None = None
+    sheet: str | None = None
+    header: Positive | None = None
+    columns: tuple[str, ...] = ()
+    quoted: bool = True
+    formula_errors: FormulaErrors = "refuse"
+
+    def file(self) -> DataFile:
+        return DataFile(**{name: getattr(self, name) for name in DataFile.__struct_fields__})
 
 
 AnyTarget = (

@@ -106,6 +106,20 @@ FEATURES = {
         status=0,
         shows=lambda run: _agent(run)["checks"]["word_count"]["passed"] == 1,
     ),
+    "mapped-files": Feature(
+        suite={
+            "cases": {"path": "cases.jsonl", "fields": {"id": None}},
+            "targets": {
+                "agent": {
+                    "kind": "recorded",
+                    "path": "cases.jsonl",
+                    "fields": {"output": "expected"},
+                }
+            },
+        },
+        status=0,
+        shows=lambda run: all(len(row["case"]) == 12 and row["output"] for row in run["rows"]),
+    ),
     "whole-rows": Feature(
         status=0, shows=lambda run: all(row["input"] and row["expected"] for row in run["rows"])
     ),

@@ -1,5 +1,6 @@
 """The suites that a release is given. They use only what the first release knew."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -54,4 +55,10 @@ def write_plain(folder, models, *, judged=False, floor=None, embedded=False, **s
         }
     if floor:
         settings["judge"]["dimensions"]["tone"]["floor"] = floor
+    if "cases" in sections:
+        write_suite(folder, plain_cases())
+        (folder / "suite.yaml").write_text(
+            json.dumps({"checks": [{"kind": "contains"}]} | settings | sections)
+        )
+        return folder
     return write_suite(folder, plain_cases(), **settings | sections)

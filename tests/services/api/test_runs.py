@@ -148,7 +148,10 @@ async def test_the_operators_targets_find_their_files_and_prices_beside_its_own(
     (tmp_path / "agent.py").write_text("def answer(call): return '42'\nprint(42)")
     (tmp_path / "prices.yaml").write_text("prices: {stub-model: {input: 0, output: 2000}}")
     write_lines(tmp_path / "old.jsonl", answers(5))
+    (tmp_path / "old.csv").write_text("Asked,Said\nq1,7\nq0,42\n")
+    columns = {"input": "Asked", "output": "Said"}
     targets = {
+        "mapped": {"kind": "recorded", "path": "old.csv", "fields": columns},
         "command": {"kind": "command", "argv": ["python3", "agent.py"]},
         "function": {"kind": "python", "function": "agent:answer"},
         "old": {"kind": "recorded", "path": "old.jsonl"},

@@ -34,6 +34,9 @@ def negated(check):
 
 
 REFUSALS = [
+    ({"cases": "cases.jsonl"}, 400, "Expected `array`"),
+    ({"cases": {"path": "cases.jsonl", "fields": {"input": "id"}}}, 400, "Expected `array`"),
+    ({"targets": [{"kind": "recorded", "path": "cases.jsonl"}]}, 400, "Expected `str`"),
     ({"checks": [PYTHON]}, 403, "Python function"),
     ({"checks": [negated(PYTHON)]}, 403, "Python function"),
     (own(PYTHON), 403, "Python function"),

@@ -28,6 +28,12 @@ def test_one_case_reads_the_same_in_every_format(tmp_path, name, content):
     assert cases(write(tmp_path / name, content)) == [case]
 
 
+def test_a_case_with_no_id_gets_one_from_its_content(tmp_path):
+    [line] = cases(write(tmp_path / "c.jsonl", '{"input": "x", "expected": "1"}'))
+    assert line.id
+    assert cases(write(tmp_path / "c.csv", "input,expected\nx,1\n")) == [line]
+
+
 def test_an_input_column_alone_is_a_text_input(tmp_path):
     path = write(tmp_path / "c.csv", "id,input,expected\n007,N/A,1e3\n")
     assert cases(path) == [Case("007", "N/A", "1e3")]
@@ -58,7 +64,7 @@ def test_yaml_keeps_the_spelling_of_texts_and_the_value_of_data(tmp_path):
     [
         ("c.jsonl", '{"id": "a", "input": "x", "expeted": 1}', "expeted", "`expected`?"),
         ("c.jsonl", '{"id": "a", "input": "x", "fen": 1}', "fen", "go under `input`"),
-        ("c.jsonl", '{"input": "x"}', "id", "is missing"),
+        ("c.jsonl", '{"id": null, "input": "x"}', "id", "is missing"),
         ("c.yaml", "- {id: a, input: x, checks: [{kind: contain}]}", "checks[0].kind", "contains"),
         ("c.json", '{"name": "n", "cases": []}', "cases", "other keys beside it"),
         ("c.yaml", "{cases: [], name: n}", "cases", "other keys beside it"),
