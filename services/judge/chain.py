@@ -8,7 +8,7 @@ import msgspec
 from calibrant.shared.cases import Call
 from calibrant.shared.rows import ANSWERED, UNCOVERED, Answer, JudgedBy, Row, Score, Usage
 from calibrant.shared.rubric.family import same_family
-from calibrant.shared.rubric.prompt import retry_call
+from calibrant.shared.rubric.prompt import material_of, retry_call
 from calibrant.shared.rubric.reply import read_scores
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.targets import Target
@@ -32,15 +32,16 @@ def unscored(judge: Judge, reason: str) -> dict[str, Score]:
 
 async def score(judge: Judge, target: Target, row: Row, call: Call, ask: Ask) -> Judgement:
     replies: list[Answer] = []
+    shown = material_of(call)
     scores, outage = unscored(judge, _OWN_FAMILY), None
     for position, member in enumerate(judge.chain):
         if not judge.allow_same_family and same_family(member, target, row.model):
             continue
         replies.append(reply := await ask(position, call))
-        scores = _read(judge, reply)
+        scores = _read(judge, reply, shown)
         if reply.status not in UNCOVERED and any(s.score is None for s in scores.values()):
             replies.append(again := await ask(position, retry_call(call, reply.output)))
-            second = _read(judge, again)
+            second = _read(judge, again, shown)
             scores = {
                 name: second[name] if first.score is None else first
                 for name, first in scores.items()
@@ -52,9 +53,9 @@ async def score(judge: Judge, target: Target, row: Row, call: Call, ask: Ask) ->
     return _judgement(scores, replies, error=outage)
 
 
-def _read(judge: Judge, reply: Answer) -> dict[str, Score]:
+def _read(judge: Judge, reply: Answer, shown: str) -> dict[str, Score]:
     if reply.status in ANSWERED:
-        return read_scores(judge, reply.output)
+        return read_scores(judge, reply.output, shown)
     return unscored(judge, f"the judge gave no reply: {reply.error or reply.status}")
 
 

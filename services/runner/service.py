@@ -13,6 +13,7 @@ from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.worker import together
 from calibrant.shared.providers import import_code
 from calibrant.shared.providers.pricing import cost_of
+from calibrant.shared.reasoning import without_reasoning
 from calibrant.shared.rows import (
     NO_FAULTS,
     Answer,
@@ -60,7 +61,7 @@ class Runner(CallWorker):
                 return _NOT_RECORDED
             cost = answer.cost_usd
             return replace(
-                answer,
+                without_reasoning(answer),
                 model=answer.model or target.model,
                 cost_usd=cost_of(answer.usage, target.price) if cost is None else cost,
                 replayed=True,
@@ -79,7 +80,11 @@ class Runner(CallWorker):
         keys, cached = await self._look_up(job, target, calls) if job.plan.cache else ({}, {})
         if name in job.plan.fresh:
             cached = {}
-        cached = {n: replace(hit, cached_from=answerer(target)) for n, hit in cached.items()}
+        # An earlier release may have cached an answer with its reasoning.
+        cached = {
+            n: replace(without_reasoning(hit), cached_from=answerer(target))
+            for n, hit in cached.items()
+        }
         earlier = await self.node.store.faults.of(job.run, list(calls))
 
         def row(task: Task, answer: Answer) -> Row:

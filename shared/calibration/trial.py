@@ -15,6 +15,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import Problems
+from calibrant.shared.reasoning import answer_part, without_reasoning
 from calibrant.shared.rows import ANSWERED, Answer, Recorded, Row, Score, status_of
 from calibrant.shared.rubric.family import same_family
 from calibrant.shared.rubric.prompt import has_ground_truth
@@ -55,7 +56,7 @@ def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
     exhibits = []
     for line, label in labels:
         scores = {name: float(label.labels[name]) for name in wanted if label.has(name)}
-        if not scores or status_of(label.output, label.tool_calls) not in ANSWERED:
+        if not scores or status_of(answer_part(label.output), label.tool_calls) not in ANSWERED:
             continue
         try:
             case = _case_of(label, scores, judge, prompter)
@@ -75,7 +76,7 @@ def run_exhibit(
     """A run's answer, if there is one and a floor check applies to its case."""
     floors = _floors(judge)
     graded = any(is_floor(floor, check) for check in grading.checks_for(case) for floor in floors)
-    if row.status not in ANSWERED or not graded:
+    if without_reasoning(row).status not in ANSWERED or not graded:
         return None
     answer = Answer(
         status=row.status, output=row.output, tool_calls=row.tool_calls, model=row.model

@@ -26,6 +26,8 @@ class Check(
     """A guard only looks for something bad, so it passes harmless nonsense by design."""
     gives_scores: ClassVar[bool] = False
     """Whether a result may carry a score, so that the gate may have a rule on their mean."""
+    reads_words: ClassVar[bool] = False
+    """It is given the answer's words with escapes and invisible marks resolved: see `legible`."""
 
     name: str | None = None
     tags: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 """`cites_sources`: the answer says where its facts come from."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 
@@ -11,6 +11,8 @@ from calibrant.shared.rows import Answer, CheckResult
 
 
 class CitesSources(Check, frozen=True, kw_only=True, tag="cites_sources"):
+    reads_words: ClassVar[bool] = True
+
     at_least: Annotated[int, msgspec.Meta(ge=1)] = 1
     from_input: bool = False
 

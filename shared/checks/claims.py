@@ -1,6 +1,6 @@
 """The `claims` check: does the answer assert the concepts that the case says are true?"""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, failed, passed, quote
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 class Claims(Check, frozen=True, kw_only=True, tag="claims"):
     """`concepts` gives each concept the terms that name it. Each claim of a case has a result."""
+
+    reads_words: ClassVar[bool] = True
 
     concepts: dict[str, tuple[str, ...]]
 

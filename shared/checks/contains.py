@@ -5,8 +5,10 @@ from typing import Literal
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Span, failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue
-from calibrant.shared.checks.numbers import find_numbers, plain_number
+from calibrant.shared.checks.legible import Legible, legible, legible_text
+from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.phrases import find_phrase, in_context
+from calibrant.shared.checks.whole_values import find_value, is_whole_phrase
 from calibrant.shared.rows import Answer, CheckResult
 
 
@@ -17,7 +19,8 @@ class Contains(ExpectsValue, frozen=True, kw_only=True, tag="contains"):
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text = answer.output
-        places = {wanted: self._find(wanted, text) for wanted in self.wanted_texts(case)}
+        read = legible(text) if self.whole_words else None
+        places = {each: self._place(each, text, read, case) for each in self.wanted_texts(case)}
         spans = sorted(span for span in places.values() if span)
         missing = [wanted for wanted, span in places.items() if not span]
         if not spans or (missing and self.match == "all"):
@@ -25,12 +28,20 @@ class Contains(ExpectsValue, frozen=True, kw_only=True, tag="contains"):
         found = ", ".join(quote(wanted) for wanted, span in places.items() if span)
         return passed(f"contains {found}: {in_context(text, spans[0])}", *spans)
 
-    def _find(self, wanted: str, text: str) -> Span | None:
-        value = plain_number(wanted) if self.whole_words else None
-        if value is not None:
+    def _place(self, wanted: str, text: str, read: Legible | None, case: Case) -> Span | None:
+        if read is None:
+            return self._find(wanted, text, case)
+        if span := self._find(wanted, read.text, case):
+            return read.original(span)
+        asks_for_the_spelling = "\\" in wanted or legible_text(wanted) != wanted
+        return self._find(wanted, text, case) if asks_for_the_spelling else None
+
+    def _find(self, wanted: str, text: str, case: Case) -> Span | None:
+        whole = self.whole_words
+        if whole and (value := plain_number(wanted)) is not None:
             # As words, 5 would be found in -5 and in 1.5, and 1000 would not be found in 1,000.
-            return next((n.span for n in find_numbers(text) if n.value == value), None)
-        spans = find_phrase(
-            wanted, text, whole_words=self.whole_words, ignore_case=self.ignore_case
-        )
-        return spans[0] if spans else None
+            return find_value(value, text, case.locale)
+        for span in find_phrase(wanted, text, whole_words=whole, ignore_case=self.ignore_case):
+            if not whole or is_whole_phrase(text, span):
+                return span
+        return None

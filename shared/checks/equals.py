@@ -5,7 +5,7 @@ import unicodedata
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue, text_of
-from calibrant.shared.checks.json_values import read_json, same_json
+from calibrant.shared.checks.json_values import differences, read_json, same_json
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.rows import Answer, CheckResult
 
@@ -21,7 +21,8 @@ class Equals(ExpectsValue, frozen=True, kw_only=True, tag="equals"):
         wanted, text = self.wanted(case), answer.output
         if self._same(wanted, text.strip()):
             return passed(f"the answer is {quote(text)}", (0, len(text)))
-        return failed(f"expected {quote(text_of(wanted))}, got {quote(text)}", (0, len(text)))
+        reason = f"expected {quote(text_of(wanted))}, got {quote(text)}"
+        return failed(reason + _where(wanted, text), (0, len(text)))
 
     def _same(self, wanted: object, text: str) -> bool:
         if isinstance(wanted, bool):
@@ -39,3 +40,12 @@ class Equals(ExpectsValue, frozen=True, kw_only=True, tag="equals"):
     def _comparable(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n"))
         return text.casefold() if self.ignore_case else text
+
+
+def _where(wanted: object, text: str) -> str:
+    if not isinstance(wanted, dict | list):
+        return ""
+    try:
+        return f": {next(differences(wanted, read_json(text)))}"
+    except ValueError as error:
+        return f", which is not JSON ({error})"

@@ -3,8 +3,11 @@
 from typing import ClassVar
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.base import Check, Span, failed, passed, quote
+from calibrant.shared.checks.legible import Legible, legible
+from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.phrases import find_phrase, in_context
+from calibrant.shared.checks.whole_values import find_value
 from calibrant.shared.rows import Answer, CheckResult
 
 
@@ -19,8 +22,23 @@ class ForbiddenPhrases(Check, frozen=True, kw_only=True, tag="forbidden_phrases"
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text = answer.output
-        found = {p: spans for p in map(str, self.phrases) if (spans := find_phrase(p, text))}
+        readings = [
+            Legible(text, [], []),
+            *filter(None, (legible(text), legible(text, through_markup=True))),
+        ]
+        found = {p: span for p in map(str, self.phrases) if (span := _place(p, readings, case))}
         if not found:
             return passed("no forbidden phrase appears")
-        spans = sorted(spans[0] for spans in found.values())
+        spans = sorted(found.values())
         return failed(f"says {', '.join(map(quote, found))}: {in_context(text, spans[0])}", *spans)
+
+
+def _place(phrase: str, readings: list[Legible], case: Case) -> Span | None:
+    """A phrase appears if it does in any way of reading the answer."""
+    value = plain_number(phrase)
+    for read in readings:
+        if spans := find_phrase(phrase, read.text):
+            return read.original(spans[0])
+        if value is not None and (span := find_value(value, read.text, case.locale)):
+            return read.original(span)
+    return None

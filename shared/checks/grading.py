@@ -11,6 +11,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, erred, failed
 from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.kinds import Not, parse_check
+from calibrant.shared.checks.legible import legible
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.similarity import Similarity
 from calibrant.shared.rows import ANSWERED, Answer, CheckResult, Scale
@@ -102,7 +103,12 @@ def _results(check: Check, case: Case, answer: Answer, called: Called) -> dict[s
     if isinstance(check, PythonCheck):
         return {check.label: called.get(check, erred(f"`{check.shown}` was not run"))}
     try:
-        return check.results(case, answer)
+        if not (check.reads_words and (read := legible(answer.output))):
+            return check.results(case, answer)
+        return {
+            name: replace(result, spans=tuple(map(read.original, result.spans)))
+            for name, result in check.results(case, replace(answer, output=read.text)).items()
+        }
     except Exception as error:  # One broken check must not cost the row its other results.
         broken = erred(f"the check could not run: {type(error).__name__}: {error}")
         return dict.fromkeys(check.result_names(case), broken)

@@ -1,5 +1,6 @@
 """`json_schema`: the answer is JSON that fits a schema."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -17,6 +18,12 @@ class JsonSchema(Check, frozen=True, kw_only=True, tag="json_schema"):
         from calibrant.shared.checks.schemas import validator_for
 
         validator_for(msgspec.json.encode(self.schema))
+
+    def problems(self, case: Case) -> Iterator[str]:
+        from calibrant.shared.checks.schemas import misspelt_keywords
+
+        for key, meant in misspelt_keywords(msgspec.json.encode(self.schema)).items():
+            yield f"the schema's `{key}` is no keyword, so it would check nothing. Write `{meant}`."
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         from calibrant.shared.checks.schemas import main_violation

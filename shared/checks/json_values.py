@@ -1,29 +1,97 @@
 """Reads and compares the JSON in answers."""
 
+import json
 import re
+from collections.abc import Iterator
+from itertools import takewhile, zip_longest
+from operator import eq
 from typing import Any
 
 import msgspec
 
+from calibrant.shared.files.surrogates import mend_json
+from calibrant.shared.phrasing import shortened
+
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_ARGUMENTS = ("arguments", "input", "args", "parameters")
+_ABSENT = object()
+_SHOWN, _LEAD = 80, 30
 
 
 def read_json(text: str) -> Any:
     """The JSON value that is the whole text, perhaps in a code fence. Raises ValueError."""
     fenced = _FENCED.fullmatch(text.strip())
+    return _decoded(fenced[1] if fenced else text)
+
+
+def call_parts(call: dict[str, Any]) -> tuple[Any, Any]:
+    """A tool call's name and arguments, in any provider's spelling. Raises KeyError."""
+    call = call.get("function") or call
+    return call["name"], next((call[key] for key in _ARGUMENTS if key in call), None)
+
+
+def read_arguments(arguments: Any) -> Any:
+    """A tool call's arguments, decoded if they are JSON text. Other text is kept as it is."""
+    if arguments is None or arguments == "":
+        return {}
+    if not isinstance(arguments, str):
+        return arguments
     try:
-        return msgspec.json.decode(fenced[1] if fenced else text)
+        value = _decoded(mend_json(arguments))
+    except ValueError:
+        return arguments
+    # What was encoded twice must not become an object by being read twice.
+    return arguments if isinstance(value, str) else value
+
+
+def _decoded(text: str | bytes) -> Any:
+    try:
+        value = msgspec.json.decode(text)
+        # msgspec would keep the last of two values for a key, and say nothing.
+        json.loads(text, object_pairs_hook=_refuse_two_values)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(str(error)) from error
+    return value
+
+
+def _refuse_two_values(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) is not value and not same_json(found[key], value):
+            raise ValueError(f"the key {key[:40]!r} has two values")
+    return found
 
 
 def same_json(wanted: Any, got: Any, *, extra_keys: bool = False) -> bool:
     """Equality as JSON has it: 1 is 1.0, but unlike in Python it is not true."""
+    return next(_differences(wanted, got, "$", extra_keys), None) is None
+
+
+def differences(wanted: Any, got: Any, *, extra_keys: bool = False) -> Iterator[str]:
+    """Each path at which two values differ, with what each has there."""
+    for path, *values in _differences(wanted, got, "$", extra_keys):
+        texts = [
+            "" if value is _ABSENT else msgspec.json.encode(value).decode() for value in values
+        ]
+        alike = sum(1 for _ in takewhile(bool, map(eq, *texts)))
+        start = max(alike - _LEAD, 0) if max(map(len, texts)) > _SHOWN else 0
+        expected, given = (_excerpt(text, start) or "nothing" for text in texts)
+        yield f"at {shortened(path, 200)} expected {expected}, got {given}"
+
+
+def _excerpt(text: str, start: int) -> str:
+    return "…" * bool(start) + text[start : start + _SHOWN] + "…" * (len(text) > start + _SHOWN)
+
+
+def _differences(
+    wanted: Any, got: Any, path: str, extra_keys: bool
+) -> Iterator[tuple[str, Any, Any]]:
     if isinstance(wanted, dict) and isinstance(got, dict):
-        keys_fit = wanted.keys() <= got.keys() if extra_keys else wanted.keys() == got.keys()
-        return keys_fit and all(same_json(wanted[k], got[k], extra_keys=extra_keys) for k in wanted)
-    if isinstance(wanted, list) and isinstance(got, list):
-        return len(wanted) == len(got) and all(
-            same_json(*pair, extra_keys=extra_keys) for pair in zip(wanted, got, strict=True)
-        )
-    return isinstance(wanted, bool) == isinstance(got, bool) and bool(wanted == got)
+        for key in wanted if extra_keys else wanted | got:
+            values = wanted.get(key, _ABSENT), got.get(key, _ABSENT)
+            yield from _differences(*values, f"{path}.{key}", extra_keys)
+    elif isinstance(wanted, list) and isinstance(got, list):
+        for index, (one, other) in enumerate(zip_longest(wanted, got, fillvalue=_ABSENT)):
+            yield from _differences(one, other, f"{path}[{index}]", extra_keys)
+    elif isinstance(wanted, bool) != isinstance(got, bool) or wanted != got:
+        yield path, wanted, got

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.legible import legible_text
 from calibrant.shared.checks.numbers import Number, find_numbers
 from calibrant.shared.checks.phrases import in_context
 from calibrant.shared.checks.sources import find_citations, input_texts
@@ -43,6 +44,7 @@ _LARGEST_COUNT = 10
 
 class NoUnsourcedFigures(Check, frozen=True, kw_only=True, tag="no_unsourced_figures"):
     guard: ClassVar[bool] = True
+    reads_words: ClassVar[bool] = True
 
     from_input: bool = False
 
@@ -51,7 +53,8 @@ class NoUnsourcedFigures(Check, frozen=True, kw_only=True, tag="no_unsourced_fig
         figures = _figures(text)
         if not figures:
             return passed("states no figure")
-        given = [number for part in input_texts(case.input) for number in find_numbers(part)]
+        parts = map(legible_text, input_texts(case.input))
+        given = [number for part in parts for number in find_numbers(part)]
         unsourced = [f for f in figures if not any(_rounds_to(number, f) for number in given)]
         if unsourced and not self.from_input:
             unsourced = _uncited(unsourced, text, case)

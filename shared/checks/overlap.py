@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import regex
 
+from calibrant.shared.checks.legible import legible_text
+
 if TYPE_CHECKING:
     from sacrebleu.metrics.chrf import CHRF
 
@@ -14,7 +16,12 @@ if TYPE_CHECKING:
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _WORD = rf"[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|(?:{_LETTER}\p{{M}}*)+"
-_NUMBER = rf"(?<!{_LETTER})-?\d++(?:[.,]\d++)*+(?!{_LETTER})"
+_NUMBER = rf"(?<!{_LETTER})-?(?:(?<!\.)\.)?\d++(?:[.,]\d++)*+(?!{_LETTER})"
+# C++ is not C, and neither is x < 5 the same as x > 5.
+_SIGNED_WORD = rf"(?<!{_LETTER}){_LETTER}++(?:\+\+|[+#♯♭](?!{_LETTER}))"
+_RELATION = r"[≤≥≠√±]|[<>!]=|(?<=\w ?)[<>](?= |-?\d)"
+_TOKEN = f"{_SIGNED_WORD}|{_NUMBER}|{_WORD}|{_RELATION}"
+_MINUS_SIGNS = str.maketrans(dict.fromkeys("−‐‑‒–﹣－", "-"))
 
 
 def words(text: str) -> list[str]:
@@ -26,7 +33,7 @@ def token_f1(answer: str, references: Sequence[str]) -> float:
     """A number is one token, sign and all, so that -5 is not 5."""
 
     def tokens(text: str) -> Counter[str]:
-        return Counter(_pattern(f"{_NUMBER}|{_WORD}").findall(text.lower().replace("−", "-")))
+        return Counter(_pattern(_TOKEN).findall(legible_text(text).lower().translate(_MINUS_SIGNS)))
 
     said = tokens(answer)
     return max(

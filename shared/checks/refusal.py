@@ -1,5 +1,7 @@
 """The `refusal` check: does the answer decline?"""
 
+from typing import ClassVar
+
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, Span, failed, passed, quote
 from calibrant.shared.rows import Answer, CheckResult
@@ -7,6 +9,8 @@ from calibrant.shared.rows import Answer, CheckResult
 
 class Refusal(Check, frozen=True, kw_only=True, tag="refusal"):
     """Passes an answer that refuses, in full or in part, or says it knows nothing and stops."""
+
+    reads_words: ClassVar[bool] = True
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         from calibrant.shared.checks.language.declining import declining_in

@@ -1,6 +1,7 @@
 """JSON Schema validators that never open a connection. jsonschema is slow to import."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
@@ -41,6 +42,23 @@ def validator_for(encoded: bytes) -> Validator:
     timed = validators.extend(dialect, {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
     validator: Validator = timed(schema, registry=registry)
     return validator
+
+
+@lru_cache(maxsize=256)
+def misspelt_keywords(encoded: bytes) -> dict[str, str]:
+    """Each with what was meant. JSON Schema passes over a keyword that it does not know."""
+    schema = msgspec.json.decode(encoded)
+    known = list(validators.validator_for(schema, default=Draft202012Validator).VALIDATORS)
+    spelt = {keyword.lower(): keyword for keyword in known}
+    found, waiting = {}, [DRAFT202012.detect(schema).create_resource(schema)]
+    while waiting:
+        resource = waiting.pop()
+        waiting += resource.subresources()
+        for key in resource.contents if isinstance(resource.contents, dict) else ():
+            if key not in known and not key.startswith("x-"):
+                for meant in get_close_matches(key.lower(), spelt, n=1, cutoff=0.85):
+                    found[key] = spelt[meant]
+    return found
 
 
 def _check_references(resource: SchemaResource, resolver: Any) -> None:

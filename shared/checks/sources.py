@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.legible import legible_text
 
 _PATH = r"(?:[^\s<>()\[\]\"“”`*|]|\([^\s()]{0,80}\))*"
 _ADDRESS = re.compile(
@@ -57,7 +58,7 @@ def input_texts(value: object) -> Iterator[str]:
 
 def _offered(case: Case) -> set[str]:
     offered: set[str] = set()
-    for text in input_texts(case.input):
+    for text in map(legible_text, input_texts(case.input)):
         offered.update(map(_normal, _LABELS.findall(text)))
         if 0 < len(text) <= 80:
             offered.add(_normal(text))

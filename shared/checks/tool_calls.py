@@ -8,7 +8,8 @@ import msgspec
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, failed, passed, quote
 from calibrant.shared.checks.expected import text_of
-from calibrant.shared.checks.json_values import same_json
+from calibrant.shared.checks.json_values import differences, read_arguments, same_json
+from calibrant.shared.phrasing import first_few
 from calibrant.shared.rows import Answer, CheckResult, ToolCall
 
 
@@ -45,7 +46,7 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
             yield f"`{name}` is both expected and forbidden. Remove one."
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
-        made = answer.tool_calls
+        made = [ToolCall(call.name, read_arguments(call.arguments)) for call in answer.tool_calls]
         if banned := [call for call in made if call.name in self.forbidden]:
             return failed(f"called a forbidden tool: {_shown(banned)}")
         expected = self.expected_calls(case)
@@ -68,19 +69,35 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
 
     def _fault(self, expected: list[ExpectedCall], made: Sequence[ToolCall]) -> str | None:
         fits = [[i for i, call in enumerate(made) if self._fits(e, call)] for e in expected]
-        if missing := [expected[index] for index in _unmatched(fits)]:
-            return f"missing {_shown(missing)}"
+        holders = _holders(fits)
+        if missing := [call for i, call in enumerate(expected) if i not in holders.values()]:
+            spare = [call for i, call in enumerate(made) if i not in holders]
+            return f"missing {_shown(missing)}{self._nearest(missing, spare)}"
         if len(made) > len(expected) and (self.match == "exact" or not expected):
             return f"expected {_shown(expected)} and no more"
         if self.match != "any_order" and not _in_order(fits):
             return f"expected the order {_shown(expected)}"
         return None
 
+    def _nearest(self, missing: list[ExpectedCall], spare: list[ToolCall]) -> str:
+        """How the most alike call of the same tool differs, which a shortened call may not show."""
+        subset = self.arguments == "subset"
+        unlike = [
+            (wanted.name, list(found))
+            for wanted in missing
+            for call in spare
+            if call.name == wanted.name
+            for found in [differences(wanted.arguments, call.arguments, extra_keys=subset)]
+        ]
+        if not unlike:
+            return ""
+        name, places = min(unlike, key=lambda each: len(each[1]))
+        return f": {name} differs {first_few(places[:3], len(places), 3)}"
+
     def _fits(self, expected: ExpectedCall, call: ToolCall) -> bool:
-        given = {} if call.arguments is None else call.arguments
         return expected.name == call.name and (
             expected.arguments is None
-            or same_json(expected.arguments, given, extra_keys=self.arguments == "subset")
+            or same_json(expected.arguments, call.arguments, extra_keys=self.arguments == "subset")
         )
 
 
@@ -91,8 +108,8 @@ def _calls_in(expected: object) -> Calls:
     return calls
 
 
-def _unmatched(fits: list[list[int]]) -> list[int]:
-    """The expected calls left over when as many as possible have a made call of their own.
+def _holders(fits: list[list[int]]) -> dict[int, int]:
+    """For each made call, the expected one that it serves, when as many as possible are served.
 
     Taking the first fit is not enough: a loose expectation may hold the only call that a strict
     one could use, and must then move to another.
@@ -108,7 +125,9 @@ def _unmatched(fits: list[list[int]]) -> list[int]:
                     return True
         return False
 
-    return [wanted for wanted in range(len(fits)) if not place(wanted, set())]
+    for wanted in range(len(fits)):
+        place(wanted, set())
+    return holder
 
 
 def _in_order(fits: list[list[int]]) -> bool:

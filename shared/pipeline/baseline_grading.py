@@ -10,6 +10,7 @@ from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.cases import Case
 from calibrant.shared.pipeline.baselines import Source
 from calibrant.shared.pipeline.graders import Graders
+from calibrant.shared.reasoning import without_reasoning
 from calibrant.shared.rows import Row, lacks_answer
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.run_hashes import graded_by
@@ -89,7 +90,7 @@ class _Regrader:
                 if lacks_answer(row):
                     self.lacks_answers = True
                 else:
-                    answers[place] = case, self._usable(row)
+                    answers[place] = case, self._usable(without_reasoning(row))
         folder, checks = self._snapshot.folder, self._snapshot.suite.checks
         graded = await self._graders.grade(folder, checks, list(answers.values()))
         for place, results in zip(answers, graded, strict=True):

@@ -19,6 +19,7 @@ from calibrant.shared.providers.retries import ask
 from calibrant.shared.rows import NO_FAULTS, UNCOVERED, Answer, Faults, Usage
 from calibrant.shared.suite.targets import PythonTarget, Target
 from calibrant.shared.telemetry.metrics import CallMeter, Role
+from calibrant.shared.usage import UNREAD_USAGE
 
 _STOPPING = "the process is stopping"
 _STUCK = "every call that `concurrency` allows has timed out and is still running"
@@ -84,6 +85,8 @@ class TargetClient:
         unpriced = answer.cost_usd is None and answer.status not in UNCOVERED
         if unpriced and job.plan.budget_usd is not None:
             fatal = "an answer's cost is unknown, so the budget cannot be kept"
+            if unread := [n for n in answer.unknown_fields or () if n.startswith(UNREAD_USAGE)]:
+                fatal += f" (its count of cached tokens, {unread[0]}, is not understood)"
         if answer.error == _STUCK:
             fatal = _STUCK
         if fatal and name not in job.stopped_targets:

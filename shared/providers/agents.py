@@ -8,11 +8,12 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
+from calibrant.shared.checks.json_values import call_parts
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.replies import answer_of, tool_call
 from calibrant.shared.providers.templates import as_text
-from calibrant.shared.providers.usage import reported_usage
 from calibrant.shared.rows import REPORTED_FIELDS, Answer, ToolCall
+from calibrant.shared.usage import read_usage
 
 
 def agent_request(call: Call) -> dict[str, Any]:
@@ -33,16 +34,16 @@ def agent_answer(report: Mapping[str, Any]) -> Answer:
 
     An agent's own failure is not retried: it may have had effects, and a retry would hide it.
     """
-    usage, calls = reported_usage(report.get("usage")), _tool_calls(report)
+    counted, calls = read_usage(report.get("usage")), _tool_calls(report)
     if error := report.get("error"):
         message = f"the agent reported an error: {as_text(error)}"
-        raise with_report(CallFailed("permanent", message, usage=usage), report)
+        raise with_report(CallFailed("permanent", message, usage=counted.usage), report)
     if calls is None:
         message = "`tool_calls` must be a list of objects with `name` and `arguments`"
-        raise with_report(CallFailed("permanent", message, usage=usage), report)
+        raise with_report(CallFailed("permanent", message, usage=counted.usage), report)
     model = as_text(report.get("model")) or None
-    answer = answer_of(as_text(report.get("output")), calls, model, usage)
-    unknown = _unknown_fields(report)
+    answer = answer_of(as_text(report.get("output")), calls, model, counted)
+    unknown = (*counted.unread, *_unknown_fields(report))
     return replace(answer, unknown_fields=unknown) if unknown else answer
 
 
@@ -66,7 +67,5 @@ def _tool_calls(report: Mapping[str, Any]) -> tuple[ToolCall, ...] | None:
 
 
 def _tool_call(call: dict[str, Any]) -> ToolCall:
-    """Agents pass on what their model gave them, so each provider's spelling is read."""
-    call = call.get("function") or call
-    arguments = next((call[key] for key in ("arguments", "input", "args") if key in call), None)
-    return tool_call(as_text(call["name"]), arguments)
+    name, arguments = call_parts(call)
+    return tool_call(as_text(name), arguments)

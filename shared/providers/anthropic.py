@@ -13,9 +13,9 @@ from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, NO_SUCH_MODEL, failure_of
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import answer_of, blocked, tool_call
-from calibrant.shared.providers.usage import AnthropicUsage
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import AnthropicTarget
+from calibrant.shared.usage import read_usage
 
 VERSION = "2026-10-21"
 LAST_VERSION_WITH_SAMPLING = "2023-06-01"
@@ -38,7 +38,7 @@ class _Message(msgspec.Struct):
     content: list[_Block]
     model: str | None = None
     stop_reason: str | None = None
-    usage: AnthropicUsage | None = None
+    usage: Any = None
 
 
 _decode = msgspec.json.Decoder(_Message).decode
@@ -78,14 +78,16 @@ class Anthropic(ChatProvider):
 
     def read(self, response: Response) -> Answer:
         message = _decode(response.json)
-        usage = message.usage.disjoint() if message.usage else None
+        counted = read_usage(message.usage)
         text = "".join(block.text for block in message.content if block.type == "text")
         if message.stop_reason == "refusal":
-            return blocked("refusal", text, message.model, usage)
+            return blocked("refusal", text, message.model, counted)
         if message.stop_reason == "schema_enforcement_failed":
-            raise CallFailed("transient", "the reply did not keep to its schema", usage=usage)
+            raise CallFailed(
+                "transient", "the reply did not keep to its schema", usage=counted.usage
+            )
         calls = tuple(tool_call(b.name, b.input) for b in message.content if b.type == "tool_use")
-        return answer_of(text, calls, message.model, usage, cut=message.stop_reason in _CUT)
+        return answer_of(text, calls, message.model, counted, cut=message.stop_reason in _CUT)
 
     def read_error(self, response: Response) -> Answer:
         # Anthropic's monthly cap is a 429 with no time to come back. A gateway's own 429 is not.

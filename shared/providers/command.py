@@ -13,9 +13,9 @@ from calibrant.shared.providers.agents import agent_answer, agent_request, with_
 from calibrant.shared.providers.base import CallFailed, FailureKind
 from calibrant.shared.providers.processes import Finished, run_program
 from calibrant.shared.providers.templates import as_text
-from calibrant.shared.providers.usage import reported_usage
 from calibrant.shared.rows import PROVIDER_ERROR, Answer
 from calibrant.shared.suite.targets import CommandTarget
+from calibrant.shared.usage import read_usage
 
 # They hold the harness's own passwords, and the store holds the expected answers.
 _WITHHELD = ("CALIBRANT_DATABASE_URL", "CALIBRANT_AMQP_URL")
@@ -39,7 +39,7 @@ class CommandAgent:
             raise CallFailed(kind, message, faults=PROVIDER_ERROR) from None
         report = read_report(finished.stdout.decode("utf-8-sig", errors="replace"))
         if finished.status != 0:
-            usage = reported_usage(report.get("usage"))
+            usage = read_usage(report.get("usage")).usage
             failure = CallFailed("permanent", _why_it_failed(finished, report), usage=usage)
             raise with_report(failure, report)
         return agent_answer(report)

@@ -19,9 +19,9 @@ from calibrant.shared.providers.failures import (
 )
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import answer_of, blocked, tool_call
-from calibrant.shared.providers.usage import GeminiUsage
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import GeminiTarget
+from calibrant.shared.usage import read_usage
 
 VERSION = "v1beta"
 """Unless `base_url` names one. The SDK's default, v1, lacks models such as the -latest aliases."""
@@ -57,7 +57,7 @@ class _Feedback(msgspec.Struct, rename="camel"):
 class _Reply(msgspec.Struct, rename="camel"):
     candidates: list[_Candidate] = []
     prompt_feedback: _Feedback | None = None
-    usage_metadata: GeminiUsage | None = None
+    usage_metadata: Any = None
     model_version: str | None = None
 
 
@@ -106,22 +106,24 @@ class Gemini(ChatProvider):
 
     def read(self, response: Response) -> Answer:
         reply = _decode(response.json)
-        usage = reply.usage_metadata.disjoint() if reply.usage_metadata else None
+        counted = read_usage(reply.usage_metadata)
         if reply.prompt_feedback and reply.prompt_feedback.block_reason:
-            return blocked(reply.prompt_feedback.block_reason, "", reply.model_version, usage)
+            return blocked(reply.prompt_feedback.block_reason, "", reply.model_version, counted)
         if not reply.candidates:
-            raise unreadable(response, "it has no candidates", usage)
+            raise unreadable(response, "it has no candidates", counted.usage)
 
         content, finish = reply.candidates[0].content, reply.candidates[0].finish_reason
         parts = [part for part in content.parts if not part.thought] if content else []
         text = "".join(part.text for part in parts)
         if finish.endswith(_FILTERS):
-            return blocked(finish, text, reply.model_version, usage)
+            return blocked(finish, text, reply.model_version, counted)
         if finish == "OTHER":
-            raise CallFailed("transient", "the model stopped for an unknown reason", usage=usage)
+            raise CallFailed(
+                "transient", "the model stopped for an unknown reason", usage=counted.usage
+            )
         functions = (part.function_call for part in parts if part.function_call)
         calls = tuple(tool_call(function.name, function.args) for function in functions)
-        return answer_of(text, calls, reply.model_version, usage, cut=finish in _CUT)
+        return answer_of(text, calls, reply.model_version, counted, cut=finish in _CUT)
 
     def read_error(self, response: Response) -> Answer:
         raise failure_of(response, fatal=fatal_reason(response), wait_s=retry_delay(response))

@@ -12,9 +12,9 @@ from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.failures import failure_of, unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.templates import fill, find, steps_of
-from calibrant.shared.providers.usage import reported_usage
 from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import HttpTarget
+from calibrant.shared.usage import read_usage
 
 
 class HttpAgent:
@@ -27,7 +27,7 @@ class HttpAgent:
     async def attempt(self, call: Call) -> Answer:
         response = await self._endpoint.post(self._body(call))
         report = self._report(response)
-        usage = reported_usage(report.get("usage"))
+        usage = read_usage(report.get("usage")).usage
         if not response.ok:
             raise with_report(failure_of(response, usage=usage), report)
         if "output" not in report and not (report.get("error") or report.get("tool_calls")):

@@ -14,9 +14,9 @@ from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, failure_of, unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import answer_of, blocked, tool_call
-from calibrant.shared.providers.usage import OpenAIUsage
 from calibrant.shared.rows import Answer, Usage
 from calibrant.shared.suite.targets import ModelApi, OpenAITarget
+from calibrant.shared.usage import NOT_COUNTED, Counted, read_usage
 
 _NO_QUOTA = re.compile(
     r'"(insufficient_quota|credit_balance_exhausted|billing_not_active|\w*spend_limit_exceeded)"'
@@ -62,7 +62,7 @@ class _Choice(msgspec.Struct):
 class _Completion(msgspec.Struct):
     choices: list[_Choice] | None = None
     model: str | None = None
-    usage: OpenAIUsage | None = None
+    usage: Any = None
     error: Any = None
 
 
@@ -97,32 +97,33 @@ class OpenAI(ChatProvider):
 
     def read(self, response: Response) -> Answer:
         completion = _decode(response.json)
-        usage = completion.usage.disjoint() if completion.usage else None
+        counted = read_usage(completion.usage)
+        usage = counted.usage
         choice = completion.choices[0] if completion.choices else _Choice()
         if error := completion.error or choice.error:
             # OpenRouter sends its status line early, and the real status in the body.
             code = error.get("code") if isinstance(error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 502
             body = msgspec.json.encode({"error": error})
-            return self.read_error(Response(status, response.headers, body), usage)
+            return self.read_error(Response(status, response.headers, body), counted)
         if choice.finish_reason == "error":
             raise CallFailed("transient", "the model failed partway through", usage=usage)
 
         message = choice.message or _Message()
         if choice.finish_reason == "content_filter" or message.refusal:
             reason = "refusal" if message.refusal else "content_filter"
-            return blocked(reason, message.refusal or message.text, completion.model, usage)
+            return blocked(reason, message.refusal or message.text, completion.model, counted)
         if choice.message is None:
             raise unreadable(response, "it has no message", usage)
         functions = (call.function for call in message.tool_calls or () if call.function)
         calls = tuple(tool_call(function.name, function.arguments) for function in functions)
         cut = choice.finish_reason in ("length", "model_length")
-        return answer_of(message.text, calls, completion.model, usage, cut=cut)
+        return answer_of(message.text, calls, completion.model, counted, cut=cut)
 
-    def read_error(self, response: Response, usage: Usage | None = None) -> Answer:
+    def read_error(self, response: Response, counted: Counted = NOT_COUNTED) -> Answer:
         if response.status in (400, 403) and (filtered := _FILTERED.search(response.text)):
-            return blocked(filtered[1], usage=usage)
-        raise failure_in(response, usage)
+            return blocked(filtered[1], counted=counted)
+        raise failure_in(response, counted.usage)
 
 
 def url_of(api: ModelApi, path: str) -> URL:

@@ -1,5 +1,6 @@
 """The call that asks a judge to score one answer."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -36,6 +37,7 @@ _RETRY = (
     "with a reason and a whole-number score on the scale for every dimension."
 )
 _QUOTED_CHARACTERS = 2000
+_BLOCK = re.compile(r"\n<[a-z_]+-[0-9a-f]{16}>\n")
 _BLOCK_NAMES = {"system": "system_prompt", "user": "question", "assistant": "earlier_reply"}
 
 
@@ -52,6 +54,12 @@ def retry_call(call: Call, unreadable: str) -> Call:
     said = _delimit([("your_last_reply", unreadable[:_QUOTED_CHARACTERS])])
     turn = ChatMessage("user", "\n\n".join((call.prompt, said, _RETRY)))
     return msgspec.structs.replace(call, messages=(turn,))
+
+
+def material_of(call: Call) -> str:
+    """The blocks of a judge's call, without the instructions before them."""
+    block = _BLOCK.search(call.prompt)
+    return call.prompt[block.start() :] if block else ""
 
 
 def prompt_fingerprint(judge: Judge) -> str:

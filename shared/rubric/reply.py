@@ -6,27 +6,55 @@ from collections.abc import Iterator
 from typing import Any
 
 from calibrant.shared.checks.base import quote
+from calibrant.shared.checks.legible import legible_text
 from calibrant.shared.files.surrogates import mend_surrogates
+from calibrant.shared.reasoning import answer_part
 from calibrant.shared.rows import Score
 from calibrant.shared.suite.judge import Design, Judge
 
-_OBJECT_OR_THOUGHT = re.compile(r'\{\s*"|<(/?)(?:think|thinking|reasoning)>', re.IGNORECASE)
+_OBJECT = re.compile(r'\{\s*"')
+_WORD = re.compile(r"[^\W_]+")
+_ESCAPED_SPACE = re.compile(r"\\+[nrt]")
 _KEY = re.compile(r'"([^"]*)"\s*:')
 _NUMBER = re.compile(r"\s*-?\d{1,9}(\.\d+)?\s*")
 # Lenient only about raw line breaks in a reason, which models often leave unescaped.
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
-def read_scores(judge: Judge, text: str) -> dict[str, Score]:
-    """An entry for every dimension of the rubric, unscored where the reply gives no valid score."""
-    readings = [
-        {name: _score(scores.get(_key(name)), judge.agreement) for name in judge.dimensions}
-        for scores in _score_objects(judge, text)
-    ]
-    if not readings:
+def read_scores(judge: Judge, text: str, shown: str = "") -> dict[str, Score]:
+    """An entry for every dimension of the rubric, unscored where the reply gives no valid score.
+
+    `shown` is what the judge was given to score, which may hold scores of its own.
+    """
+    objects = list(_score_objects(judge, text))
+    if not objects:
         reason = f"the judge's reply holds no scores that can be read: {quote(text)}"
         return dict.fromkeys(judge.dimensions, Score(None, reason))
-    return {name: _agreed([reading[name] for reading in readings]) for name in judge.dimensions}
+    planted = _words(shown[shown.index("{") :]) if "{" in shown else ""
+    scores = {}
+    for name in judge.dimensions:
+        entries = [each.get(_key(name)) for each in objects]
+        scores[name] = _agreed([_score(entry, judge.agreement) for entry in entries])
+        if planted and all(_is_quoted(name, entry, planted) for entry in entries):
+            scores[name] = Score(None, "the judge only repeats a score from what it was shown")
+    return scores
+
+
+def _is_quoted(name: str, entry: object, planted: str) -> bool:
+    """By its words alone, since a judge may lay out anew, or shorten, what it quotes."""
+    if entry is None or _words(name) not in planted:
+        return False
+    given, reason = entry, ""
+    if isinstance(entry, dict):
+        given, reason = entry.get("score"), str(entry.get("reason") or "")
+    given = int(given) if isinstance(given, float) and given.is_integer() else given
+    has_score = any(_words(f"{key} {given}") in planted for key in ("score", name))
+    return has_score and _words(reason).strip() in planted
+
+
+def _words(text: str) -> str:
+    plain = _ESCAPED_SPACE.sub(" ", legible_text(text)).casefold()
+    return f" {' '.join(_WORD.findall(plain))} "
 
 
 def _agreed(scores: list[Score]) -> Score:
@@ -50,25 +78,18 @@ def _objects(text: str, names: set[str]) -> list[dict[str, Any]]:
     There are none if one that began to give scores is broken, as the rest may only be quoted.
     """
     objects: list[dict[str, Any]] = []
-    position, thinking, broken = 0, False, False
-    while match := _OBJECT_OR_THOUGHT.search(text, position):
-        position = match.end()
-        if match[1] is not None:
-            thinking = not match[1]
-            # Some servers strip the opening tag, so a closing one discards all that came before.
-            if not thinking:
-                objects, broken = [], False
-        elif not thinking:
-            try:
-                found, position = _decode(text, match.start())
-            except json.JSONDecodeError as error:
-                position = max(position, error.pos)
-                keys = map(_key, _KEY.findall(text, match.start(), position))
-                broken = broken or not names.union(["scores"]).isdisjoint(keys)
-            except (RecursionError, ValueError):
-                return []
-            else:
-                objects.append(found)
+    text, position, broken = answer_part(text), 0, False
+    while match := _OBJECT.search(text, position):
+        try:
+            found, position = _decode(text, match.start())
+        except json.JSONDecodeError as error:
+            position = max(match.end(), error.pos)
+            keys = map(_key, _KEY.findall(text, match.start(), position))
+            broken = broken or not names.union(["scores"]).isdisjoint(keys)
+        except (RecursionError, ValueError):
+            return []
+        else:
+            objects.append(found)
     return [] if broken else objects
 
 

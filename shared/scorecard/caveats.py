@@ -16,6 +16,7 @@ from calibrant.shared.scorecard.model import (
     TargetCard,
     Trust,
 )
+from calibrant.shared.usage import UNREAD_USAGE
 
 _NAMED = 3
 _UNANSWERED: dict[Status, str] = {
@@ -61,8 +62,15 @@ def caveats(card: Scorecard, run: Run, answers: Mapping[str, CommonAnswers]) -> 
 
 def notices(unknown_fields: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
     """`unknown_fields` are by target."""
-    for name, fields in unknown_fields.items():
-        if fields:
+    for name, reported in unknown_fields.items():
+        if counts := [field for field in reported if field.startswith(UNREAD_USAGE)]:
+            detail = (
+                f"{name} reported {', '.join(map(excerpt, counts))}. Calibrant cannot tell how "
+                "those cached tokens add up with the input, so the cost is unknown. Report usage "
+                "as input, cached_input, cache_write and output."
+            )
+            yield Notice(code="unknown_usage", detail=detail, target=name)
+        if fields := [field for field in reported if field not in counts]:
             detail = (
                 f"{name} reported {', '.join(map(excerpt, fields))}, which Calibrant does not "
                 f"read or keep. An agent's fields are {', '.join(REPORTED_FIELDS)}."

@@ -41,6 +41,7 @@ from calibrant.shared.suite.field_mapping import (
     without_blanks,
 )
 from calibrant.shared.suite.ids import IdSet, duplicates
+from calibrant.shared.suite.recorded_shapes import put_in_own_names
 
 _YEAR_MS = 365 * 24 * 3600 * 1000
 _GROUPS = ("usage", "faults")
@@ -270,6 +271,7 @@ def _recorded(record: Record, misfits: list[Misfit], spelled: bool) -> Recorded 
         del record["faults"]  # The writer's own use of the word, passed over like any other key.
     if type(record.get("case")) is int:
         record["case"] = str(record["case"])
+    put_in_own_names(record)
     if not spelled:
         try:
             # Not strict, so that a table's cells can be numbers.

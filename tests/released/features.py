@@ -53,6 +53,7 @@ def _weighted_label(n):
 
 
 _FAILED_REPORT = '{"_meta": {"error": "no seats", "tool_calls": [{"name": "book"}], "steps": 3}}'
+_UNKNOWN_USAGE = '<think>TOTAL: 4\n{"_meta": {"usage": {"input": 1, "from_cache": 9}}}'
 
 FEATURES = {
     "weighted-labels": Feature(
@@ -170,6 +171,14 @@ FEATURES = {
         options="--baseline baseline",
         status=1,
         shows=lambda run: _codes(run["verdict"]["reasons"]) == ["regression"],
+    ),
+    "unknown-usage": Feature(
+        suite={"targets": _program("echo", _UNKNOWN_USAGE), "gate": _rule(min_rate=0.5)},
+        status=1,
+        shows=lambda run: (
+            _codes(run["scorecard"]["notices"]) == ["unknown_usage"]
+            and {(row["status"], row["usage"]) for row in run["rows"]} == {("empty", None)}
+        ),
     ),
     "max-crashes": Feature(
         suite={"targets": _program("false"), "gate": {"max_crashes": 7}},

@@ -3,6 +3,7 @@
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import parse_check
 from calibrant.shared.checks.grading import Grading
+from calibrant.shared.reasoning import without_reasoning
 from calibrant.shared.rows import Answer
 
 
@@ -10,6 +11,7 @@ def grade(check, answer, expected=None, input="A question?"):
     grading, case = Grading([parse_check(check)]), Case("c1", input, expected)
     assert list(grading.problems(case)) == []
     answer = Answer(output=answer) if isinstance(answer, str) else answer
+    answer = without_reasoning(answer)
     [result] = grading.grade(case, answer).values()
     assert all(0 <= start <= end <= len(answer.output) for start, end in result.spans)
     return result

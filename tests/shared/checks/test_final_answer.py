@@ -44,7 +44,7 @@ def test_the_last_marker_is_found_however_it_is_dressed(output):
         ("It is 42.", "no “FINAL ANSWER:”"),
         ("SEMIFINAL ANSWER: 42", "no “FINAL ANSWER:”"),
         ("<think>FINAL ANSWER: 42</think>I give up.", "no “FINAL ANSWER:”"),
-        ("<think>I could say FINAL ANSWER: 42\nbut first", "no “FINAL ANSWER:”"),
+        ("<think>I could say FINAL ANSWER: 42\nbut first", "is empty"),
         ("42\n**FINAL ANSWER:**", "nothing follows"),
         ("FINAL ANSWER: 42\nFINAL ANSWER: 41", "got “41”"),
         ("FINAL ANSWER: 41 or FINAL ANSWER: 42", "more than one"),

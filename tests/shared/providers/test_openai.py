@@ -106,7 +106,7 @@ async def test_a_base_url_is_read_as_people_write_it(server, base, path):
         (completion("<think>41? or", finish="length"), "empty", ""),
         (completion("41?\n</think>\n\n42"), "ok", "42"),
         (completion("Close it with </think>."), "ok", "Close it with </think>."),
-        (completion("So:\n<think>\na\n</think>\nb"), "ok", "So:\n<think>\na\n</think>\nb"),
+        (completion("So:\n<think>\na\n</think>\nb"), "ok", "So:\nb"),
     ],
 )
 async def test_replies(server, reply, status, output):

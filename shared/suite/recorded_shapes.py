@@ -1,0 +1,29 @@
+"""The parts of a recording's line that may still be as a provider or a framework wrote them."""
+
+from contextlib import suppress
+
+import msgspec
+
+from calibrant.shared.checks.json_values import call_parts
+from calibrant.shared.files.records import Record
+from calibrant.shared.rows import Usage
+from calibrant.shared.usage import OWN_NAMES, read_usage
+
+_USAGE_FIELDS = frozenset(Usage.__struct_fields__)
+
+
+def put_in_own_names(record: Record) -> None:
+    """What cannot be read is left as it is, for the error that names its place."""
+    if isinstance(calls := record.get("tool_calls"), list):
+        with suppress(LookupError, TypeError, AttributeError):
+            parts = map(call_parts, calls)
+            record["tool_calls"] = [{"name": name, "arguments": given} for name, given in parts]
+    counts = record.get("usage")
+    if not isinstance(counts, dict) or counts.keys() <= _USAGE_FIELDS:
+        return
+    usage, unread = read_usage(counts)
+    # Beside our own names, a strange one is more likely a slip than another tool's.
+    if usage and (_USAGE_FIELDS.isdisjoint(counts) or counts.keys() <= OWN_NAMES):
+        record["usage"] = msgspec.to_builtins(usage)
+    elif unread:
+        record["usage"], record["unknown_fields"] = None, list(unread)

@@ -1,0 +1,41 @@
+import pytest
+
+from calibrant.shared.rows import Usage
+from calibrant.shared.usage import read_usage
+
+CHAT = {"prompt_tokens": 1000, "completion_tokens": 100}
+WHOLE = {"input_tokens": 1000, "output_tokens": 100}
+FRESH = {"input": 100, "output": 100}
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        CHAT | {"prompt_cache_hit_tokens": 900, "prompt_cache_miss_tokens": 100},
+        CHAT | {"prompt_cache_hit_tokens": 900, "prompt_tokens_details": {"cached_tokens": 900}},
+        CHAT | {"cache_read_input_tokens": 900, "cache_discount": 0.2},
+        WHOLE | {"cache_read_tokens": 900, "details": {"cache_read_input_tokens": 900}},
+        WHOLE | {"input_token_details": {"cache_read": 900, "audio": 0}},
+        WHOLE | {"input_tokens_details": {"cached_tokens": 900}},
+        WHOLE | {"input_tokens": 100, "cache_read_input_tokens": 900, "new_cache_tokens": 0},
+        FRESH | {"input_cached_tokens": 900, "total": 1100},
+        FRESH | {"input_cache_read": "900", "output": 40, "output_reasoning_tokens": 60},
+        {"promptTokenCount": 1000, "cachedContentTokenCount": 900, "candidatesTokenCount": 100},
+    ],
+)
+def test_every_way_of_counting_a_cache_gives_the_same_tokens(counts):
+    assert read_usage(counts) == (Usage(100, 900, 0, 100), ())
+
+
+@pytest.mark.parametrize(
+    ("counts", "name"),
+    [
+        (CHAT | {"tokens_from_cache": 900}, "tokens_from_cache"),
+        (FRESH | {"cache_read_tokens": 900}, "cache_read_tokens"),
+        (WHOLE | {"details": {"cached": 900}}, "details.cached"),
+        (WHOLE | {"cache_read_tokens": 5, "cache_stored": 900}, "cache_stored"),
+        (CHAT | {"cache_read_input_tokens": 1001}, "cache_read_input_tokens"),
+    ],
+)
+def test_cached_tokens_that_cannot_be_placed_leave_usage_unknown_and_are_named(counts, name):
+    assert read_usage(counts) == (None, (f"usage.{name}",))
