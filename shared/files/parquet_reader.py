@@ -4,9 +4,10 @@ import datetime
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow
+import pyarrow.compute
 import pyarrow.parquet
 
 from calibrant.shared.errors import BadInput, Problem
@@ -25,6 +26,7 @@ def read_parquet(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             if len(set(names := file.schema_arrow.names)) < len(names):
                 raise BadInput(Problem("two columns have one name", str(path)))
             size = _batch_size(path, file)
+            _measure_lists(path, packed, file)
             _measure(path, file.iter_batches(size, use_threads=False))
             batches = file.iter_batches(size, use_threads=False)
             yield from enumerate((row for batch in batches for row in _rows(batch)), 1)
@@ -42,6 +44,26 @@ def _batch_size(path: Path, file: Any) -> int:
         largest = max(largest, group.total_byte_size)
     check_expansion(path, path.stat().st_size, expanded)
     return max(8, min(1024, _BATCH_BYTES // largest))
+
+
+def _measure_lists(path: Path, packed: BinaryIO, file: Any) -> None:
+    """One row's list may repeat a large text without end, so these are measured unexpanded."""
+    leaves = map(file.schema.column, range(len(file.schema)))
+    listed = [c.path for c in leaves if c.max_repetition_level and c.physical_type == "BYTE_ARRAY"]
+    coded, expanded = pyarrow.parquet.ParquetFile(packed, read_dictionary=listed), 0
+    for group in range(file.metadata.num_row_groups) if listed else ():
+        for column in coded.read_row_group(group, listed, use_threads=False).columns:
+            expanded += sum(map(_text_size, column.chunks))
+            check_expansion(path, path.stat().st_size, expanded)
+
+
+def _text_size(array: Any) -> int:
+    if pyarrow.types.is_dictionary(array.type):
+        lengths = pyarrow.compute.binary_length(array.dictionary).take(array.indices)
+        return int(pyarrow.compute.sum(lengths).as_py() or 0)
+    if pyarrow.types.is_struct(array.type):
+        return sum(map(_text_size, array.flatten()))
+    return _text_size(array.values) if pyarrow.types.is_nested(array.type) else int(array.nbytes)
 
 
 def _measure(path: Path, batches: Iterator[Any]) -> None:

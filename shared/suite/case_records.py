@@ -15,14 +15,14 @@ from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import YES_NO, Misfit, as_text, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems
-from calibrant.shared.files.records import Record, is_table, is_workbook, is_yaml, scan_records
+from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
 from calibrant.shared.suite.content_ids import ContentIds
 from calibrant.shared.suite.data_file import DataFile
 from calibrant.shared.suite.field_mapping import (
     FieldMapping,
-    formula_errors,
     listing,
     mapped_records,
+    noting_formula_errors,
     without_blanks,
 )
 
@@ -104,10 +104,7 @@ def _is_named_input(column: str) -> bool:
 def _table_records(
     rows: Iterable[tuple[int, Record]], path: Path, problems: Problems, file: DataFile
 ) -> Iterator[tuple[int, Record]]:
-    careful = is_workbook(path) and file.formula_errors == "refuse"
-    for line, row in rows:
-        if careful:
-            problems.extend(misfit.at(path, line) for misfit in formula_errors(row))
+    for line, row in noting_formula_errors(rows, path, file, problems):
         # A row with a blank id is more often a remark than a case.
         yield line, {"id": None} | _from_cells(row) if "id" in row else _from_cells(row)
 
@@ -124,7 +121,9 @@ def _mapped(
         if table:
             own = [n for n in rest if "." in n and _meaning(n)[0] not in (file.fields or ())]
             named = [n for n in own if _is_named_input(n) or _meaning(n)[0] == "claims"]
-            record |= _from_cells({name: rest.pop(name) for name in named})
+            groups = {_meaning(name)[0] for name in named}
+            cells = {group: record.pop(group) for group in sorted(groups) if group in record}
+            record |= _from_cells(cells | {name: rest.pop(name) for name in named})
         if first and "input" not in record:
             raise BadInput(_no_input(path, file, line, rest | record))
         first = False

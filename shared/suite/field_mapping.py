@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from calibrant.shared.files.coercion import Keys, Misfit, as_text
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.layout import plain_name
 from calibrant.shared.files.problems import Problems, excerpt, suggest
-from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
+from calibrant.shared.files.records import Record, is_table, is_workbook, is_yaml, scan_records
 from calibrant.shared.suite.data_file import DataFile
 
 _FORMULA_ERROR = re.compile(
@@ -131,7 +131,7 @@ def mapped_records(
                 k: text if "\n" in text.strip() else text.strip() for k, text in record.items()
             }
             if file.formula_errors == "refuse":
-                misfits += formula_errors(mapping.read_from(record))
+                misfits += _formula_errors(mapping.read_from(record))
         if not misfits:
             mapped, rest = mapping.apply(as_text(record) if spelled else record, misfits)
         if not misfits:
@@ -142,7 +142,7 @@ def mapped_records(
             return  # Every row lacks that column.
 
 
-def formula_errors(cells: Record) -> Iterator[Misfit]:
+def _formula_errors(cells: Record) -> Iterator[Misfit]:
     """A spreadsheet saves a failed formula as text, which would be asked or graded as it is."""
     for column, text in cells.items():
         if _FORMULA_ERROR.fullmatch(text.strip()):
@@ -151,6 +151,22 @@ def formula_errors(cells: Record) -> Iterator[Misfit]:
                 "If the text is meant, set `formula_errors: keep` beside `path`."
             )
             yield Misfit((column,), f"holds the formula error {excerpt(text)}", remedy)
+
+
+def noting_formula_errors(
+    rows: Iterable[tuple[int, Record]],
+    path: Path,
+    file: DataFile,
+    problems: Problems,
+    used: Callable[[str], bool] = bool,
+) -> Iterator[tuple[int, Record]]:
+    """For a table with no mapping. In such a CSV file, `#N/A` has always been text."""
+    careful = is_workbook(path) and file.formula_errors == "refuse"
+    for line, row in rows:
+        if careful:
+            cells = {name: text for name, text in row.items() if used(name)}
+            problems.extend(misfit.at(path, line) for misfit in _formula_errors(cells))
+        yield line, row
 
 
 def without_blanks(value: Any) -> Any:

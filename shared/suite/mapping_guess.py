@@ -16,7 +16,7 @@ from calibrant.shared.suite.data_file import DataFile
 
 _USUAL = {
     "id": "id task_id question_id case_id unique_id uid",
-    "input": "input question prompt problem query instruction messages",
+    "input": "question instruction input prompt problem query messages",
     "expected": (
         "expected expected_answer expected_output answer ideal target correct_answer best_answer "
         "reference reference_answer ground_truth gold label solution canonical_solution output"
@@ -77,7 +77,9 @@ def _fields(record: Record) -> dict[str, Any]:
     if answer and isinstance(value, str) and "####" in value:
         fields["expected"] = f"{{{{ {_variable(answer)}.split('####')[-1] | trim }}}}"
     if question and isinstance(record[question], str):
-        parts = [f"{{{{ {_variable(name)} }}}}" for name in (context, question) if name]
+        # Beside a question or an instruction, `input` is what it asks about.
+        about = "input" if question != "input" and isinstance(record.get("input"), str) else None
+        parts = [f"{{{{ {_variable(name)} }}}}" for name in (context, question, about) if name]
         if options and isinstance(record[options], list):
             parts.append(
                 f"{{% for option in {_variable(options)} %}}"

@@ -14,7 +14,7 @@ from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import Misfit, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems, excerpt, suggest
-from calibrant.shared.files.records import Record, is_table, is_workbook, is_yaml, scan_records
+from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
 from calibrant.shared.rows import (
     ANSWERED,
     UNANSWERED,
@@ -36,8 +36,8 @@ from calibrant.shared.suite.content_ids import CasesByInput
 from calibrant.shared.suite.data_file import DataFile
 from calibrant.shared.suite.field_mapping import (
     FieldMapping,
-    formula_errors,
     mapped_records,
+    noting_formula_errors,
     without_blanks,
 )
 from calibrant.shared.suite.ids import IdSet, duplicates
@@ -186,11 +186,10 @@ def _records(path: Path, file: DataFile, problems: Problems) -> Iterator[tuple[i
 def _table_records(
     rows: Iterable[tuple[int, Record]], path: Path, file: DataFile, problems: Problems
 ) -> Iterator[tuple[int, Record]]:
-    careful = is_workbook(path) and file.formula_errors == "refuse"
-    for line, row in rows:
-        if careful:
-            read = {name: text for name, text in row.items() if name.partition(".")[0] in _FIELDS}
-            problems.extend(misfit.at(path, line) for misfit in formula_errors(read))
+    def used(column: str) -> bool:
+        return column.partition(".")[0] in _FIELDS
+
+    for line, row in noting_formula_errors(rows, path, file, problems, used):
         yield line, _from_cells(row) | ({"target": row["target"]} if "target" in row else {})
 
 

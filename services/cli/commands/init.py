@@ -73,6 +73,8 @@ def _copy(folder: Path, skill: str | None) -> None:
 def _show_first_case(folder: Path) -> None:
     from calibrant.shared.checks.expected import text_of
     from calibrant.shared.files.problems import excerpt
+    from calibrant.shared.suite.case_records import case_mapping
+    from calibrant.shared.suite.data_file import data_file
     from calibrant.shared.suite.field_mapping import listing
     from calibrant.shared.suite.loading import load_suite
     from calibrant.shared.suite.prompts import Prompter
@@ -87,6 +89,7 @@ def _show_first_case(folder: Path) -> None:
         print("\nNo field was taken for `expected`, so the check only asks for some answer.")
     else:
         print(f"\nExpected: {excerpt(text_of(case.expected))}")
-    if case.metadata:
-        print(f"Kept from targets, as metadata: {listing(case.metadata)}")
+    mapped = case_mapping(data_file(suite.spec.cases), []).names
+    if unmapped := {name: value for name, value in case.metadata.items() if name not in mapped}:
+        print(f"Not mapped, and so kept from targets: {listing(unmapped)}")
     print(f"Add a target, then: calibrant run {shlex.quote(str(folder))}")

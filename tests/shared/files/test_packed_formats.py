@@ -95,6 +95,11 @@ def test_a_parquet_file_whose_rows_share_one_large_value_is_refused(tmp_path):
     path = tmp_path / "f.parquet"
     pyarrow.parquet.write_table(pyarrow.table({"q": column}), path, store_schema=False)
     assert "200 times its size" in refused(path)
+    one_list = pyarrow.ListArray.from_arrays([0, len(column)], column)
+    pyarrow.parquet.write_table(pyarrow.table({"q": one_list}), path, store_schema=False)
+    pool = pyarrow.default_memory_pool()
+    assert "200 times its size" in refused(path)
+    assert pool.max_memory() < 900 * MB
 
 
 def test_parquet_values_read_as_json_would_hold_them(tmp_path):

@@ -94,6 +94,12 @@ SHAPES = {
         {"columns": ["question", "answer"]},
         [("2 + 2?", "4")],
     ),
+    "columns under our own names": (
+        "f.csv",
+        "input,input.hint,answer\n2 + 2?,even,4\n",
+        {"fields": {"expected": "answer"}},
+        [({"input": "2 + 2?", "hint": "even"}, "4")],
+    ),
     "title of two cells": (
         "f.csv",
         "Sums,January\n\nQuestion ;Answer\n2 + 2? ;007\n;\n",
