@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 PIP += --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint faults simulations bench test-live stack check-deploy clean
+.PHONY: help demo test lint faults simulations bench promptfoo test-live stack check-deploy clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -32,6 +32,9 @@ simulations: .venv/.tests ## The long seeded simulations of the gate, the labels
 
 bench: .venv/.tests ## Measure speed and memory against a bare loop and other harnesses
 	$(BIN)/python -m tests.bench $(ARGS)
+
+promptfoo: .venv/.tests ## Compare imported suites with the real promptfoo (needs Node 22)
+	$(BIN)/python -m tests.promptfoo
 
 test-live: .venv/.tests .venv-live/.ready ## Run against a real local model (downloads about 2 GB)
 	CALIBRANT_LIVE_SERVER=$(CURDIR)/.venv-live/bin/transformers $(BIN)/pytest tests/live -m live -v -s

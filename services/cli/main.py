@@ -80,14 +80,22 @@ def application() -> typer.Typer:
     panel("Suites", init.init, validate.validate, audit.audit, approve.approve, plugins.plugins)
     panel("The judge", lock.lock, calibrate.calibrate, agreement.agreement)
     panel("Operate", serve.serve, cancel.cancel, prune.prune)
-    importers: dict[str, _Command] = {"chessqa": imports.import_chessqa}
+    importers: dict[str, _Command] = {
+        "chessqa": imports.import_chessqa,
+        "promptfoo": imports.import_promptfoo,
+    }
     group(
         "Evaluate",
         "baseline",
         "Names for the runs that later ones are compared with.",
         {"set": baseline.set_baseline, "list": baseline.list_baselines},
     )
-    group("Suites", "import", "Turn a published benchmark into cases.", importers)
+    group(
+        "Suites",
+        "import",
+        "Turn a benchmark into cases, or a promptfoo file into a suite.",
+        importers,
+    )
     group(
         "The judge",
         "labels",

@@ -7,12 +7,14 @@ import msgspec
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, erred, failed, passed, quote
-from calibrant.shared.checks.json_values import read_json
+from calibrant.shared.checks.json_values import read_bare_json, read_json
 from calibrant.shared.rows import Answer, CheckResult
 
 
 class JsonSchema(Check, frozen=True, kw_only=True, tag="json_schema"):
     schema: dict[str, Any] = msgspec.field(default_factory=dict)
+    bare: bool = False
+    """The answer must be JSON as it stands, with no code fence."""
 
     def __post_init__(self) -> None:
         from calibrant.shared.checks.schemas import validator_for
@@ -29,7 +31,7 @@ class JsonSchema(Check, frozen=True, kw_only=True, tag="json_schema"):
         from calibrant.shared.checks.schemas import main_violation
 
         try:
-            value = read_json(answer.output)
+            value = (read_bare_json if self.bare else read_json)(answer.output)
         except ValueError as error:
             return failed(f"not JSON ({error}): {quote(answer.output)}")
         try:

@@ -62,6 +62,21 @@ def _refuse_two_values(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def read_bare_json(text: str) -> Any:
+    """All that JSON's grammar allows, such as `1e999`, and nothing else. Raises ValueError."""
+
+    def refuse(word: str) -> None:
+        raise ValueError(f"JSON has no {word}")
+
+    def whole(digits: str) -> float:
+        return int(digits) if len(digits) < 1000 else float(digits)
+
+    try:
+        return json.loads(mend_json(text), parse_constant=refuse, parse_int=whole)
+    except RecursionError as error:
+        raise ValueError(str(error)) from error
+
+
 def same_json(wanted: Any, got: Any, *, extra_keys: bool = False) -> bool:
     """Equality as JSON has it: 1 is 1.0, but unlike in Python it is not true."""
     return next(_differences(wanted, got, "$", extra_keys), None) is None

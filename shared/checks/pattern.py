@@ -7,12 +7,17 @@ import regex
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, erred, failed, passed, quote
+from calibrant.shared.files.surrogates import in_halves, mend_surrogates
 from calibrant.shared.rows import Answer, CheckResult
 
 
 class Regex(Check, frozen=True, kw_only=True, tag="regex"):
     pattern: Annotated[str, msgspec.Meta(min_length=1)]
     ignore_case: bool = False
+    lower_case: bool = False
+    """Match against the answer in lower case. Unlike `ignore_case`, it folds no other letters."""
+    utf16: bool = False
+    """An emoji is two characters of the answer, as it is to JavaScript."""
     timeout_s: Annotated[float, msgspec.Meta(gt=0, le=5)] = 0.25
 
     def __post_init__(self) -> None:
@@ -22,13 +27,17 @@ class Regex(Check, frozen=True, kw_only=True, tag="regex"):
             raise ValueError(f"`pattern` is not a regular expression: {error}") from None
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
+        text = answer.output.lower() if self.lower_case else answer.output
+        text = in_halves(text) if self.utf16 else text
         try:
-            match = self._compiled().search(answer.output, timeout=self.timeout_s)
+            match = self._compiled().search(text, timeout=self.timeout_s)
         except TimeoutError:
             return erred(f"{quote(self.pattern)} took over {self.timeout_s:g} s; simplify it")
         if match is None:
             return failed(f"nothing matches {quote(self.pattern)}: {quote(answer.output)}")
-        return passed(f"{quote(match[0])} matches {quote(self.pattern)}", match.span())
+        spans = [match.span()] if len(text) == len(answer.output) else []
+        found = mend_surrogates(match[0]) if self.utf16 else match[0]
+        return passed(f"{quote(found)} matches {quote(self.pattern)}", *spans)
 
     def _compiled(self) -> regex.Pattern[str]:
         """The package keeps its own cache of compiled patterns."""

@@ -14,6 +14,16 @@ def mend_surrogates(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def in_halves(text: str) -> str:
+    """With each character past U+FFFF as the two halves that UTF-16 has for it."""
+
+    def halves(found: re.Match[str]) -> str:
+        high, low = divmod(ord(found[0]) - 0x10000, 0x400)
+        return chr(0xD800 + high) + chr(0xDC00 + low)
+
+    return re.sub("[\U00010000-\U0010ffff]", halves, text)
+
+
 def mend_data(value: Any) -> Any:
     """Dicts, lists and tuples, with all the text in them mended."""
     if isinstance(value, dict):

@@ -35,12 +35,16 @@ def _python_with(*packages):
     return _installed(packages[0], venv, ["bin/pip", "install", *packages]) / "bin/python"
 
 
+def install_promptfoo():
+    home = _installed("promptfoo", ["npm", "install", "--prefix", ".", "promptfoo@0.126"])
+    return home / "node_modules/.bin/promptfoo"
+
+
 def install():
-    promptfoo = _installed("promptfoo", ["npm", "install", "--prefix", ".", "promptfoo@0.126"])
     return {
         "pydantic-evals": _python_with("pydantic-evals==2.82.*", "aiohttp"),
         "inspect": _python_with("inspect-ai==0.3.298", "openai"),
-        "promptfoo": promptfoo / "node_modules/.bin/promptfoo",
+        "promptfoo": install_promptfoo(),
     }
 
 

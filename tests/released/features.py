@@ -180,6 +180,19 @@ FEATURES = {
             and {(row["status"], row["usage"]) for row in run["rows"]} == {("empty", None)}
         ),
     ),
+    "imported-checks": Feature(
+        suite={
+            "checks": [
+                {"name": "contains", "kind": "regex", "pattern": "total", "lower_case": True},
+                {"kind": "regex", "pattern": "TOTAL", "utf16": True},
+                {"kind": "not", "check": {"kind": "json_schema", "bare": True}},
+            ]
+        },
+        status=0,
+        shows=lambda run: (
+            {result["outcome"] for result in run["rows"][0]["checks"].values()} == {"pass"}
+        ),
+    ),
     "max-crashes": Feature(
         suite={"targets": _program("false"), "gate": {"max_crashes": 7}},
         status=1,

@@ -1,5 +1,6 @@
 """`calibrant import`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -32,3 +33,25 @@ def import_chessqa(
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_bytes(msgspec.json.Encoder().encode_lines([task.case() for task in tasks]))
     print(f"Wrote {counted(len(tasks), 'case')} to {out}.")
+
+
+def import_promptfoo(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A promptfooconfig.yaml.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the suite in.")],
+    skip_unsupported: Annotated[
+        bool,
+        typer.Option("--skip-unsupported", help="Leave out what cannot be carried over exactly."),
+    ] = False,
+) -> None:
+    """Turn a promptfoo configuration into a suite. None of its code is run."""
+    from calibrant.shared.promptfoo.importing import import_suite
+
+    imported = import_suite(config, out, skip_unsupported=skip_unsupported)
+    for problem in imported.findings.unsupported:
+        print(f"Left out: {problem}")
+    for problem in imported.findings.notes:
+        print(f"Note: {problem}")
+    if "judge" in imported.suite:
+        print("The rubrics are unmeasured, and no run passes, until the judge is calibrated.")
+    cases = counted(len(imported.cases), "case")
+    print(f"Wrote {cases} to {out}. Try: calibrant run {shlex.quote(str(out))}")

@@ -128,6 +128,23 @@ def test_regex_marks_its_match():
     assert grade(check, "See it.").outcome == "fail"
 
 
+@pytest.mark.parametrize(
+    ("option", "pattern", "answer"), [("lower_case", "οδος", "İ ΟΔΟΣ"), ("utf16", "^a..", "a😀")]
+)
+def test_regex_can_read_the_answer_as_javascript_does(option, pattern, answer):
+    check = {"kind": "regex", "pattern": pattern}
+    assert grade(check, answer).outcome == "fail"
+    result = grade(check | {option: True}, answer)
+    assert (result.outcome, result.spans) == ("pass", ())
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"), [(" [1e999] ", "pass"), ("```\n1\n```", "fail"), ("NaN", "fail")]
+)
+def test_bare_json_is_what_the_grammar_allows(answer, outcome):
+    assert grade({"kind": "json_schema", "bare": True}, answer).outcome == outcome
+
+
 def test_a_runaway_regex_is_an_error():
     check = {"kind": "regex", "pattern": "^(a|aa)+$", "timeout_s": 0.02}
     assert grade(check, "a" * 80 + "!").outcome == "error"

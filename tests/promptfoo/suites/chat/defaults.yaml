@@ -1,0 +1,4 @@
+vars:
+  guest: {name: Imke}
+assert:
+  - {type: not-contains, value: "<b>"}
