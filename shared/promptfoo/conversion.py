@@ -1,11 +1,13 @@
 """A whole configuration as a suite and its cases."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from calibrant.shared.errors import BadInput
+from calibrant.shared.files.problems import excerpt
 from calibrant.shared.promptfoo.cases import Test, TestReader
 from calibrant.shared.promptfoo.findings import Findings, Place, Unsupported, entries, mapping
 from calibrant.shared.promptfoo.names import slug, unused
@@ -24,6 +26,7 @@ from calibrant.shared.promptfoo.sources import data_in, dereferenced
 INCOMPLETE = "incomplete"
 """The tag of a case that has lost an assertion."""
 
+_CREDENTIAL = re.compile(r"(?i)(?:api.?key|access.?key|token|secret|password|authorization)$")
 _READ = ("description", "prompts", "providers", "targets", "tests", "defaultTest", "env")
 _HOLD_REFERENCES = ("evaluateOptions", "assertionTemplates", "definitions", "$schema")
 _DECIDE_NOTHING = (
@@ -66,6 +69,7 @@ class _Conversion:
         if not (tests and chats and targets):
             return Converted({}, [], findings)
 
+        self._withhold_secrets(tests, prompts)
         asking, inputs = self._asking(tests, prompts, chats)
         dimensions, criteria = dimensions_of(tests)
         first, *others = (test.asserted.checks for test in tests)
@@ -87,6 +91,7 @@ class _Conversion:
             "gate": {part: {n: {"min_rate": 1} for n in of} for part, of in ruled.items() if of},
         }
         cases: dict[str, dict[str, Any]] = {}
+        uses: Counter[str] = Counter()
         for test, given, own in zip(tests, inputs, criteria, strict=True):
             rest = {
                 "expected": own,
@@ -96,7 +101,9 @@ class _Conversion:
                 "tags": [] if test.asserted.whole else [INCOMPLETE],
                 "metadata": test.metadata,
             }
-            name = unused(test.name, cases)
+            uses[test.name] += 1
+            count = uses[test.name]
+            name = unused(test.name if count == 1 else f"{test.name}-{count}", cases)
             cases[name] = {"id": name, "input": given, **_filled(rest)}
         return Converted(_filled(suite), list(cases.values()), findings)
 
@@ -185,6 +192,16 @@ class _Conversion:
                 continue
             self._findings.skip(self._places[name], f"{why} (affects the provider)")
             del targets[name]
+
+    def _withhold_secrets(self, tests: list[Test], prompts: dict[str, Prompt]) -> None:
+        """A test may carry a key for a header or for code. What a prompt names is no secret."""
+        asked = " ".join(turn.content for prompt in prompts.values() for turn in prompt.templates)
+        for test in tests:
+            for fields in (test.variables, test.metadata):
+                for key in [k for k in fields if _CREDENTIAL.search(k) and k not in asked]:
+                    del fields[key]
+                    why = f"{excerpt(key)} is not copied: no prompt uses it, and it may be a secret"
+                    self._findings.note(self._place / "tests", why)
 
     def _asking(
         self, tests: list[Test], prompts: dict[str, Prompt], chats: dict[str, list[Chat]]

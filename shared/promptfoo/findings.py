@@ -42,6 +42,8 @@ class Findings:
     unsupported: dict[Problem, None] = field(default_factory=dict)
     notes: dict[Problem, None] = field(default_factory=dict)
     secrets: set[str] = field(default_factory=set)
+    stand_ins: dict[str, str] = field(default_factory=dict)
+    """The name that was made for each value that may be a secret."""
     variables: set[str] = field(default_factory=set)
     """The names under `env`."""
 

@@ -136,6 +136,8 @@ def settings_for(
 def _gives(source: str, inputs: list[dict[str, Any]], texts: list[str]) -> bool:
     try:
         template = Template(source)
+        if "messages" not in template.fields and any(list(i) == ["messages"] for i in inputs):
+            return False  # It would be taken for the chat to send.
         filled = (template.render({"input": given, **given}) for given in inputs)
         return all(ours == theirs for ours, theirs in zip(filled, texts, strict=True))
     except BadInput:

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 from calibrant.shared.promptfoo.findings import Findings, Place, Unsupported, mapping
-from calibrant.shared.promptfoo.names import slug
+from calibrant.shared.promptfoo.names import slug, unused
 from calibrant.shared.promptfoo.nunjucks import is_template, json_of
 from calibrant.shared.promptfoo.sources import DATA, data_in, file_named, is_file
 from calibrant.shared.suite.targets import AnyTarget
@@ -85,7 +85,8 @@ def read_provider(given: Any, place: Place, folder: Path, findings: Findings) ->
         given = {"id": given}
     elif len(mapping(given, place)) == 1 and "id" not in given:
         [(identifier, options)] = given.items()
-        given, place = {**mapping(options, place), "id": identifier}, place / identifier
+        given = {**mapping(options, place), "id": identifier}
+        place = place if "://" in identifier else place / identifier  # A URL may hold a secret.
     identifier = str(mapping(given, place).get("id"))
     config, at = mapping(given.get("config"), place / "config"), place / "config"
     if isinstance(key := config.get("apiKey"), str) and not is_template(key):
@@ -185,7 +186,12 @@ def _access(name: str, config: dict[str, Any], place: Place, findings: Findings)
     def variable(value: Any, purpose: str, at: Place) -> str:
         if named := re.fullmatch(_VARIABLE, str(value)):
             return named[1]
-        ours = re.sub(r"\W|^(?=[0-9])", "_", f"{name}_{purpose}").upper()
+        if "{{" in re.sub(_VARIABLE, "", str(value)) or is_file(value):
+            raise Unsupported("a key or a header cannot come from a test or a file", at)
+        # No two secrets share a variable, and none takes a provider's usual one.
+        wanted = f"SUITE-{name}-{slug(purpose, 'header')}".upper()
+        free = unused(wanted.replace("_", "-"), findings.stand_ins.values())
+        ours = findings.stand_ins.setdefault(str(value), free).replace("-", "_")
         findings.note(at, f"not copied, as it may be a secret: put its value in {ours}")
         return ours
 

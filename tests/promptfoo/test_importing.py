@@ -71,6 +71,11 @@ def written(folder):
         ({"prompts": ["{{q}}", "{{ 9 ** 99999999 }}"]}, "prompts[1]"),
         ({"prompts": ["{{q}}", "{{ q == True }}"]}, "prompts[1]"),
         ({"prompts": ["{{q}}", "{{ not q == 'a' }}"]}, "prompts[1]"),
+        (
+            {"providers": [MODEL, {f"http://u:{SECRET}@127.0.0.1:9": {"delay": 1}}]},
+            "providers[1].delay",
+        ),
+        (providing(headers={"X-User": "{{ q }}"}), "providers[1].config.headers.X-User"),
         (providing("bedrock:m"), "providers[1]"),
         (providing("openai:responses:m"), "providers[1]"),
         (providing(tools=[]), "providers[1].config.tools"),
@@ -126,9 +131,26 @@ def test_a_secret_becomes_the_name_of_a_variable(imported, tmp_path):
     config = MODEL["config"] | {"apiKey": SECRET, "headers": {"X-Pass": f"{SECRET}2"}}
     result = imported(providers=[MODEL | {"config": config}], env={"OTHER_KEY": f"{SECRET}3"})
     target = load_suite(tmp_path / "out").spec.targets["m"]
-    assert (target.api_key_env, target.headers_env) == ("M_API_KEY", {"X-Pass": "M_X_PASS"})
+    assert (target.api_key_env, target.headers_env) == (
+        "SUITE_M_API_KEY",
+        {"X-Pass": "SUITE_M_X_PASS"},
+    )
     assert len(result.findings.notes) == 3
     assert SECRET not in written(tmp_path) + str(result.findings.notes)
+
+
+def test_two_servers_of_one_model_do_not_share_a_key(imported):
+    providers = [MODEL | {"config": MODEL["config"] | {"apiKey": key}} for key in "ab"]
+    targets = imported(providers=providers).suite["targets"].values()
+    assert [each["api_key_env"] for each in targets] == ["SUITE_M_API_KEY", "SUITE_M_API_KEY_2"]
+
+
+def test_a_key_among_the_variables_stays_behind_unless_a_prompt_uses_it(imported, tmp_path):
+    default = {"vars": {"apiKey": SECRET, "password": "swordfish"}, "metadata": {"token": SECRET}}
+    result = imported(prompts=["Guard {{password}}. {{q}}"], defaultTest=default)
+    assert result.cases[0]["input"] == {"password": "swordfish", "q": "Why?"}
+    assert len(result.findings.notes) == 2
+    assert SECRET not in written(tmp_path)
 
 
 def test_a_key_that_a_test_repeats_stops_the_import(imported):
@@ -159,6 +181,7 @@ def test_no_file_is_overwritten(imported, tmp_path, name):
     [
         ("Ask {{q}}\n", {"q": "a\n"}, "Ask a\n", True),
         ("Ask {{q}}{{hint}}", {"q": 2.0}, "Ask 2", True),
+        ("Ask", {"messages": [{"role": "user", "content": "Not this"}]}, "Ask", False),
         ("Ask {{q}}", {"q": [1, 2]}, "Ask 1,2", False),
         ("Ask{% if q %} on{% endif %}", {"q": []}, "Ask on", False),
     ],
