@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t calibrant .
 FROM python:3.11-slim-bookworm AS build
-# "[chess,chrf]" adds python-chess, which is under the GPL and which chess-opening-coach needs.
-ARG EXTRAS="[chrf]"
+# "[chess,chrf,math]" adds python-chess, which is under the GPL and which chess-opening-coach needs.
+ARG EXTRAS="[chrf,math]"
 COPY . /source
 RUN python -m venv /opt/calibrant \
     && /opt/calibrant/bin/pip install --no-cache-dir \

@@ -23,7 +23,7 @@ from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.refusal import Refusal
 from calibrant.shared.checks.similarity import Similarity
 from calibrant.shared.checks.sources import find_citations, input_texts
-from calibrant.shared.checks.statements import find_statement
+from calibrant.shared.checks.statements import Markers, find_statement, marked
 from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.rows import Answer, ToolCall
 
@@ -146,7 +146,7 @@ def _statements(expected: object, case: Case, checks: Sequence[Check]) -> Iterat
             yield f"It {'uses' if true else 'does not use'} {terms_of(concept, checks)[0]}."
 
 
-def _marker(check: Check) -> str | None:
+def _marker(check: Check) -> Markers | None:
     return check.marker if isinstance(check, FinalAnswer | Numeric) else None
 
 
@@ -154,7 +154,7 @@ def _marked(text: str, case: Case, checks: Sequence[Check]) -> str:
     for check in checks:
         marker = _marker(check)
         if marker and isinstance(check, ExpectsValue) and not find_statement(text, marker):
-            text = f"{text}\n{marker} {check.wanted_texts(case)[0]}".lstrip()
+            text = f"{text}\n{marked(check.wanted_texts(case)[0], marker)}".lstrip()
     return text
 
 

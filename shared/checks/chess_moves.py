@@ -4,8 +4,9 @@ import re
 
 import chess
 
+from calibrant.shared.checks.dress import undressed
 from calibrant.shared.checks.stated_number import NoSingleAnswer
-from calibrant.shared.checks.statements import DENIAL, alternatives, split_explanation, undressed
+from calibrant.shared.checks.statements import DENIAL, alternatives, split_explanation
 
 _FIGURINES = str.maketrans("♔♕♖♗♘♚♛♜♝♞–×", "KQRBNKQRBN-x", "♙♟")
 _PIECES = {"king": "K", "queen": "Q", "rook": "R", "bishop": "B", "knight": "N", "pawn": ""}

@@ -9,6 +9,7 @@ from fractions import Fraction
 import msgspec
 
 from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.dress import DASHES
 
 _SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALES |= {"m": 10**6, "b": 10**9, "bn": 10**9}
@@ -16,8 +17,8 @@ _VULGAR = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 _GROUP_SPACE = r"\ \u00a0\u2009\u202f'’"
 _NUMBER = re.compile(
     rf"""
-    (?=[-−–+.\d{_VULGAR}])
-    (?:(?<![\w)%])(?P<sign>[-−–+])(?:[A-Z]{{0,2}}[$€£¥₹]\ ?)?)?     # the dash in 5-10 is no sign
+    (?=[-{DASHES}–+.\d{_VULGAR}])
+    (?:(?<![\w)%])(?P<sign>[-{DASHES}–+])(?:[A-Z]{{0,2}}[$€£¥₹]\ ?)?)?  # 5-10 has no sign
     (?<![\dA-Za-z])(?<!\d\.)                                       # no part of B52 or 1.2.3
     (?P<money>(?<=[$€£¥₹]))?
     (?:
@@ -45,7 +46,10 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
-_PLAIN = re.compile(r"[-−+]?(?!0\d)[\d,]*\.?\d+(?:[eE][-+]?\d+)?")
+_PLAIN = re.compile(
+    r"[-−+]?(?!0[\d,])"
+    r"(?:\d{1,3}(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)(?:[eE][-+]?\d+)?"
+)
 _LONGEST = 400
 _ONE = Fraction(1)
 
@@ -76,7 +80,7 @@ def find_numbers(text: str) -> Iterator[Number]:
 
 
 def plain_number(text: str) -> Fraction | None:
-    """The value of a text that is only a numeral. A code such as 007 is not one."""
+    """The value of a text that is only a numeral. Neither the code 007 nor the list 3,5 is one."""
     text = text.strip()
     return _numeral(text) if len(text) <= _LONGEST and _PLAIN.fullmatch(text) else None
 

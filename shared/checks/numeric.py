@@ -7,25 +7,29 @@ from fractions import Fraction
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue
+from calibrant.shared.checks.number_words import units_differ
 from calibrant.shared.checks.stated_number import NoSingleAnswer, expected_number, stated_number
-from calibrant.shared.checks.statements import check_marker, find_statement
+from calibrant.shared.checks.statements import Markers, check_marker, find_statement, named
+from calibrant.shared.checks.worked_solutions import not_one_value
 from calibrant.shared.rows import Answer, CheckResult
 
 
 class Numeric(ExpectsValue, frozen=True, kw_only=True, tag="numeric"):
     tolerance: Decimal = Decimal(0)
     relative_tolerance: Decimal = Decimal(0)
-    marker: str | None = None
+    marker: Markers | None = None
 
     def __post_init__(self) -> None:
         if not all(t.is_finite() and t >= 0 for t in (self.tolerance, self.relative_tolerance)):
             raise ValueError("a tolerance is a number, zero or more")
-        if self.marker:
-            check_marker(self.marker)
+        if self.marker not in (None, ""):
+            check_marker(self.marker or ())
 
     def value_problems(self, case: Case) -> Iterator[str]:
         texts = self.wanted_texts(case)
-        if len(texts) > 1 or expected_number(texts[0]) is None:
+        if problem := not_one_value(texts[0], self.marker or ()):
+            yield problem
+        elif len(texts) > 1 or expected_number(texts[0]) is None:
             yield (
                 f"the expected {quote(', '.join(texts))} is not a number. "
                 "Correct it, or limit the check with `tags`."
@@ -35,12 +39,14 @@ class Numeric(ExpectsValue, frozen=True, kw_only=True, tag="numeric"):
         text, wanted = answer.output, self.wanted_texts(case)[0]
         span = find_statement(text, self.marker) if self.marker else (0, len(text))
         if span is None:
-            return failed(f"no {quote(self.marker or '')} in the answer: {quote(text)}")
+            return failed(f"no {named(self.marker or ())} in the answer: {quote(text)}")
         stated = text[slice(*span)]
         try:
             number = stated_number(stated)
         except NoSingleAnswer as error:
             return failed(f"expected {wanted}, got {quote(stated)}, which {error}", span)
+        if units_differ(stated, wanted):
+            return failed(f"expected {wanted}, got {quote(stated)}, which has another unit", span)
         target = stated_number(wanted)
         relative = abs(target.value) * Fraction(self.relative_tolerance)
         allowed = max(Fraction(self.tolerance), relative)

@@ -5,9 +5,9 @@ from typing import Any
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
+from calibrant.shared.checks.dress import comparable
 from calibrant.shared.checks.expected import ExpectsValue, listed
 from calibrant.shared.checks.numbers import plain_number
-from calibrant.shared.checks.statements import comparable
 from calibrant.shared.rows import Answer, CheckResult
 
 

@@ -1,34 +1,31 @@
-"""Reads the one number that a statement commits to."""
+"""Reads the one number that a statement commits to. Whatever else it says must be understood."""
 
 import re
+import unicodedata
 from fractions import Fraction
+from itertools import pairwise
 
+from calibrant.shared.checks.base import quote
+from calibrant.shared.checks.dress import comparable, undressed
+from calibrant.shared.checks.number_words import changes_value, leads_in, trails
 from calibrant.shared.checks.numbers import Number, find_numbers, plain_number
 from calibrant.shared.checks.statements import (
     DENIAL,
     HEDGE,
     alternatives,
-    comparable,
     split_explanation,
-    undressed,
 )
 
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_BOUND = re.compile(
-    r"\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|up to|over|under|above|below)\b"
-    r"[\s$€£]*$|(?<![-=])[<>≤≥]=?[\s$€£]*$",
-    re.IGNORECASE,
-)
+_LONGEST = 10_000
 _VAGUE = re.compile(rf"\b(?:more|less|fewer|higher|lower|not|{'|'.join(_WORDS)})\b", re.IGNORECASE)
 _LISTED = re.compile(r"[,;]\s|\band\b")
-# In a text whose numbers have each been replaced by \0.
-_ARITHMETIC = re.compile(
-    r"[+×÷*^√π±]|\\[a-z]|\bsqrt|\0[xyn²³]\b|\0\s?[-−/]\s?[xyn]\b|\b[xyn]\s?[-−/]\s?\0"
-    r"|\0\s?(?:[-−–x/:·]|times|plus|(?:multiplied |divided )?by|of)\s?[$€£]?\0"
-)
-_UNIT_POWER = re.compile(r"(?<=[a-z])\^[23]\b")
+_RESTATED = re.compile(r" \(|[^\W\d]")
+_FIRST_WORD = re.compile(r"\W*(?:in |en )?([^\W\d]+)")
+_FULL_WIDTH = re.compile("[！-～]")
+_UNIT_POWER = re.compile(r"(?:(?<=[a-z]{2})|(?<=[ /\d][ms]))(?:\^[23]\b|[²³])")
 _SPELLED_SIGN = re.compile(
-    r"(?:\b(?:minus|negative)|(?:^|(?<=[=≈] ))[-−]) (?=\$?\d)", re.IGNORECASE
+    r"(?:\b(?:minus|negative)|(?:^|(?<=[=≈] )|(?<=^\$))-) (?=\$?\d)", re.IGNORECASE
 )
 
 
@@ -36,20 +33,29 @@ class NoSingleAnswer(ValueError):
     """The statement commits to no one answer. The message completes "the answer …"."""
 
 
+def check_length(statement: str) -> None:
+    if len(statement) > _LONGEST:
+        raise NoSingleAnswer(f"is too long to be one answer (over {_LONGEST:,} characters)")
+
+
 def stated_number(statement: str) -> Number:
     """Units, currency, working and a trailing explanation are allowed; a second answer is not."""
     if (value := plain_number(statement)) is not None:  # As nearly every expected value is.
         return Number(value, (0, len(statement)))
-    text = _SPELLED_SIGN.sub("-", _UNIT_POWER.sub("", undressed(statement)))
+    check_length(statement)
+    text = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), statement)
+    text = _SPELLED_SIGN.sub("-", _UNIT_POWER.sub("", undressed(text)))
     first = next(find_numbers(text), None)
     if first is None:
         return _spelled_number(text)
     if first.span == (0, len(text)):
         return first
     answer, explanation = split_explanation(text, first.span[1])
-    if DENIAL.search(text, 0, first.span[0]):
+    if DENIAL.search(answer):
         raise NoSingleAnswer("does not commit to a number")
     number = _only_number(_result_of(answer))
+    if alters(explanation):
+        raise NoSingleAnswer(f"goes on with {quote(explanation, 40)}")
     for offered in (alternatives(answer[first.span[1] :]), alternatives(explanation)):
         others = list(find_numbers(offered))
         if not all(map(number.same_as, others)) or (not others and _VAGUE.search(offered)):
@@ -72,11 +78,24 @@ def _only_number(text: str) -> Number:
         raise NoSingleAnswer("gives more than one number")
     edges = [0, *(edge for each in numbers for edge in each.span), len(text)]
     around = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    if _BOUND.search(around[0]):
-        raise NoSingleAnswer("does not commit to a number")
-    if _ARITHMETIC.search("\0".join(around)):
+    for place, (before, after) in enumerate(pairwise(around)):
+        if not (leads_in(before) or (place and before.rstrip("$€£").endswith(" ("))):
+            raise NoSingleAnswer(f"has {quote(before[-40:])} before its number")
+        if not trails(after, singular=abs(number.value) <= 1):
+            raise NoSingleAnswer(f"has {quote(after, 40)} after its number, and that is no unit")
+    rest = "".join(around)
+    paired = all(rest.count(left) == rest.count(right) for left, right in ("()", "[]"))
+    if not (paired and all(map(_RESTATED.search, around[1:-1]))):
         raise NoSingleAnswer("is an expression, not a number")
     return number
+
+
+def alters(explanation: str) -> bool:
+    """Whether it is really more of the value, as in "9 (in millions)" and "6 - sqrt(2)"."""
+    word = _FIRST_WORD.match(explanation)
+    if word is None or not changes_value(word[1]):
+        return False
+    return len(re.findall(r"[^\W\d]{2,}", explanation)) <= 2
 
 
 def _spelled_number(text: str) -> Number:

@@ -1,86 +1,90 @@
-"""Finds the statement that follows a marker such as `FINAL ANSWER:`, and strips its dress."""
+"""Finds the statement that follows a marker such as `FINAL ANSWER:`."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
-from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.base import Span, quote
+from calibrant.shared.checks.number_words import UNSPACED, changes_value
 
 HEDGE = re.compile(
     r"\b(?:or|either|maybe|perhaps|possibly|alternatively|otherwise|actually|wait|unless"
     r"|(?:could|might|may) (?:also )?be|also (?:possible|valid|correct|right|works)"
-    r"|ou|talvez|quizás?|tal vez)\b",
+    r"|correction|i meant?|scratch that|no,? it(?: is|['’]s)|(?:correct|right|real) answer is"
+    r"|ou|oder|или|talvez|quizás?|tal vez)\b|或",
     re.IGNORECASE,
 )
 DENIAL = re.compile(r"\b(?:not|never|neither|cannot|except|não)\b|n['’]t\b|≠", re.IGNORECASE)
 
 _EXPLANATION = re.compile(
-    r"\s[(\[]|(?<!\d)[.!]\s|[.!]\s(?=[A-Z][a-z]*\s[a-z])|;\s(?=\S+\s[^\W\d])|\s[-–]\s(?=[^\W\d]{2})|—"
+    r"\s[(\[]|(?<!\d)\.\s|(?<=[^\W\d]{2})!\s|\.\s(?=[A-Z][a-z]*\s[a-z])|。"
+    r"|;\s(?=\S+\s[^\W\d])|\s[-–]\s(?=[^\W\d]{2})|—"
     r"|,?\s(?:because|since|which|porque)\b|,\s(?:as|not|so|with|[a-z]+ing)\b"
 )
-_EXPLAINS = re.compile(r"\b[^\W\d]{2,}\b|\d\s?[-+×x*/÷=]\s?\$?\d")
+_EXPLAINS = re.compile(r"(?<!\\)\b[^\W\d]{2,}\b|\d\s?[-+×x*/÷=]\s?\$?\d")
 _ASIDE = re.compile(r"\s(?:\((?:[^()]|\([^()]*\))*+\)|\[[^\]]*+\])")
 _LINE = re.compile(r"[^\r\n]+")
 _ONLY_DRESS = re.compile(r"(?:```\w*|[\s*_`$>#:=-]|\\[\[\]()])*+")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d[.)])\s+(?=\S)")
 _ALTERNATIVE = re.compile(r"[\s*_(]*(?:or|alternatively|ou)\b", re.IGNORECASE)
 _ENDS_IN_OR = re.compile(r"\bor[\s*_,:]*\Z", re.IGNORECASE)
-_UNDRESS = [
-    (re.compile(pattern), plain)
-    for pattern, plain in (
-        (r"\{,\}|\\,(?=\d{3})", ","),
-        (r"(\d?)\s?\\[dt]?frac\{(-?)(\d+)\}\{(\d+)\}", r"\1 \2\3/\4"),
-        (r"^- (?=\d)", "-"),
-        (r"(?<=\d)\*\*(?=\d)", "^"),
-        (r"\^\{?\\circ\}?", "°"),
-        (r"\\times\b|\\cdot\b", "×"),
-        (r"\\approx\b", "≈"),
-        (r"\\(?:boxed|fbox|text(?:bf|it|tt)?|math(?:rm|bf)|left|right|displaystyle)\b", ""),
-        (r"\\[,;! ]", " "),
-        (r"\\[()\[\]!]|\\(?=[$%#])|</?(?:b|i|u|em|strong|code|answer)>|[{}`\u200b]", ""),
-        (r"(?<!\d)\*|\*(?!\d)|(?<![^\W_])_|_(?![^\W_])", ""),
-    )
-]
-_DRESSED = re.compile(r"[\\{}`*_<\u200b]|^- ")
-_WRAPPING = " \"'“”‘’«»()[]$,;:!。"
+_OPENING_EMPHASIS = re.compile(r"(?:[ \t]|[*_]{2,}|[*_](?=\s))*+")
+_BOX = re.compile(r"\\(?:boxed|fbox)(?![A-Za-z])\s*+")
+_BRACE = re.compile(r"\\.|[{}]")
+_MATH_EDGE = r"(?:[\s$*]|\\[()\[\],; ]|\\q?quad|\\text\{)"
+_BETWEEN_BOXES = re.compile(
+    rf"(?:{_MATH_EDGE}|[,;/&+(}}-]|\b(?:and|[a-z] ?=)|{HEDGE.pattern})*+", re.IGNORECASE
+)
+_BEFORE_BOX = re.compile(
+    r"(?:(?<=[$=(\d])[ \t]*[-−]|[-−](?! )|[+±^_/√<≤≥≠]|(?<=\w )>|\d(?! )"
+    r"|\\(?:sqrt|frac|pm|ln|log|[lgn]eq?|times|cdot)\{?"
+    r"|\b(?:not|minus|negative|than|least|most)[ $]*(?:\\\()?) ?\Z"
+)
+_AFTER_BOX = re.compile(rf"(?:{_MATH_EDGE}|[,(])*+(?:(?P<word>[^\W\d_]+)|(?P<other>.))?")
+_NEARBY = 40
+
+Markers = str | tuple[str, ...]
+"""What comes before the answer, or several things that may."""
 
 
-def check_marker(marker: str) -> None:
-    if not marker.strip():
+def each_marker(markers: Markers) -> tuple[str, ...]:
+    return (markers,) if isinstance(markers, str) else markers
+
+
+def check_marker(markers: Markers) -> None:
+    if not (each_marker(markers) and all(map(str.strip, each_marker(markers)))):
         raise ValueError("`marker` is blank: give the words that come before the answer")
 
 
-def find_statement(text: str, marker: str) -> Span | None:
-    """Where the last marker's answer stands: on its line, or else on the next that says anything.
+def named(markers: Markers) -> str:
+    return " or ".join(map(quote, each_marker(markers)))
+
+
+def marked(value: str, markers: Markers) -> str:
+    """A line that states the value as the first of the markers asks."""
+    marker = each_marker(markers)[0]
+    return f"\\boxed{{{value}}}" if _is_box(marker) else f"{marker} {value}"
+
+
+def find_statement(text: str, markers: Markers) -> Span | None:
+    """Where the last marker's answer stands: in its box, on its line, or else on the next.
 
     The span is empty when nothing follows the marker, and there is none without a marker.
     """
     thought = max(text.rfind("</think>"), 0)
     if (unfinished := text.find("<think>", thought)) >= 0:
         text = text[:unfinished]
-    markers = list(_marker_pattern(marker).finditer(text, thought))
-    if not markers:
+    found = [m for each in each_marker(markers) for m in _pattern(each).finditer(text, thought)]
+    if not found:
         return None
-    last = markers[-1]
-    start, end = _statement_after(text, last.end())
-    if len(markers) > 1 and _ENDS_IN_OR.search(text, markers[-2].end(), last.start()):
-        start = markers[-2].end()
+    found.sort(key=re.Match.end)
+    last = found[-1]
+    if last.re is _BOX and text.startswith("{", last.end()):
+        start, end = _boxed_statement(text, [m for m in found if m.re is _BOX])
+    else:
+        start, end = _statement_after(text, last.end())
+    if len(found) > 1 and _ENDS_IN_OR.search(text, found[-2].end(), last.start()):
+        start = min(start, found[-2].start() if found[-2].re is _BOX else found[-2].end())
     return start, end
-
-
-def undressed(text: str) -> str:
-    """The text on one line, without Markdown or LaTeX."""
-    text = " ".join(text.split())
-    if _DRESSED.search(text):
-        for pattern, plain in _UNDRESS:
-            text = pattern.sub(plain, text).strip()
-    return text
-
-
-def comparable(text: str) -> str:
-    """What is left of a short answer without its dress, case and enclosing punctuation."""
-    plain = unicodedata.normalize("NFKC", undressed(text)).casefold().replace("’", "'")
-    return plain.lstrip(_WRAPPING).rstrip(_WRAPPING + ".") or text.strip()
 
 
 def split_explanation(text: str, after: int = 0) -> tuple[str, str]:
@@ -108,30 +112,103 @@ def alternatives(text: str) -> str:
 
 
 def _statement_after(text: str, position: int) -> Span:
-    lines = (m for m in _LINE.finditer(text, position) if not _ONLY_DRESS.fullmatch(m[0]))
+    lines = (
+        line
+        for line in _LINE.finditer(text, position)
+        # On the marker's own line, > begins no quotation.
+        if not _ONLY_DRESS.fullmatch(line[0]) or (line.start() == position and ">" in line[0])
+    )
     first = next(lines, None)
     if first is None:
         return position, position
     bullet = _BULLET.match(text, *first.span()) if first.start() > position else None
     start, end = bullet.end() if bullet else first.start(), first.end()
     for line in lines:
-        if not (_ALTERNATIVE.match(line[0]) or (bullet and _BULLET.match(line[0]))):
+        unfinished = text.endswith((" is:", " are:"), start, end)
+        if not (unfinished or _ALTERNATIVE.match(line[0]) or (bullet and _BULLET.match(line[0]))):
             break
         end = line.end()
-    statement = text[start:end]
-    return end - len(statement.lstrip(" \t*")), start + len(statement.rstrip(" \t*"))
+    return _trimmed(text, start, end, text[text.rfind("\n", 0, position) + 1 : position])
+
+
+def _trimmed(text: str, start: int, end: int, before: str) -> Span:
+    """Without the ends of the emphasis and the braces that began `before` the marker's end."""
+    braces = before.count("{") > before.count("}")
+    statement = text[start:end].lstrip(" }" if braces else " ")
+    opening = _OPENING_EMPHASIS.match(statement)
+    statement = statement[opening.end() if opening else 0 :]
+    start, statement = end - len(statement), statement.rstrip()
+    if braces and statement.count("}") > statement.count("{"):
+        statement = statement[: statement.rindex("}")]
+    for mark in "*_":
+        if statement.endswith(mark * 2) or (mark in before and statement.count(mark) == 1):
+            statement = statement.rstrip(mark)
+    return start, start + len(statement.rstrip())
+
+
+def _boxed_statement(text: str, boxes: list[re.Match[str]]) -> Span:
+    """What the last box holds, widened to whatever beside it alters it or offers another answer."""
+    last = boxes[-1]
+    if (close := _closing_brace(text, last.end(), len(text))) is None:
+        return last.end(), last.end()  # The reply was cut off, perhaps within a number.
+    start, end = last.start(), close + 1
+    for box in reversed(boxes[:-1]):
+        closed = _closing_brace(text, box.end(), start)
+        if closed is None or not _BETWEEN_BOXES.fullmatch(text, closed + 1, start):
+            break
+        if text[box.end() : closed] != text[last.end() : close]:
+            start = box.start()
+    if before := _BEFORE_BOX.search(text, max(start - _NEARBY, 0), start):
+        start = before.start()
+    rest = _LINE.match(text, end)
+    if rest and _alters_box(rest[0]):
+        end = rest.end()
+    return (last.end() + 1, close) if (start, end) == (last.start(), close + 1) else (start, end)
+
+
+def _alters_box(rest: str) -> bool:
+    after = _AFTER_BOX.match(rest)
+    assert after
+    if any(map(str.isdigit, alternatives(rest))):
+        return True
+    if word := after["word"]:
+        joined = rest.startswith(word) or word == "and"
+        return joined or bool(HEDGE.match(word)) or changes_value(word)
+    return (after["other"] or ".") not in ".。;:)}<" and not rest.lstrip("$ ").startswith("\\end")
+
+
+def _closing_brace(text: str, start: int, end: int) -> int | None:
+    depth = 0
+    for brace in _BRACE.finditer(text, start, end):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if depth == 0 and brace[0] == "}":
+            return brace.start()
+    return None
+
+
+def _is_box(marker: str) -> bool:
+    return marker.strip().rstrip("{}") == "\\boxed"
+
+
+def _is_spaced(character: str) -> bool:
+    """Whether it is of a script that puts spaces between its words."""
+    return character.isalnum() and not re.match(f"[{UNSPACED}]", character)
 
 
 @lru_cache(maxsize=256)
-def _marker_pattern(marker: str) -> re.Pattern[str]:
-    words = marker.strip().removesuffix(":").split() or [":"]
+def _pattern(marker: str) -> re.Pattern[str]:
+    if _is_box(marker):
+        return _BOX
+    words = marker.strip().removesuffix(":").removesuffix("：").split() or [":"]
     source = r"[ \t\u00a0*_]+".join(map(re.escape, words))
-    edge = r"(?<![^\W_])" if words[0][0].isalnum() else ""
-    if marker.strip().endswith(":") and words != [":"]:
+    letter = rf"[^\W_{UNSPACED}]"
+    edge = f"(?<!{letter})" if _is_spaced(words[0][0]) else ""
+    if marker.strip().endswith((":", "：")) and words != [":"]:
         # A heading needs no colon.
         source = rf"{edge}{source}[*_}} ]*+[:：]|^[#*][#* ]*+{source}[* ]*+\r?$"
     else:
-        source = edge + source + (r"(?![^\W_])[*_]*:?" if words[-1][-1].isalnum() else "")
+        source = edge + source + (f"(?!{letter})" if _is_spaced(words[-1][-1]) else "")
+        source += r"[*_]*[:：]?" if words[-1][-1].isalnum() else ""
     # In any case, `A:` would also be the "a:" of ordinary prose.
     one_letter = sum(map(str.isalpha, marker)) == 1
     return re.compile(source, re.MULTILINE | (0 if one_letter else re.IGNORECASE))

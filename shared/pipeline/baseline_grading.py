@@ -36,6 +36,7 @@ async def graded_alike(
     hashes = {case.id: case.hash for case in given.cases}
     # A function that was handed over may read something that its fingerprint cannot see.
     all_again = outdated or callables.has_checks or _lacks_scores(given, snapshot.suite.gate)
+    all_again = all_again or _read_by_the_first_release(given, snapshot)
     wanted = {
         case.id: case
         for case in cases
@@ -59,6 +60,12 @@ async def graded_alike(
         regraded=outdated,
         original=given.identity(),
     )
+
+
+def _read_by_the_first_release(baseline: Baseline, snapshot: Snapshot) -> bool:
+    """It names no grader, so it counts as unchanged, but its final answers were read otherwise."""
+    unnamed = all(then.version is None for then in baseline.made.graded_by)
+    return unnamed and any(c.kind in ("final_answer", "numeric") for c in snapshot.suite.checks)
 
 
 def _lacks_scores(baseline: Baseline, gate: Gate | None) -> bool:

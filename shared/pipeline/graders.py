@@ -148,6 +148,9 @@ class Graders:
 
 def _is_quick(checks: Sequence[Check], item: Item) -> bool:
     kinds = [*(check.kind for check in checks), *(own.get("kind") for own in item.case.checks)]
+    ways = [getattr(check, "compare", None) for check in checks]
+    if "math" in (*ways, *(own.get("compare") for own in item.case.checks)):
+        return False  # One short formula can take seconds.
     return len(item.answer.output) <= _SHORT and all(kind in _QUICK for kind in kinds)
 
 

@@ -61,3 +61,22 @@ def test_gsm8k_gives_every_published_flag(reference, target):
             line["case"]: "pass" if line[target] == "1" else "fail" for line in csv.DictReader(file)
         }
     assert {case: row["answer"].outcome for case, row in rows.items()} == published
+
+
+# Flagged wrong, yet each states the expected value, in plain text or Unicode (model-labelled).
+RIGHT_DESPITE_THE_FLAG = {1700, 1926, 4914, 4436, 4120}
+
+
+def test_math_passes_no_wrong_answer_and_misses_at_most_three(reference):
+    grading = Grading([parse_check(final_answer(marker="The answer is", compare="math"))])
+    right, passed = set(), set()
+    for row in map(json.loads, (reference / "math" / "answers.jsonl").read_bytes().splitlines()):
+        case = Case("c1", row["question"], row["answer"])
+        assert list(grading.problems(case)) == []
+        if row["right"]:
+            right.add(row["number"])
+        if grading.grade(case, Answer(output=row["response"]))["answer"].outcome == "pass":
+            passed.add(row["number"])
+    assert len(right) == 100
+    assert passed - right == RIGHT_DESPITE_THE_FLAG
+    assert len(right - passed) <= 3

@@ -99,6 +99,13 @@ FEATURES = {
             and all(row["embedded"]["cosines"] for row in run["rows"])
         ),
     ),
+    "math": Feature(
+        suite={
+            "checks": [{"kind": "final_answer", "marker": ["\\boxed", "TOTAL:"], "compare": "math"}]
+        },
+        status=0,
+        shows=lambda run: _agent(run)["checks"]["final_answer"]["passed"] == 8,
+    ),
     "plug-ins": Feature(
         suite={
             "targets": {"agent": {"kind": "faq", "answers": {"3 + 1": "4"}}},

@@ -165,7 +165,7 @@ def test_the_code_of_a_python_check_and_of_its_imports_is_part_of_its_definition
 def test_another_graders_mistakes_are_not_the_agents_regressions(worse):
     cli, base = worse.cli, worse.folder / "base"
     cli("run", "--out", "base", expect=0)
-    assert json.loads((base / "scorecard.json").read_text())["hashes"]["grader"] == "1"
+    assert json.loads((base / "scorecard.json").read_text())["hashes"]["grader"] == "2"
     lenient = {"answer": {"outcome": "pass", "reason": "a bug"}}
     rows = read_lines(base / "rows.jsonl")
     write_lines(
@@ -176,6 +176,17 @@ def test_another_graders_mistakes_are_not_the_agents_regressions(worse):
     # One that does not say who graded it is taken at its word.
     rewrite_rows(base, "graded_by")
     assert worse.verdict(*AGAINST, expect=1)["notes"] == []
+
+
+def test_a_final_answer_that_the_first_release_misread_is_no_regression(cli):
+    project = Project(cli, checks=[{"name": "answer", "kind": "numeric"}])
+    project.behave("ln 42", HALF)
+    cli("run", "--out", "base", expect=0)
+    base, lenient = cli.folder / "base", {"answer": {"outcome": "pass", "reason": "a bug"}}
+    rows = read_lines(base / "rows.jsonl")
+    write_lines(base / "rows.jsonl", (row | {"checks": lenient} for row in rows))
+    rewrite_rows(base, "graded_by")
+    assert project.verdict(*AGAINST, expect=0)["notes"] == []
 
 
 def test_a_check_edited_before_a_resume_does_not_grade_under_its_old_name(cli):

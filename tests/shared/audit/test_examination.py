@@ -155,7 +155,7 @@ def test_a_keyword_grader_is_named_with_its_cases(audit, cases, checks):
 @pytest.mark.parametrize(
     ("cases", "checks", "control", "named"),
     [
-        ([*NUMBERS, {"input": "Is it 9?", "expected": 9}], [NUMERIC], "echo", ("c4",)),
+        ([*NUMBERS, {"input": "Say that it is 9.", "expected": 9}], [NUMERIC], "echo", ("c4",)),
         (expecting("yes", "no"), [LABEL], "other_case", ("c0", "c1")),
         (OBJECTS, [SCHEMA], "other_case", ("c0", "c1")),
         (CITIES[:1], [GUARD], "filler", ("c0",)),

@@ -1,0 +1,95 @@
+"""Reads the one lettered option that a statement chooses."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Iterator
+
+from calibrant.shared.checks.dress import comparable, undressed
+from calibrant.shared.checks.stated_number import NoSingleAnswer
+
+_CHOICE = re.compile(
+    r"""
+    [\s"'“‘$]*
+    (?i:(?:the\ )?(?:correct\ |best\ )?(?:option|choice|answer|letter)(?:\ is)?:?\ )?
+    (?: \((?P<round>[A-Za-z])\) | \[(?P<square>[A-Za-z])\] | (?P<bare>[A-Za-z])(?![^\W_]) )
+    ["'”’$]*
+    """,
+    re.VERBOSE,
+)
+# What may come between a bare letter and its option's text or an explanation.
+_DIVIDER = re.compile(
+    r"\Z|[).:。]+(?:\s|\Z)|\)(?=\w)|\s[-–]\s(?=\w\w)|\s?—|\s\((?=[^)]*\w)"
+    r"|,?\s(?:because|since|which)\b|,\s(?:as|not|so|with|[a-z]+ing)\b|\sis\s(?:correct|right)\b"
+)
+_TAKEN_BACK = re.compile(
+    r"\A\W*(?:or|and|ou|maybe|perhaps|actually)\b|\A\W*(?:is )?(?:wrong|incorrect)\W*\Z"
+    r"|\A ?is(?: not|n['’]t| wrong| incorrect| false)\b|\((?:or|maybe|perhaps) |\A ?[-+*/^=?]\S",
+    re.IGNORECASE,
+)
+_LETTER = re.compile(
+    r"(?<![\w'’°-])[A-Z](?![\w+#]|['’-]\w)|(?<![\w)])\(?[a-z]\)"
+    r"|(?:\b(?:or|and|is|be|option|choice|maybe) |[,/] ?|\A\W*)[a-z](?=\W*\Z|[.,] )"
+)
+_VERBS = "is|was|or|and|also|too|seems|looks|works|fits|could|might|may|would|should|instead"
+# Where a letter is part of a name or a sentence, or is an option that is ruled out.
+_NO_CHOICE = re.compile(
+    rf"""
+      \b[A-Z]\.\ (?!(?:{_VERBS})\b)[a-z]{{3,}}                                 # E. coli
+    | (?:\A\W*|[.:]\ )A\ (?!(?:{_VERBS})\b)\w\w+ | \bI\ (?!(?:is|or|and)\b)[a-z]+
+    | \b(?i:vitamin|hepatitis|influenza|type|group|class|factor|protein|point|war)\ [A-Z]\b
+    | \b[A-Z]\ (?:cells?|major|minor)\b | \d\ ?[ACFJ]\b
+    | \bnot\ \(?[A-Z]\b | \b[A-Z]\)?\ is\ (?:wrong|incorrect|false)\b
+    """,
+    re.VERBOSE,
+)
+_OPTION_LINE = re.compile(r"^[ \t]*\(?([A-Z])[).:][ \t]+(.+)", re.MULTILINE)
+_USUAL_LETTERS = "ABCDEFGHIJ"
+
+
+def expected_choice(text: str) -> str | None:
+    letter = comparable(text).removesuffix(")").upper()
+    return letter if len(letter) == 1 and letter in string.ascii_uppercase else None
+
+
+def stated_choice(statement: str, question: object) -> str:
+    """The letter, in upper case. Its option's text or an explanation may follow it."""
+    text = unicodedata.normalize("NFKC", undressed(statement))
+    choice = _CHOICE.match(text)
+    if choice is None:
+        raise NoSingleAnswer("does not begin with an option's letter")
+    letter = (choice["round"] or choice["square"] or choice["bare"]).upper()
+    rest = text[choice.end() :]
+    options = {key: comparable(option) for key, option in _options(question)}
+    said = comparable(re.sub(r"\A[).:]*\s*(?:[-–—]\s)?", "", rest))
+    if said == options.get(letter):
+        return letter
+    if said in options.values() or (said and comparable(text) in options.values()):
+        raise NoSingleAnswer("gives the text of another option")
+    if (choice["bare"] and not _DIVIDER.match(rest)) or _TAKEN_BACK.search(rest):
+        raise NoSingleAnswer("does not commit to one option")
+    mentions = _LETTER.findall(_NO_CHOICE.sub(" … ", rest))
+    others = {mention.rstrip(")")[-1].upper() for mention in mentions} - {letter}
+    usual = _USUAL_LETTERS if letter in _USUAL_LETTERS else string.ascii_uppercase
+    others &= {*usual, *options}
+    if others:
+        raise NoSingleAnswer(f"also names the option {min(others)}")
+    return letter
+
+
+def _options(question: object) -> Iterator[tuple[str, str]]:
+    """Each letter with its text, as far as the case's input shows them."""
+    if isinstance(question, str):
+        yield from _OPTION_LINE.findall(question)
+    elif isinstance(question, list):
+        for part in question:
+            yield from _options(part)
+    elif isinstance(question, dict):
+        for key, value in question.items():
+            if key in ("choices", "options") and isinstance(value, list):
+                for letter, option in zip(string.ascii_uppercase, map(str, value), strict=False):
+                    yield letter, re.sub(rf"\A\(?{letter}[).:] ", "", option)
+            elif key in tuple(string.ascii_uppercase):
+                yield key, str(value)
+            else:
+                yield from _options(value)

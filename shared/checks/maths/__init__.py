@@ -1,0 +1,1 @@
+"""`compare: math`. Only `equality` and `worker` need the `math` extra."""
