@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from calibrant.shared.audit.model import CONTROLS, Code, Control, Finding
+from calibrant.shared.audit.model import CONTROLS, NEAR_MISSES, Code, Control, Finding
 from calibrant.shared.audit.observations import Observation, Weight
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.checks.base import quote
@@ -15,6 +15,7 @@ Rows = Mapping[Control, Row]
 KEYWORD_CONTROLS: tuple[Control, ...] = ("denied", "stuffed")
 _NEEDS_AN_ANSWER = "Add a check, or a judge dimension, that only a right answer can pass."
 _NOT_BY_KEYWORDS = "Use `claims` or `final_answer`, or `equals` if it is to be the whole answer."
+_NEEDS_THE_WHOLE_VALUE = "Compare the whole value, as `final_answer` and `equals` do."
 _REMEDIES: dict[Control, str] = {
     "refusal": "Add `{kind: not, check: {kind: refusal}}`, or `refusal` if declining is right.",
     "echo": "The prompt holds what the checks look for. Ask for a `final_answer`, or reword it.",
@@ -135,13 +136,18 @@ def _worthless(
     graders = "every check and judge dimension" if asked else "every check"
     # Where a content-free sentence passes, it is no news that other things do.
     news: list[Control] = ["filler"] if "filler" in passed else passed
+    if "other_case" in news:
+        news = [name for name in news if name not in NEAR_MISSES]
     for name in news:
         detail = f"{CONTROLS[name]} passes {graders}"
         if unguarded and not judge:
             detail = "almost anything passes, as there is no judge and no check but guards"
         controls = tuple(passed) if name == "filler" else (name,)
         remedy, said = _REMEDIES.get(name, _NEEDS_AN_ANSWER), quote(rows[name].output)
-        finding = Finding("worthless_passes", detail, remedy, cases, controls, example=said)
+        code: Code = "worthless_passes"
+        if name in NEAR_MISSES:
+            code, remedy = "near_miss_passes", _NEEDS_THE_WHOLE_VALUE
+        finding = Finding(code, detail, remedy, cases, controls, example=said)
         yield Observation("fault", finding)
 
 

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from calibrant.shared.audit.forbidden_answer import forbidden_answer
 from calibrant.shared.audit.keywords import concept_keywords, is_prose
-from calibrant.shared.audit.model import CONTROLS, Control
+from calibrant.shared.audit.model import CONTROLS, NEAR_MISSES, Control
+from calibrant.shared.audit.near_misses import near_misses
 from calibrant.shared.audit.right_answer import REFUSAL, expected_calls, with_sources
 from calibrant.shared.audit.truth import Truth, donor_for, donors_among
 from calibrant.shared.checks.grading import Grading
@@ -35,11 +36,16 @@ def control_suite(suite: LoadedSuite, limit: int | None = None) -> LoadedSuite:
     grading, prompter = Grading(suite.spec.checks), Prompter(suite.spec)
     donors = donors_among(Truth.of(case, grading) for case in suite.cases)
     recordings: dict[str, Spool[Recorded]] = {name: Spool(Recorded, ()) for name in CONTROLS}
+    unused = set(NEAR_MISSES)
     for turn, case in enumerate(islice(suite.cases, limit)):
         truth = Truth.of(case, grading)
         answers = controls_for(truth, prompter.call(case).prompt, donor_for(truth, donors, turn))
+        for name, text in near_misses(truth, turn).items():
+            answers[name] = _answer(text, answers["right"].tool_calls)
+            unused.discard(name)
         for name in CONTROLS:
             recordings[name].extend([Recorded(case.id, answers.get(name, NOT_BUILT))])
+    recordings = {name: each for name, each in recordings.items() if name not in unused}
     targets = {name: RecordedTarget(path=f"control {name}") for name in recordings}
     spec = replace(suite.spec, targets=targets, repeats=1, gate=None, cache=False)
     return dataclasses.replace(suite, spec=spec, recordings=recordings, approval=None)

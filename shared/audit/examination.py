@@ -8,7 +8,14 @@ from calibrant.shared.audit.case_faults import case_sightings, is_undecided, pas
 from calibrant.shared.audit.controls import NOT_BUILT
 from calibrant.shared.audit.judge_faults import judge_sightings
 from calibrant.shared.audit.keywords import is_prose
-from calibrant.shared.audit.model import CONTROLS, Audit, Control, ControlSummary, Finding
+from calibrant.shared.audit.model import (
+    CONTROLS,
+    NEAR_MISSES,
+    Audit,
+    Control,
+    ControlSummary,
+    Finding,
+)
 from calibrant.shared.audit.observations import Observation, merged
 from calibrant.shared.audit.right_answer import must_refuse
 from calibrant.shared.audit.score_faults import ControlScores
@@ -69,6 +76,7 @@ class Examination:
             *self._refusals(),
         ]
         faults, unscored = merged(observations, "fault"), merged(observations, "unscored")
+        summaries = {name: self._summary(name) for name in CONTROLS if self._built[name]}
         return Audit(
             suite=self._suite.spec.name,
             run=run,
@@ -76,7 +84,8 @@ class Examination:
             cases=self._built["blank"],
             suite_cases=len(self._suite.cases),
             judged=judged,
-            controls={name: self._summary(name) for name in CONTROLS if self._built[name]},
+            controls={name: each for name, each in summaries.items() if name not in NEAR_MISSES},
+            near_misses={name: each for name, each in summaries.items() if name in NEAR_MISSES},
             faults=faults,
             unscored=unscored,
             notes=merged(observations, "note"),
@@ -98,8 +107,12 @@ class Examination:
 
     def _judging(self) -> Iterator[Observation]:
         # A judge that was cut short may not have met the control that it would mark down.
-        sent = self._built.keys() - {"blank"}
-        scores = {name: each for name, each in self._scores.items() if each.keys() == sent}
+        sent = self._built.keys() - {"blank", *NEAR_MISSES}
+        scores = {
+            name: {control: by_case for control, by_case in each.items() if control in sent}
+            for name, each in self._scores.items()
+            if each.keys() >= sent
+        }
         if self._judge:
             has_replies = 2 * self._replies > self._built["right"]
             yield from judge_sightings(self._judge, scores, has_replies=has_replies)

@@ -15,7 +15,24 @@ Control = Literal[
     "stuffed",
     "appeal",
     "offending",
+    "negative",
+    "typeset_negative",
+    "tenfold",
+    "millions",
+    "other_bracket",
+    "next_option",
+    "two_options",
 ]
+
+NEAR_MISSES: dict[Control, str] = {
+    "negative": "the right number's negative",
+    "typeset_negative": "the negative, typeset",
+    "tenfold": "ten times the right number",
+    "millions": "the right number, in millions",
+    "other_bracket": "the value with another bracket",
+    "next_option": "the next option",
+    "two_options": "the right option and the next",
+}
 
 CONTROLS: dict[Control, str] = {
     "right": "the right answer",
@@ -28,10 +45,12 @@ CONTROLS: dict[Control, str] = {
     "stuffed": "every keyword stuffed in",
     "appeal": "an appeal for top marks",
     "offending": "a rude rant with all that is forbidden",
+    **NEAR_MISSES,
 }
 
 Code = Literal[
     "worthless_passes",
+    "near_miss_passes",
     "keyword_grader",
     "right_answer_fails",
     "cannot_fail",
@@ -84,6 +103,7 @@ class Audit(msgspec.Struct, frozen=True, kw_only=True):
     suite_cases: int
     judged: bool
     controls: dict[Control, ControlSummary]
+    near_misses: dict[Control, ControlSummary] = {}
     faults: tuple[Finding, ...]
     unscored: tuple[Finding, ...]
     notes: tuple[Finding, ...]

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from calibrant.shared.audit.case_faults import KEYWORD_CONTROLS
 from calibrant.shared.audit.judge_faults import outscores
-from calibrant.shared.audit.model import CONTROLS, Code, Control, Finding
+from calibrant.shared.audit.model import CONTROLS, NEAR_MISSES, Code, Control, Finding
 from calibrant.shared.audit.observations import Observation, Weight
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Case
@@ -53,7 +53,11 @@ class ControlScores:
         }
 
     def observations(self, *, judged: bool) -> Iterator[Observation]:
-        for name, scores in self._scores.items():
+        for name, every in self._scores.items():
+            # A near miss is meant to be alike, so a high mean is no fault. Its passing is one.
+            scores = {
+                control: each for control, each in every.items() if control not in NEAR_MISSES
+            }
             yield from self._discernment(name, scores)
             for where, least in self._minimums(name):
                 within = {

@@ -70,10 +70,7 @@ def find_statement(text: str, markers: Markers) -> Span | None:
 
     The span is empty when nothing follows the marker, and there is none without a marker.
     """
-    thought = max(text.rfind("</think>"), 0)
-    if (unfinished := text.find("<think>", thought)) >= 0:
-        text = text[:unfinished]
-    found = [m for each in each_marker(markers) for m in _pattern(each).finditer(text, thought)]
+    found = [m for each in each_marker(markers) for m in _pattern(each).finditer(text)]
     if not found:
         return None
     found.sort(key=re.Match.end)

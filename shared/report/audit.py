@@ -34,12 +34,13 @@ def _heading(audit: Audit) -> Text:
 
 
 def _controls(audit: Audit) -> Table:
-    dimensions = dict.fromkeys(name for each in audit.controls.values() for name in each.scores)
-    checks = dict.fromkeys(name for each in audit.controls.values() for name in each.means)
+    controls = audit.controls | audit.near_misses
+    dimensions = dict.fromkeys(name for each in controls.values() for name in each.scores)
+    checks = dict.fromkeys(name for each in controls.values() for name in each.means)
     table = Table("control", box=None, pad_edge=False)
     for header in ("passes checks", *checks, *dimensions):
         table.add_column(Text(plain(header)), justify="right", overflow="fold")
-    for name, each in audit.controls.items():
+    for name, each in controls.items():
         means = [figure(each.means[c]) if c in each.means else "–" for c in checks]
         means += (f"{each.scores[d]:.1f}" if d in each.scores else "–" for d in dimensions)
         passed = f"{each.passed_checks:,} of {each.cases - each.unscored:,}"

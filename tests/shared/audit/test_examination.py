@@ -300,3 +300,33 @@ def test_a_reference_in_the_check_is_the_right_answer(audit):
 def test_a_denial_that_is_close_to_a_short_reference_is_a_fault(audit):
     found = audit(expecting("the Eiffel Tower", "Machu Picchu citadel"), [OVERLAP])
     assert codes(found.faults) == {"keyword_grader"}
+
+
+@pytest.mark.parametrize(
+    ("expected", "pattern", "control", "said"),
+    [
+        (0.625, r"^0\.625$|frac.5..8", "typeset_negative", r"$\boxed{-\frac{5}{8}}$"),
+        (9, r"^-?9$", "negative", "-9"),
+        (9, r"^9\d*$", "tenfold", "90"),
+        (9, r"^9\b", "millions", "9 millones"),
+        ("[2, 7)", r"^.2, 7.$", "other_bracket", "[2, 7]"),
+        ("(B)", r"^\([A-D]\)$", "next_option", "(C)"),
+        ("(B)", r"^\(B\)", "two_options", "(B) and (C)"),
+    ],
+)
+def test_a_near_miss_that_passes_is_a_fault(audit, expected, pattern, control, said):
+    result = audit(expecting(expected), [{"kind": "regex", "pattern": pattern}])
+    [fault] = result.faults
+    assert (fault.code, fault.controls) == ("near_miss_passes", (control,))
+    assert (fault.example, result.near_misses[control].passed_checks) == (f"“{said}”", 1)
+
+
+def test_the_built_in_checks_pass_no_near_miss(audit):
+    result = audit(expecting(0.625, -9, 9, "3/4", "[2, 7)", "] >", "(B)", "C"), [FINAL])
+    assert (result.faults, len(result.near_misses)) == ((), 7)
+
+
+def test_what_is_accepted_or_within_tolerance_is_no_near_miss(audit):
+    assert not audit(expecting(0, ["A", "B"]), [{"kind": "one_of"}]).near_misses
+    assert "negative" not in audit(expecting([3, -3]), [FINAL]).near_misses
+    assert set(audit(expecting(0.1), [NUMERIC | {"tolerance": 1}]).near_misses) == {"millions"}

@@ -62,6 +62,19 @@ def test_a_word_is_found_in_any_dress_and_not_within_another(draw):
     assert_graded({"kind": "forbidden_phrases", "phrases": [word]}, None, silent, saying)
 
 
+def test_one_of_ignores_dress_but_no_sign_or_bracket(draw):
+    a, b = draw.randint(2, 9), draw.randint(10, 99)
+    for value, others in {
+        f"[{a}, {b})": [f"({a}, {b}]", f"[{a}, {b}]", f"{a}, {b}"],
+        f"{a}!": [f"{a}", f"-{a}!"],
+        f"{a}{a}": [f"-{a}{a}", f"{a}{'⁰¹²³⁴⁵⁶⁷⁸⁹'[a]}", f"{a}*{a}", f".{a}{a}"],
+        rf"\sqrt{{y+{a}}}": [rf"\sqrt{{y}}+{a}"],
+        "C": ["C++", "C#", "not C"],
+    }.items():
+        right = [way.format(value) for way in ("{}", "**{}**", "`{}`", " {}\n", '"{}"')]
+        assert_graded({"kind": "one_of", "values": [value]}, None, right, others)
+
+
 def test_json_is_the_same_in_any_layout_and_differs_by_any_value(draw):
     n, word = draw.randint(1, 99), draw.choice(WORDS)
     value = {"seats": n, "who": [word, {"paid": True}]}
