@@ -26,13 +26,14 @@ _MILLIONS = ("million", "millones", "milhões")
 def near_misses(truth: Truth, turn: int = 0) -> dict[Control, str]:
     """The right reply with each near miss in place of its value. `turn` varies the language."""
     keys = _keys(truth)
-    if not (keys and truth.right and truth.right.output.endswith(keys[0])) or truth.must_refuse:
+    if not (keys and keys[0] and truth.right) or truth.must_refuse:
         return {}
-    key = keys[0]
-    lead = truth.right.output.removesuffix(key)
+    lead, key, tail = truth.right.output.rpartition(keys[0])
+    if not key or tail not in ("", "}"):  # The value comes last, bare or in a box.
+        return {}
     value = _value(key)
     misses = _of_text(key.strip(), truth) if value is None else _of_number(key, value, truth, turn)
-    return {name: lead + miss for name, miss in misses}
+    return {name: lead + miss + tail for name, miss in misses}
 
 
 def _keys(truth: Truth) -> list[str]:

@@ -17,7 +17,8 @@ _SCALE = (
 )
 # C++, F#, A-, can't, Node.js, user_id, x^2 and what is struck out.
 _WORD_GOES_ON = re.compile(
-    rf"\+\+|[+#♯♭]{_END}|(?:(?<={_START}[A-Z])|(?<={_START}AB))[-−](?![->]){_END}"
+    rf"[*`]*+\+\+|[+#♯♭]{_END}|(?<={_START}[A-Z])['’][A-Z][a-z]"
+    rf"|(?:(?<={_START}[A-Z])|(?<={_START}AB))[-−](?![->]){_END}"
     rf"|(?<=[nN])['’][tT]{_END}|(?<=\w)(?:\.[a-z\d]|_[A-Za-z\d]|\^(?!\[))|~~"
 )
 _WORD_BEGAN = re.compile(rf"(?:{_START}(?i:non|un|anti)[-‐‑]|[A-Za-z\d]_)\Z")
@@ -27,8 +28,8 @@ _NUMBER_GOES_ON = re.compile(
     rf"|[*_]*+[ -]{_SCALE}{_END}"
 )
 _NUMBER_BEGAN = re.compile(
-    rf"(?:\d[:_]|\d\*\*|\^[{{(]?-?|[√∛±] ?\(?|{_START}(?:sqrt|ln|log|sin|cos|tan|exp) ?[{{(]?"
-    r"|[A-Z]-|frac\{-?|\}\{)\Z"
+    rf"(?:\d:|[A-Za-z\d]_\{{?|\d\*\*|\^[{{(]?-?|[√∛±] ?\(?|{_START}"
+    r"(?:sqrt|ln|log|sin|cos|tan|exp) ?[{(]?|[A-Z]-|frac\{-?|\}\{)\Z"
 )
 # "Al menos 9" is at least nine, and the minus of "10 minus 9" is no sign.
 _MINUS = re.compile(
@@ -54,6 +55,8 @@ def is_whole_phrase(text: str, span: Span) -> bool:
     if _WORD_GOES_ON.match(text, end):
         return False
     if text.endswith(("-", "‐", "‑", "_"), 0, start) and _before(_WORD_BEGAN, text, start):
+        return False
+    if text[start - 1 : start] == "°" or (text[start] == "." and text[start - 1 : start].isalnum()):
         return False
     if text[end - 1] in "+#" and text.startswith(text[end - 1], end):
         return False

@@ -321,8 +321,11 @@ def test_a_near_miss_that_passes_is_a_fault(audit, expected, pattern, control, s
     assert (fault.example, result.near_misses[control].passed_checks) == (f"“{said}”", 1)
 
 
-def test_the_built_in_checks_pass_no_near_miss(audit):
-    result = audit(expecting(0.625, -9, 9, "3/4", "[2, 7)", "] >", "(B)", "C"), [FINAL])
+@pytest.mark.parametrize("marker", ["FINAL ANSWER:", "\\boxed"])
+def test_the_built_in_checks_pass_no_near_miss(audit, marker):
+    result = audit(
+        expecting(0.625, -9, 9, "3/4", "[2, 7)", "] >", "(B)", "C"), [FINAL | {"marker": marker}]
+    )
     assert (result.faults, len(result.near_misses)) == ((), 7)
 
 
