@@ -41,7 +41,7 @@ def in_context(text: str, span: Span) -> str:
 
 
 def _inside_word(text: str, at: int) -> bool:
-    return at > 0 and all(_WORD_PART.match(text, index) for index in (at - 1, at))
+    return bool(at > 0 and _WORD_PART.match(text, at - 1) and _WORD_PART.match(text, at))
 
 
 def _places(phrase: str, text: str, ignore_case: bool) -> Iterable[Span]:
@@ -67,6 +67,8 @@ def _folded(text: str) -> str | None:
 
 
 def _pieces(word: str, ignore_case: bool) -> list[Spellings]:
+    if word.isascii() and word.isalnum():
+        return [(word.lower() if ignore_case else word,)]
     pieces = [_spellings(part) for part in _PIECE.findall(word)]
     return [tuple(map(str.casefold, piece)) for piece in pieces] if ignore_case else pieces
 
