@@ -50,6 +50,9 @@ def install():
 
 def time_peers(url, folder):
     programs, env = install(), clean_environment(**NO_TELEMETRY)
+    # promptfoo reports that its telemetry is off. As the proxy, the stub refuses that request.
+    proxies = {"http_proxy": url, "https_proxy": url, "no_proxy": "127.0.0.1"}
+    env |= proxies | {name.upper(): value for name, value in proxies.items()}
     command = [programs["pydantic-evals"], HERE / "loops/with_pydantic_evals.py", url, 20_000]
     yield "pydantic-evals 2.82", time_process(command, 20_000, folder, env)
 
