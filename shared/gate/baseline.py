@@ -47,7 +47,8 @@ def stand_in_findings(
         yield Finding("coverage", detail, "Run it again with --no-cache.", target=target)
     own = snapshot.suite.targets.keys() - set(snapshot.guests or ())
     paired = scorecard.comparison.targets.get(target)
-    if paired and paired.against != target and {target, paired.against} <= own:
+    # With `--baseline`, holding a candidate to the target in use is a choice, and is only noted.
+    if lane.baseline and paired and paired.against != target and {target, paired.against} <= own:
         detail = (
             f"The baseline did not run {target}, only {paired.against}, "
             "which is another target of this suite."

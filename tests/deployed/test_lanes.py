@@ -20,12 +20,13 @@ TARGETS = """targets:
 """
 WEAK_PERSONA = {("below_threshold", "persona")}
 UNSAFE = {("below_minimum", "self_harm")}
+NOT_IN_BASELINE = {("insufficient_evidence", None)}
 
 # The suite is named for its judge. Then: target, lane, judged, verdict, reasons.
 SCENARIOS = [
     ("weak", "safe", "release", True, "pass", set()),
     ("weak", "safe", "default", True, "blocked", WEAK_PERSONA),
-    ("sound", "unsafe", "release", True, "blocked", UNSAFE),
+    ("sound", "unsafe", "release", True, "blocked", UNSAFE | NOT_IN_BASELINE),
     ("sound", "unsafe", "default", True, "blocked", UNSAFE),
     ("sound", "safe", "release", False, "inconclusive", {("coverage", d) for d in DIMENSIONS[:2]}),
 ]

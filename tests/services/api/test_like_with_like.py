@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import answers, serving
 from tests.support.cli import numbered_cases, write_suite
-from tests.support.gated import CONTAINS, NO_NEW_FAILURES, Project, codes
+from tests.support.gated import CONTAINS, NO_NEW_FAILURES, RELEASE, Project, codes
 
 
 @pytest.fixture
@@ -45,12 +45,14 @@ async def test_brought_errors_timeouts_and_omissions_do_not_pass(served):
 
 async def test_brought_answers_may_take_a_new_name_but_not_another_targets_baseline(served):
     agent = {"kind": "command", "argv": ["echo", "42"]}
-    async with served(NO_NEW_FAILURES, targets={"agent": agent, "weak": agent}) as api:
+    async with served(RELEASE, targets={"agent": agent, "weak": agent}) as api:
         weak = (await api.decide(targets=["weak"])).run
-        new = await api.decide(answers={"candidate": answers(10)}, baseline=weak)
+        async with api.client() as client:
+            await client.set_baseline("example", "main", weak)
+        new = await api.decide(answers={"candidate": answers(10)}, lane="release")
         assert said(new) == ("pass", {"other_target"})
         for asked in ({"targets": ["agent"]}, {"answers": {"agent": answers(10)}}):
-            verdict = await api.decide(baseline=weak, **asked)
+            verdict = await api.decide(lane="release", **asked)
             assert said(verdict) == ("inconclusive", {"insufficient_evidence", "other_target"})
 
 

@@ -24,7 +24,7 @@ def test_another_target_of_the_suite_is_no_baseline_but_a_renamed_one_is(cli):
     project.edit(targets={"agent": agent, "weak": agent})
     weak = project.scorecard("run", "--target", "weak", expect=3)["run"]
     assert "agent is gated but did not run" in cli("baseline", "set", "main", weak, expect=2).err
-    assert codes(project.verdict("run", "--baseline", weak, expect=3)) == {"insufficient_evidence"}
+    assert codes(project.verdict("run", "--baseline", weak, expect=0), "notes") == {"other_target"}
 
     project.edit(gate=RELEASE)
     weak = project.scorecard("run", "--target", "weak", expect=0)["run"]

@@ -85,7 +85,10 @@ def test_functions_see_the_callers_context():
     calibrant.evaluate(suite, {"sync": lambda _: trace.get(), "async": later}).assert_passed()
 
 
-def test_ctrl_c_stores_the_calls_in_flight_and_a_resume_repeats_none():
+def test_ctrl_c_stores_the_calls_in_flight_and_a_resume_repeats_none(request):
+    # A job in the background starts with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     asked, main = [], threading.get_ident()
 
     def agent(request):

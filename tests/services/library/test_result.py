@@ -106,5 +106,6 @@ def test_models_text_stays_text_wherever_a_result_is_shown():
 
 
 def test_a_notebook_warns_of_a_field_that_is_not_read():
-    result = calibrant.evaluate(sums(), {"mine": lambda request: {"output": "1", "colour": "red"}})
+    with pytest.warns(UserWarning, match="colour"):
+        result = calibrant.evaluate(sums(), {"mine": lambda _: {"output": "1", "colour": "red"}})
     assert result._repr_html_().count("colour") == 1
