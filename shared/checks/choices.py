@@ -38,7 +38,7 @@ _NO_CHOICE = re.compile(
       \b[A-Z]\.\ (?!(?:{_VERBS})\b)[a-z]{{3,}}                                 # E. coli
     | (?:\A\W*|[.:]\ )A\ (?!(?:{_VERBS})\b)\w\w+ | \bI\ (?!(?:is|or|and)\b)[a-z]+
     | \b(?i:vitamin|hepatitis|influenza|type|group|class|factor|protein|point|war)\ [A-Z]\b
-    | \b[A-Z]\ (?:cells?|major|minor)\b | \d\ ?[ACFJ]\b
+    | \b[A-Z]\ (?:cells?|major|minor)\b | \d\ ?[ACFJ]\b | \bI(?:,|\ and)\ I[IV]
     | \bnot\ \(?[A-Z]\b | \b[A-Z]\)?\ is\ (?:wrong|incorrect|false)\b
     """,
     re.VERBOSE,

@@ -132,6 +132,8 @@ def _same_text(stated: str, wanted: str, case: Case) -> bool:
     if letter := expected_choice(wanted):
         return stated_choice(stated, case.input) == letter
     answer, explanation = split_explanation(undressed(stated), len(plain))
+    if explanation and not any(map(str.isalpha, explanation)):  # The (2+3) of "x (2+3)".
+        return False
     return comparable(answer) == plain and not (HEDGE.search(explanation) or alters(explanation))
 
 

@@ -45,10 +45,10 @@ _UNITS = _MEASURE.keys() | _set("""
     mph kph kmh rpm bpm psi hz khz mhz ghz kw kwh mw kj kcal cal mol pa kpa atm ohm nm µm μm dm
     ha cc tsp tbsp px pt cp db ppm gbp jpy cny inr brl chf cad aud yen yuan won am pm o'clock
     celsius fahrenheit kelvin people children men women teeth mice geese sheep fish deer cattle
-    dice staff aircraft unit item point jahre tage stunden minuten anni giorni ore
+    th st nd rd dice staff aircraft unit item point jahre tage stunden minuten anni giorni ore
     руб рублей долларов км м кг лет дней часов минут
 """)
-_SYMBOLS = _set("A C F J K N V W")
+_SYMBOLS = _set("A C F J K N V W Ω")
 _COUNTERS = re.compile(
     "(?:[美日]?元|[个個只人名天日年岁歳本件次回种张块米円度秒개명원]|小时|分钟|公里|千米|厘米|千克|公斤"
     "|ドル|時間|です|입니다|บาท)+"
@@ -61,6 +61,7 @@ _CHANGING = re.compile(
     r"""
       (?:m|b|tr|quadr|quint)il+(?:i?[oóõ]n|i?ard|jo|jard|yo|yar|h[aãoõ]|iar|iõ).* | mil | mill[ei]
     | milhar(?:es)? | millar(?:es)? | milliers? | mila | mio | mrd | mln | mld | mn | bn
+    | (?-i:MM) | thous | quarters
     | (?:hundred|thousand|dozen|lakh|lac|crore|docena|douzaine|dúzia|centena|centaine|decena
         |dezena|dizaine|ciento|myriad|hundredth|thousandth)s?
     | gross | grand | tausend | hundert | duizend | tusen | tys | tysi.* | bin | ribu | juta | triệu
@@ -80,8 +81,9 @@ _CHANGING = re.compile(
 )
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:['’-]\p{L}++)*+")
 _OPENING = regex.compile(r"(?r)(?:[\s\"'“‘«(\[~≈]|\p{Sc})*\Z")
-_PUNCTUATION = regex.compile(r"(?:[\s\"'“”‘’«»()\[\],;:。、°]|\p{Sc}|\.(?!\.))*+")
+_PUNCTUATION = regex.compile(r"(?:[\s\"'“”‘’«»()\[\],;:。、°✅✓✔]|\p{Sc}|\.(?!\.))*+")
 _IN_A_UNIT = regex.compile(r"(?<=[\p{L}\p{Sc}]) ?[/·] ?(?=\p{L})|^[/-](?=\p{L}{2})|(?<=\p{L}{2})!")
+_SCALE_OF_MONEY = regex.compile(r" ?[Km] ?\p{Sc}(?<!\$)")
 _THE_ANSWER = re.compile(r"\bis (?:the|my) (?:\w+ )?answer\b|\bis (?:correct|right)\b")
 _MEASURED = re.compile(r"[\d}] ?([A-Za-z]+)")
 
@@ -112,6 +114,8 @@ def leads_in(text: str) -> bool:
 
 def trails(text: str, *, singular: bool = False) -> bool:
     """Whether it may follow a number: punctuation, or a unit and then plain words."""
+    if _SCALE_OF_MONEY.match(text):
+        return False
     text = _IN_A_UNIT.sub(" ", _COUNTERS.sub(" ", _THE_ANSWER.sub("", text)))
     if not _PUNCTUATION.fullmatch(_WORD.sub(" ", text)):
         return False

@@ -40,7 +40,7 @@ _NUMBER = re.compile(
         \ ?(?P<percent>%|(?i:per\ ?cent)\b)
       | (?P<scale>
             k|M|B|bn|\ (?i:thousand|million|billion|trillion)
-          | (?(money)[Kmb](?![^\s$]{{0,9}}\$)|(?!))                # $5m, but not 5m or LaTeX's $5m$
+          | (?(money)\ ?[Kmb](?![^\s$]{{0,9}}\$)|(?!))             # $5m, but not 5m or LaTeX's $5m$
         )\b
     )?
     """,

@@ -21,7 +21,7 @@ _LONGEST = 10_000
 _VAGUE = re.compile(rf"\b(?:more|less|fewer|higher|lower|not|{'|'.join(_WORDS)})\b", re.IGNORECASE)
 _LISTED = re.compile(r"[,;]\s|\band\b")
 _RESTATED = re.compile(r" \(|[^\W\d]")
-_FIRST_WORD = re.compile(r"\W*(?:in |en )?([^\W\d]+)")
+_TWO_LETTERS = re.compile(r"\W*[a-z]{2}\W*")
 _FULL_WIDTH = re.compile("[！-～]")
 _UNIT_POWER = re.compile(r"(?:(?<=[a-z]{2})|(?<=[ /\d][ms]))(?:\^[23]\b|[²³])")
 _SPELLED_SIGN = re.compile(
@@ -54,7 +54,7 @@ def stated_number(statement: str) -> Number:
     if DENIAL.search(answer):
         raise NoSingleAnswer("does not commit to a number")
     number = _only_number(_result_of(answer))
-    if alters(explanation):
+    if alters(explanation, number.value):
         raise NoSingleAnswer(f"goes on with {quote(explanation, 40)}")
     for offered in (alternatives(answer[first.span[1] :]), alternatives(explanation)):
         others = list(find_numbers(offered))
@@ -90,12 +90,13 @@ def _only_number(text: str) -> Number:
     return number
 
 
-def alters(explanation: str) -> bool:
+def alters(explanation: str, number: Fraction | None = None) -> bool:
     """Whether it is really more of the value, as in "9 (in millions)" and "6 - sqrt(2)"."""
-    word = _FIRST_WORD.match(explanation)
-    if word is None or not changes_value(word[1]):
-        return False
-    return len(re.findall(r"[^\W\d]{2,}", explanation)) <= 2
+    words = re.findall(r"[^\W\d]{2,}", explanation.lower())
+    if len(words) == 1 and words[0] in _WORDS:  # "6 (six)" only spells it out.
+        return _WORDS.index(words[0]) != number
+    algebra = _TWO_LETTERS.fullmatch(explanation) and not trails(words[0])
+    return bool(algebra) or (len(words) <= 2 and any(map(changes_value, words)))
 
 
 def _spelled_number(text: str) -> Number:

@@ -171,6 +171,8 @@ def _alters_box(rest: str) -> bool:
     if word := after["word"]:
         joined = rest.startswith(word) or word == "and"
         return joined or bool(HEDGE.match(word)) or changes_value(word)
+    if rest.startswith(("$!", "\\)!")):  # Outside the formula, it is no factorial.
+        return False
     return (after["other"] or ".") not in ".。;:)}<" and not rest.lstrip("$ ").startswith("\\end")
 
 

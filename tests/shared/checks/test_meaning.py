@@ -32,7 +32,8 @@ OTHER_NUMBERS = {
     "6": r"""6i  6 pi  ln 6  6⁴  6²  6!  6e  6 e  log 6  sin(6)  √6  ∛6  6π  6 squared  6 cubed
         twice 6  half of 6  the square root of 6  |6|  ⌊6⌋  (6]  6_8  6 factorial  6 theta  6…
         6 - sqrt(2)  6 (squared)  6 and a half  6 eggs and a half  6 * 6  6 6  e^6  6 mod x
-        6 is wrong  6 at most  less than about 6  6. No, it is 7.  6 times x  6‰  6?  6+""",
+        6 is wrong  6 at most  less than about 6  6. No, it is 7.  6 times x  6‰  6?  6+
+        6 (times ten)  6 - ab  6 (seven)  6 K€  $6 m  $6 MM  6 quarters""",
     "9": """‑9  －9  ‐9  —9  ﹣9  menos 9  moins 9  минус 9  负9  マイナス9  9 millones  9万  9億
         9 mil  9 Millionen  9 milhões  9 lakh  9 crores  9 hundred  9 dozen  9 тысяч  9 juta
         9 Mio.  9 thirds  9 (in millions)  9 below zero  9 M  9천  9 万元  9 miliardi""",
@@ -42,7 +43,8 @@ SAME_NUMBERS = {
     "-0.625": r"$\boxed{-\frac{5}{8}}$  ‑5/8  －0.625",
     "0.375": r"\frac38  \tfrac 3 8  \frac{3}8",
     "6": r"""6 km  6 eggs  6 red apples  6 people  6 km/h  6 m/s^2  6 °C  6个  ６  6 huevos  R$ 6
-        6 square feet  6 times  a total of 6  *6*  6 is the answer  6\text{ cm}^2  Total: 6""",
+        6 square feet  6 times  a total of 6  *6*  6 is the answer  6\text{ cm}^2  Total: 6
+        6 (six)  6th  6~\text{km}""",
     "1": "1 egg",
     "5 km": "5  5 kilometres",
 }
@@ -55,11 +57,12 @@ OTHER_TEXTS = {
     "x^{12}": "x^{1}2  x12",
     "x2": "x²",
     "8!": "8",
+    "[5]": "5  (5)",
     "n": "n!",
     "3,5": "3.5  35",
     "(5,2)": "[5,2]  5,2  (2, 5)",
     "A*": "A",
-    "a*b": "ab",
+    "a*b": "ab  a*b (2+3)",
     "f'": "f",
     "_id": "id",
     "Paris": "Paris. No, it is Lyon.",
@@ -79,7 +82,7 @@ OTHER_CHOICES = {
 }
 SAME_CHOICES = {
     "C": """C. E. coli  (C)  c  C) Vitamin D  **C.** A red car  Option C  C: T cells  [C]
-        C, because A is wrong  C (Paris)  C - Paris  C, not B  C) 3 or 4  Ｃ""",
+        C, because A is wrong  C (Paris)  C - Paris  C, not B  C) 3 or 4  C. I and II  Ｃ""",
     "(B)": r"B  \boxed{\text{(B)}}  B.",
 }
 
