@@ -19,6 +19,8 @@ class Problems:
         self._shown: list[Problem] = []
         self._kinds: Counter[tuple[str | None, ...]] = Counter()
         self._count = 0
+        self.warnings: list[Problem] = []
+        """What can be read, but perhaps not as it was meant."""
 
     def __len__(self) -> int:
         return self._count
@@ -32,6 +34,10 @@ class Problems:
             self._shown.append(problem)
         if self._count >= _GIVE_UP_AT:
             self.raise_any()
+
+    def warn(self, problem: Problem) -> None:
+        if len(self.warnings) < _SHOWN_OF_A_KIND and problem not in self.warnings:
+            self.warnings.append(problem)
 
     def extend(self, problems: Iterable[Problem]) -> None:
         for problem in problems:

@@ -15,7 +15,9 @@ _DELIMITERS = "\t,;|"
 _QUOTED = re.compile(r'"[^"]*"')
 LINES_ABOVE_HEADER = 50
 _QUOTE_IT = 'Put such a cell in double quotes, and write a quote inside it as "".'
-_OR_UNQUOTED = " If the file quotes no cells, set `quoted: false` beside `path`."
+_UNQUOTED = (
+    "If the file quotes no cells, set `quoted: false` beside `path`, or give `init` --no-quoted."
+)
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -36,7 +38,7 @@ def read_table(
     # A header with spaces after its delimiters was typed by hand, and so were the rows.
     padded = start < len(top) and f"{delimiter} " in _QUOTED.sub("", top[start])
     rest = itertools.chain(top[start:], lines)
-    rows = _rows(path, rest, skipped + start, delimiter, padded, layout)
+    rows = _rows(path, rest, skipped + start, delimiter, padded, layout, problems)
     remedy = f"Name its column, or put a cell that holds {excerpt(delimiter)} in quotes."
     return named_rows(path, rows, layout, problems, remedy)
 
@@ -115,7 +117,13 @@ def _find_header(top: list[str]) -> tuple[int, str]:
 
 
 def _rows(
-    path: Path, lines: Iterator[str], skipped: int, delimiter: str, padded: bool, layout: Layout
+    path: Path,
+    lines: Iterator[str],
+    skipped: int,
+    delimiter: str,
+    padded: bool,
+    layout: Layout,
+    problems: Problems,
 ) -> Rows:
     csv.field_size_limit(MAX_RECORD)
     reader = csv.reader(
@@ -125,16 +133,31 @@ def _rows(
         strict=True,
         quoting=csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE,
     )
-    line = skipped + 1
+    line, width = skipped + 1, len(layout.columns)
     try:
         for cells in reader:
+            last = skipped + reader.line_num
+            if last > line and _holds_rows(cells, delimiter, padded, width or len(cells)):
+                message = f"a quote makes one row of lines {line} to {last}, which look like rows"
+                problems.warn(Problem(message, str(path), line, remedy=_UNQUOTED))
             if any(map(str.strip, cells)):
+                width = width or len(cells)
                 yield line, [cell.strip() for cell in cells] if padded else cells
-            line = skipped + reader.line_num + 1
+            line = last + 1
     except csv.Error as error:
-        message = f"a cell starts with a quote that does not end it ({error})"
-        remedy = _QUOTE_IT + (_OR_UNQUOTED if layout.wanted else "")
+        cause = str(error).replace("\t", "\\t")
+        message = f"a cell starts with a quote that does not end it ({cause})"
+        remedy = f"{_QUOTE_IT} {_UNQUOTED}"
         raise BadInput(Problem(message, str(path), line, remedy=remedy)) from None
+
+
+def _holds_rows(cells: list[str], delimiter: str, padded: bool, width: int) -> bool:
+    """Whether most lines of a row would be whole rows, were its quotes ordinary characters."""
+    text = delimiter.join(cell if "\n" in cell or "\r" in cell else "_" for cell in cells)
+    if delimiter != "\t" and not padded:
+        text = text.replace(f"{delimiter} ", " ")  # The punctuation of prose.
+    whole = [line.count(delimiter) == width - 1 for line in text.splitlines() if line.strip()]
+    return width > 1 and sum(whole) > max(1, len(whole) / 2)
 
 
 def _header(names: list[str], path: Path, line: int) -> list[str]:

@@ -53,6 +53,8 @@ class CaseValidator:
         self.fields: set[str] = set()
         """Of the inputs that are sent as JSON, for want of a prompt."""
         self.first: Case | None = None
+        self.answered_chat: str | None = None
+        """The first case whose chat ends with a message of the assistant."""
 
     def problems(self, case: Case) -> Iterator[Problem]:
         for problem in self._problems(case):
@@ -77,11 +79,13 @@ class CaseValidator:
         for label, prompter in self._prompters.items():
             if prompter.has_template or prompter.chat_of(case) is not None:
                 try:
-                    prompter.messages(case)
+                    last = prompter.messages(case)[-1]
                 except BadInput as error:
                     where = "" if label is None else f"in the variant {excerpt(label)}, "
                     yield from (replace(p, message=where + p.message) for p in error.problems)
                     return
+                if last.role == "assistant":
+                    self.answered_chat = self.answered_chat or case.id
             elif self._sends_input and isinstance(case.input, dict):
                 self.fields.update(case.input)
 

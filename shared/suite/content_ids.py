@@ -39,8 +39,17 @@ class CasesByInput:
     def __init__(self, cases: Iterable[Case]) -> None:
         self._ids: defaultdict[str, list[str]] = defaultdict(list)
         self._answered: Counter[tuple[str, str]] = Counter()
+        self._disputed: set[str] = set()
+        truths: dict[str, str] = {}
         for case in cases:
-            self._ids[_question(case.input)].append(case.id)
+            self._ids[question := _question(case.input)].append(case.id)
+            truth = digest([case.expected, case.claims, case.checks])
+            if truths.setdefault(question, truth) != truth:
+                self._disputed.add(question)
+
+    def is_ambiguous(self, given: Any) -> bool:
+        """Whether cases that are graded differently share this input."""
+        return bool(self._disputed) and _question(given) in self._disputed
 
     def next_id(self, given: Any, repeat: object) -> str | None:
         if not (ids := self._ids.get(question := _question(given))):

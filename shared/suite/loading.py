@@ -188,7 +188,7 @@ class _Loader:
 
         found = chain(unread, likeness_doubts(spec, cases), doubts(spec, validator))
         doubted = (*islice(found, _DOUBTS_SHOWN), *unpriced(spec))
-        warnings = [place(*misfit) for misfit in doubted]
+        warnings = [*self._problems.warnings, *(place(*misfit) for misfit in doubted)]
         for path, recording in recordings.values():
             warnings += recording_warnings(path, recording, cases, self._ids, spec.repeats)
         approval = read_approval(self._path.parent, spec, cases, warnings)
@@ -244,7 +244,9 @@ class _Loader:
                     path = self._file(("targets", name, "path"), target.path)
                     file = _beside_its_cases(target.file(), data_file(spec.cases))
                     self._check_fields(("targets", name), target.file(), recording_mapping)
-                    recordings[name] = path, read_recording(path, name, self._problems, file, cases)
+                    in_order = Path(file.path) == Path(data_file(spec.cases).path)
+                    answers = read_recording(path, name, self._problems, file, cases, in_order)
+                    recordings[name] = path, answers
         return recordings
 
     def _check_fields(

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import UNSET, UnsetType
@@ -112,17 +112,21 @@ def read_recording(
     problems: Problems,
     file: DataFile | None = None,
     cases: Iterable[Case] = (),
+    in_order: bool = False,
 ) -> Spool[Recorded]:
     """The answers in a file. Of one that holds several targets' rows, those of `target`.
 
     A mapped answer that names no case is given to the one of `cases` that has its input.
+    `in_order` says that the answers are known to stand in the order of their cases.
     """
     file = file or DataFile(path=path.name)
     lines, seen, suspects = array("Q"), IdSet(), set[tuple[str, int | None]]()
     spelled = is_yaml(path)
+    ambiguous: list[tuple[int, Any]] = []
 
     def answers() -> Iterator[Recorded]:
-        for line, record in _with_cases(_records_of(path, file, target, problems), file, cases):
+        records = _records_of(path, file, target, problems)
+        for line, record in _with_cases(records, file, cases, ambiguous):
             misfits: list[Misfit] = []
             if (recorded := _recorded(record, misfits, spelled)) is None:
                 problems.extend(misfit.at(path, line) for misfit in misfits)
@@ -133,6 +137,14 @@ def read_recording(
             yield recorded
 
     recording = Spool(Recorded, answers())
+    if ambiguous and not in_order:
+        line, question = ambiguous[0]
+        message = (
+            f"answers whose input fits several cases that expect different things: "
+            f"{len(ambiguous):,}, such as that to {excerpt(question)}"
+        )
+        remedy = "They go to those cases in turn, which may be wrong. Map `id` and `case`."
+        problems.warn(Problem(message, str(path), line, remedy=remedy))
     keys = ((recorded.case, recorded.repeat) for recorded in recording)
     for (case, _), first, line in duplicates(keys, lines, suspects):
         message = f"case {excerpt(case)} is already answered on line {first}"
@@ -211,7 +223,10 @@ def _mapped(path: Path, file: DataFile, problems: Problems) -> Iterator[tuple[in
 
 
 def _with_cases(
-    records: Iterable[tuple[int, Record]], file: DataFile, cases: Iterable[Case]
+    records: Iterable[tuple[int, Record]],
+    file: DataFile,
+    cases: Iterable[Case],
+    ambiguous: list[tuple[int, Any]],
 ) -> Iterator[tuple[int, Record]]:
     known, mapped = None, file.fields or {}
     by_input = "input" in mapped and "case" not in mapped
@@ -219,6 +234,8 @@ def _with_cases(
         if mapped and "input" in record and (by_input or "case" not in record):
             known = known or CasesByInput(cases)
             found = known.next_id(record["input"], record.get("repeat"))
+            if known.is_ambiguous(record["input"]):
+                ambiguous.append((line, record["input"]))
             record["case"] = found or f"line {line}: {record['input']}"[:200]
         yield line, record
 

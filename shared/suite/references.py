@@ -121,6 +121,13 @@ def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
     yield from _spelled_two_ways("tag", validator.tags)
     yield from _spelled_two_ways("locale", locales)
     yield from _sent_unawares(sorted(validator.fields)[:100])
+    if case := validator.answered_chat:
+        message = f"the chat of case {excerpt(case)} ends with the assistant's message"
+        remedy = (
+            "Targets see it. If it is the answer, set in `fields`: "
+            'input: "{{ messages[:-1] }}" and expected: messages.-1.content'
+        )
+        yield Misfit(("cases",), message, remedy)
     file = data_file(spec.cases)
     if is_table(Path(file.path)) and file.fields is None and validator.first:
         yield from _taken_for_metadata(validator.first, validator.columns)

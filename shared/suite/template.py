@@ -1,5 +1,6 @@
 """Prompts and mapped fields as sandboxed Jinja templates. Only a suite with one imports Jinja."""
 
+import string
 from collections.abc import Callable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
@@ -19,6 +20,13 @@ class _Environment(ImmutableSandboxedEnvironment):
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
         return super().getattr(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        """Data sets write -1 for a withheld answer, of which `'ABCD'[-1]` would make a `D`."""
+        letters = isinstance(obj, str) and obj[:2] == "AB" and obj in string.ascii_uppercase
+        if letters and isinstance(argument, int) and not 0 <= argument < len(obj):
+            raise ValueError(f"there is no option {argument}: they count from 0 to {len(obj) - 1}")
+        return super().getitem(obj, argument)
 
 
 class Template:

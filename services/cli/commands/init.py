@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from calibrant.services.cli.printing import note
 from calibrant.shared.errors import BadInput
 
 
@@ -31,11 +32,17 @@ def init(
     columns: Annotated[
         str | None, typer.Option(metavar="A,B", help="Names for a table with no header.")
     ] = None,
+    quoted: Annotated[
+        bool | None,
+        typer.Option("--quoted/--no-quoted", help='Whether " quotes cells of a CSV or TSV file.'),
+    ] = None,
 ) -> None:
     """Copy a bundled suite to start from, or write one around a file of cases."""
     if source is None:
-        if field or records or sheet or header or columns:
-            raise BadInput("--field, --records, --sheet, --header and --columns need --from.")
+        if field or records or sheet or header or columns or quoted is not None:
+            raise BadInput(
+                "--field, --records, --sheet, --header, --quoted and --columns need --from."
+            )
         _copy(folder, skill)
         return
     if skill:
@@ -52,12 +59,13 @@ def init(
         records=records,
         sheet=sheet,
         header=header,
+        quoted=quoted is not False,
         columns=tuple(name.strip() for name in columns.split(",")) if columns else (),
     )
-    written = suite_around(source, folder, given)
+    notes = suite_around(source, folder, given, surely_quoted=bool(quoted))
     print(f"Wrote {folder / 'suite.yaml'}. Its mapping and its check are guesses: read them.")
-    if written.columns and not columns:
-        print("The first row is taken for a case. If it is a header, start again with --header 1.")
+    for guess in notes:
+        print(guess)
     _show_first_case(folder)
 
 
@@ -87,9 +95,12 @@ def _show_first_case(folder: Path) -> None:
         print(f"  {message.role}: " + text.replace("\n", "\n    "))
     if case.expected is None:
         print("\nNo field was taken for `expected`, so the check only asks for some answer.")
+        print("Any text passes it. Name the right answer with --field expected=NAME.")
     else:
         print(f"\nExpected: {excerpt(text_of(case.expected))}")
     mapped = case_mapping(data_file(suite.spec.cases), []).names
     if unmapped := {name: value for name, value in case.metadata.items() if name not in mapped}:
         print(f"Not mapped, and so kept from targets: {listing(unmapped)}")
+    for warning in suite.warnings:
+        note(f"warning: {warning}")
     print(f"Add a target, then: calibrant run {shlex.quote(str(folder))}")

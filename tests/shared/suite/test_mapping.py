@@ -182,7 +182,7 @@ def test_the_mapping_in_the_error_for_no_input_can_be_pasted(tmp_path, name, con
         ({"input": "{{ question.__class__ }}"}, "unsafe"),
         ({"input": "{{ question.strip }}"}, "not data"),
         (QA | {"expected": "{{ 'AB'[question | int] }}"}, "`2 + 2?` does not suit `int`"),
-        (QA | {"expected": "{{ 'AB'[answer | int] }}"}, "has no element 4"),
+        (QA | {"expected": "{{ 'AB'[answer | int] }}"}, "there is no option 4"),
     ],
 )
 def test_a_mapping_that_does_not_fit_is_refused_at_its_place(tmp_path, fields, cause):
