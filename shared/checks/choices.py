@@ -6,7 +6,9 @@ import unicodedata
 from collections.abc import Iterator
 
 from calibrant.shared.checks.dress import comparable, undressed
+from calibrant.shared.checks.explanations import explains
 from calibrant.shared.checks.stated_number import NoSingleAnswer
+from calibrant.shared.checks.statements import split_explanation
 
 _CHOICE = re.compile(
     r"""
@@ -43,6 +45,10 @@ _NO_CHOICE = re.compile(
     """,
     re.VERBOSE,
 )
+_CORRECTED = re.compile(
+    r"(?:\A\W*|[.!] )(?:no|sorry|wait|hmm|oops), (?:it|I)\b|\bI meant?\b", re.IGNORECASE
+)
+_AFTER_LETTER = re.compile(r"\A[).:]*\s*(?:[-–—]\s|is (?:correct|right)\b)?")
 _OPTION_LINE = re.compile(r"^[ \t]*\(?([A-Z])[).:][ \t]+(.+)", re.MULTILINE)
 _USUAL_LETTERS = "ABCDEFGHIJ"
 
@@ -61,7 +67,7 @@ def stated_choice(statement: str, question: object) -> str:
     letter = (choice["round"] or choice["square"] or choice["bare"]).upper()
     rest = text[choice.end() :]
     options = {key: comparable(option) for key, option in _options(question)}
-    said = comparable(re.sub(r"\A[).:]*\s*(?:[-–—]\s)?", "", rest))
+    said = comparable(_AFTER_LETTER.sub("", rest))
     if said == options.get(letter):
         return letter
     if said in options.values() or (said and comparable(text) in options.values()):
@@ -74,7 +80,24 @@ def stated_choice(statement: str, question: object) -> str:
     others &= {*usual, *options}
     if others:
         raise NoSingleAnswer(f"also names the option {min(others)}")
+    if _CORRECTED.search(rest) or (letter in options and not _fits(rest, letter, options)):
+        raise NoSingleAnswer("goes on with something other than that option's text or a reason")
     return letter
+
+
+def _fits(rest: str, letter: str, options: dict[str, str]) -> bool:
+    """Whether it is the option's own text, an explanation that offers no other option, or both."""
+    rest = _AFTER_LETTER.sub("", rest)
+    text, explanation = split_explanation(rest, len(options[letter]))
+    if comparable(text) != options[letter]:
+        explanation = rest
+    offered = comparable(explanation)
+    rivals = (
+        each for key, each in options.items() if key != letter and re.search(r"[^\W\d]{3}", each)
+    )
+    return explains(explanation) and not any(
+        re.search(rf"(?<!\w)(?<!not ){re.escape(rival)}(?!\w| is not)", offered) for rival in rivals
+    )
 
 
 def _options(question: object) -> Iterator[tuple[str, str]]:

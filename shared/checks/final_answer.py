@@ -10,32 +10,35 @@ from calibrant.shared.checks.base import erred, failed, passed, quote
 from calibrant.shared.checks.choices import expected_choice, stated_choice
 from calibrant.shared.checks.dress import comparable, undressed
 from calibrant.shared.checks.expected import ExpectsValue
+from calibrant.shared.checks.explanations import explains
 from calibrant.shared.checks.maths.formulas import formula_of, reads_as_number, restates
 from calibrant.shared.checks.maths.process import Undecided, same_formula
-from calibrant.shared.checks.number_words import units_differ
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.sources import input_texts
 from calibrant.shared.checks.stated_number import (
     NoSingleAnswer,
     alters,
     check_length,
+    distance,
     expected_number,
     stated_number,
 )
 from calibrant.shared.checks.statements import (
-    HEDGE,
     Markers,
     check_marker,
     find_statement,
     named,
     split_explanation,
 )
+from calibrant.shared.checks.units import units_differ
 from calibrant.shared.checks.worked_solutions import not_one_value
 from calibrant.shared.rows import Answer, CheckResult
 
 Comparison = Literal["text", "number", "choice", "math", "chess_move"]
 
 _VERSION = re.compile(r"\d+\.\d+0")  # As text, 3.10 is not 3.1.
+
+_DUNDER = re.compile(r"\b__\w+__\b")  # In an expected value it is a name, not Markdown's bold.
 
 
 class FinalAnswer(ExpectsValue, frozen=True, kw_only=True, tag="final_answer"):
@@ -115,7 +118,7 @@ class FinalAnswer(ExpectsValue, frozen=True, kw_only=True, tag="final_answer"):
 
 
 def _same_number(stated: str, wanted: str) -> bool:
-    same = stated_number(stated).same_as(stated_number(wanted))
+    same = distance(stated_number(stated), stated_number(wanted)) == 0
     return same and _same_unit(stated, wanted)
 
 
@@ -127,6 +130,8 @@ def _same_unit(stated: str, wanted: str) -> bool:
 
 def _same_text(stated: str, wanted: str, case: Case) -> bool:
     plain = comparable(wanted)
+    if any(name.casefold() not in stated.casefold() for name in _DUNDER.findall(wanted)):
+        return False
     if comparable(stated) == plain:
         return True
     if letter := expected_choice(wanted):
@@ -134,7 +139,7 @@ def _same_text(stated: str, wanted: str, case: Case) -> bool:
     answer, explanation = split_explanation(undressed(stated), len(plain))
     if explanation and not any(map(str.isalpha, explanation)):  # The (2+3) of "x (2+3)".
         return False
-    return comparable(answer) == plain and not (HEDGE.search(explanation) or alters(explanation))
+    return comparable(answer) == plain and explains(explanation) and not alters(explanation)
 
 
 def _same_math(stated: str, wanted: str, case: Case) -> bool:

@@ -4,8 +4,6 @@ import re
 
 import regex
 
-from calibrant.shared.checks.dress import undressed
-
 UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """The scripts in which a word may touch the next: Thai, Lao, Japanese, Chinese and Korean."""
 
@@ -15,7 +13,7 @@ def _set(words: str) -> frozenset[str]:
 
 
 _LEADING = _set("""
-    is are was were be been am equal equals total totals totaling totalling answer result
+    is are was were been am equal equals total totals totaling totalling answer result
     about approx approximately around roughly exactly precisely just only still now also
     so thus hence therefore then it's that's in for at with him her them me us you
     has have had get gets got make makes made need needs needed take takes took cost costs
@@ -30,6 +28,7 @@ _LEADING = _set("""
 _SOFTENING = _set("about approximately around roughly exactly just only")
 _LEADING_PHRASE = re.compile(
     r"(?:\b(?:(?:equals?|comes?|amounts?|simplifies|evaluates) to|(?:total|sum|profit|cost) of)"
+    r"|\b(?:will|would|must|should|has to|out to) be"
     r"|\b[A-Z]{1,2}\$ ?|(?<![不非])[是为為]|等于|[约約共有は은는])\Z"
 )
 # Each entry is one unit, so that 5 km is not taken for 5 m.
@@ -40,8 +39,8 @@ _MEASURES = """
     s sec second, min minute, h hr hour, day, week, month, yr year, cent, dollar usd, euro eur,
     kb, mb, gb, tb, rad radian, deg degree
 """
-_MEASURE = {word: each.split()[0] for each in _MEASURES.split(",") for word in each.split()}
-_UNITS = _MEASURE.keys() | _set("""
+MEASURE = {word: each.split()[0] for each in _MEASURES.split(",") for word in each.split()}
+_UNITS = MEASURE.keys() | _set("""
     mph kph kmh rpm bpm psi hz khz mhz ghz kw kwh mw kj kcal cal mol pa kpa atm ohm nm µm μm dm
     ha cc tsp tbsp px pt cp db ppm gbp jpy cny inr brl chf cad aud yen yuan won am pm o'clock
     celsius fahrenheit kelvin people children men women teeth mice geese sheep fish deer cattle
@@ -53,7 +52,7 @@ _COUNTERS = re.compile(
     "(?:[美日]?元|[个個只人名天日年岁歳本件次回种张块米円度秒개명원]|小时|分钟|公里|千米|厘米|千克|公斤"
     "|ドル|時間|です|입니다|บาท)+"
 )
-_AFTER_A_UNIT = _set("""
+AFTER_A_UNIT = _set("""
     per a an each every in of on for to at left total altogether overall remaining apiece
     daily weekly monthly yearly exactly approximately only por par pro
 """)
@@ -83,9 +82,8 @@ _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:['’-]\p{L}++)*+")
 _OPENING = regex.compile(r"(?r)(?:[\s\"'“‘«(\[~≈]|\p{Sc})*\Z")
 _PUNCTUATION = regex.compile(r"(?:[\s\"'“”‘’«»()\[\],;:。、°✅✓✔]|\p{Sc}|\.(?!\.))*+")
 _IN_A_UNIT = regex.compile(r"(?<=[\p{L}\p{Sc}]) ?[/·] ?(?=\p{L})|^[/-](?=\p{L}{2})|(?<=\p{L}{2})!")
-_SCALE_OF_MONEY = regex.compile(r" ?[Km] ?\p{Sc}(?<!\$)")
+_SCALE_OF_MONEY = regex.compile(r" ?[Km] ?\p{Sc}(?<!\$)| miles de\b")
 _THE_ANSWER = re.compile(r"\bis (?:the|my) (?:\w+ )?answer\b|\bis (?:correct|right)\b")
-_MEASURED = re.compile(r"[\d}] ?([A-Za-z]+)")
 
 
 def changes_value(word: str) -> bool:
@@ -126,23 +124,11 @@ def trails(text: str, *, singular: bool = False) -> bool:
         return False
     if words == ["a"]:
         return False
-    ends = (at for at, word in enumerate(words) if word.lower() in _AFTER_A_UNIT and word != "A")
+    ends = (at for at, word in enumerate(words) if word.lower() in AFTER_A_UNIT and word != "A")
     named = words[: next(ends, len(words))]
     if not named or (singular and named[0].isascii() and len(named[0]) > 2):
         return True
     return any(map(_is_unit, named[:3])) and not re.search(f"[{UNSPACED}]", named[0])
-
-
-def units_differ(one: str, other: str) -> bool:
-    """Whether both name a common measure, and not the same one."""
-    theirs = _measures(other)
-    return bool(theirs and (ours := _measures(one)) and ours.isdisjoint(theirs))
-
-
-def _measures(text: str) -> set[str]:
-    words = (word.lower() for word in _MEASURED.findall(undressed(text)))
-    singular = (word if word in _MEASURE else word.removesuffix("s") for word in words)
-    return {_MEASURE[word] for word in singular if word in _MEASURE}
 
 
 def _is_unit(word: str) -> bool:

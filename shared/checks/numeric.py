@@ -7,9 +7,14 @@ from fractions import Fraction
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue
-from calibrant.shared.checks.number_words import units_differ
-from calibrant.shared.checks.stated_number import NoSingleAnswer, expected_number, stated_number
+from calibrant.shared.checks.stated_number import (
+    NoSingleAnswer,
+    distance,
+    expected_number,
+    stated_number,
+)
 from calibrant.shared.checks.statements import Markers, check_marker, find_statement, named
+from calibrant.shared.checks.units import units_differ
 from calibrant.shared.checks.worked_solutions import not_one_value
 from calibrant.shared.rows import Answer, CheckResult
 
@@ -50,6 +55,6 @@ class Numeric(ExpectsValue, frozen=True, kw_only=True, tag="numeric"):
         target = stated_number(wanted)
         relative = abs(target.value) * Fraction(self.relative_tolerance)
         allowed = max(Fraction(self.tolerance), relative)
-        if number.distance_to(target) <= allowed:
+        if distance(number, target) <= allowed:
             return passed(f"{quote(stated)} is within {float(allowed):g} of {wanted}", span)
         return failed(f"{quote(stated)} is not within {float(allowed):g} of {wanted}", span)

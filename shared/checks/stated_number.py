@@ -7,10 +7,11 @@ from itertools import pairwise
 
 from calibrant.shared.checks.base import quote
 from calibrant.shared.checks.dress import comparable, undressed
+from calibrant.shared.checks.explanations import explains
 from calibrant.shared.checks.number_words import changes_value, leads_in, trails
 from calibrant.shared.checks.numbers import Number, find_numbers, plain_number
 from calibrant.shared.checks.statements import (
-    DENIAL,
+    DOUBT,
     HEDGE,
     alternatives,
     split_explanation,
@@ -24,6 +25,11 @@ _RESTATED = re.compile(r" \(|[^\W\d]")
 _TWO_LETTERS = re.compile(r"\W*[a-z]{2}\W*")
 _FULL_WIDTH = re.compile("[！-～]")
 _UNIT_POWER = re.compile(r"(?:(?<=[a-z]{2})|(?<=[ /\d][ms]))(?:\^[23]\b|[²³])")
+_ARITHMETIC = re.compile(r"[-+×x*/÷^()\d\s.,$]+")
+_UNKNOWN = re.compile(
+    r"(?<![^\W\d])(?<!['’])(?!(?<=\d )[mgsh]\b|[aAI] \w\w|x ?\$?\d)[^\W\d](?![^\W\d])"
+)
+_NAME = re.compile(r"[^\W\d](?:_?\w)?(?:\([^()]*\))?\s*\Z")
 _SPELLED_SIGN = re.compile(
     r"(?:\b(?:minus|negative)|(?:^|(?<=[=≈] )|(?<=^\$))-) (?=\$?\d)", re.IGNORECASE
 )
@@ -51,7 +57,7 @@ def stated_number(statement: str) -> Number:
     if first.span == (0, len(text)):
         return first
     answer, explanation = split_explanation(text, first.span[1])
-    if DENIAL.search(answer):
+    if DOUBT.search(answer):
         raise NoSingleAnswer("does not commit to a number")
     number = _only_number(_result_of(answer))
     if alters(explanation, number.value):
@@ -60,14 +66,57 @@ def stated_number(statement: str) -> Number:
         others = list(find_numbers(offered))
         if not all(map(number.same_as, others)) or (not others and _VAGUE.search(offered)):
             raise NoSingleAnswer("hedges between numbers")
+    result = (
+        next(find_numbers(explanation.rpartition("=")[2]), None) if "=" in explanation else None
+    )
+    if result and not result.same_as(number):
+        raise NoSingleAnswer("goes on to another result")
+    if not explains(explanation, lambda part: _restates(part, number)):
+        raise NoSingleAnswer(f"goes on with {quote(explanation, 40)}")
     return number
+
+
+def distance(stated: Number, expected: Number) -> Fraction:
+    """18% answers "how many per cent?" with 18. Any other bare number is a share: 0.5 is 50%."""
+    counts_per_cent = expected.value.denominator == 1 and abs(expected.value) != 1
+    if stated.percent and not (expected.percent or counts_per_cent):
+        return abs(stated.value / 100 - expected.value)
+    return stated.distance_to(expected)
+
+
+def _restates(part: str, number: Number) -> bool:
+    """Whether it is the number again, its unit, or arithmetic with no other result."""
+    if DOUBT.search(part):
+        return False
+    if not any(find_numbers(part)):
+        return part.lower() in _WORDS or (
+            " " not in part and not part[:3].istitle() and trails(part)
+        )
+    if _ARITHMETIC.fullmatch(part) and len(list(find_numbers(part))) > 1:
+        return True
+    try:
+        return _only_number(_result_of(part)).same_as(number)
+    except NoSingleAnswer:
+        return False
+
+
+def _names_or_works_out(left: str) -> bool:
+    """Whether what it equals is the answer: true of x and of 9 + 9, and not of 2x or log x."""
+    if _UNKNOWN.search(left):
+        name = _NAME.search(left)
+        return name is not None and leads_in(left[: name.start()])
+    if first := next(find_numbers(left), None):
+        return leads_in(left[: first.span[0]]) or "\\" in left
+    return not any(map(changes_value, left.split()))
 
 
 def _result_of(working: str) -> str:
     """The 7 of "3 + 4 = 7". In "x = 3, y = 4" neither is the result."""
-    _, *steps = re.split(r"(?<![<>!])[=≈]", working)
+    left, *steps = re.split(r"(?<![<>!])[=≈]", working)
     if not steps or HEDGE.search(working) or any(map(_LISTED.search, steps[:-1])):
         return working
+    if not _names_or_works_out(left):
+        raise NoSingleAnswer("is an equation or a step of working, not a number")
     return steps[-1] if any(find_numbers(steps[-1])) else working
 
 

@@ -14,6 +14,12 @@ HEDGE = re.compile(
     re.IGNORECASE,
 )
 DENIAL = re.compile(r"\b(?:not|never|neither|cannot|except|não)\b|n['’]t\b|≠", re.IGNORECASE)
+DOUBT = re.compile(
+    rf"{DENIAL.pattern}|\b(?:no|non|nicht|kein|pas|не|unlikely|doubt\w*|wrong\w*|incorrect\w*|false"
+    r"|mistaken?|sorry|if|whether|might|suppose|guess|tempting|bound)\b|不对|不是",
+    re.IGNORECASE,
+)
+"""A word with which a value may be named without being given as the answer."""
 
 _EXPLANATION = re.compile(
     r"\s[(\[]|(?<!\d)\.\s|(?<=[^\W\d]{2})!\s|\.\s(?=[A-Z][a-z]*\s[a-z])|。"
@@ -25,7 +31,26 @@ _ASIDE = re.compile(r"\s(?:\((?:[^()]|\([^()]*\))*+\)|\[[^\]]*+\])")
 _LINE = re.compile(r"[^\r\n]+")
 _ONLY_DRESS = re.compile(r"(?:```\w*|[\s*_`$>#:=-]|\\[\[\]()])*+")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d[.)])\s+(?=\S)")
-_ALTERNATIVE = re.compile(r"[\s*_(]*(?:or|alternatively|ou)\b", re.IGNORECASE)
+_ALTERNATIVE = re.compile(
+    r"[\s*_(]*(?:(?:or|alternatively|ou|wait|actually|sorry|correction)\b|no,)", re.IGNORECASE
+)
+_WORKING = re.compile(r"[:=].*\d")
+_CLAUSE = re.compile(r"[^.,;:!?\n。，]*\Z")
+_ASSERTS = re.compile(
+    r"(?:.*\b(?:so|thus|hence|therefore|then|and|means|conclude|this|above"
+    r"|(?:I|we) (?:think|believe|see|find|get))\b)?"
+    r"(?:[\W\d_]|\b(?:that|the|my|our|final|correct|finally|now)\b)*+",
+    re.IGNORECASE,
+)
+_CONFIRMED = re.compile(r" (?:correct|verified|confirmed)(?: by [a-z]+)?\.?\s*\Z")
+_DISOWNS = re.compile(
+    r"(?:\bnot|n['’]t|\bnever) (?:think|believe|sure|be|equal)\b"
+    r"|\b(?:might|unlikely|doubt|tempting|no es|(?:wrong|incorrect) answer)\b",
+    re.IGNORECASE,
+)
+_NEXT_CLAUSE = re.compile(r"[.,;(!。]|\b(?:is|was|would|but)(?:n['’]t)?\b")
+_ONE_WORD = re.compile(r"[^\w.\n]*+[^\W\d]{1,5}[^\w.\n]*+")
+_LATER_FIGURE = re.compile(r"(?:[.!]\s|。).*\d")
 _ENDS_IN_OR = re.compile(r"\bor[\s*_,:]*\Z", re.IGNORECASE)
 _OPENING_EMPHASIS = re.compile(r"(?:[ \t]|[*_]{2,}|[*_](?=\s))*+")
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![A-Za-z])\s*+")
@@ -37,7 +62,7 @@ _BETWEEN_BOXES = re.compile(
 _BEFORE_BOX = re.compile(
     r"(?:(?<=[$=(\d])[ \t]*[-−]|[-−](?! )|[+±^_/√<≤≥≠]|(?<=\w )>|\d(?! )"
     r"|\\(?:sqrt|frac|pm|ln|log|[lgn]eq?|times|cdot)\{?"
-    r"|\b(?:not|minus|negative|than|least|most)[ $]*(?:\\\()?) ?\Z"
+    r"|\b(?:not|minus|negative|than|least|most|or|ou|oder)[ $]*(?:\\\()?) ?\Z"
 )
 _AFTER_BOX = re.compile(rf"(?:{_MATH_EDGE}|[,(])*+(?:(?P<word>[^\W\d_]+)|(?P<other>.))?")
 _NEARBY = 40
@@ -74,7 +99,14 @@ def find_statement(text: str, markers: Markers) -> Span | None:
     if not found:
         return None
     found.sort(key=re.Match.end)
+    if len(found) > 1 and found[-2].re is _BOX and _CONFIRMED.match(text, found[-1].end()):
+        found.pop()
     last = found[-1]
+    clause = _clause_before(text, last.start())
+    if last[0].lower().rstrip("*_:").endswith(" is") and (
+        DOUBT.search(clause) or not _ASSERTS.fullmatch(clause)
+    ):  # "You might think the answer is 5" gives no answer, so its value is left out.
+        return last.start() - len(clause.lstrip()), last.end()
     if last.re is _BOX and text.startswith("{", last.end()):
         start, end = _boxed_statement(text, [m for m in found if m.re is _BOX])
     else:
@@ -108,6 +140,11 @@ def alternatives(text: str) -> str:
     return text if hedge[0].lower().startswith("also") else text[hedge.start() :]
 
 
+def _clause_before(text: str, position: int) -> str:
+    clause = _CLAUSE.search(text, max(position - 2 * _NEARBY, 0), position)
+    return clause[0] if clause else ""
+
+
 def _statement_after(text: str, position: int) -> Span:
     lines = (
         line
@@ -122,6 +159,10 @@ def _statement_after(text: str, position: int) -> Span:
     start, end = bullet.end() if bullet else first.start(), first.end()
     for line in lines:
         unfinished = text.endswith((" is:", " are:"), start, end)
+        # Under a marker that stands alone, the first of several lines of figures is no result.
+        unfinished |= "\n" in text[position:start] and bool(
+            line[0].strip().isdigit() or (_WORKING.search(first[0]) and re.search(r"\d", line[0]))
+        )
         if not (unfinished or _ALTERNATIVE.match(line[0]) or (bullet and _BULLET.match(line[0]))):
             break
         end = line.end()
@@ -151,22 +192,37 @@ def _boxed_statement(text: str, boxes: list[re.Match[str]]) -> Span:
     start, end = last.start(), close + 1
     for box in reversed(boxes[:-1]):
         closed = _closing_brace(text, box.end(), start)
-        if closed is None or not _BETWEEN_BOXES.fullmatch(text, closed + 1, start):
+        if closed is None or not _joins_boxes(text[closed + 1 : start]):
             break
         if text[box.end() : closed] != text[last.end() : close]:
             start = box.start()
     if before := _BEFORE_BOX.search(text, max(start - _NEARBY, 0), start):
         start = before.start()
+    elif doubt := _DISOWNS.search(clause := _clause_before(text, start)):
+        start -= len(clause) - clause.rfind(" ", 0, doubt.start()) - 1
     rest = _LINE.match(text, end)
     if rest and _alters_box(rest[0]):
         end = rest.end()
     return (last.end() + 1, close) if (start, end) == (last.start(), close + 1) else (start, end)
 
 
+def _joins_boxes(between: str) -> bool:
+    offers = HEDGE.search(between) and not re.search(r"\.\s|\n", between)
+    return bool(offers or _BETWEEN_BOXES.fullmatch(between) or _ONE_WORD.fullmatch(between))
+
+
+def _doubts_box(rest: str) -> bool:
+    """The "no" of "5 numbers with no zero" describes what is counted, and so is no doubt."""
+    clause = _NEXT_CLAUSE.search(rest)
+    return bool(clause and DOUBT.search(rest, clause.start()))
+
+
 def _alters_box(rest: str) -> bool:
     after = _AFTER_BOX.match(rest)
     assert after
-    if any(map(str.isdigit, alternatives(rest))):
+    if any(map(str.isdigit, alternatives(rest))) or _doubts_box(rest):
+        return True
+    if _LATER_FIGURE.search(rest[: 10 * _NEARBY]):
         return True
     if word := after["word"]:
         joined = rest.startswith(word) or word == "and"

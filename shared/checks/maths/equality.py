@@ -33,7 +33,9 @@ class _Parser(_Latex2Sympy):  # type: ignore[misc]
 
 def compare(expected: str, stated: str) -> bool | None:
     """None if either cannot be read."""
-    if ("\\%" in expected) != ("\\%" in stated):  # 50% answers "how many per cent?" too.
+    # 50% answers "how many per cent?" too, but 1/2 % is not the share 1/2.
+    whole = expected.lstrip("-").isdecimal() and expected.lstrip("-") != "1"
+    if ("\\%" in expected) != ("\\%" in stated) and (whole or "\\%" in expected):
         bare = (expected.replace("\\%", ""), stated.replace("\\%", ""))
         if compare(*bare):
             return True

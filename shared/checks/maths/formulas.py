@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterable
 
 from calibrant.shared.checks.dress import unstyled, with_carets
+from calibrant.shared.checks.explanations import explains
 from calibrant.shared.checks.maths.process import Undecided
 from calibrant.shared.checks.number_words import trails
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.stated_number import alters, expected_number
-from calibrant.shared.checks.statements import DENIAL, HEDGE
+from calibrant.shared.checks.statements import DENIAL, DOUBT, HEDGE
 
 LONGEST = 2000
 
@@ -111,7 +112,7 @@ def _without_prose(text: str) -> str:
     """Without a lead-in, an explanation, a full stop and a unit, where these change nothing."""
     if (cut := _EXPLANATION.search(text)) and not _qualifies(text[cut.start() :]):
         text = text[: cut.start()]
-    if (lead := _LEAD_IN.match(text)) and not (HEDGE.search(lead[0]) or DENIAL.search(lead[0])):
+    if (lead := _LEAD_IN.match(text)) and not (HEDGE.search(lead[0]) or DOUBT.search(lead[0])):
         text = text[lead.end() :]
     text = text.removesuffix(".").strip()
     if (unit := _UNIT.search(text)) and trails(unit[1]) and _is_apart(unit):
@@ -120,7 +121,7 @@ def _without_prose(text: str) -> str:
 
 
 def _qualifies(explanation: str) -> bool:
-    return bool(HEDGE.search(explanation)) or alters(explanation)
+    return not explains(explanation) or alters(explanation)
 
 
 def _is_apart(unit: re.Match[str]) -> bool:

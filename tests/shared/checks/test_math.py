@@ -61,6 +61,8 @@ OTHER = {
     r"\text{east}": "seat",
     r"5 \text{ cm}": r"5 \text{ km}",
     "52_8": "52_9",
+    r"\frac12": r"\frac{1}{2}\%",
+    r"30^\circ": r"30 rad  30 \text{ radians}",
 }
 
 

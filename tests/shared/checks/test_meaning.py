@@ -37,7 +37,17 @@ OTHER_NUMBERS = {
     "9": """‑9  －9  ‐9  —9  ﹣9  menos 9  moins 9  минус 9  负9  マイナス9  9 millones  9万  9億
         9 mil  9 Millionen  9 milhões  9 lakh  9 crores  9 hundred  9 dozen  9 тысяч  9 juta
         9 Mio.  9 thirds  9 (in millions)  9 below zero  9 M  9천  9 万元  9 miliardi""",
-    "5 km": "5 m  5 miles",
+    "18": """18. So the total is 20.  18. Let me recheck: 9+11=20.  18。不对，应该是20。  2x = 18
+        18 (20 if you include tax)  x^2 = 18  log x = 18  no es 18  It is unlikely to be 18
+        Incorrect answer: 18  $18MM  18 K  18 miles de euros  18, which makes 20  18. Oops.
+        18, because 9 + 11 = 20""",
+    "0.5": "0.5%  0.5 percent",
+    "3.14": "3.14%",
+    "5 km": "5 m  5 miles  5 km/h  5 km²  5 mph  5 (miles)  5 km per hour  5 square km",
+    "20°C": "20°F  20 K",
+    "$5": "5 cents  €5  5%",
+    "5 m/s": "5 m/s²  5 m",
+    "5 mg": "5 mg/kg",
 }
 SAME_NUMBERS = {
     "-0.625": r"$\boxed{-\frac{5}{8}}$  ‑5/8  －0.625",
@@ -46,7 +56,11 @@ SAME_NUMBERS = {
         6 square feet  6 times  a total of 6  *6*  6 is the answer  6\text{ cm}^2  Total: 6
         6 (six)  6th  6~\text{km}""",
     "1": "1 egg",
-    "5 km": "5  5 kilometres",
+    "5 km": "5  5 kilometres  2 km + 3 km = 5 km",
+    "18": "18 ✅  18%  f(3) = 18  Total cost = $18  18. I hope it is correct.  It must be 18",
+    "20°C": "20 degrees Celsius  20 °C",
+    "$5": "5 dollars  $5.00  $5$",
+    "5 m/s": "5 meters per second",
 }
 OTHER_TEXTS = {
     "[2, 7)": "(2, 7]  [2, 7]  2, 7",
@@ -65,13 +79,17 @@ OTHER_TEXTS = {
     "a*b": "ab  a*b (2+3)",
     "f'": "f",
     "_id": "id",
-    "Paris": "Paris. No, it is Lyon.",
+    "Paris": """Paris. No, it is Lyon.  Paris. No, Lyon.  Paris. Sorry, Lyon.  Paris (Texas)
+        Paris. That is incorrect.  Paris. The answer: Lyon""",
+    "True": "True. No, False.",
+    "__init__": "init",
 }
 SAME_TEXTS = {
     "(5,2)": r"(5, 2)  $\left( 5, 2 \right)$.",
     "3,5": "3, 5",
     "] >": "]>  `] >`",
     ">": ">",
+    "__init__": "`__init__`",
     "x^2 + 1": "x^{2}+1  x² + 1",
     "Paris": r"*Paris*  _Paris_  Paris!  [Paris]  \text{Paris}",
 }
@@ -121,6 +139,10 @@ def test_nothing_that_changes_a_text_or_a_choice_is_ignored(compare, table, want
 def test_the_options_in_the_input_say_what_may_follow_a_letter(input):
     assert outcome("choice", "B. Both A and C", "B", input) == "pass"
     assert outcome("choice", "B. Lyon", "B", input) == "fail"
+    for rest in ("Lyon is the capital", "Lyon, France", "No, it's Lyon", "Nice or Lyon", "None"):
+        assert outcome("choice", f"C. {rest}", "C", input) == "fail"
+    for rest in (". Nice, because it is by the sea", ") Nice, not Lyon", " is correct."):
+        assert outcome("choice", f"C{rest}", "C", input) == "pass"
 
 
 @pytest.mark.parametrize(
@@ -147,6 +169,16 @@ def test_the_options_in_the_input_say_what_may_follow_a_letter(input):
         ([BOX, "The answer is"], "\\boxed{24}\nThe answer is 23.", "fail"),
         ([BOX, "The answer is"], "The answer is 23 or \\boxed{24}.", "fail"),
         ([BOX, "The answer is"], "24", "fail"),
+        (BOX, "A wrong answer would be \\boxed{24}", "fail"),
+        (BOX, "The number that do not overlap is \\boxed{24}.", "pass"),
+        (BOX, "There are \\boxed{24} numbers with no zero.", "pass"),
+        (BOX, "23 or \\boxed{24}", "fail"),
+        (BOX, "\\boxed{23} o \\boxed{24}", "fail"),
+        (BOX, "\\boxed{24} is wrong, it's 23", "fail"),
+        ("The answer is", "I don't think the answer is 24.", "fail"),
+        ("The answer is", "We add them, so the answer is 24.", "pass"),
+        ([BOX, "The answer is"], "\\boxed{23}. You might think the answer is 24.", "fail"),
+        ([BOX, "The answer is"], "\\boxed{24}\n\nThe answer is correct.", "pass"),
     ],
 )
 def test_markers_in_any_script_boxes_and_lists_of_markers(marker, output, wanted):

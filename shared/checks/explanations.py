@@ -1,0 +1,32 @@
+"""What may follow a final answer without changing it. Anything else may be a correction."""
+
+import re
+from collections.abc import Callable
+
+from calibrant.shared.checks.statements import DOUBT, HEDGE
+
+_PARTS = re.compile(r"(?<=[.!?;])\s+|[。—]|\s[-–]\s(?=[^\W\d]{2})|(?<!\S)(?=[(\[][^\W\d])")
+_EDGES = " .,;!()[]"
+_REASON = re.compile(r"(?:(?:this|that|it) is )?(?:because|since|porque)\b", re.IGNORECASE)
+_REMARK = re.compile(r"(?:as|which|with)\b|(?:the|an?)\b(?!.*(?::|\b(?:is|are|was|be)\b))")
+_RULED_OUT = re.compile(r"not (?!really|sure|quite|so\b|true|correct|right|certain)[\w$.-]+")
+_COURTESY = re.compile(r"(?:I )?hope (?:it|this|that) (?:helps|is correct)", re.IGNORECASE)
+_TURN = re.compile(
+    r"\b(?:but|however|(?:al)?though|instead|sorry|wrong|incorrect|mistake)\b"
+    r"|, (?!and |so |which )",
+    re.IGNORECASE,
+)
+
+
+def explains(explanation: str, restates: Callable[[str], bool] = lambda _: False) -> bool:
+    """Whether each part is a reason, a remark, a courtesy, or says the answer again."""
+    parts = filter(None, (part.strip(_EDGES) for part in _PARTS.split(explanation)))
+    return all(_is_harmless(part) or restates(part) for part in parts)
+
+
+def _is_harmless(part: str) -> bool:
+    if HEDGE.search(part) or _TURN.search(part):
+        return False
+    if _REMARK.match(part):
+        return not (DOUBT.search(part) or any(map(str.isdigit, part)))
+    return bool(_REASON.match(part) or _RULED_OUT.fullmatch(part) or _COURTESY.fullmatch(part))
