@@ -112,7 +112,7 @@ def leads_in(text: str) -> bool:
 
 def trails(text: str, *, singular: bool = False) -> bool:
     """Whether it may follow a number: punctuation, or a unit and then plain words."""
-    if _SCALE_OF_MONEY.match(text):
+    if _SCALE_OF_MONEY.match(text) or re.match(r"\. [A-Z]", text):  # A sentence is no unit.
         return False
     text = _IN_A_UNIT.sub(" ", _COUNTERS.sub(" ", _THE_ANSWER.sub("", text)))
     if not _PUNCTUATION.fullmatch(_WORD.sub(" ", text)):

@@ -48,7 +48,7 @@ def _units(statement: str) -> set[tuple[str, ...]]:
     text = undressed(statement)
     for pattern, plain in _REWRITES:
         text = pattern.sub(plain, text)
-    units = {(_name(sign),) for sign in _CURRENCY.findall(text)}
+    units: set[tuple[str, ...]] = {(_name(sign),) for sign in _CURRENCY.findall(text)}
     numbers = list(find_numbers(text))
     ends = [*(number.span[0] for number in numbers[1:]), len(text)]
     for number, end in zip(numbers, ends, strict=False):
