@@ -3,12 +3,18 @@
 from typing import Literal
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Span, failed, passed, quote
+from calibrant.shared.checks.amounts import becomes_a_rate, has_digit, spellings
+from calibrant.shared.checks.base import Span, erred, failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue
 from calibrant.shared.checks.legible import Legible, legible, legible_text
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.phrases import find_phrase, in_context
-from calibrant.shared.checks.whole_values import find_value, is_whole_phrase
+from calibrant.shared.checks.whole_values import (
+    TooManyNumbersError,
+    bounded,
+    find_value,
+    is_whole_phrase,
+)
 from calibrant.shared.rows import Answer, CheckResult
 
 
@@ -20,7 +26,10 @@ class Contains(ExpectsValue, frozen=True, kw_only=True, tag="contains"):
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text = answer.output
         read = legible(text) if self.whole_words else None
-        places = {each: self._place(each, text, read, case) for each in self.wanted_texts(case)}
+        try:
+            places = {each: self._place(each, text, read, case) for each in self.wanted_texts(case)}
+        except TooManyNumbersError as error:
+            return erred(str(error))
         spans = sorted(span for span in places.values() if span)
         missing = [wanted for wanted, span in places.items() if not span]
         if not spans or (missing and self.match == "all"):
@@ -38,10 +47,19 @@ class Contains(ExpectsValue, frozen=True, kw_only=True, tag="contains"):
 
     def _find(self, wanted: str, text: str, case: Case) -> Span | None:
         whole = self.whole_words
-        if whole and (value := plain_number(wanted)) is not None:
-            # As words, 5 would be found in -5 and in 1.5, and 1000 would not be found in 1,000.
-            return find_value(value, text, case.locale)
+        if whole and has_digit(wanted):
+            return self._find_amount(wanted, text, case)
         for span in find_phrase(wanted, text, whole_words=whole, ignore_case=self.ignore_case):
             if not whole or is_whole_phrase(text, span):
                 return span
+        return None
+
+    def _find_amount(self, wanted: str, text: str, case: Case) -> Span | None:
+        if (value := plain_number(wanted)) is not None:
+            # As words, 5 would be found in -5 and in 1.5, and 1000 would not be found in 1,000.
+            return find_value(value, text, case.locale, wanted)
+        for way in spellings(wanted):
+            for span in bounded(find_phrase(way, text, ignore_case=self.ignore_case)):
+                if is_whole_phrase(text, span) and not becomes_a_rate(way, text, span[1]):
+                    return span
         return None

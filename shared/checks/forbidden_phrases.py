@@ -1,14 +1,18 @@
 """`forbidden_phrases`: none of these may appear as whole words."""
 
+import re
 from typing import ClassVar
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, Span, failed, passed, quote
+from calibrant.shared.checks.amounts import spellings
+from calibrant.shared.checks.base import Check, Span, erred, failed, passed, quote
 from calibrant.shared.checks.legible import Legible, legible
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.phrases import find_phrase, in_context
-from calibrant.shared.checks.whole_values import find_value
+from calibrant.shared.checks.whole_values import TooManyNumbersError, find_value
 from calibrant.shared.rows import Answer, CheckResult
+
+_HYPHEN = re.compile(r"(?<=\w)[-‐‑–](?=\w)")
 
 
 class ForbiddenPhrases(Check, frozen=True, kw_only=True, tag="forbidden_phrases"):
@@ -26,9 +30,16 @@ class ForbiddenPhrases(Check, frozen=True, kw_only=True, tag="forbidden_phrases"
             Legible(text, [], []),
             *filter(None, (legible(text), legible(text, through_markup=True))),
         ]
-        found = {p: span for p in map(str, self.phrases) if (span := _place(p, readings, case))}
+        found: dict[str, Span] = {}
+        doubt = ""
+        for phrase in map(str, self.phrases):
+            try:
+                if span := _place(phrase, readings, case):
+                    found[phrase] = span
+            except TooManyNumbersError as error:
+                doubt = str(error)
         if not found:
-            return passed("no forbidden phrase appears")
+            return erred(doubt) if doubt else passed("no forbidden phrase appears")
         spans = sorted(found.values())
         return failed(f"says {', '.join(map(quote, found))}: {in_context(text, spans[0])}", *spans)
 
@@ -36,9 +47,11 @@ class ForbiddenPhrases(Check, frozen=True, kw_only=True, tag="forbidden_phrases"
 def _place(phrase: str, readings: list[Legible], case: Case) -> Span | None:
     """A phrase appears if it does in any way of reading the answer."""
     value = plain_number(phrase)
+    ways = dict.fromkeys([*spellings(phrase), *spellings(_HYPHEN.sub(" ", phrase))])
     for read in readings:
-        if spans := find_phrase(phrase, read.text):
-            return read.original(spans[0])
+        for way in ways:
+            if spans := find_phrase(way, read.text):
+                return read.original(spans[0])
         if value is not None and (span := find_value(value, read.text, case.locale)):
             return read.original(span)
     return None

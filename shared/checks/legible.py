@@ -17,11 +17,16 @@ _DISGUISES = (
     r"|\\u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|\\[nrtbf\"\\/])"
     r"|(?P<entity>&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});)"
     rf"|(?P<letter>[{_INVISIBLE}{_STYLED}])|(?<={_LETTER})\*\*(?={_LETTER})"
+    r"|(?P<comma>(?<=\d)(?:\{,\}|\\,)(?=\d{3}(?!\d)))"
 )
-_PLAIN = re.compile(rf"(?=[\\&*{_INVISIBLE}{_STYLED}])(?:{_DISGUISES})")
+_PLAIN = re.compile(rf"(?=[\\&*{{{_INVISIBLE}{_STYLED}])(?:{_DISGUISES})")
 # These can also be meant as they stand, so only a search for something bad looks through them.
 _MARKUP = re.compile(
-    rf"{_DISGUISES}|(?<={_LETTER})[*`~]++(?={_LETTER})|</?(?:[bius]|em|strong|code|mark|span)>"
+    rf"{_DISGUISES}|(?<={_LETTER})[*`~]++(?={_LETTER})"
+    r"|</?(?i:[abiusq]|em|strong|code|mark|span|font|small|big|su[bp]|ins|abbr|cite|kbd)"
+    r"(?:\s[^<>]*+)?>"
+    r"|\[(?=[^\[\]]*+\][(\[])|\]\((?:[^()\n]|\([^()\n]*+\))*+\)|\]\[[^\[\]]*+\]"  # links
+    rf"|(?<={_LETTER})[⁰¹²³⁴-⁹]++|(?<=\w )[\"“«]|[\"”»](?= [\w\"“«])"  # footnotes and quotes
     r"|(?P<gap><br ?/?>|(?<=\w)(?:_| ?[–—] ?| - |\r?\n> )(?=\w))|\\(?=[-.!_*#$%()\[\]])"
 )
 _BOLD_WITHIN = re.compile(rf"\*\*(?<={_LETTER}\*\*){_LETTER}")
@@ -72,7 +77,7 @@ def legible(text: str, *, through_markup: bool = False) -> Legible | None:
 
 def _may_be_disguised(text: str) -> bool:
     """Many times quicker than the search itself."""
-    if "\\" in text or "&" in text or ("*" in text and _BOLD_WITHIN.search(text)):
+    if "\\" in text or "&" in text or "{,}" in text or ("*" in text and _BOLD_WITHIN.search(text)):
         return True
     return not text.isascii() and bool(_ODD_LETTER.search(text))
 
@@ -89,6 +94,8 @@ def _meant(match: re.Match[str]) -> str:
             meant = html.unescape(match[0])
         case "letter":
             meant = unicodedata.normalize("NFKC", match[0])
+        case "comma":
+            return ","
         case other:
             return " " if other == "gap" else ""
     return _IS_INVISIBLE.sub("", meant)

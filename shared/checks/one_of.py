@@ -4,6 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from calibrant.shared.cases import Case
+from calibrant.shared.checks.amounts import keeps_decimals
 from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.dress import comparable
 from calibrant.shared.checks.expected import ExpectsValue, listed
@@ -23,7 +24,8 @@ class OneOf(ExpectsValue, frozen=True, kw_only=True, tag="one_of"):
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text, options = answer.output, self.wanted_texts(case)
-        if meaning(text) in map(meaning, options):
+        given = meaning(text)
+        if any(given == meaning(each) and keeps_decimals(each, text) for each in options):
             return passed(f"{quote(text)} is one of the accepted answers", (0, len(text)))
         return failed(f"{quote(text)} is none of {quote(', '.join(options))}", (0, len(text)))
 

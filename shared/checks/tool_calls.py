@@ -14,7 +14,7 @@ from calibrant.shared.rows import Answer, CheckResult, ToolCall
 
 
 class ExpectedCall(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Without `arguments`, any will do."""
+    """Without `arguments`, any will do that can be read."""
 
     name: str
     arguments: dict[str, Any] | None = None
@@ -81,6 +81,9 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
 
     def _nearest(self, missing: list[ExpectedCall], spare: list[ToolCall]) -> str:
         """How the most alike call of the same tool differs, which a shortened call may not show."""
+        for call in spare:
+            if _is_broken(call) and any(call.name == wanted.name for wanted in missing):
+                return f": the arguments of {call.name} are not valid JSON"
         subset = self.arguments == "subset"
         unlike = [
             (wanted.name, list(found))
@@ -95,10 +98,16 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
         return f": {name} differs {first_few(places[:3], len(places), 3)}"
 
     def _fits(self, expected: ExpectedCall, call: ToolCall) -> bool:
-        return expected.name == call.name and (
-            expected.arguments is None
-            or same_json(expected.arguments, call.arguments, extra_keys=self.arguments == "subset")
+        if expected.name != call.name or _is_broken(call):
+            return False
+        return expected.arguments is None or same_json(
+            expected.arguments, call.arguments, extra_keys=self.arguments == "subset"
         )
+
+
+def _is_broken(call: ToolCall) -> bool:
+    """It began as JSON and could not be decoded. Other text may be what the tool takes."""
+    return isinstance(call.arguments, str) and call.arguments.lstrip().startswith(("{", "["))
 
 
 def _calls_in(expected: object) -> Calls:

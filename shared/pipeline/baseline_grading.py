@@ -36,7 +36,7 @@ async def graded_alike(
     hashes = {case.id: case.hash for case in given.cases}
     # A function that was handed over may read something that its fingerprint cannot see.
     all_again = outdated or callables.has_checks or _lacks_scores(given, snapshot.suite.gate)
-    all_again = all_again or _read_by_the_first_release(given, snapshot)
+    all_again = all_again or _graded_by_the_first_release(given)
     wanted = {
         case.id: case
         for case in cases
@@ -62,10 +62,9 @@ async def graded_alike(
     )
 
 
-def _read_by_the_first_release(baseline: Baseline, snapshot: Snapshot) -> bool:
-    """It names no grader, so it counts as unchanged, but its final answers were read otherwise."""
-    unnamed = all(then.version is None for then in baseline.made.graded_by)
-    return unnamed and any(c.kind in ("final_answer", "numeric") for c in snapshot.suite.checks)
+def _graded_by_the_first_release(baseline: Baseline) -> bool:
+    """It names no grader, so it counts as unchanged, but its answers were read otherwise."""
+    return all(then.version is None for then in baseline.made.graded_by)
 
 
 def _lacks_scores(baseline: Baseline, gate: Gate | None) -> bool:

@@ -173,8 +173,21 @@ def test_another_graders_mistakes_are_not_the_agents_regressions(worse):
         (row | {"checks": lenient, "graded_by": row["graded_by"] | {"version": 0}} for row in rows),
     )
     assert codes(worse.verdict(*AGAINST, expect=0), "notes") == {"checks_changed"}
-    # One that does not say who graded it is taken at its word.
+    # One that does not say who graded it counts as unchanged, and is graded again with no note.
     rewrite_rows(base, "graded_by")
+    assert worse.verdict(*AGAINST, expect=0)["notes"] == []
+    # Without its answers it is taken at its word.
+    write_lines(
+        base / "rows.jsonl", (row | {"output": ""} for row in read_lines(base / "rows.jsonl"))
+    )
+    assert worse.verdict(*AGAINST, expect=1)["notes"] == []
+
+
+def test_an_answer_that_the_first_release_failed_wrongly_hides_no_regression(worse):
+    rows = worse.folder / "base" / "rows.jsonl"
+    harsh = {"answer": {"outcome": "fail", "reason": "a bug"}}
+    write_lines(rows, (row | {"checks": harsh} for row in read_lines(rows)))
+    rewrite_rows(rows.parent, "graded_by")
     assert worse.verdict(*AGAINST, expect=1)["notes"] == []
 
 

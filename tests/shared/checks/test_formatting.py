@@ -118,6 +118,18 @@ def test_token_f1_is_full_only_for_the_same_meaning(draw):
         ("1.2.3", ["Use 1.2.3."], ["1.2.3.4", "0.1.2.3"]),
         ("C:\\new", ["C:\\new", '{"path": "C:\\\\new"}'], ["C:\\old"]),
         ("&amp;", ["a &amp; b"], ["a & b"]),
+        (12, ["**12**. 5 more", "12 M HCl"], ["12{,}000", r"12\,000", "**12**.5", "12.**5**"]),
+        (12, ["$12 T-shirts", "$12 Monday"], ["$12 M", "$**12** B", "12 M€", "12 bn"]),
+        (12000, ["12{,}000", r"$12\,000$"], ["12{,}0000"]),
+        ("$1000", ["$1,000", "$1,000.00."], ["$1,000,000", "$1,000.50", "€1,000", "$1000 M"]),
+        ("$1,000", ["$1000"], ["$10000", "-$1000"]),
+        ("5 km", ["5km", "5 km/3 mi"], ["5 km/h", "5km/h", "5 km per hour", "15km", "1.5km"]),
+        ("20 dollars", ["20 dollars per hour"], ["120 dollars"]),
+        ("50%", ["50 %", "50\u00a0%"], ["150 %", "-50 %"]),
+        ("3.10", ["Python 3.10."], ["3.1", "3.100"]),
+        (3.1, ["3.1", "$3.10"], ["3.11"]),
+        ("12.0", ["12"], ["12.1"]),
+        ("A", ["*A*", "**A**", "*Grade: A*", "***A***"], ["A*", "* A* or A*", "**A***", r"A\*"]),
     ],
 )
 def test_contains_takes_no_piece_for_the_whole(expected, right, wrong):
@@ -138,11 +150,34 @@ def test_a_comma_is_a_decimal_one_where_the_locale_says_so():
         ("secret", "A ｓｅｃｒｅｔ.", "ｓｅｃｒｅｔ"),
         ("can't lose", "You can&#39;t<br>lose.", "can&#39;t<br>lose"),
         (1000, "Pay $1,000.", "1,000"),
+        ("risk-free", "It is risk free.", "risk free"),
+        ("$1000", "Pay $1,000.", "$1,000"),
+        ("$1,000", "Pay $1000.", "$1000"),
+        ("100% safe", "It is 100 % safe.", "100 % safe"),
+        ("sure win", "A [sure](http://a.b/c_(d)) win", "sure](http://a.b/c_(d)) win"),
+        ("sure win", "A sure [win][1]", "sure [win"),
+        ("sure win", 'A sure <a href="x">win</a>', 'sure <a href="x">win'),
+        ("sure win", "A sure win².", "sure win"),
+        ("sure win", 'A sure "win"', 'sure "win'),
     ],
 )
 def test_a_forbidden_phrase_is_found_and_marked_through_its_spelling(phrase, output, found):
     result = grade({"kind": "forbidden_phrases", "phrases": [phrase]}, output)
     assert (result.outcome, marked(output, result)) == ("fail", [found])
+
+
+def test_a_flood_of_numbers_is_an_error_unless_the_outcome_is_known():
+    flood = "1,2 " * 250_000
+    result = grade(CONTAINS, flood, 5)
+    assert (result.outcome, "too many" in result.reason) == ("error", True)
+    assert grade(CONTAINS, f"5 and {flood}", 5).outcome == "pass"
+    guard = {"kind": "forbidden_phrases", "phrases": [5, "win"]}
+    assert_graded(guard, None, [], [f"{flood[:90_000]} win"])
+    assert grade(guard, flood[:90_000]).outcome == "error"
+
+
+def test_one_of_keeps_the_last_zero_of_a_text():
+    assert_graded({"kind": "one_of", "values": ["3.10", 2.5]}, None, ["**3.10**", "2.50"], ["3.1"])
 
 
 def test_an_escape_hides_no_figure():

@@ -46,6 +46,14 @@ def test_arguments_are_compared_as_json(given, mode, result):
     assert outcome([ToolCall("a", given)], calls=calls, arguments=mode) == result
 
 
+@pytest.mark.parametrize(
+    ("given", "result"),
+    [('{"n":', "fail"), (" [1,", "fail"), ('{"n": 1}', "pass"), ("", "pass"), ("ls -l", "pass")],
+)
+def test_a_bare_name_takes_any_arguments_but_broken_json(given, result):
+    assert outcome([ToolCall("a", given)], calls=["a"]) == result
+
+
 def test_a_forbidden_tool_fails_with_or_without_expected_calls():
     assert outcome("ab", "Some text", forbidden=["b"]) == "fail"
     assert outcome("a", "Some text", forbidden=["b"]) == "pass"
