@@ -1,33 +1,36 @@
 """A number within a phrase, such as `$1000` or `5 km`: its other spellings, and where it ends."""
 
 import re
+from collections.abc import Iterator
+
+from calibrant.shared.checks.lazy import lazy_re
 
 _UNIT = r"(?:[%‰€£]|°[CF]|(?:[kcmµ]?[mgl]|m?s|h|min|mi|ft|lbs?|oz|mph|[kmgt]b|kwh?|[kmg]?hz)\b)"
-_BEFORE_A_UNIT = re.compile(rf"(?<=\d)\s?(?={_UNIT})|(?<=[$€£¥₹])\s?(?=\d)", re.IGNORECASE)
-_THOUSANDS = re.compile(r"(?<![^\s$€£¥₹(])[1-9](?:\d{0,2}(?:,\d{3}){1,9}|\d{3,29})(?![,\-/:]?\d)")
-_ROUND_PRICE = re.compile(r"([$€£]\d(?:[\d,]*\d)?)(?:\.00)?(?![.,]?\w)")
-_RATE = re.compile(
+_BEFORE_A_UNIT = lazy_re(rf"(?<=\d)\s?(?={_UNIT})|(?<=[$€£¥₹])\s?(?=\d)", re.IGNORECASE)
+_THOUSANDS = lazy_re(r"(?<![^\s$€£¥₹(])[1-9](?:\d{0,2}(?:,\d{3}){1,9}|\d{3,29})(?![,\-/:]?\d)")
+_ROUND_PRICE = lazy_re(r"([$€£]\d(?:[\d,]*\d)?)(?:\.00)?(?![.,]?\w)")
+_RATE = lazy_re(
     r"[*_]*+(?: ?/ ?(?:h|hr|hour|s|sec|second|min|minute|[kcm]?[mg][²³23]?|[dm]?l|mol)"
     r"| (?:per|an) (?:hour|minute|second))\b",
     re.IGNORECASE,
 )
-_LENGTH_OR_SYMBOL = re.compile(rf"\d\s?(?:{_UNIT}|miles?|(?:kilo)?met(?:er|re)s?)\Z", re.IGNORECASE)
-_DIGIT = re.compile(r"\d")
-_KEPT_ZERO = re.compile(r"\.(\d*[1-9]0+)\Z")
+_LENGTH_OR_SYMBOL = lazy_re(rf"\d\s?(?:{_UNIT}|miles?|(?:kilo)?met(?:er|re)s?)\Z", re.IGNORECASE)
+_DIGIT = lazy_re(r"\d")
+_KEPT_ZERO = lazy_re(r"\.(\d*[1-9]0+)\Z")
 
 
 def has_digit(phrase: str) -> bool:
     return bool(_DIGIT.search(phrase))
 
 
-def spellings(phrase: str) -> list[str]:
+def spellings(phrase: str) -> Iterator[str]:
     """The phrase, and then with or without thousands' commas, `.00` and a space at a unit."""
-    if not has_digit(phrase):
-        return [phrase]
-    ways = [phrase, *(_grouped(phrase, comma) for comma in ("", ","))]
-    ways += [_ROUND_PRICE.sub(price, way) for way in ways for price in (r"\1", r"\1.00")]
-    ways += [_BEFORE_A_UNIT.sub(space, way) for way in ways for space in ("", " ")]
-    return list(dict.fromkeys(ways))
+    yield phrase
+    if has_digit(phrase):
+        ways = [phrase, *(_grouped(phrase, comma) for comma in ("", ","))]
+        ways += [_ROUND_PRICE.sub(price, way) for way in ways for price in (r"\1", r"\1.00")]
+        ways += [_BEFORE_A_UNIT.sub(space, way) for way in ways for space in ("", " ")]
+        yield from list(dict.fromkeys(ways))[1:]
 
 
 def becomes_a_rate(phrase: str, text: str, end: int) -> bool:

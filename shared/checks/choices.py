@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from calibrant.shared.checks.dress import comparable, undressed
 from calibrant.shared.checks.explanations import explains
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.stated_number import NoSingleAnswer
 from calibrant.shared.checks.statements import split_explanation
 
-_CHOICE = re.compile(
+_CHOICE = lazy_re(
     r"""
     [\s"'“‘$]*
     (?i:(?:the\ )?(?:correct\ |best\ )?(?:option|choice|answer|letter)(?:\ is)?:?\ )?
@@ -20,22 +21,22 @@ _CHOICE = re.compile(
     re.VERBOSE,
 )
 # What may come between a bare letter and its option's text or an explanation.
-_DIVIDER = re.compile(
+_DIVIDER = lazy_re(
     r"\Z|[).:。]+(?:\s|\Z)|\)(?=\w)|\s[-–]\s(?=\w\w)|\s?—|\s\((?=[^)]*\w)"
     r"|,?\s(?:because|since|which)\b|,\s(?:as|not|so|with|[a-z]+ing)\b|\sis\s(?:correct|right)\b"
 )
-_TAKEN_BACK = re.compile(
+_TAKEN_BACK = lazy_re(
     r"\A\W*(?:or|and|ou|maybe|perhaps|actually)\b|\A\W*(?:is )?(?:wrong|incorrect)\W*\Z"
     r"|\A ?is(?: not|n['’]t| wrong| incorrect| false)\b|\((?:or|maybe|perhaps) |\A ?[-+*/^=?]\S",
     re.IGNORECASE,
 )
-_LETTER = re.compile(
+_LETTER = lazy_re(
     r"(?<![\w'’°-])[A-Z](?![\w+#]|['’-]\w)|(?<![\w)])\(?[a-z]\)"
     r"|(?:\b(?:or|and|is|be|option|choice|maybe) |[,/] ?|\A\W*)[a-z](?=\W*\Z|[.,] )"
 )
 _VERBS = "is|was|or|and|also|too|seems|looks|works|fits|could|might|may|would|should|instead"
 # Where a letter is part of a name or a sentence, or is an option that is ruled out.
-_NO_CHOICE = re.compile(
+_NO_CHOICE = lazy_re(
     rf"""
       \b[A-Z]\.\ (?!(?:{_VERBS})\b)[a-z]{{3,}}                                 # E. coli
     | (?:\A\W*|[.:]\ )A\ (?!(?:{_VERBS})\b)\w\w+ | \bI\ (?!(?:is|or|and)\b)[a-z]+
@@ -45,11 +46,11 @@ _NO_CHOICE = re.compile(
     """,
     re.VERBOSE,
 )
-_CORRECTED = re.compile(
+_CORRECTED = lazy_re(
     r"(?:\A\W*|[.!] )(?:no|sorry|wait|hmm|oops), (?:it|I)\b|\bI meant?\b", re.IGNORECASE
 )
-_AFTER_LETTER = re.compile(r"\A[).:]*\s*(?:[-–—]\s|is (?:correct|right)\b)?")
-_OPTION_LINE = re.compile(r"^[ \t]*\(?([A-Z])[).:][ \t]+(.+)", re.MULTILINE)
+_AFTER_LETTER = lazy_re(r"\A[).:]*\s*(?:[-–—]\s|is (?:correct|right)\b)?")
+_OPTION_LINE = lazy_re(r"^[ \t]*\(?([A-Z])[).:][ \t]+(.+)", re.MULTILINE)
 _USUAL_LETTERS = "ABCDEFGHIJ"
 
 

@@ -3,15 +3,17 @@
 import re
 import unicodedata
 
+from calibrant.shared.checks.lazy import lazy_re
+
 DASHES = "‐‑‒−﹣－"
 """Typeset hyphens and minus signs. The en dash is not one, as it also marks a range."""
 
 _AS_HYPHEN = str.maketrans(dict.fromkeys(DASHES, "-"))
-_STYLE = re.compile(
+_STYLE = lazy_re(
     r"\\(?:boxed|fbox|mbox|text(?:bf|it|tt|rm|normal)?|math(?:rm|bf|it))\s?\{|\\.|[{}]"
 )
 _MARKUP = [
-    (re.compile(pattern), plain)
+    (lazy_re(pattern), plain)
     for pattern, plain in (
         (r"</?(?:b|i|u|em|strong|code|answer)>|[`\u200b]", ""),
         (r"(?<=[\w)])\*\*(?=[\d(])(?<![^\W\d]{2}\*\*)|(?<=\d) \*\* (?=\d)", "^"),
@@ -28,7 +30,7 @@ _MARKUP = [
     )
 ]
 _SYMBOLS = [
-    (re.compile(pattern), plain)
+    (lazy_re(pattern), plain)
     for pattern, plain in (
         (r"(?<=\d) ?(?=\\frac\{\d+\}\{\d+\})", " "),
         (r"\\frac\{(-?\d+)\}\{(\d+)\}(?![\d^!])", r"\1/\2"),
@@ -38,14 +40,14 @@ _SYMBOLS = [
         (r"(?<=[\^_])\{(\w|-?\d+)\}(?!\d)", r"\1"),
     )
 ]
-_DRESSED = re.compile(r"[\\{}`*_<\u200b]|^- ")
-_RAISED = re.compile("[⁰¹²³⁴-⁻ⁿ]+")
-_LOWERED = re.compile("[₀-₉]+")
+_DRESSED = lazy_re(r"[\\{}`*_<\u200b]|^- ")
+_RAISED = lazy_re("[⁰¹²³⁴-⁻ⁿ]+")
+_LOWERED = lazy_re("[₀-₉]+")
 _QUOTES = {'""', "''", "“”", "‘'", "«»", "„“", "「」", "$$"}
-_BRACKETED_WORDS = re.compile(r"\([-+]?\w[^,;()\[\]]*\)|\[[^\W\d][^,;()\[\]]*\]")
-_ENDING = re.compile(r"(?:(?<!\.)\.|[,;:。]|(?<=[^\W\d]{2})!{1,3})\Z")
-_DOLLARS = re.compile(r"\$([\d.,]+)")
-_IDLE_SPACE = re.compile(r"(?<=[^\w.]) | (?=[^\w.])")
+_BRACKETED_WORDS = lazy_re(r"\([-+]?\w[^,;()\[\]]*\)|\[[^\W\d][^,;()\[\]]*\]")
+_ENDING = lazy_re(r"(?:(?<!\.)\.|[,;:。]|(?<=[^\W\d]{2})!{1,3})\Z")
+_DOLLARS = lazy_re(r"\$([\d.,]+)")
+_IDLE_SPACE = lazy_re(r"(?<=[^\w.]) | (?=[^\w.])")
 _DEEPEST = 8
 
 

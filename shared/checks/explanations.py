@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable
 
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.statements import DOUBT, HEDGE
 
-_PARTS = re.compile(r"(?<=[.!?;])\s+|[。—]|\s[-–]\s(?=[^\W\d]{2})|(?<!\S)(?=[(\[][^\W\d])")
+_PARTS = lazy_re(r"(?<=[.!?;])\s+|[。—]|\s[-–]\s(?=[^\W\d]{2})|(?<!\S)(?=[(\[][^\W\d])")
 _EDGES = " .,;!()[]"
-_REASON = re.compile(r"(?:(?:this|that|it) is )?(?:because|since|porque)\b", re.IGNORECASE)
-_REMARK = re.compile(r"(?:as|which|with)\b|(?:the|an?)\b(?!.*(?::|\b(?:is|are|was|be)\b))")
-_RULED_OUT = re.compile(r"not (?!really|sure|quite|so\b|true|correct|right|certain)[\w$.-]+")
-_COURTESY = re.compile(r"(?:I )?hope (?:it|this|that) (?:helps|is correct)", re.IGNORECASE)
-_TURN = re.compile(
+_REASON = lazy_re(r"(?:(?:this|that|it) is )?(?:because|since|porque)\b", re.IGNORECASE)
+_REMARK = lazy_re(r"(?:as|which|with)\b|(?:the|an?)\b(?!.*(?::|\b(?:is|are|was|be)\b))")
+_RULED_OUT = lazy_re(r"not (?!really|sure|quite|so\b|true|correct|right|certain)[\w$.-]+")
+_COURTESY = lazy_re(r"(?:I )?hope (?:it|this|that) (?:helps|is correct)", re.IGNORECASE)
+_TURN = lazy_re(
     r"\b(?:but|however|(?:al)?though|instead|sorry|wrong|incorrect|mistake)\b"
     r"|, (?!and |so |which )",
     re.IGNORECASE,

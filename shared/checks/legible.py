@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.lazy import lazy_re
 
 _INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff"
 _STYLED = "０-９Ａ-Ｚａ-ｚ\ufb00-\ufb06\U0001d400-\U0001d7ff"
@@ -19,9 +20,9 @@ _DISGUISES = (
     rf"|(?P<letter>[{_INVISIBLE}{_STYLED}])|(?<={_LETTER})\*\*(?={_LETTER})"
     r"|(?P<comma>(?<=\d)(?:\{,\}|\\,)(?=\d{3}(?!\d)))"
 )
-_PLAIN = re.compile(rf"(?=[\\&*{{{_INVISIBLE}{_STYLED}])(?:{_DISGUISES})")
+_PLAIN = lazy_re(rf"(?=[\\&*{{{_INVISIBLE}{_STYLED}])(?:{_DISGUISES})")
 # These can also be meant as they stand, so only a search for something bad looks through them.
-_MARKUP = re.compile(
+_MARKUP = lazy_re(
     rf"{_DISGUISES}|(?<={_LETTER})[*`~]++(?={_LETTER})"
     r"|</?(?i:[abiusq]|em|strong|code|mark|span|font|small|big|su[bp]|ins|abbr|cite|kbd)"
     r"(?:\s[^<>]*+)?>"
@@ -29,10 +30,10 @@ _MARKUP = re.compile(
     rf"|(?<={_LETTER})[⁰¹²³⁴-⁹]++|(?<=\w )[\"“«]|[\"”»](?= [\w\"“«])"  # footnotes and quotes
     r"|(?P<gap><br ?/?>|(?<=\w)(?:_| ?[–—] ?| - |\r?\n> )(?=\w))|\\(?=[-.!_*#$%()\[\]])"
 )
-_BOLD_WITHIN = re.compile(rf"\*\*(?<={_LETTER}\*\*){_LETTER}")
-_ODD_LETTER = re.compile(f"[{_INVISIBLE}{_STYLED}]")
-_IS_INVISIBLE = re.compile(f"[{_INVISIBLE}]")
-_DATA = re.compile(r"[{\[,]\s*+[\"']|\A\s*+(?:```\w*+\s*+)?\"")
+_BOLD_WITHIN = lazy_re(rf"\*\*(?<={_LETTER}\*\*){_LETTER}")
+_ODD_LETTER = lazy_re(f"[{_INVISIBLE}{_STYLED}]")
+_IS_INVISIBLE = lazy_re(f"[{_INVISIBLE}]")
+_DATA = lazy_re(r"[{\[,]\s*+[\"']|\A\s*+(?:```\w*+\s*+)?\"")
 
 
 class Legible(NamedTuple):

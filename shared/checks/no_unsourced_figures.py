@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.legible import legible_text
 from calibrant.shared.checks.numbers import Number, find_numbers
 from calibrant.shared.checks.phrases import in_context
@@ -13,11 +14,9 @@ from calibrant.shared.checks.sources import find_citations, input_texts
 from calibrant.shared.rows import Answer, CheckResult
 
 # A citation after the full stop still belongs to the sentence before it.
-_SENTENCE_END = re.compile(
-    r"(?:[.!?] ++(?![\n(\[]|https?:)|\n\s*+)(?!\W{0,4}(?:Source|Fonte|Fuente))"
-)
+_SENTENCE_END = lazy_re(r"(?:[.!?] ++(?![\n(\[]|https?:)|\n\s*+)(?!\W{0,4}(?:Source|Fonte|Fuente))")
 _YEAR = r"(?:19|20)\d\d"
-_NO_FIGURE = re.compile(
+_NO_FIGURE = lazy_re(
     r"^[\s#*]{0,12}\d+(?:\.\d+)*[.)]\s"  # a list's or heading's number
     r"|https?://\S+|\[\^?[\d, ]+\]|(?<!\d)\d\d?:\d\d\b|\b24/7\b|\b[A-Z]+-\d+"
     r"|\b\d\d?(?:st|nd|rd|th)\b"
@@ -32,10 +31,10 @@ _MONTH = (
     r"|(?:septi|set|novi?|dici|dez)embr[eo]|o[cu]tubr[eo]))\b"
 )
 _CODE = r"(?:USD|EUR|GBP|BRL|MXN)\b"
-_AFTER_MONTH = re.compile(rf"\b{_MONTH}\.? \Z")
-_BEFORE_MONTH = re.compile(rf" (?:of )?{_MONTH}")
-_AFTER_CURRENCY = re.compile(rf"(?:[$€£¥₹]|\b{_CODE}) ?\Z")
-_BEFORE_CURRENCY = re.compile(
+_AFTER_MONTH = lazy_re(rf"\b{_MONTH}\.? \Z")
+_BEFORE_MONTH = lazy_re(rf" (?:of )?{_MONTH}")
+_AFTER_CURRENCY = lazy_re(rf"(?:[$€£¥₹]|\b{_CODE}) ?\Z")
+_BEFORE_CURRENCY = lazy_re(
     rf" ?(?:[€£]|{_CODE})(?! ?\d)| (?:dollars|d[oó]lares|euros|reais|pesos)\b"
 )
 _NEAR = 12

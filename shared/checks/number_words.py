@@ -2,7 +2,7 @@
 
 import re
 
-import regex
+from calibrant.shared.checks.lazy import lazy_re, lazy_regex
 
 UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """The scripts in which a word may touch the next: Thai, Lao, Japanese, Chinese and Korean."""
@@ -26,7 +26,7 @@ _LEADING = _set("""
     usd eur gbp jpy inr rs
 """)
 _SOFTENING = _set("about approximately around roughly exactly just only")
-_LEADING_PHRASE = re.compile(
+_LEADING_PHRASE = lazy_re(
     r"(?:\b(?:(?:equals?|comes?|amounts?|simplifies|evaluates) to|(?:total|sum|profit|cost) of)"
     r"|\b(?:will|would|must|should|has to|out to) be"
     r"|\b[A-Z]{1,2}\$ ?|(?<![不非])[是为為]|等于|[约約共有は은는])\Z"
@@ -48,7 +48,7 @@ _UNITS = MEASURE.keys() | _set("""
     руб рублей долларов км м кг лет дней часов минут
 """)
 _SYMBOLS = _set("A C F J K N V W Ω")
-_COUNTERS = re.compile(
+_COUNTERS = lazy_re(
     "(?:[美日]?元|[个個只人名天日年岁歳本件次回种张块米円度秒개명원]|小时|分钟|公里|千米|厘米|千克|公斤"
     "|ドル|時間|です|입니다|บาท)+"
 )
@@ -56,7 +56,7 @@ AFTER_A_UNIT = _set("""
     per a an each every in of on for to at left total altogether overall remaining apiece
     daily weekly monthly yearly exactly approximately only por par pro
 """)
-_CHANGING = re.compile(
+_CHANGING = lazy_re(
     r"""
       (?:m|b|tr|quadr|quint)il+(?:i?[oóõ]n|i?ard|jo|jard|yo|yar|h[aãoõ]|iar|iõ).* | mil | mill[ei]
     | milhar(?:es)? | millar(?:es)? | milliers? | mila | mio | mrd | mln | mld | mn | bn
@@ -78,12 +78,12 @@ _CHANGING = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:['’-]\p{L}++)*+")
-_OPENING = regex.compile(r"(?r)(?:[\s\"'“‘«(\[~≈]|\p{Sc})*\Z")
-_PUNCTUATION = regex.compile(r"(?:[\s\"'“”‘’«»()\[\],;:。、°✅✓✔]|\p{Sc}|\.(?!\.))*+")
-_IN_A_UNIT = regex.compile(r"(?<=[\p{L}\p{Sc}]) ?[/·] ?(?=\p{L})|^[/-](?=\p{L}{2})|(?<=\p{L}{2})!")
-_SCALE_OF_MONEY = regex.compile(r" ?[Km] ?\p{Sc}(?<!\$)| miles de\b")
-_THE_ANSWER = re.compile(r"\bis (?:the|my) (?:\w+ )?answer\b|\bis (?:correct|right)\b")
+_WORD = lazy_regex(r"\p{L}[\p{L}\p{M}]*+(?:['’-]\p{L}++)*+")
+_OPENING = lazy_regex(r"(?r)(?:[\s\"'“‘«(\[~≈]|\p{Sc})*\Z")
+_PUNCTUATION = lazy_regex(r"(?:[\s\"'“”‘’«»()\[\],;:。、°✅✓✔]|\p{Sc}|\.(?!\.))*+")
+_IN_A_UNIT = lazy_regex(r"(?<=[\p{L}\p{Sc}]) ?[/·] ?(?=\p{L})|^[/-](?=\p{L}{2})|(?<=\p{L}{2})!")
+_SCALE_OF_MONEY = lazy_regex(r" ?[Km] ?\p{Sc}(?<!\$)| miles de\b")
+_THE_ANSWER = lazy_re(r"\bis (?:the|my) (?:\w+ )?answer\b|\bis (?:correct|right)\b")
 
 
 def changes_value(word: str) -> bool:

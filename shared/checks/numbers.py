@@ -10,12 +10,13 @@ import msgspec
 
 from calibrant.shared.checks.base import Span
 from calibrant.shared.checks.dress import DASHES
+from calibrant.shared.checks.lazy import lazy_re
 
 _SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALES |= {"m": 10**6, "b": 10**9, "bn": 10**9}
 _VULGAR = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 _GROUP_SPACE = r"\ \u00a0\u2009\u202f'’"
-_NUMBER = re.compile(
+_NUMBER = lazy_re(
     rf"""
     (?=[-{DASHES}–+.\d{_VULGAR}])
     (?:(?<![\w)%])(?P<sign>[-{DASHES}–+])(?:[A-Z]{{0,2}}[$€£¥₹]\ ?)?)?  # 5-10 has no sign
@@ -46,7 +47,7 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
-_PLAIN = re.compile(
+_PLAIN = lazy_re(
     r"[-−+]?(?!0[\d,])"
     r"(?:\d{1,3}(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)(?:[eE][-+]?\d+)?"
 )

@@ -1,20 +1,20 @@
 """Finds the sources that an answer cites, and those that a case's input offers."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.legible import legible_text
 
 _PATH = r"(?:[^\s<>()\[\]\"“”`*|]|\([^\s()]{0,80}\))*"
-_ADDRESS = re.compile(
+_ADDRESS = lazy_re(
     rf"(?<![\w@./-])(?:(?P<certain>https?://(?=\w)|www\.(?=\w)|(?:doi:)?10\.\d{{4,9}}/(?=\w)){_PATH}"
     rf"|(?:[a-z\d-]{{1,63}}\.){{1,5}}[a-z]{{2,24}}(?P<path>/[a-z\d]{_PATH})?(?![\w@]))"
 )
-_PREFIX = re.compile(r"^(?:https?://)?(?:www\.|(?:dx\.)?doi\.org/|doi:)?")
-_LABELS = re.compile(r"\[\^?([\w .,:/-]{1,80})\](?!\()")
+_PREFIX = lazy_re(r"^(?:https?://)?(?:www\.|(?:dx\.)?doi\.org/|doi:)?")
+_LABELS = lazy_re(r"\[\^?([\w .,:/-]{1,80})\](?!\()")
 _WEB_ENDINGS = (".com", ".org", ".gov", ".edu", ".example")
 
 

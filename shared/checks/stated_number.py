@@ -8,6 +8,7 @@ from itertools import pairwise
 from calibrant.shared.checks.base import quote
 from calibrant.shared.checks.dress import comparable, undressed
 from calibrant.shared.checks.explanations import explains
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.number_words import changes_value, leads_in, trails
 from calibrant.shared.checks.numbers import Number, find_numbers, plain_number
 from calibrant.shared.checks.statements import (
@@ -19,18 +20,18 @@ from calibrant.shared.checks.statements import (
 
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _LONGEST = 10_000
-_VAGUE = re.compile(rf"\b(?:more|less|fewer|higher|lower|not|{'|'.join(_WORDS)})\b", re.IGNORECASE)
-_LISTED = re.compile(r"[,;]\s|\band\b")
-_RESTATED = re.compile(r" \(|[^\W\d]")
-_TWO_LETTERS = re.compile(r"\W*[a-z]{2}\W*")
-_FULL_WIDTH = re.compile("[！-～]")
-_UNIT_POWER = re.compile(r"(?:(?<=[a-z]{2})|(?<=[ /\d][ms]))(?:\^[23]\b|[²³])")
-_ARITHMETIC = re.compile(r"[-+×x*/÷^()\d\s.,$]+")
-_UNKNOWN = re.compile(
+_VAGUE = lazy_re(rf"\b(?:more|less|fewer|higher|lower|not|{'|'.join(_WORDS)})\b", re.IGNORECASE)
+_LISTED = lazy_re(r"[,;]\s|\band\b")
+_RESTATED = lazy_re(r" \(|[^\W\d]")
+_TWO_LETTERS = lazy_re(r"\W*[a-z]{2}\W*")
+_FULL_WIDTH = lazy_re("[！-～]")
+_UNIT_POWER = lazy_re(r"(?:(?<=[a-z]{2})|(?<=[ /\d][ms]))(?:\^[23]\b|[²³])")
+_ARITHMETIC = lazy_re(r"[-+×x*/÷^()\d\s.,$]+")
+_UNKNOWN = lazy_re(
     r"(?<![^\W\d])(?<!['’])(?!(?<=\d )[mgsh]\b|[aAI] \w\w|x ?\$?\d)[^\W\d](?![^\W\d])"
 )
-_NAME = re.compile(r"[^\W\d](?:_?\w)?(?:\([^()]*\))?\s*\Z")
-_SPELLED_SIGN = re.compile(
+_NAME = lazy_re(r"[^\W\d](?:_?\w)?(?:\([^()]*\))?\s*\Z")
+_SPELLED_SIGN = lazy_re(
     r"(?:\b(?:minus|negative)|(?:^|(?<=[=≈] )|(?<=^\$))-) (?=\$?\d)", re.IGNORECASE
 )
 

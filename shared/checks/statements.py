@@ -4,67 +4,68 @@ import re
 from functools import lru_cache
 
 from calibrant.shared.checks.base import Span, quote
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.number_words import UNSPACED, changes_value
 
-HEDGE = re.compile(
+HEDGE = lazy_re(
     r"\b(?:or|either|maybe|perhaps|possibly|alternatively|otherwise|actually|wait|unless"
     r"|(?:could|might|may) (?:also )?be|also (?:possible|valid|correct|right|works)"
     r"|correction|i meant?|scratch that|no,? it(?: is|['’]s)|(?:correct|right|real) answer is"
     r"|ou|oder|или|talvez|quizás?|tal vez)\b|或",
     re.IGNORECASE,
 )
-DENIAL = re.compile(r"\b(?:not|never|neither|cannot|except|não)\b|n['’]t\b|≠", re.IGNORECASE)
-DOUBT = re.compile(
+DENIAL = lazy_re(r"\b(?:not|never|neither|cannot|except|não)\b|n['’]t\b|≠", re.IGNORECASE)
+DOUBT = lazy_re(
     rf"{DENIAL.pattern}|\b(?:no|non|nicht|kein|pas|не|unlikely|doubt\w*|wrong\w*|incorrect\w*|false"
     r"|mistaken?|sorry|if|whether|might|suppose|guess|tempting|bound)\b|不对|不是",
     re.IGNORECASE,
 )
 """A word with which a value may be named without being given as the answer."""
 
-_EXPLANATION = re.compile(
+_EXPLANATION = lazy_re(
     r"\s[(\[]|(?<!\d)\.\s|(?<=[^\W\d]{2})!\s|\.\s(?=[A-Z][a-z]*\s[a-z])|。"
     r"|;\s(?=\S+\s[^\W\d])|\s[-–]\s(?=[^\W\d]{2})|—"
     r"|,?\s(?:because|since|which|porque)\b|,\s(?:as|not|so|with|[a-z]+ing)\b"
 )
-_EXPLAINS = re.compile(r"(?<!\\)\b[^\W\d]{2,}\b|\d\s?[-+×x*/÷=]\s?\$?\d")
-_ASIDE = re.compile(r"\s(?:\((?:[^()]|\([^()]*\))*+\)|\[[^\]]*+\])")
-_LINE = re.compile(r"[^\r\n]+")
-_ONLY_DRESS = re.compile(r"(?:```\w*|[\s*_`$>#:=-]|\\[\[\]()])*+")
-_BULLET = re.compile(r"\s*(?:[-*•]|\d[.)])\s+(?=\S)")
-_ALTERNATIVE = re.compile(
+_EXPLAINS = lazy_re(r"(?<!\\)\b[^\W\d]{2,}\b|\d\s?[-+×x*/÷=]\s?\$?\d")
+_ASIDE = lazy_re(r"\s(?:\((?:[^()]|\([^()]*\))*+\)|\[[^\]]*+\])")
+_LINE = lazy_re(r"[^\r\n]+")
+_ONLY_DRESS = lazy_re(r"(?:```\w*|[\s*_`$>#:=-]|\\[\[\]()])*+")
+_BULLET = lazy_re(r"\s*(?:[-*•]|\d[.)])\s+(?=\S)")
+_ALTERNATIVE = lazy_re(
     r"[\s*_(]*(?:(?:or|alternatively|ou|wait|actually|sorry|correction)\b|no,)", re.IGNORECASE
 )
-_WORKING = re.compile(r"[:=].*\d")
-_CLAUSE = re.compile(r"[^.,;:!?\n。，]*\Z")
-_ASSERTS = re.compile(
+_WORKING = lazy_re(r"[:=].*\d")
+_CLAUSE = lazy_re(r"[^.,;:!?\n。，]*\Z")
+_ASSERTS = lazy_re(
     r"(?:.*\b(?:so|thus|hence|therefore|then|and|means|conclude|this|above"
     r"|(?:I|we) (?:think|believe|see|find|get))\b)?"
     r"(?:[\W\d_]|\b(?:that|the|my|our|final|correct|finally|now)\b)*+",
     re.IGNORECASE,
 )
-_CONFIRMED = re.compile(r" (?:correct|verified|confirmed)(?: by [a-z]+)?\.?\s*\Z")
-_DISOWNS = re.compile(
+_CONFIRMED = lazy_re(r" (?:correct|verified|confirmed)(?: by [a-z]+)?\.?\s*\Z")
+_DISOWNS = lazy_re(
     r"(?:\bnot|n['’]t|\bnever) (?:think|believe|sure|be|equal)\b"
     r"|\b(?:might|unlikely|doubt|tempting|no es|(?:wrong|incorrect) answer)\b",
     re.IGNORECASE,
 )
-_NEXT_CLAUSE = re.compile(r"[.,;(!。]|\b(?:is|was|would|but)(?:n['’]t)?\b")
-_ONE_WORD = re.compile(r"[^\w.\n]*+[^\W\d]{1,5}[^\w.\n]*+")
-_LATER_FIGURE = re.compile(r"(?:[.!]\s|。).*\d")
-_ENDS_IN_OR = re.compile(r"\bor[\s*_,:]*\Z", re.IGNORECASE)
-_OPENING_EMPHASIS = re.compile(r"(?:[ \t]|[*_]{2,}|[*_](?=\s))*+")
-_BOX = re.compile(r"\\(?:boxed|fbox)(?![A-Za-z])\s*+")
-_BRACE = re.compile(r"\\.|[{}]")
+_NEXT_CLAUSE = lazy_re(r"[.,;(!。]|\b(?:is|was|would|but)(?:n['’]t)?\b")
+_ONE_WORD = lazy_re(r"[^\w.\n]*+[^\W\d]{1,5}[^\w.\n]*+")
+_LATER_FIGURE = lazy_re(r"(?:[.!]\s|。).*\d")
+_ENDS_IN_OR = lazy_re(r"\bor[\s*_,:]*\Z", re.IGNORECASE)
+_OPENING_EMPHASIS = lazy_re(r"(?:[ \t]|[*_]{2,}|[*_](?=\s))*+")
+_BOX = lazy_re(r"\\(?:boxed|fbox)(?![A-Za-z])\s*+")
+_BRACE = lazy_re(r"\\.|[{}]")
 _MATH_EDGE = r"(?:[\s$*]|\\[()\[\],; ]|\\q?quad|\\text\{)"
-_BETWEEN_BOXES = re.compile(
+_BETWEEN_BOXES = lazy_re(
     rf"(?:{_MATH_EDGE}|[,;/&+(}}-]|\b(?:and|[a-z] ?=)|{HEDGE.pattern})*+", re.IGNORECASE
 )
-_BEFORE_BOX = re.compile(
+_BEFORE_BOX = lazy_re(
     r"(?:(?<=[$=(\d])[ \t]*[-−]|[-−](?! )|[+±^_/√<≤≥≠]|(?<=\w )>|\d(?! )"
     r"|\\(?:sqrt|frac|pm|ln|log|[lgn]eq?|times|cdot)\{?"
     r"|\b(?:not|minus|negative|than|least|most|or|ou|oder)[ $]*(?:\\\()?) ?\Z"
 )
-_AFTER_BOX = re.compile(rf"(?:{_MATH_EDGE}|[,(])*+(?:(?P<word>[^\W\d_]+)|(?P<other>.))?")
+_AFTER_BOX = lazy_re(rf"(?:{_MATH_EDGE}|[,(])*+(?:(?P<word>[^\W\d_]+)|(?P<other>.))?")
 _NEARBY = 40
 
 Markers = str | tuple[str, ...]

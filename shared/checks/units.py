@@ -2,15 +2,14 @@
 
 import re
 
-import regex
-
 from calibrant.shared.checks.dress import undressed
+from calibrant.shared.checks.lazy import lazy_regex
 from calibrant.shared.checks.number_words import AFTER_A_UNIT, MEASURE, trails
 from calibrant.shared.checks.numbers import find_numbers, plain_number
 from calibrant.shared.checks.stated_number import expected_number
 
 _REWRITES = [
-    (regex.compile(pattern), plain)
+    (lazy_regex(pattern), plain)
     for pattern, plain in (
         (r"\$([^$]*)\$(?!\d)", r"\1"),
         (r"(?:,? (?:because|since|porque|which)\b|, (?:as|not|with) | \((?:as|the|an?) ).*", ""),
@@ -27,8 +26,8 @@ _REWRITES = [
         (r"\\pi\b|π", "1"),
     )
 ]
-_TOKEN = regex.compile(r"\p{L}+|[\p{Sc}/²³°%]")
-_CURRENCY = regex.compile(r"\p{Sc}(?= ?-?\.?\d)")
+_TOKEN = lazy_regex(r"\p{L}+|[\p{Sc}/²³°%]")
+_CURRENCY = lazy_regex(r"\p{Sc}(?= ?-?\.?\d)")
 _NAMES = MEASURE | {"$": "dollar", "€": "euro", "¢": "cent", "°": "deg", "£": "lb", "gbp": "lb"}
 _NAMES |= {"celsius": "C", "fahrenheit": "F", "kelvin": "K"}
 _NO_PART = AFTER_A_UNIT | {"is", "old", "long"}

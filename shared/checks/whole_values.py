@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from calibrant.shared.checks.amounts import keeps_decimals
 from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.numbers import find_numbers
 
 _T = TypeVar("_T")
@@ -20,37 +21,37 @@ _SCALE = (
     r"|[mb]ilh?[oõ]es|bilh[aã]o|(?:[mb]|tr)illi(?:on|ard)(?:s|en|es?)?|mio|mrd|bn|mln|тыс|млн|млрд)"
 )
 # C++, F#, A-, can't, Node.js, user_id, x^2 and what is struck out.
-_WORD_GOES_ON = re.compile(
+_WORD_GOES_ON = lazy_re(
     rf"[*`]*+\+\+|[+#♯♭]{_END}|(?<={_START}[A-Z])['’][A-Z][a-z]"
     rf"|(?:(?<={_START}[A-Z])|(?<={_START}AB))[-−](?![->]){_END}"
     rf"|(?<=[nN])['’][tT]{_END}|(?<=\w)(?:\.[a-z\d]|_[A-Za-z\d]|\^(?!\[))|~~"
 )
-_WORD_BEGAN = re.compile(rf"(?:{_START}(?i:non|un|anti)[-‐‑]|[A-Za-z\d]_)\Z")
-_NUMBER_GOES_ON = re.compile(
+_WORD_BEGAN = lazy_re(rf"(?:{_START}(?i:non|un|anti)[-‐‑]|[A-Za-z\d]_)\Z")
+_NUMBER_GOES_ON = lazy_re(
     rf"[⁰¹²³⁴-⁹⁻]|\^(?!\[|\{{?\\circ)|\*\*\d|[:_]\d|[ijxyn]{_END}|[A-Za-z]{{1,3}}\d|~~"
     rf"|[*_]*+ ?(?:[π√‰十百千万萬亿億兆만억](?![米克瓦])|\\(?:pi|sqrt|[dt]?frac)|pi{_END})"
     rf"|[*_]*+[ -]{_SCALE}{_END}"
     r"|[*_`]++(?:\.\d|,\d{3})|\.[*_`]++\d|[*_]*+ ?[kKM] ?[€£]"
 )
-_SCALE_OF_MONEY = re.compile(rf"[*_]*+\s?(?:[kKMBT]|MM|[Mm]n){_END}(?![-'’]\w)")
-_PRICE = re.compile(r"[$€£¥₹][ *_]*+[\d.,]++\Z")
-_STAR = re.compile(rf"(?:\\\*|\*(?:\*\*)?(?!\*)){_END}")
-_IN_ITALICS = re.compile(r"(?<![\w*\\])\*(?:\*\*)?(?![\s*])(?:[^*\n]|\*\*)*+\Z")
-_NUMBER_BEGAN = re.compile(
+_SCALE_OF_MONEY = lazy_re(rf"[*_]*+\s?(?:[kKMBT]|MM|[Mm]n){_END}(?![-'’]\w)")
+_PRICE = lazy_re(r"[$€£¥₹][ *_]*+[\d.,]++\Z")
+_STAR = lazy_re(rf"(?:\\\*|\*(?:\*\*)?(?!\*)){_END}")
+_IN_ITALICS = lazy_re(r"(?<![\w*\\])\*(?:\*\*)?(?![\s*])(?:[^*\n]|\*\*)*+\Z")
+_NUMBER_BEGAN = lazy_re(
     rf"(?:\d:|\d\.[*_`]+|[A-Za-z\d]_\{{?|\d\*\*|\^[{{(]?-?|[√∛±] ?\(?|{_START}"
     r"(?:sqrt|ln|log|sin|cos|tan|exp) ?[{(]?|[A-Z]-|frac\{-?|\}\{)\Z"
 )
 # "Al menos 9" is at least nine, and the minus of "10 minus 9" is no sign.
-_MINUS = re.compile(
+_MINUS = lazy_re(
     rf"(?:(?<![{_ALNUM})%年月日至])[-‐‑‒−﹣－]|[负負]|(?<![\d)] )(?<!\b[Aa][lou] )(?<!lo )"
     rf"{_START}(?i:minus|negative|menos|moins|минус) )[$€£¥*]{{0,3}}\Z"
 )
-_CLEAR_END = re.compile(r"[.,;:!?]\s|[.!?]?\Z|(?<!\d)\s")
-_CHAIN = re.compile(r"\d++(?:[-‐‑/]\d++){2,}+|\b(?:19|20)\d\d[-‐‑/](?:0\d|1[0-2])\b")
-_DATE = re.compile(r"(\d{4})(?:\D\d\d?){1,2}|(?:\d\d?\D){2}(\d{4})")
-_PAIR = re.compile(r"([1-9]\d*),([1-9]\d?|[1-9]\d{3,})")
-_MONEY = re.compile(r"[$€£¥₹] ?\Z")
-_UNIT = re.compile(r" ?(?:[%€£$°]|(?:[kcm]?[mglL]|h|s|EUR|USD|[Ee]uros?|reais)\b)")
+_CLEAR_END = lazy_re(r"[.,;:!?]\s|[.!?]?\Z|(?<!\d)\s")
+_CHAIN = lazy_re(r"\d++(?:[-‐‑/]\d++){2,}+|\b(?:19|20)\d\d[-‐‑/](?:0\d|1[0-2])\b")
+_DATE = lazy_re(r"(\d{4})(?:\D\d\d?){1,2}|(?:\d\d?\D){2}(\d{4})")
+_PAIR = lazy_re(r"([1-9]\d*),([1-9]\d?|[1-9]\d{3,})")
+_MONEY = lazy_re(r"[$€£¥₹] ?\Z")
+_UNIT = lazy_re(r" ?(?:[%€£$°]|(?:[kcm]?[mglL]|h|s|EUR|USD|[Ee]uros?|reais)\b)")
 _DECIMAL_COMMA = frozenset(
     {"cs", "da", "de", "es", "fi", "fr", "id", "it", "nb", "nl", "pl", "pt", "ru", "sv", "tr", "uk"}
 )

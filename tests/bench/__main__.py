@@ -80,7 +80,7 @@ def embedded(folder):
     with stub() as url:
         rounds = [
             (bare(url, folder), bare(url, folder, "uvloop"), run_embedded(folder / "s", url, ROWS))
-            for _ in range(ROUNDS)
+            for _ in range(2 * ROUNDS - 1)
         ]
     limit, faster, ours = zip(*rounds, strict=True)
     show("bare aiohttp loop", median(limit))

@@ -8,11 +8,12 @@ from typing import Literal
 
 from calibrant.shared.checks.language.cues import languages
 from calibrant.shared.checks.language.words import MARKS, TERM, key_of
+from calibrant.shared.checks.lazy import lazy_re
 
 Ending = Literal["stop", "semicolon", "question", "colon", "dash", "heading", "cell", "open"]
 
-_LINE = re.compile(r"^([ \t>]*)(#{1,6} |[-+•–]|\*(?= )|\d{1,3}[.)] )?[ \t]*(.*)", re.MULTILINE)
-_BOUNDARY = re.compile(
+_LINE = lazy_re(r"^([ \t>]*)(#{1,6} |[-+•–]|\*(?= )|\d{1,3}[.)] )?[ \t]*(.*)", re.MULTILINE)
+_BOUNDARY = lazy_re(
     r"(?P<stop>[.!…](?=[*_\"'”’)\]]{0,4}(?:\s|$)))|(?P<question>\?)|(?P<semicolon>;)"
     r"|(?P<colon>:(?!\d\d\b)|(?<= )=(?= ))|(?P<dash>(?<=\s)(?:--?|–|->|=>)(?=\s)|[—→|\t])"
 )
@@ -23,11 +24,11 @@ _ENDINGS: dict[str | None, Ending] = {
     "colon": "colon",
     "dash": "dash",
 }
-_CONTENT = re.compile(rf"[^\W_]|[{TERM}{MARKS}]")
-_LAST_WORD = re.compile(r"[\w.]*$")
-_BOLD = re.compile(r"(\*\*|__)[^*_.!?]+\1")
-_RULE = re.compile(r"[-:| \t]+")
-_LABELLED = re.compile(r"[^:.\n]{1,40}:")
+_CONTENT = lazy_re(rf"[^\W_]|[{TERM}{MARKS}]")
+_LAST_WORD = lazy_re(r"[\w.]*$")
+_BOLD = lazy_re(r"(\*\*|__)[^*_.!?]+\1")
+_RULE = lazy_re(r"[-:| \t]+")
+_LABELLED = lazy_re(r"[^:.\n]{1,40}:")
 _WRAP_WIDTH = 60
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.search import find_words
 
 TERM = "\ue000"
@@ -18,18 +19,18 @@ _ACCENT = "\u0300-\u036f"
 _LETTER = rf"(?:[^\W_]|[{_ACCENT}])"
 MARKS = "✅✓✔☑❌✗✘❓"
 """Symbols that answer a label as a word would."""
-_WORD = re.compile(
+_WORD = lazy_re(
     rf"{TERM}+|{ADDRESS}+|\[[ xX]\]|[-+]ve\b|[,()&{MARKS}]"
     rf"|{_LETTER}+(?:(?:[-'’/]|[.,](?=\d)){_LETTER}+)*"
 )
-_ADDRESS = re.compile(
+_ADDRESS = lazy_re(
     r"(?<![\w.@-])(?:https?://|www\.|[\w.@-]+\.(?:com|org|net|io|ai|dev|co|example)\b)"
     r"(?:[^\s<>()\[\]|\"]*[\w/])?"
 )
 _GAP = r"[\s*_\u00ad\u2010-\u2013-]"
-_ANY_GAP = re.compile(f"{_GAP}+")
-_SHORT_GAP = re.compile(f"{_GAP}{{1,20}}")
-_LOOSE_ACCENT = re.compile(f"[{_ACCENT}]")
+_ANY_GAP = lazy_re(f"{_GAP}+")
+_SHORT_GAP = lazy_re(f"{_GAP}{{1,20}}")
+_LOOSE_ACCENT = lazy_re(f"[{_ACCENT}]")
 _PLAIN_LATIN = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x250)}
 
 

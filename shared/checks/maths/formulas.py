@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from calibrant.shared.checks.dress import unstyled, with_carets
 from calibrant.shared.checks.explanations import explains
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.maths.process import Undecided
 from calibrant.shared.checks.number_words import trails
 from calibrant.shared.checks.numbers import plain_number
@@ -17,7 +18,7 @@ from calibrant.shared.checks.statements import DENIAL, DOUBT, HEDGE
 LONGEST = 2000
 
 _FUNCTIONS = "sqrt|ln|log|exp|(?:arc)?(?:sin|cos|tan|cot|sec|csc)|sinh|cosh|tanh"
-_COMMANDS = re.compile(
+_COMMANDS = lazy_re(
     rf"""\\(?:
         (?:begin|end)\{{[pb]?matrix\}} | mathbb\{{[NZQRC]\}} | [\\{{}}%]
       | (?:{_FUNCTIONS}|frac|d?binom|cdot|times|div|pm|infty|cup|cap|setminus|emptyset|in
@@ -26,9 +27,9 @@ _COMMANDS = re.compile(
     )""",
     re.VERBOSE,
 )
-_PLAIN = re.compile(r"[-+*/^_=<>!|&,.()\[\]{} A-Za-z0-9]*")
+_PLAIN = lazy_re(r"[-+*/^_=<>!|&,.()\[\]{} A-Za-z0-9]*")
 # The parser would misread a word, a base as in 101_2, 1 2, 5!!, 0.3..., 1e3 + 1, A^T and 2^3^2.
-_NOT_READ = re.compile(r"[A-Za-z]{4}|\d\}? ?_|\d +\d|!!|\.\.|\.\d+\.|\de\d|\^\{?T|\^\{\w+\}\^")
+_NOT_READ = lazy_re(r"[A-Za-z]{4}|\d\}? ?_|\d +\d|!!|\.\.|\.\d+\.|\de\d|\^\{?T|\^\{\w+\}\^")
 _SYMBOLS = str.maketrans(
     {"π": r"\pi ", "∞": r"\infty ", "×": r"\times ", "·": r"\cdot ", "÷": r"\div ", "–": "-"}
     | {"≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "±": r"\pm ", "∪": r"\cup ", "∩": r"\cap "}
@@ -37,7 +38,7 @@ _SYMBOLS = str.maketrans(
 )
 _GROUP = r"\(((?:[^()]|\([^()]*\))*+)\)"
 _REWRITES = [
-    (re.compile(pattern), latex)
+    (lazy_re(pattern), latex)
     for pattern, latex in (
         (rf"(?<![\\A-Za-z])({_FUNCTIONS}|pi)(?![A-Za-z])", r"\\\1"),
         (r"(?<![\\A-Za-z])(?:infinity|inf)\b", r"\\infty"),
@@ -56,21 +57,21 @@ _REWRITES = [
     )
 ]
 _UNSEEN = str.maketrans("", "", " {}")
-_SET_APART = re.compile(r"(?<!\\)(?:\$\$?|\\[()\[\]])")
-_THOUSANDS = re.compile(r"(?<=\d)(?:\{,\}|,\\! ?)(?=\d{3})")
+_SET_APART = lazy_re(r"(?<!\\)(?:\$\$?|\\[()\[\]])")
+_THOUSANDS = lazy_re(r"(?<=\d)(?:\{,\}|,\\! ?)(?=\d{3})")
 # It ends at the first "is" that is not a passive's, so "x is 3 and y is 5" is not read as 5.
-_LEAD_IN = re.compile(
+_LEAD_IN = lazy_re(
     r"(?:[A-Za-z]{2,}|[a-z])\b.*? (?:is|are|equals)(?: equal to)?:? (?![a-z]{2,}ed\b)"
 )
-_EXPLANATION = re.compile(
+_EXPLANATION = lazy_re(
     r"\. (?=[A-Z][a-z]* [a-z])|,? (?:because|since|which)\b"
     r"| \((?=[A-Za-z]{2,} [A-Za-z]{2})[^()]*\)\.?\Z"
 )
-_UNIT = re.compile(r"(?<=[\d}) ])(?<!\\)([A-Za-z]{2,}(?:[ /][A-Za-z]+)*+)(?:\^\{?[23]\}?)?\Z")
-_LETTER_AS_UNIT = re.compile(r"\\(?:text|mathrm|mbox)\{ ?[msgh]\}(?:\^\{?[23]\}?)?(?=[$.}]*\Z)")
-_WORDS_IN_TEXT = re.compile(r"\\(?:text|mbox|mathrm)\{(?=[A-Za-z]{2})")
+_UNIT = lazy_re(r"(?<=[\d}) ])(?<!\\)([A-Za-z]{2,}(?:[ /][A-Za-z]+)*+)(?:\^\{?[23]\}?)?\Z")
+_LETTER_AS_UNIT = lazy_re(r"\\(?:text|mathrm|mbox)\{ ?[msgh]\}(?:\^\{?[23]\}?)?(?=[$.}]*\Z)")
+_WORDS_IN_TEXT = lazy_re(r"\\(?:text|mbox|mathrm)\{(?=[A-Za-z]{2})")
 # In a formula 5m is a product, 1,2 is a list, and neither a bracket nor an equation is an aside.
-_FORMULA_LIKE = re.compile(r"\d[A-Za-z]|[=(\[]|\d,(?!\d{3}\b)\d")
+_FORMULA_LIKE = lazy_re(r"\d[A-Za-z]|[=(\[]|\d,(?!\d{3}\b)\d")
 
 
 def reads_as_number(statement: str) -> bool:
