@@ -28,6 +28,8 @@ UNCOVERED: frozenset[Status] = frozenset({"timeout", "error", "cancelled"})
 
 LONGEST_ERROR = 1000
 """Characters that are kept of a failed call's message."""
+LONGEST_REASON = 200
+"""And of a provider's finish reason."""
 REPORTED_FIELDS = ("output", "model", "usage", "tool_calls", "error")
 """What is read of an agent's report."""
 _MOST_UNKNOWN_FIELDS = 20
@@ -133,6 +135,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """It stays with the answer, so that grading it again costs nothing."""
     unknown_fields: tuple[str, ...] | UnsetType = UNSET
     """What an agent reported that Calibrant does not read. A last name of `…` stands for more."""
+    finish_reason: str | UnsetType = UNSET
+    """Why the reply ended, in the provider's own word."""
 
 
 class Recorded(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -82,11 +82,18 @@ class Grading:
             if answer.status in ANSWERED:
                 its = _results(check, case, answer, called)
             else:
-                its = dict.fromkeys(check.result_names(case), _WITHOUT_AN_ANSWER[answer.status])
+                its = dict.fromkeys(check.result_names(case), _without_an_answer(answer))
             if scale := check.score_scale:
                 its = {name: _on_scale(result, scale) for name, result in its.items()}
             results |= its
         return results
+
+
+def _without_an_answer(answer: Answer) -> CheckResult:
+    result = _WITHOUT_AN_ANSWER[answer.status]
+    if answer.status == "empty" and answer.finish_reason and answer.error:
+        return failed(f"{result.reason}: {answer.error}")
+    return result
 
 
 def _on_scale(result: CheckResult, scale: Scale) -> CheckResult:

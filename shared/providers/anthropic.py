@@ -7,12 +7,11 @@ import msgspec
 from yarl import URL
 
 from calibrant.shared.cases import Call
-from calibrant.shared.providers.base import CallFailed
-from calibrant.shared.providers.chat import ChatProvider, given, merged
+from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
 from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, NO_SUCH_MODEL, failure_of
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
-from calibrant.shared.providers.replies import answer_of, blocked, tool_call
+from calibrant.shared.providers.replies import finished, tool_call
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import AnthropicTarget
 from calibrant.shared.usage import read_usage
@@ -22,7 +21,6 @@ LAST_VERSION_WITH_SAMPLING = "2023-06-01"
 DEFAULT_MAX_TOKENS = 4096
 """The API requires a cap."""
 
-_CUT = ("max_tokens", "model_context_window_exceeded", "pause_turn")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _NO_QUOTA = re.compile(r"credit balance|spend[ _]limit|usage limits", re.IGNORECASE)
 
@@ -47,7 +45,7 @@ _decode = msgspec.json.Decoder(_Message).decode
 class Anthropic(ChatProvider):
     def __init__(self, target: AnthropicTarget) -> None:
         self._hosted = is_hosted(target)
-        self._params = target.params
+        self._params, self._cap = target.params, cap_advice(target, DEFAULT_MAX_TOKENS)
         self._settings = given(
             model=target.model,
             max_tokens=target.max_tokens or DEFAULT_MAX_TOKENS,
@@ -80,14 +78,8 @@ class Anthropic(ChatProvider):
         message = _decode(response.json)
         counted = read_usage(message.usage)
         text = "".join(block.text for block in message.content if block.type == "text")
-        if message.stop_reason == "refusal":
-            return blocked("refusal", text, message.model, counted)
-        if message.stop_reason == "schema_enforcement_failed":
-            raise CallFailed(
-                "transient", "the reply did not keep to its schema", usage=counted.usage
-            )
         calls = tuple(tool_call(b.name, b.input) for b in message.content if b.type == "tool_use")
-        return answer_of(text, calls, message.model, counted, cut=message.stop_reason in _CUT)
+        return finished(message.stop_reason, text, calls, message.model, counted, self._cap)
 
     def read_error(self, response: Response) -> Answer:
         # Anthropic's monthly cap is a 429 with no time to come back. A gateway's own 429 is not.

@@ -9,6 +9,8 @@ from calibrant.shared.cases import Call
 from calibrant.shared.providers.failures import unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.rows import Answer
+from calibrant.shared.suite.sampling import settings_in
+from calibrant.shared.suite.targets import ChatTarget
 
 
 class ChatProvider(ABC):
@@ -47,6 +49,17 @@ class ChatProvider(ABC):
     @abstractmethod
     def read_error(self, response: Response) -> Answer:
         """Raise the failure that an error response means, unless it means a blocked answer."""
+
+
+def cap_advice(target: ChatTarget, default: int | None = None) -> str:
+    """Which setting to raise when a reply reaches its cap. `params` have the last word."""
+    if cap := dict(settings_in(target.params)).get("max_tokens"):
+        return f"raise the cap of {cap} in `params`, which overrides `max_tokens`"
+    if target.max_tokens:
+        return f"raise `max_tokens` from {target.max_tokens}"
+    if default:
+        return f"raise `max_tokens` from its default of {default}"
+    return "set `max_tokens` above the server's own limit"
 
 
 def given(**fields: Any) -> dict[str, Any]:

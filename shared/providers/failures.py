@@ -1,9 +1,11 @@
 """What an HTTP error means for the next attempt."""
 
+import json
 import re
 import time
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
+from typing import Any
 
 import msgspec
 
@@ -21,6 +23,23 @@ _FATAL = {401: BAD_KEY, 402: NO_QUOTA, 403: "access was denied"}
 # What a gateway or a busy server says. Any other error from an agent's URL is the agent's own.
 _OUTAGES = (408, 429, 502, 503, 504, 529)
 _MESSAGE_PATHS = ("error.message", "0.error.message", "error", "message", "detail")
+# OpenAI's and Anthropic's names for errors. OpenRouter and Gemini give the status itself.
+_STATUS_OF = {
+    name: status
+    for status, names in {
+        400: """
+            invalid_request_error context_length_exceeded invalid_prompt content_filter
+            content_policy_violation cyber_policy bio_policy misalignment_policy_violation
+        """,
+        401: "authentication_error",
+        402: "billing_error",
+        403: "permission_error",
+        429: "rate_limit_error rate_limit_exceeded insufficient_quota",
+        502: "server_error api_error",
+        529: "overloaded_error server_overloaded",
+    }.items()
+    for name in names.split()
+}
 
 
 def failure_of(
@@ -29,8 +48,9 @@ def failure_of(
     fatal: str | None = None,
     wait_s: float | None = None,
     usage: Usage | None = None,
+    busy: bool = False,
 ) -> CallFailed:
-    """The failure by status and headers. `fatal` and `wait_s` are what the body adds to that."""
+    """The failure by status and headers. The rest is what the protocol or the body adds to that."""
     detail = f"HTTP {response.status}: {_message(response)}".removesuffix(": ")
     if 300 <= response.status < 400:
         fatal = f"redirects are not followed: use {response.headers.get('location', 'the new URL')}"
@@ -40,7 +60,15 @@ def failure_of(
         wait_s = hint
     wait_s = min(wait_s, LONGEST_WAIT_S) if wait_s is not None and wait_s >= 0 else None
     faults = PROVIDER_ERROR if response.status in _OUTAGES else None
-    return CallFailed(_kind(response), detail, wait_s=wait_s, usage=usage, faults=faults)
+    return CallFailed(_kind(response, busy), detail, wait_s=wait_s, usage=usage, faults=faults)
+
+
+def late_error(response: Response, error: Any) -> Response:
+    """An error that came after a status of success, as the response that it would have been."""
+    names = (error.get("code"), error.get("type")) if isinstance(error, dict) else ()
+    statuses = (_STATUS_OF.get(name) if isinstance(name, str) else name for name in names)
+    status = next((s for s in statuses if isinstance(s, int) and 400 <= s < 600), 502)
+    return Response(status, response.headers, json.dumps({"error": error}).encode())
 
 
 def unreadable(response: Response, why: object, usage: Usage | None = None) -> CallFailed:
@@ -48,11 +76,11 @@ def unreadable(response: Response, why: object, usage: Usage | None = None) -> C
     return CallFailed("transient", f"unreadable reply ({why}): {_message(response)}", usage=usage)
 
 
-def _kind(response: Response) -> FailureKind:
+def _kind(response: Response, busy: bool) -> FailureKind:
     advice = response.headers.get("x-should-retry")
     if advice == "false":
         return "permanent"
-    if response.status in (429, 529):
+    if busy or response.status in (429, 529):
         return "throttled"
     if advice == "true" or response.status in (408, 409) or response.status >= 500:
         return "transient"

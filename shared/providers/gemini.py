@@ -7,8 +7,7 @@ import msgspec
 from yarl import URL
 
 from calibrant.shared.cases import Call
-from calibrant.shared.providers.base import CallFailed
-from calibrant.shared.providers.chat import ChatProvider, given, merged
+from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
 from calibrant.shared.providers.credentials import base_url
 from calibrant.shared.providers.failures import (
     BAD_KEY,
@@ -18,16 +17,13 @@ from calibrant.shared.providers.failures import (
     unreadable,
 )
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
-from calibrant.shared.providers.replies import answer_of, blocked, tool_call
+from calibrant.shared.providers.replies import blocked, finished, tool_call
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import GeminiTarget
 from calibrant.shared.usage import read_usage
 
 VERSION = "v1beta"
 """Unless `base_url` names one. The SDK's default, v1, lacks models such as the -latest aliases."""
-
-_CUT = ("MAX_TOKENS", "CONTINUATION")
-_FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE")
 
 
 class _FunctionCall(msgspec.Struct):
@@ -47,7 +43,7 @@ class _Content(msgspec.Struct):
 
 class _Candidate(msgspec.Struct, rename="camel"):
     content: _Content | None = None
-    finish_reason: str = "STOP"
+    finish_reason: str | None = None
 
 
 class _Feedback(msgspec.Struct, rename="camel"):
@@ -74,7 +70,7 @@ class Gemini(ChatProvider):
         super().__init__(
             HttpEndpoint(url.with_path(path, keep_query=True), target, "x-goog-api-key")
         )
-        self._params = target.params
+        self._params, self._cap = target.params, cap_advice(target)
         self._settings = given(
             temperature=target.temperature,
             topP=target.top_p,
@@ -115,15 +111,9 @@ class Gemini(ChatProvider):
         content, finish = reply.candidates[0].content, reply.candidates[0].finish_reason
         parts = [part for part in content.parts if not part.thought] if content else []
         text = "".join(part.text for part in parts)
-        if finish.endswith(_FILTERS):
-            return blocked(finish, text, reply.model_version, counted)
-        if finish == "OTHER":
-            raise CallFailed(
-                "transient", "the model stopped for an unknown reason", usage=counted.usage
-            )
         functions = (part.function_call for part in parts if part.function_call)
         calls = tuple(tool_call(function.name, function.args) for function in functions)
-        return answer_of(text, calls, reply.model_version, counted, cut=finish in _CUT)
+        return finished(finish, text, calls, reply.model_version, counted, self._cap)
 
     def read_error(self, response: Response) -> Answer:
         raise failure_of(response, fatal=fatal_reason(response), wait_s=retry_delay(response))

@@ -7,13 +7,14 @@ import msgspec
 from yarl import URL
 
 from calibrant.shared.cases import Call
+from calibrant.shared.finish_reasons import meaning_of
 from calibrant.shared.providers import gemini
 from calibrant.shared.providers.base import CallFailed
-from calibrant.shared.providers.chat import ChatProvider, given, merged
+from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
 from calibrant.shared.providers.credentials import base_url, is_hosted
-from calibrant.shared.providers.failures import NO_QUOTA, failure_of, unreadable
+from calibrant.shared.providers.failures import NO_QUOTA, failure_of, late_error, unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
-from calibrant.shared.providers.replies import answer_of, blocked, tool_call
+from calibrant.shared.providers.replies import blocked, finished, tool_call
 from calibrant.shared.rows import Answer, Usage
 from calibrant.shared.suite.targets import ModelApi, OpenAITarget
 from calibrant.shared.usage import NOT_COUNTED, Counted, read_usage
@@ -21,8 +22,13 @@ from calibrant.shared.usage import NOT_COUNTED, Counted, read_usage
 _NO_QUOTA = re.compile(
     r'"(insufficient_quota|credit_balance_exhausted|billing_not_active|\w*spend_limit_exceeded)"'
 )
-# OpenAI's and Azure's error codes, and the field that OpenRouter's moderation adds.
-_FILTERED = re.compile(r'"(content_filter|content_policy_violation|invalid_prompt|flagged_input)"')
+# OpenAI's and Azure's error codes, the field that OpenRouter's moderation adds, and xAI's words.
+_FILTERED = re.compile(
+    r'"(content_filter|content_policy_violation|invalid_prompt|cyber_policy|bio_policy'
+    r'|misalignment_policy_violation|flagged_input)"'
+    r"|(SAFETY_CHECK_TYPE_\w+)|(Content violates usage guidelines)(?!.*SAFETY_CHECK_TYPE_)"
+)
+_GROQ_IS_FULL = 498
 
 
 class _Function(msgspec.Struct):
@@ -74,7 +80,7 @@ class OpenAI(ChatProvider):
         super().__init__(HttpEndpoint(url_of(target, "/chat/completions"), target))
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
         cap = "max_completion_tokens" if is_hosted(target) else "max_tokens"
-        self._params = target.params
+        self._params, self._cap = target.params, cap_advice(target)
         self._settings = given(
             model=target.model,
             temperature=target.temperature,
@@ -98,38 +104,36 @@ class OpenAI(ChatProvider):
     def read(self, response: Response) -> Answer:
         completion = _decode(response.json)
         counted = read_usage(completion.usage)
-        usage = counted.usage
         choice = completion.choices[0] if completion.choices else _Choice()
         if error := completion.error or choice.error:
             # OpenRouter sends its status line early, and the real status in the body.
-            code = error.get("code") if isinstance(error, dict) else None
-            status = code if isinstance(code, int) and 400 <= code < 600 else 502
-            body = msgspec.json.encode({"error": error})
-            return self.read_error(Response(status, response.headers, body), counted)
-        if choice.finish_reason == "error":
-            raise CallFailed("transient", "the model failed partway through", usage=usage)
-
-        message = choice.message or _Message()
-        if choice.finish_reason == "content_filter" or message.refusal:
-            reason = "refusal" if message.refusal else "content_filter"
-            return blocked(reason, message.refusal or message.text, completion.model, counted)
-        if choice.message is None:
-            raise unreadable(response, "it has no message", usage)
+            return blocked_in(late_error(response, error), counted)
+        reason, message, model = choice.finish_reason, choice.message, completion.model
+        if message is None:
+            if meaning_of(reason) not in ("blocked", "failed"):
+                raise unreadable(response, "it has no message", counted.usage)
+            message = _Message()
+        if message.refusal and meaning_of(reason) != "failed":
+            return blocked(reason, message.refusal, model, counted, refused=True)
         functions = (call.function for call in message.tool_calls or () if call.function)
         calls = tuple(tool_call(function.name, function.arguments) for function in functions)
-        cut = choice.finish_reason in ("length", "model_length")
-        return answer_of(message.text, calls, completion.model, counted, cut=cut)
+        return finished(reason, message.text, calls, model, counted, self._cap)
 
-    def read_error(self, response: Response, counted: Counted = NOT_COUNTED) -> Answer:
-        if response.status in (400, 403) and (filtered := _FILTERED.search(response.text)):
-            return blocked(filtered[1], counted=counted)
-        raise failure_in(response, counted.usage)
+    def read_error(self, response: Response) -> Answer:
+        return blocked_in(response)
 
 
 def url_of(api: ModelApi, path: str) -> URL:
     """`base_url` may be written with the path or without it."""
     url = URL(base_url(api))
     return url.with_path(url.path.rstrip("/").removesuffix(path) + path, keep_query=True)
+
+
+def blocked_in(response: Response, counted: Counted = NOT_COUNTED) -> Answer:
+    """The blocked answer that an error response means. Any other error is raised."""
+    if response.status in (400, 403) and (filtered := _FILTERED.search(response.text)):
+        return blocked(filtered[filtered.lastindex or 0], counted=counted)
+    raise failure_in(response, counted.usage)
 
 
 def failure_in(response: Response, usage: Usage | None = None) -> CallFailed:
@@ -139,4 +143,5 @@ def failure_in(response: Response, usage: Usage | None = None) -> CallFailed:
         response = response._replace(status=400)
     # Gemini's compatible endpoint answers with Gemini's errors, and a 404 is the same anywhere.
     fatal = NO_QUOTA if _NO_QUOTA.search(text) else gemini.fatal_reason(response)
-    return failure_of(response, fatal=fatal, wait_s=gemini.retry_delay(response), usage=usage)
+    wait_s, busy = gemini.retry_delay(response), response.status == _GROQ_IS_FULL
+    return failure_of(response, fatal=fatal, wait_s=wait_s, usage=usage, busy=busy)

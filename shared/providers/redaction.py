@@ -39,6 +39,7 @@ class Redactor:
             output=self._text(answer.output),
             model=answer.model and self._text(answer.model),
             error=answer.error and self._error(answer.error),
+            finish_reason=answer.finish_reason and self._text(answer.finish_reason),
             tool_calls=tuple(
                 ToolCall(self._text(call.name), self._data(call.arguments))
                 for call in answer.tool_calls

@@ -14,6 +14,7 @@ from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.rows import (
     CRASH,
     LONGEST_ERROR,
+    LONGEST_REASON,
     NO_FAULTS,
     PROVIDER_ERROR,
     TIMEOUT,
@@ -124,6 +125,7 @@ def _accounted(
         model=answer.model or target.model,
         error=answer.error and shortened(answer.error, LONGEST_ERROR),
         unknown_fields=answer.unknown_fields and few_fields(answer.unknown_fields),
+        finish_reason=answer.finish_reason and shortened(answer.finish_reason, LONGEST_REASON),
         usage=usage,
         cost_usd=cost_of(usage, target.price),
         attempts=attempts,

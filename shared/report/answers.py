@@ -126,6 +126,8 @@ def _facts(row: Row) -> Iterator[str]:
         yield counted(row.usage.total, "token")
     if row.cost_usd is not None:
         yield usd(row.cost_usd)
+    if row.finish_reason:
+        yield f"finish reason: {row.finish_reason}"
     if row.replayed:
         yield "replayed"
     yield from (f"{FAULT_KINDS[kind]}: {count}" for kind, count in faults(row).items())

@@ -61,7 +61,10 @@ class Tally:
             selection=snapshot.selection or None,
             repeats=run.plan.repeats,
             cache=run.plan.cache,
-            notices=tuple(notices({name: t.unknown_fields for name, t in targets.items()})),
+            notices=(
+                *(n for name, t in targets.items() for n in t.finishes.notices(name)),
+                *notices({name: t.unknown_fields for name, t in targets.items()}),
+            ),
             targets=cards,
             leaderboard=leaderboard(cards, overall, self._index),
             variants=self._variants(),

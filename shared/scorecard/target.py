@@ -21,6 +21,7 @@ from calibrant.shared.rows import (
 from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
 from calibrant.shared.scorecard.costs import Bill, Timings
 from calibrant.shared.scorecard.error_messages import ErrorMessages
+from calibrant.shared.scorecard.finishes import Finishes
 from calibrant.shared.scorecard.identical import CommonAnswers
 from calibrant.shared.scorecard.judged import DimensionTally
 from calibrant.shared.scorecard.model import LISTED, Cost, Failure, Rate, Slice, TargetCard
@@ -39,6 +40,7 @@ class TargetTally:
         self.failures: list[Failure] = []
         self.failures_omitted = 0
         self.unknown_fields: tuple[str, ...] = ()
+        self.finishes = Finishes()
         self._errors = ErrorMessages()
         self._target = suite.targets.get(name)
         self._unused = (snapshot.unused_answers or {}).get(name, 0)
@@ -118,6 +120,8 @@ class TargetTally:
         self._timings.add(row.latency_ms, answered=answered, timed_out=timed_out)
         if not answered and row.status != "cancelled":  # A warning says why those were stopped.
             self._errors.add(row)
+        if row.error:
+            self.finishes.add(row)
         if row.unknown_fields and row.unknown_fields != self.unknown_fields:
             self.unknown_fields = few_fields((*self.unknown_fields, *row.unknown_fields)) or ()
         if row.model and len(self._models) < _MODELS_LISTED:

@@ -14,6 +14,9 @@ _USAGE_FIELDS = frozenset(Usage.__struct_fields__)
 
 def put_in_own_names(record: Record) -> None:
     """What cannot be read is left as it is, for the error that names its place."""
+    if "case_hash" not in record:
+        # Many tools write this key. Reading any but a run's own would change recordings' hashes.
+        record.pop("finish_reason", None)
     if isinstance(calls := record.get("tool_calls"), list):
         with suppress(LookupError, TypeError, AttributeError):
             parts = map(call_parts, calls)

@@ -15,8 +15,10 @@ from calibrant.shared.files.coercion import Misfit, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
+from calibrant.shared.phrasing import shortened
 from calibrant.shared.rows import (
     ANSWERED,
+    LONGEST_REASON,
     UNANSWERED,
     UNCOVERED,
     Answer,
@@ -65,6 +67,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     cached_from: Answerer | UnsetType = UNSET
     same_as_repeat: Count | UnsetType = UNSET
     unknown_fields: tuple[str, ...] | UnsetType = UNSET
+    finish_reason: str | UnsetType | None = UNSET
 
     def __post_init__(self) -> None:
         if self.cost_usd is not None and not (self.cost_usd.is_finite() and self.cost_usd >= 0):
@@ -91,6 +94,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             cached_from=self.cached_from,
             same_as_repeat=self.same_as_repeat,
             unknown_fields=self.unknown_fields and few_fields(self.unknown_fields),
+            finish_reason=shortened(self.finish_reason or "", LONGEST_REASON) or UNSET,
         )
         return Recorded(self.case.strip(), answer, self.repeat)
 
@@ -102,7 +106,7 @@ _FIELDS = frozenset(
 
 def recording_mapping(file: DataFile, misfits: list[Misfit]) -> FieldMapping:
     """`target` is read only if it is mapped, since published files call the right answer that."""
-    own = (*RecordedLine.__struct_fields__, "input")
+    own = (*(f for f in RecordedLine.__struct_fields__ if f != "finish_reason"), "input")
     return FieldMapping(file.fields or {}, (*own, "target"), own, misfits)
 
 

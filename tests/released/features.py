@@ -19,7 +19,7 @@ class Feature:
     earlier: dict = field(default_factory=dict)
     """Sections that the suite has in place of its own while those run."""
     faults: dict = field(default_factory=dict)
-    """The cases, by number, in which the agent is then `wrong` or its provider is `failing`."""
+    """The cases, by number, in which the agent is then `wrong`, `failing` or `finishing` early."""
     labels: tuple[dict, ...] = ()
     """For labels.jsonl. With `judged` in `suite`, the judge passes a `tone` that says Gladly."""
     options: str = ""
@@ -185,6 +185,15 @@ FEATURES = {
         shows=lambda run: (
             _codes(run["scorecard"]["notices"]) == ["unknown_usage"]
             and {(row["status"], row["usage"]) for row in run["rows"]} == {("empty", None)}
+        ),
+    ),
+    "finish-reasons": Feature(
+        suite={"gate": _rule(min_rate=1)},
+        faults={"finishing": {2: "length", 3: "tired"}},
+        status=1,
+        shows=lambda run: (
+            _codes(run["scorecard"]["notices"]) == ["output_cap", "unknown_finish_reason"]
+            and {row["finish_reason"] for row in run["rows"]} == {"stop", "length", "tired"}
         ),
     ),
     "imported-checks": Feature(

@@ -17,10 +17,10 @@ class Models(StubServer):
         super().__init__(self._answer)
         self.reset()
 
-    def reset(self, wrong=(), failing=(), allowed=()):
+    def reset(self, wrong=(), failing=(), allowed=(), finishing=()):
         self.requests.clear()
         self.wrong, self.failing = wrong, failing
-        self.allowed = dict(allowed)
+        self.allowed, self.finishing = dict(allowed), dict(finishing)
 
     def sent(self):
         """The path and body of each request, in an order that does not depend on timing."""
@@ -44,6 +44,8 @@ class Models(StubServer):
         first, second = _terms(request)
         if first in self.failing:
             return error(503)
+        if first in self.finishing:
+            return completion("", finish=self.finishing[first])
         wrong = first in self.wrong or (model == "weak" and first % 2)
         manner = "Obviously" if model == "weak" and first % 3 else "Gladly"
         total = first + second + (100 if wrong else 0)

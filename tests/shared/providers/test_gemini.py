@@ -116,7 +116,7 @@ async def test_unset_parameters_are_not_sent(server):
         (generated(THOUGHT, TEXT, TEXT), "ok", "4242"),
         (generated(TEXT, finish="MAX_TOKENS"), "truncated", "42"),
         (generated(THOUGHT, finish="MAX_TOKENS"), "empty", ""),
-        (generated(finish="MALFORMED_FUNCTION_CALL"), "empty", ""),
+        (generated(finish="MALFORMED_FUNCTION_CALL"), "error", ""),
         (generated(finish="SAFETY"), "blocked", ""),
         (generated(TEXT, finish="RECITATION"), "blocked", "42"),
         (generated(TEXT, finish="OTHER"), "error", ""),
