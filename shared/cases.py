@@ -51,6 +51,19 @@ class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     parameters: dict[str, Any] | None = None
 
 
+class ModelTurn(msgspec.Struct, frozen=True):
+    """A model's reply as its provider wrote it, hidden reasoning included, for sending back."""
+
+    items: tuple[dict[str, Any], ...]
+    call_ids: tuple[str, ...] = ()
+    """The provider's id for each of the answer's tool calls, in their order."""
+
+
+class ToolResult(msgspec.Struct, frozen=True):
+    call_id: str
+    output: str
+
+
 class Call(msgspec.Struct, frozen=True, kw_only=True):
     """Everything a target is told. It never holds a case's ground truth, unless for a judge."""
 
@@ -59,6 +72,8 @@ class Call(msgspec.Struct, frozen=True, kw_only=True):
     messages: tuple[ChatMessage, ...]
     tools: tuple[Tool, ...] = ()
     reply_schema: dict[str, Any] | None = None
+    later: tuple[ModelTurn | ToolResult | ChatMessage, ...] | UnsetType = UNSET
+    """How the conversation went on after `messages`. Unset, it is no part of a cache key."""
 
     @property
     def prompt(self) -> str:

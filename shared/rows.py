@@ -137,6 +137,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """What an agent reported that Calibrant does not read. A last name of `…` stands for more."""
     finish_reason: str | UnsetType = UNSET
     """Why the reply ended, in the provider's own word."""
+    first_token_ms: int | UnsetType = UNSET
+    """Of a streamed reply: the part of `latency_ms` before its first text, thought or tool call."""
 
 
 class Recorded(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -12,6 +12,7 @@ from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.worker import together
 from calibrant.shared.providers import import_code
+from calibrant.shared.providers.base import to_keep
 from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.reasoning import without_reasoning
 from calibrant.shared.rows import (
@@ -98,7 +99,7 @@ class Runner(CallWorker):
 
         async def ask(task: Task) -> None:
             hold, on_retry = self.hold(job, task), partial(keep, task.number)
-            answer = await client.ask(job, name, calls[task.number], hold, on_retry)
+            answer = to_keep(await client.ask(job, name, calls[task.number], hold, on_retry))
             await self.finish(job, task.number, row(task, answer), answer.cost_usd)
             if keys and may_be_kept(with_faults(earlier.get(task.number, NO_FAULTS), answer)):
                 entry = keys[task.number], replace(answer, replayed=True)

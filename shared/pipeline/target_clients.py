@@ -17,7 +17,7 @@ from calibrant.shared.providers.base import CallFailed, Provider
 from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.providers.retries import ask
 from calibrant.shared.rows import NO_FAULTS, UNCOVERED, Answer, Faults, Usage
-from calibrant.shared.suite.targets import PythonTarget, Target
+from calibrant.shared.suite.targets import ChatTarget, PythonTarget, Target
 from calibrant.shared.telemetry.metrics import CallMeter, Role
 from calibrant.shared.usage import UNREAD_USAGE
 
@@ -128,8 +128,10 @@ class TargetClients:
     def get(self, job: Job, name: str, target: Target) -> TargetClient:
         key = f"{self._role}.{job.key_of(name, target)}"
         if key not in self._open:
-            # Nothing scrapes a `calibrant run` process.
-            meter = None if self._node.only else CallMeter(self._node.metrics, name, self._role)
+            meter = None
+            if not self._node.only:  # Nothing scrapes a `calibrant run` process.
+                streams = isinstance(target, ChatTarget) and target.stream
+                meter = CallMeter(self._node.metrics, name, self._role, streams=streams)
             limits = f"{self._role}.{job.limits_key(name, target)}"
             client = self._open[key] = TargetClient(self._node, limits, target, job.folder, meter)
             client.share_limits(self._first_under.setdefault(limits, client))

@@ -72,6 +72,10 @@ def _adapter(
     target: targets.Target, folder: Path, overdue: Overdue, callables: Callables
 ) -> Provider:
     match target:
+        case targets.OpenAITarget(api="responses"):
+            from calibrant.shared.providers.responses import Responses
+
+            return Responses(target)
         case targets.OpenAITarget():
             from calibrant.shared.providers.openai import OpenAI
 

@@ -12,6 +12,7 @@ from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, NO_SUCH_MODEL, failure_of
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import finished, tool_call
+from calibrant.shared.providers.streams.anthropic import MessageStream
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import AnthropicTarget
 from calibrant.shared.usage import read_usage
@@ -43,6 +44,8 @@ _decode = msgspec.json.Decoder(_Message).decode
 
 
 class Anthropic(ChatProvider):
+    stream = MessageStream
+
     def __init__(self, target: AnthropicTarget) -> None:
         self._hosted = is_hosted(target)
         self._params, self._cap = target.params, cap_advice(target, DEFAULT_MAX_TOKENS)
@@ -52,13 +55,14 @@ class Anthropic(ChatProvider):
             temperature=target.temperature,
             top_p=target.top_p,
             stop_sequences=target.stop,
+            stream=target.stream or None,
         )
         samples = {"temperature", "top_p", "top_k"} & {*self._settings, *self._params}
         headers = {"anthropic-version": LAST_VERSION_WITH_SAMPLING if samples else VERSION}
         url = URL(base_url(target))
         path = re.sub(r"(/v1(/messages)?)?/*$", "", url.path) + "/v1/messages"
         url = url.with_path(path, keep_query=True)
-        super().__init__(HttpEndpoint(url, target, "x-api-key", headers))
+        super().__init__(HttpEndpoint(url, target, "x-api-key", headers), target)
 
     def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
         body = self._settings | given(
@@ -85,7 +89,7 @@ class Anthropic(ChatProvider):
         # Anthropic's monthly cap is a 429 with no time to come back. A gateway's own 429 is not.
         anthropics = self._hosted or b'"rate_limit_error"' in response.body
         invited = "retry-after" in response.headers or "retry-after-ms" in response.headers
-        capped = response.status == 429 and anthropics and not invited
+        capped = response.status == 429 and anthropics and not (invited or response.late)
         if capped or (response.status in (400, 429) and _NO_QUOTA.search(response.text)):
             raise failure_of(response, fatal=NO_QUOTA)
         raise failure_of(response, fatal=NO_SUCH_MODEL if response.status == 404 else None)

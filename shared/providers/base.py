@@ -2,7 +2,7 @@
 
 from typing import Literal, Protocol
 
-from calibrant.shared.cases import Call
+from calibrant.shared.cases import Call, ModelTurn
 from calibrant.shared.errors import CalibrantError
 from calibrant.shared.files.surrogates import mend_surrogates
 from calibrant.shared.rows import Answer, Faults, Usage
@@ -42,6 +42,20 @@ class CallFailed(CalibrantError):
         self.usage = usage
         self.faults = faults
         self.reported = reported or Answer()
+
+
+class Reply(Answer, frozen=True, kw_only=True):
+    """An answer from which the conversation can go on, with `turn` in the next call's `later`."""
+
+    turn: ModelTurn
+    """For the provider's eyes only: it holds reasoning, and no secret is removed from it."""
+
+
+def to_keep(answer: Answer) -> Answer:
+    """What a row and the cache may hold of it."""
+    if not isinstance(answer, Reply):
+        return answer
+    return Answer(**{field: getattr(answer, field) for field in Answer.__struct_fields__})
 
 
 class Provider(Protocol):

@@ -1,33 +1,76 @@
-"""What the three model APIs share: one request, one typed reply."""
+"""What the model APIs share: one request, and one typed reply, which may come as a stream."""
 
+import re
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
+from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.failures import unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
+from calibrant.shared.providers.streams.base import Stream
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.sampling import settings_in
 from calibrant.shared.suite.targets import ChatTarget
+from calibrant.shared.usage import read_usage
 
 
 class ChatProvider(ABC):
     """A model API. Subclasses translate the request and the reply."""
 
-    def __init__(self, endpoint: HttpEndpoint) -> None:
+    stream: ClassVar[type[Stream]]
+    """What folds this API's events into its plain reply."""
+    optional: ClassVar[dict[str, bytes]] = {}
+    """Fields of a request that it can do without, each with the pattern of its refusal."""
+    continues: ClassVar[bool] = False
+    """Whether it can send `Call.later`."""
+
+    def __init__(self, endpoint: HttpEndpoint, target: ChatTarget) -> None:
         self._endpoint = endpoint
+        self._streams = target.stream
         self._takes_schema = True
+        self._optional = {k: v for k, v in self.optional.items() if k not in target.params}
+        self._refused: set[str] = set()
 
     async def attempt(self, call: Call) -> Answer:
+        if call.later and not self.continues:
+            raise CallFailed("permanent", "only `api: responses` can go on from a model's turn")
+        stream = self.stream() if self._streams else None
         schema = call.reply_schema if self._takes_schema else None
-        response = await self._endpoint.post(self.request(call, schema))
-        if schema and _may_have_refused_schema(response):
-            # A judge's prompt describes the reply too, so it can do without structured output.
-            response = await self._endpoint.post(self.request(call, None))
-            if response.ok:
-                self._takes_schema = False
+        try:
+            response = await self._post(self.request(call, schema), stream)
+            if schema and _may_have_refused_schema(response):
+                # A judge's prompt describes the reply too, so it can do without structured output.
+                response = await self._post(self.request(call, None), stream)
+                if response.ok:
+                    self._takes_schema = False
+            if stream is None or not response.ok:
+                return self._answer(response)
+            answer = self._answer(stream.folded(response))
+        except CallFailed as failure:
+            if stream and failure.usage is None:
+                failure.usage = read_usage(stream.usage).usage
+            raise
+        usage = answer.usage or read_usage(stream.usage).usage
+        return replace(answer, usage=usage, first_token_ms=stream.first_token_ms)
+
+    async def _post(self, body: dict[str, Any], stream: Stream | None) -> Response:
+        for name in self._refused:
+            body.pop(name, None)
+        response = await self._endpoint.post(body, stream)
+        if response.status in (400, 422):
+            for name, refusal in self._optional.items():
+                if name in body and re.search(refusal, response.body):
+                    del body[name]
+                    response = await self._endpoint.post(body, stream)
+                    if response.ok:
+                        self._refused.add(name)
+        return response
+
+    def _answer(self, response: Response) -> Answer:
         if not response.ok:
             return self.read_error(response)
         try:

@@ -68,7 +68,7 @@ def late_error(response: Response, error: Any) -> Response:
     names = (error.get("code"), error.get("type")) if isinstance(error, dict) else ()
     statuses = (_STATUS_OF.get(name) if isinstance(name, str) else name for name in names)
     status = next((s for s in statuses if isinstance(s, int) and 400 <= s < 600), 502)
-    return Response(status, response.headers, json.dumps({"error": error}).encode())
+    return Response(status, response.headers, json.dumps({"error": error}).encode(), late=True)
 
 
 def unreadable(response: Response, why: object, usage: Usage | None = None) -> CallFailed:

@@ -18,6 +18,7 @@ from calibrant.shared.providers.failures import (
 )
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import blocked, finished, tool_call
+from calibrant.shared.providers.streams.gemini import ContentStream
 from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import GeminiTarget
 from calibrant.shared.usage import read_usage
@@ -61,15 +62,10 @@ _decode = msgspec.json.Decoder(_Reply).decode
 
 
 class Gemini(ChatProvider):
+    stream = ContentStream
+
     def __init__(self, target: GeminiTarget) -> None:
-        url = URL(base_url(target))
-        root = url.path.rstrip("/").removesuffix("/models")
-        if not re.search(r"/v\d\w*$", root):
-            root += f"/{VERSION}"
-        path = f"{root}/models/{target.model.removeprefix('models/')}:generateContent"
-        super().__init__(
-            HttpEndpoint(url.with_path(path, keep_query=True), target, "x-goog-api-key")
-        )
+        super().__init__(HttpEndpoint(_url_of(target), target, "x-goog-api-key"), target)
         self._params, self._cap = target.params, cap_advice(target)
         self._settings = given(
             temperature=target.temperature,
@@ -117,6 +113,17 @@ class Gemini(ChatProvider):
 
     def read_error(self, response: Response) -> Answer:
         raise failure_of(response, fatal=fatal_reason(response), wait_s=retry_delay(response))
+
+
+def _url_of(target: GeminiTarget) -> URL:
+    url = URL(base_url(target))
+    root = url.path.rstrip("/").removesuffix("/models")
+    if not re.search(r"/v\d\w*$", root):
+        root += f"/{VERSION}"
+    method = "streamGenerateContent" if target.stream else "generateContent"
+    path = f"{root}/models/{target.model.removeprefix('models/')}:{method}"
+    url = url.with_path(path, keep_query=True)
+    return url.update_query(alt="sse") if target.stream else url
 
 
 def fatal_reason(response: Response) -> str | None:

@@ -1,7 +1,9 @@
 """Posting JSON to one URL."""
 
+import asyncio
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -15,12 +17,15 @@ from calibrant.shared.rows import PROVIDER_ERROR
 from calibrant.shared.suite.targets import WebTarget
 
 _encode = msgspec.json.Encoder().encode
+_LINGER_S = 0.1
 
 
 class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
+    late: bool = False
+    """It is an error that came after a status of success, so the headers are not about it."""
 
     @property
     def ok(self) -> bool:
@@ -34,6 +39,11 @@ class Response(NamedTuple):
     def json(self) -> str:
         """The text to decode. A reply that holds half a character is paid for like any other."""
         return mend_json(self.text)
+
+
+class Listener(Protocol):
+    def feed(self, chunk: bytes) -> bool:
+        """Take the next bytes of a body, and say whether to read on."""
 
 
 class HttpEndpoint:
@@ -56,13 +66,19 @@ class HttpEndpoint:
         self._headers |= {n.lower(): read_variable(v) for n, v in target.headers_env.items()}
         self._session: aiohttp.ClientSession | None = None
 
-    async def post(self, body: Any) -> Response:
-        """The response, whatever its status. Redirects are not followed: they would get the key."""
+    async def post(self, body: Any, listener: Listener | None = None) -> Response:
+        """The response, whatever its status. Redirects are not followed: they would get the key.
+
+        The body of a success goes to the `listener` instead, as it arrives.
+        """
         session = self._session or self._open()
         try:
             async with session.post(
                 self._url, data=_encode(body), allow_redirects=False, proxy=self._proxy
             ) as response:
+                if listener and 200 <= response.status < 300:
+                    await _listen(response.content, listener)
+                    return Response(response.status, response.headers, b"")
                 return Response(response.status, response.headers, await _read(response.content))
         except aiohttp.ClientConnectorCertificateError as error:
             raise CallFailed("fatal", str(error)) from None
@@ -109,3 +125,17 @@ async def _read(stream: aiohttp.StreamReader) -> bytes:
         if size > LARGEST_REPLY:
             raise too_large()
     return b"".join(chunks)
+
+
+async def _listen(stream: aiohttp.StreamReader, listener: Listener) -> None:
+    try:
+        while (chunk := await stream.readany()) and listener.feed(chunk):
+            pass
+    except (aiohttp.ClientError, OSError) as error:
+        message = f"the stream broke: {describe(error)}"
+        raise CallFailed("transient", message, faults=PROVIDER_ERROR) from None
+    if not stream.is_eof():
+        # The reply is whole, but its connection can be used again only once the body has ended.
+        with suppress(aiohttp.ClientError, OSError):
+            async with asyncio.timeout(_LINGER_S):
+                await stream.wait_eof()

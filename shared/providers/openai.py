@@ -15,6 +15,7 @@ from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, failure_of, late_error, unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import blocked, finished, tool_call
+from calibrant.shared.providers.streams.openai import CompletionStream
 from calibrant.shared.rows import Answer, Usage
 from calibrant.shared.suite.targets import ModelApi, OpenAITarget
 from calibrant.shared.usage import NOT_COUNTED, Counted, read_usage
@@ -76,8 +77,11 @@ _decode = msgspec.json.Decoder(_Completion, strict=False).decode
 
 
 class OpenAI(ChatProvider):
+    stream = CompletionStream
+    optional = {"stream_options": rb"stream_options"}  # Mistral refuses it, and counts unasked.
+
     def __init__(self, target: OpenAITarget) -> None:
-        super().__init__(HttpEndpoint(url_of(target, "/chat/completions"), target))
+        super().__init__(HttpEndpoint(url_of(target, "/chat/completions"), target), target)
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
         cap = "max_completion_tokens" if is_hosted(target) else "max_tokens"
         self._params, self._cap = target.params, cap_advice(target)
@@ -89,6 +93,8 @@ class OpenAI(ChatProvider):
             stop=target.stop,
             **{cap: target.max_tokens},
         )
+        if target.stream:
+            self._settings |= {"stream": True, "stream_options": {"include_usage": True}}
 
     def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
         body = {**self._settings, "messages": call.messages}

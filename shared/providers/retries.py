@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable
 from typing import Protocol
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
@@ -130,6 +131,7 @@ def _accounted(
         cost_usd=cost_of(usage, target.price),
         attempts=attempts,
         latency_ms=latency_ms,
+        first_token_ms=UNSET if latency_ms is None else answer.first_token_ms,
     )
 
 

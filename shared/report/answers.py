@@ -122,6 +122,8 @@ def _facts(row: Row) -> Iterator[str]:
         yield row.model
     if row.latency_ms is not None:
         yield duration(row.latency_ms)
+    if row.first_token_ms is not UNSET:
+        yield f"first token {duration(row.first_token_ms)}"
     if row.usage:
         yield counted(row.usage.total, "token")
     if row.cost_usd is not None:

@@ -242,6 +242,7 @@ def _calls(card: Scorecard) -> Grid:
     lines += [
         *map(attempts, FAULT_KINDS),
         line("p50 / p95", _latency),
+        line("first token p50 / p95", _first_token),
         line("cost", lambda target, rows: cost_cell(target.cost, rows)),
         line("cost per pass", _cost_per_pass),
         line("prices as of", _price_date),
@@ -257,6 +258,14 @@ def _latency(target: TargetCard, rows: Selection) -> Cell:
     doubts = {"not timed": latency.untimed, "timed out": latency.timed_out}
     untimed = ", ".join(f"{count:,} {what}" for what, count in doubts.items() if count)
     return Cell(f"{duration(latency.p50_ms)} / {duration(latency.p95_ms)}", untimed, rows=rows)
+
+
+def _first_token(target: TargetCard, rows: Selection) -> Cell:
+    if (first := target.first_token_ms) is None:
+        return BLANK
+    some = target.latency and first.rows < target.latency.rows
+    note = f"of {first.rows:,} streamed" if some else ""
+    return Cell(f"{duration(first.p50)} / {duration(first.p95)}", note, rows=rows)
 
 
 def _cost_per_pass(target: TargetCard, rows: Selection) -> Cell:

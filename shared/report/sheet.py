@@ -20,7 +20,7 @@ _LONGEST_CELL = 32_000
 _CUT = "… [cut: rows.jsonl has all of it]"
 _FIRST = ("case", "target", "repeat", "status", "output")
 _LAST = ("error", "model", "latency_ms", "cost_usd", "attempts", "replayed", "locale")
-_SOURCE = ("cached_from", "same_as_repeat", "finish_reason")
+_SOURCE = ("cached_from", "same_as_repeat", "finish_reason", "first_token_ms")
 
 
 class Sheet:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import accumulate
 
 from calibrant.shared.rows import Usage
-from calibrant.shared.scorecard.model import Cost, Latency
+from calibrant.shared.scorecard.model import Cost, FirstToken, Latency
 
 
 class Bill:
@@ -46,6 +46,7 @@ class Timings:
     def __init__(self) -> None:
         self._times: Counter[int] = Counter()
         self._retried: Counter[int] = Counter()
+        self._first_tokens: Counter[int] = Counter()
         self._untimed = self._timed_out = 0
 
     def add(self, milliseconds: int | None, *, answered: bool, timed_out: bool) -> None:
@@ -56,6 +57,14 @@ class Timings:
                 self._retried[milliseconds] += 1
         elif answered and not timed_out:
             self._untimed += 1
+
+    def add_first_token(self, milliseconds: int) -> None:
+        self._first_tokens[milliseconds] += 1
+
+    def first_token(self) -> FirstToken | None:
+        rows = self._first_tokens.total()
+        p50, p95 = (_percentile(self._first_tokens, rows, p) for p in (50, 95))
+        return None if p50 is None or p95 is None else FirstToken(p50=p50, p95=p95, rows=rows)
 
     def latency(self) -> Latency | None:
         """A retry's time says nothing of how long the attempt that timed out would have taken."""

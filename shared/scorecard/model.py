@@ -133,6 +133,14 @@ class Latency(ScorecardPart, frozen=True, kw_only=True):
     """The p95 if those two were the slowest of all. `None` if it would then be one of them."""
 
 
+class FirstToken(ScorecardPart, frozen=True, kw_only=True):
+    """Milliseconds to the first token, over the `rows` whose answers were streamed."""
+
+    p50: int
+    p95: int
+    rows: int
+
+
 class Cost(ScorecardPart, frozen=True, kw_only=True):
     """While `unpriced` is above zero, `usd` is only a lower bound."""
 
@@ -174,6 +182,7 @@ class TargetCard(ScorecardPart, frozen=True, kw_only=True):
     tags: dict[str, Slice] = {}
     locales: dict[str, Slice] = {}
     latency: Latency | None = None
+    first_token_ms: FirstToken | None = None
     attempts: int = 0
     faults: Faults = Faults()
     """Over all attempts and revisions."""

@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 from typing import get_args
 
+from msgspec import UNSET
+
 from calibrant.shared.caching import cached_from
 from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.rows import (
@@ -90,6 +92,7 @@ class TargetTally:
             tags={name: part for (kind, name), part in slices.items() if kind == "tags"},
             locales={name: part for (kind, name), part in slices.items() if kind == "locales"},
             latency=self._timings.latency(),
+            first_token_ms=self._timings.first_token(),
             attempts=self._attempts,
             faults=self._faults,
             answered_after_crash=self._answered_after_crash,
@@ -118,6 +121,8 @@ class TargetTally:
             self._cached[source] += 1
         timed_out = faults.timeouts > 0 or row.status == "timeout"
         self._timings.add(row.latency_ms, answered=answered, timed_out=timed_out)
+        if answered and row.first_token_ms is not UNSET:
+            self._timings.add_first_token(row.first_token_ms)
         if not answered and row.status != "cancelled":  # A warning says why those were stopped.
             self._errors.add(row)
         if row.error:

@@ -46,6 +46,7 @@ from calibrant.shared.suite.ids import IdSet, duplicates
 from calibrant.shared.suite.recorded_shapes import put_in_own_names
 
 _YEAR_MS = 365 * 24 * 3600 * 1000
+_Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=_YEAR_MS)]
 _GROUPS = ("usage", "faults")
 _NO_OUTPUT = (*UNANSWERED, *UNCOVERED)
 
@@ -62,12 +63,13 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     model: str | None = None
     usage: Usage | None = None
     cost_usd: Decimal | None = None
-    latency_ms: Annotated[float, msgspec.Meta(ge=0, le=_YEAR_MS)] | None = None
+    latency_ms: _Milliseconds | None = None
     faults: Faults | UnsetType = UNSET
     cached_from: Answerer | UnsetType = UNSET
     same_as_repeat: Count | UnsetType = UNSET
     unknown_fields: tuple[str, ...] | UnsetType = UNSET
     finish_reason: str | UnsetType | None = UNSET
+    first_token_ms: _Milliseconds | UnsetType | None = UNSET
 
     def __post_init__(self) -> None:
         if self.cost_usd is not None and not (self.cost_usd.is_finite() and self.cost_usd >= 0):
@@ -80,6 +82,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             status = "error"
         if status in ANSWERED:
             status = status_of(output, self.tool_calls, cut=status == "truncated")
+        first = self.first_token_ms
         answer = Answer(
             status=status,
             output=output,
@@ -95,6 +98,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             same_as_repeat=self.same_as_repeat,
             unknown_fields=self.unknown_fields and few_fields(self.unknown_fields),
             finish_reason=shortened(self.finish_reason or "", LONGEST_REASON) or UNSET,
+            first_token_ms=UNSET if first is None or first is UNSET else round(first),
         )
         return Recorded(self.case.strip(), answer, self.repeat)
 

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
@@ -62,6 +62,7 @@ _OPERATIONAL = frozenset(
         "concurrency",
         "timeout_s",
         "retries",
+        "stream",
         "requests_per_minute",
         "tokens_per_minute",
         "api_key_env",
@@ -127,15 +128,22 @@ class ChatTarget(ModelApi, frozen=True, kw_only=True):
     seed: int | None = None
     stop: tuple[str, ...] = ()
     params: dict[str, Any] = {}
+    stream: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.params.get("stream"):
-            raise ValueError("replies are read whole: remove `stream` from `params`")
+        if self.params.get("stream") or (self.stream and "stream" in self.params):
+            raise ValueError("remove `stream` from `params`: it is a setting beside `model`")
 
 
 class OpenAITarget(ChatTarget, frozen=True, kw_only=True, tag="openai"):
-    pass
+    api: Literal["chat", "responses"] = "chat"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.api == "responses" and (self.seed is not None or self.stop):
+            name = "stop" if self.stop else "seed"
+            raise ValueError(f"the Responses API takes no `{name}`: remove it, or use `api: chat`")
 
 
 class AnthropicTarget(ChatTarget, frozen=True, kw_only=True, tag="anthropic"):

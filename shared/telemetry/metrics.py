@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, get_args
 
+from msgspec import UNSET
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from calibrant.shared.rows import UNCOVERED, Answer, Status, Usage
@@ -51,6 +52,7 @@ class Metrics:
         called = ("target", "role")
         self.calls = counter("calls", "Calls by how they ended, retries aside.", *called, "status")
         self.call_duration = seconds("call_duration_seconds", "Answering attempts.", *called)
+        self.first_token = seconds("first_token_seconds", "To a stream's first token.", *called)
         self.retries = counter("retries", "Attempts after a call's first.", *called)
         self.tokens = counter("tokens", "Billable tokens, in disjoint types.", *called, "type")
         self.cost = counter("cost_usd", "Money spent on calls of known cost.", *called)
@@ -86,13 +88,14 @@ class Metrics:
 class CallMeter:
     """One target's series. All start at zero, so that a rate sees the first timeout too."""
 
-    def __init__(self, metrics: Metrics, target: str, role: Role) -> None:
+    def __init__(self, metrics: Metrics, target: str, role: Role, *, streams: bool) -> None:
         def each(counter: Counter, values: Iterable[str]) -> dict[str, Counter]:
             return {value: counter.labels(target, role, value) for value in values}
 
         self._calls = each(metrics.calls, get_args(Status))
         self._tokens = each(metrics.tokens, Usage.__struct_fields__)
         self._duration = metrics.call_duration.labels(target, role)
+        self._first_token = metrics.first_token.labels(target, role) if streams else None
         self._retries = metrics.retries.labels(target, role)
         self._cost = metrics.cost.labels(target, role)
         self._unpriced = metrics.unpriced.labels(target, role)
@@ -106,6 +109,8 @@ class CallMeter:
             self._retries.inc(answer.attempts - 1)
         if answer.latency_ms is not None:
             self._duration.observe(answer.latency_ms / 1000)
+        if self._first_token and answer.first_token_ms is not UNSET:
+            self._first_token.observe(answer.first_token_ms / 1000)
         if answer.cost_usd:
             self._cost.inc(float(answer.cost_usd))
         elif answer.cost_usd is None and answer.status not in UNCOVERED:

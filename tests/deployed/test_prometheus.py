@@ -18,8 +18,9 @@ from deploy.stack.prometheus import RULES, Prometheus
 from tests.support.cli import Cli, numbered_cases, write_lines, write_suite
 from tests.support.deployment import SERVICES, Deployment
 from tests.support.judging import balanced_labels, block, reply
-from tests.support.providers import HANG, StubServer, error
+from tests.support.providers import HANG, StubServer, completion, error
 from tests.support.servers import Namespace, free_port, fresh_database, need, until
+from tests.support.streams import as_asked
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 CASES = 100
@@ -68,7 +69,7 @@ class Model:
         if request.body["model"] == "slow-model":
             while self.holding:
                 await asyncio.sleep(0.05)
-            return "42"
+            return as_asked(request, completion("42", model="slow-model"))
         if request.prompt == "q0":
             return HANG
         if request.prompt == "q1":
@@ -101,7 +102,7 @@ def write_judged_suite(folder, stub):
     }
     targets = {
         "hosted": stub.target(price=PRICE, timeout_s=1, retries=1),
-        "slow": stub.target(model="slow-model"),
+        "slow": stub.target(model="slow-model", stream=True),
     }
     write_suite(folder, numbered_cases(CASES), targets=targets, judge=judge)
     write_lines(folder / "labels.jsonl", balanced_labels("tone", count=24))
@@ -149,6 +150,7 @@ def seen(tmp_path_factory):
         stub.script.holding = False
         seen.first = scorecard(request, runs=1)
         seen.series = ask(prometheus, '{__name__=~"calibrant_.*_total"}')
+        seen.first_tokens = ask(prometheus, "sum by (target) (calibrant_first_token_seconds_sum)")
         brought = {"targets": ["hosted", "slow"], "answers": {"pr-812": [BROUGHT]}}
         seen.second = scorecard(deployment.request(limit=20, **brought), runs=2)
         queries = [*dashboard_queries(), *alert_queries(), *scaling_queries()]
@@ -197,6 +199,14 @@ def test_the_run_had_timeouts_retries_prices_and_a_judge_to_count(seen):
     assert total(seen, "faults") == 0
 
 
+def test_only_a_target_that_streams_has_a_time_to_its_first_token(seen):
+    hosted, slow = (card["first_token_ms"] for card in seen.first["targets"].values())
+    assert (hosted, slow["rows"]) == (None, CASES)
+    [series] = seen.first_tokens
+    assert series["metric"] == {"target": "slow"}
+    assert float(series["value"][1]) >= slow["p95"] / 1000
+
+
 def test_every_query_returns_numbers_and_the_labels_that_it_shows(seen):
     def sound(series, labels):
         return math.isfinite(float(series["value"][1])) and set(labels) <= set(series["metric"])
@@ -236,7 +246,8 @@ def test_with_prometheus_down_the_scorecard_says_so_and_is_otherwise_whole(seen)
     assert seen.blind["fleet"]["targets"] == {}
     blind, second = (card["targets"]["slow"] for card in (seen.blind, seen.second))
     assert blind["latency"]["rows"] == 20
-    assert blind | {"latency": None} == second | {"latency": None}
+    times = {"latency": None, "first_token_ms": None}
+    assert blind | times == second | times
     assert seen.blind["standing"] == seen.second["standing"]
 
 

@@ -7,29 +7,33 @@ import pytest
 from deploy.stack.servers import Server, free_port
 from tests.support.cli import write_suite
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CAPITALS = {"France": "Paris", "Japan": "Tokyo", "Italy": "Rome", "Egypt": "Cairo"}
+CASES = [
+    {"id": country, "input": f"What is the capital of {country}?", "expected": capital}
+    for country, capital in CAPITALS.items()
+]
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(1800)]
 
 
-@pytest.fixture
-def base_url(tmp_path):
-    port = free_port()
+@pytest.fixture(scope="module")
+def base_url(tmp_path_factory):
+    port, log = free_port(), tmp_path_factory.mktemp("model") / "model.log"
     command = [os.environ["CALIBRANT_LIVE_SERVER"], "serve", MODEL, "--dtype", "float32"]
-    with Server([*command, "--host", "127.0.0.1", "--port", port], port, tmp_path / "model.log"):
+    with Server([*command, "--host", "127.0.0.1", "--port", port], port, log):
         yield f"http://127.0.0.1:{port}/v1"
 
 
-def test_a_real_model_is_called_graded_and_priced(cli, base_url):
-    cases = [
-        {"id": country, "input": f"What is the capital of {country}?", "expected": capital}
-        for country, capital in CAPITALS.items()
-    ]
+def model_at(base_url):
     model = {"kind": "openai", "base_url": base_url, "model": MODEL, "temperature": 0}
-    model |= {"concurrency": 1, "timeout_s": 600, "price": {"input": 1, "output": 2}}
+    return model | {"concurrency": 1, "timeout_s": 600, "price": {"input": 1, "output": 2}}
+
+
+def test_a_real_model_is_called_graded_and_priced(cli, base_url):
+    model = model_at(base_url)
     targets = {"whole": model | {"max_tokens": 30}, "cut": model | {"max_tokens": 2}}
-    write_suite(cli.folder, cases, targets=targets)
+    write_suite(cli.folder, CASES, targets=targets)
 
     print(cli("run", "--out", "out", expect=0).out)
 
@@ -40,3 +44,23 @@ def test_a_real_model_is_called_graded_and_priced(cli, base_url):
         usage = row["usage"]
         assert usage["input"] > 0 < usage["output"]
         assert float(row["cost_usd"]) == (usage["input"] + 2 * usage["output"]) / 1e6
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_stream_gives_the_same_text_and_usage_as_the_plain_call(cli, base_url, api):
+    plain = model_at(base_url) | {"api": api, "max_tokens": 30}
+    targets = {"plain": plain, "streamed": plain | {"stream": True}}
+    # One run for each, since the server would make two targets wait for each other.
+    rows = {}
+    for name, target in targets.items():
+        write_suite(cli.folder, CASES, targets={name: target})
+        print(cli("run", "--out", name, expect=0).out)
+        rows[name] = cli.rows(name)
+
+    assert sum(row["checks"]["contains"]["outcome"] == "pass" for row in rows["streamed"]) >= 3
+    for whole, streamed in zip(*rows.values(), strict=True):
+        assert whole["usage"]["input"] > 0 < whole["usage"]["output"]
+        for field in ("status", "output", "usage", "cost_usd", "finish_reason"):
+            assert streamed[field] == whole[field], field
+        assert 0 < streamed["first_token_ms"] < streamed["latency_ms"]
+        assert "first_token_ms" not in whole

@@ -196,6 +196,14 @@ FEATURES = {
             and {row["finish_reason"] for row in run["rows"]} == {"stop", "length", "tired"}
         ),
     ),
+    "streamed-responses": Feature(
+        suite={"agent": {"api": "responses", "stream": True}},
+        status=0,
+        shows=lambda run: (
+            _agent(run)["first_token_ms"]["rows"] == 8
+            and all(row["first_token_ms"] <= row["latency_ms"] for row in run["rows"])
+        ),
+    ),
     "imported-checks": Feature(
         suite={
             "checks": [

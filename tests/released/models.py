@@ -6,6 +6,7 @@ import re
 from tests.support.judging import block, reply
 from tests.support.providers import StubServer, completion, embeddings, error
 from tests.support.servers import eventually
+from tests.support.streams import as_asked, response
 
 _SUM = re.compile(r"What is (\d+) \+ (\d+)\?")
 
@@ -49,7 +50,8 @@ class Models(StubServer):
         wrong = first in self.wrong or (model == "weak" and first % 2)
         manner = "Obviously" if model == "weak" and first % 3 else "Gladly"
         total = first + second + (100 if wrong else 0)
-        return _in_dialect(request.path, model, f"{manner}. I use addition.\nTOTAL: {total}")
+        text = f"{manner}. I use addition.\nTOTAL: {total}"
+        return as_asked(request, _in_dialect(request.path, model, text))
 
 
 def _terms(request):
@@ -70,6 +72,8 @@ def _in_dialect(path, model, text):
         candidate = {"content": {"parts": [{"text": text}]}, "finishReason": "STOP"}
         usage = {"promptTokenCount": 8, "candidatesTokenCount": 3, "totalTokenCount": 11}
         return {"candidates": [candidate], "usageMetadata": usage}
+    if path.endswith("/responses"):
+        return response(text, model=model)
     if path == "/agent":
         return {"reply": {"text": text, "tokens": {"input": 7, "output": 2}, "by": "web-model"}}
     return completion(text, model=model)

@@ -13,7 +13,7 @@ import json
 import string
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,6 +36,8 @@ class Request:
     path: str
     headers: Mapping[str, str]
     body: Any
+    port: int = 0
+    """The client's, which tells its connections apart."""
 
     @property
     def prompt(self):
@@ -50,6 +52,25 @@ class Reply:
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
     delay_s: float = 0
+
+
+@dataclass(frozen=True)
+class Streamed(Reply):
+    """`parts` are bytes to write, or seconds to wait. `then` is `end`, `reset` or `hang`."""
+
+    parts: Sequence[bytes | float] = ()
+    then: str = "end"
+
+    async def send(self, http):
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(http)
+        for part in self.parts:
+            await (response.write(part) if isinstance(part, bytes) else asyncio.sleep(part))
+        if self.then == "reset":
+            http.transport.abort()
+        elif self.then == "hang":
+            await asyncio.sleep(3600)
+        return response
 
 
 HANG = Reply(delay_s=3600)
@@ -122,7 +143,8 @@ class StubServer:
 
     async def _handle(self, http):
         body = await http.json()
-        request = Request(len(self.requests), time.monotonic(), http.path_qs, http.headers, body)
+        number, port = len(self.requests), http.protocol.peername[1]
+        request = Request(number, time.monotonic(), http.path_qs, http.headers, body, port)
         self.requests.append(request)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
@@ -131,6 +153,8 @@ class StubServer:
             await asyncio.sleep(reply.delay_s)
         finally:
             self.in_flight -= 1
+        if isinstance(reply, Streamed):
+            return await reply.send(http)
         if reply is RESET:
             http.transport.abort()
             return web.Response()

@@ -1,0 +1,42 @@
+"""Gemini's stream of partial replies. It closes with the one that has a finish reason."""
+
+import json
+from io import StringIO
+from typing import Any
+
+from calibrant.shared.providers.streams.base import Stream
+
+
+class ContentStream(Stream):
+    def __init__(self) -> None:
+        super().__init__()
+        self._text = StringIO()
+        self._calls: list[dict[str, Any]] = []
+        self._model = self._reason = self._feedback = None
+
+    def add(self, event: dict[str, Any]) -> None:
+        self._model = event.get("modelVersion") or self._model
+        self.count(event.get("usageMetadata"))
+        if (event.get("promptFeedback") or {}).get("blockReason"):
+            self._feedback = event["promptFeedback"]
+        for candidate in event.get("candidates") or ():
+            if candidate.get("index"):
+                continue
+            for part in (candidate.get("content") or {}).get("parts") or ():
+                self.generated(part.get("text"), None if part.get("thought") else self._text)
+                if call := part.get("functionCall"):
+                    self.generated(json.dumps(call))
+                    self._calls.append({"functionCall": call})
+            if candidate.get("finishReason") not in (None, "", "FINISH_REASON_UNSPECIFIED"):
+                self._reason = candidate["finishReason"]
+
+    def reply(self) -> dict[str, Any] | None:
+        if not (self._reason or self._feedback):
+            return None
+        content = {"parts": [{"text": self._text}, *self._calls]}
+        return {
+            "candidates": [{"content": content, "finishReason": self._reason}],
+            "promptFeedback": self._feedback,
+            "usageMetadata": self.usage,
+            "modelVersion": self._model,
+        }

@@ -1,0 +1,87 @@
+"""The chunks of a chat completion."""
+
+import json
+from dataclasses import dataclass, field
+from io import StringIO
+from typing import Any
+
+from calibrant.shared.checks.json_values import read_arguments
+from calibrant.shared.providers.streams.base import Stream
+
+
+@dataclass(slots=True)
+class _Call:
+    id: str | None
+    name: str = ""
+    arguments: StringIO = field(default_factory=StringIO)
+
+    def is_followed_by(self, id: str | None, name: str, arguments: str) -> bool:
+        """Gemini's compatible endpoint, among others, gives all its calls one index or none."""
+        if not (name and self.name):
+            return False
+        if id and self.id and id != self.id:
+            return True
+        so_far = self.arguments.getvalue() if arguments.startswith("{") else ""
+        return bool(so_far) and isinstance(read_arguments(so_far), dict)
+
+
+class CompletionStream(Stream):
+    def __init__(self) -> None:
+        super().__init__()
+        self._text, self._refusal = StringIO(), StringIO()
+        self._calls: list[_Call] = []
+        self._at_index: dict[int | None, _Call] = {}
+        self._model = self._reason = self._choice_error = None
+        self._counted_at_finish = False
+
+    def add(self, event: dict[str, Any]) -> None:
+        self._model = event.get("model") or self._model
+        self.count(event.get("usage"))
+        for choice in event.get("choices") or ():
+            if not choice.get("index"):
+                self._add_delta(choice.get("delta") or {})
+                self._choice_error = choice.get("error") or self._choice_error
+                if reason := choice.get("finish_reason"):
+                    self._reason, self._counted_at_finish = reason, bool(event.get("usage"))
+
+    def done(self) -> None:
+        self.closed = True
+
+    def reply(self) -> dict[str, Any] | None:
+        # A gateway may send `[DONE]` after its source has broken off, so that alone is not enough.
+        # `transformers serve` never sends it: it closes with the reason and the usage in one chunk.
+        if not (self._choice_error or (self._reason and (self.closed or self._counted_at_finish))):
+            return None
+        calls = [{"function": {"name": c.name, "arguments": c.arguments}} for c in self._calls]
+        message = {"content": self._text, "refusal": self._refusal, "tool_calls": calls}
+        choice = {"message": message, "finish_reason": self._reason, "error": self._choice_error}
+        return {"choices": [choice], "model": self._model, "usage": self.usage}
+
+    def _add_delta(self, delta: dict[str, Any]) -> None:
+        if isinstance(content := delta.get("content"), list):  # Mistral's text and thinking.
+            for part in content:
+                if part.get("type", "text") == "text":
+                    self.generated(part.get("text"), self._text)
+                else:
+                    self.generated(json.dumps(part))
+        else:
+            self.generated(content, self._text)
+        self.generated(delta.get("refusal"), self._refusal)
+        if thought := delta.get("reasoning") or delta.get("reasoning_content"):
+            self.generated(str(thought))
+        for piece in delta.get("tool_calls") or ():
+            if function := piece.get("function"):
+                self._add_call(piece.get("index"), piece.get("id"), function)
+
+    def _add_call(self, index: int | None, id: str | None, function: dict[str, Any]) -> None:
+        name, arguments = function.get("name") or "", function.get("arguments")
+        if not isinstance(arguments, str):
+            arguments = "" if arguments is None else json.dumps(arguments)
+        call = self._at_index.get(index)
+        if call is None or call.is_followed_by(id, name, arguments):
+            call = self._at_index[index] = _Call(id)
+            self._calls.append(call)
+        if name != call.name:  # Some servers repeat it in every chunk.
+            call.name += name
+            self.generated(name)
+        self.generated(arguments, call.arguments)
