@@ -54,7 +54,7 @@ _ONE_WORD = lazy_re(r"[^\w.\n]*+[^\W\d]{1,5}[^\w.\n]*+")
 _LATER_FIGURE = lazy_re(r"(?:[.!]\s|。).*\d")
 _ENDS_IN_OR = lazy_re(r"\bor[\s*_,:]*\Z", re.IGNORECASE)
 _OPENING_EMPHASIS = lazy_re(r"(?:[ \t]|[*_]{2,}|[*_](?=\s))*+")
-_BOX = lazy_re(r"\\(?:boxed|fbox)(?![A-Za-z])\s*+")
+_BOX = re.compile(r"\\(?:boxed|fbox)(?![A-Za-z])\s*+")
 _BRACE = lazy_re(r"\\.|[{}]")
 _MATH_EDGE = r"(?:[\s$*]|\\[()\[\],; ]|\\q?quad|\\text\{)"
 _BETWEEN_BOXES = lazy_re(
