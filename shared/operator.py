@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -20,7 +20,11 @@ from calibrant.shared.suite.targets import (
     EmbeddingModel,
     PythonTarget,
     RecordedTarget,
+    Target,
+    WebTarget,
 )
+
+T = TypeVar("T", bound=Target)
 
 Scope = Literal["read", "submit", "publish", "admin"]
 
@@ -90,17 +94,20 @@ def read_operator(config: str | None) -> Operator:
         operator,
         suites=tuple(str(beside / folder) for folder in operator.suites),
         targets={name: _anchored(target, beside) for name, target in as_suite.targets.items()},
+        embeddings={name: _anchored(model, beside) for name, model in operator.embeddings.items()},
     )
 
 
-def _anchored(target: AnyTarget, folder: Path) -> AnyTarget:
+def _anchored(target: T, folder: Path) -> T:
     """A target runs in the folder of whichever suite uses it, where its own files are not."""
+    # `Path.is_file` raises for an argument that is too long to be a name.
+    argv = tuple(str(folder / a) if os.path.isfile(folder / a) else a for a in target.command())  # noqa: PTH113
     if isinstance(target, RecordedTarget):
         return replace(target, path=str(folder / target.path))
     if isinstance(target, CommandTarget):
-        # `Path.is_file` raises for an argument that is too long to be a name.
-        argv = (str(folder / a) if os.path.isfile(folder / a) else a for a in target.argv)  # noqa: PTH113
-        return replace(target, argv=tuple(argv))
+        return replace(target, argv=argv)
+    if isinstance(target, WebTarget):
+        return replace(target, api_key_command=argv)
     if isinstance(target, PythonTarget) and (file := source_file(target.function, folder)):
         return replace(target, function=f"{file}:{split_reference(target.function)[1]}")
     return target

@@ -1,6 +1,5 @@
 """A process that grades. For each line of JSON it reads, it writes a line of results."""
 
-import os
 import sys
 
 import msgspec
@@ -29,7 +28,6 @@ class Request(msgspec.Struct, frozen=True):
 
 
 def serve() -> None:
-    os.nice(5)  # Where cores are few, the process that times calls goes first.
     for line in sys.stdin.buffer:
         request = msgspec.json.decode(line, type=Request)
         grading = Grading(request.checks)

@@ -69,7 +69,8 @@ class Job:
 
     def key_of(self, name: str, target: Target) -> str:
         """Runs that define a target alike share its queue and its limits."""
-        return f"{name}.{digest((target, self.place_of(target)))[:8]}"
+        place = self.snapshot.folder if target.command() else self.place_of(target)
+        return f"{name}.{digest((target, place))[:8]}"
 
     def limits_key(self, name: str, target: Target) -> str:
         """The variants of a model share its queue and its limits too, or each would add as much."""

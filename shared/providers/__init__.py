@@ -9,6 +9,7 @@ from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.functions import function_problem
 from calibrant.shared.plugins.installed import plugin_kind, release_problem
 from calibrant.shared.providers.base import CallFailed, Provider
+from calibrant.shared.providers.clouds import address_problem
 from calibrant.shared.providers.credentials import secrets_of, variable_problems
 from calibrant.shared.providers.redaction import Redacted, Redactor
 from calibrant.shared.providers.templates import template_problems
@@ -32,6 +33,10 @@ def open_provider(
         adapter = _adapter(target, folder, overdue or Overdue(), callables)
     except CallFailed as failure:
         raise Redactor(secrets_of(target)).failure(failure) from None
+    if isinstance(target, targets.WebTarget) and target.api_key_command:
+        from calibrant.shared.providers.with_token import WithToken
+
+        return WithToken(adapter, target, folder)
     # Read only now, since importing a Python agent may have loaded its .env file.
     secrets = secrets_of(target)
     return Redacted(adapter, Redactor(secrets)) if secrets else adapter
@@ -54,8 +59,9 @@ def target_problems(
     yield from variable_problems(target)
     if isinstance(target, targets.HttpTarget):
         yield from template_problems(target.body)
-    if isinstance(target, targets.CommandTarget):
-        program = target.argv[0]
+    if isinstance(target, targets.ModelApi):
+        yield from filter(None, [address_problem(target)])
+    for program in target.command()[:1]:
         if not shutil.which(folder.absolute() / program if "/" in program else program):
             yield f"the program {program!r} was not found, or is not executable"
     if isinstance(target, targets.PythonTarget) and plugin_kind(target.function):

@@ -8,6 +8,7 @@ from yarl import URL
 
 from calibrant.shared.cases import Call
 from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
+from calibrant.shared.providers.clouds import cloud_of, vertex_model
 from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, NO_SUCH_MODEL, failure_of
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
@@ -19,6 +20,7 @@ from calibrant.shared.usage import read_usage
 
 VERSION = "2026-10-21"
 LAST_VERSION_WITH_SAMPLING = "2023-06-01"
+_VERTEX_WITH_SAMPLING = "vertex-2023-10-16"
 DEFAULT_MAX_TOKENS = 4096
 """The API requires a cap."""
 
@@ -48,6 +50,7 @@ class Anthropic(ChatProvider):
 
     def __init__(self, target: AnthropicTarget) -> None:
         self._hosted = is_hosted(target)
+        self._cloud = cloud_of(target)
         self._params, self._cap = target.params, cap_advice(target, DEFAULT_MAX_TOKENS)
         self._settings = given(
             model=target.model,
@@ -61,8 +64,13 @@ class Anthropic(ChatProvider):
         headers = {"anthropic-version": LAST_VERSION_WITH_SAMPLING if samples else VERSION}
         url = URL(base_url(target))
         path = re.sub(r"(/v1(/messages)?)?/*$", "", url.path) + "/v1/messages"
+        if self._cloud == "vertex":
+            model = vertex_model(url.path, "anthropic", self._settings.pop("model"))
+            path = f"{model}:{'streamRawPredict' if target.stream else 'rawPredict'}"
+            self._settings["anthropic_version"] = _VERTEX_WITH_SAMPLING if samples else VERSION
+            headers = {}
         url = url.with_path(path, keep_query=True)
-        super().__init__(HttpEndpoint(url, target, "x-api-key", headers), target)
+        super().__init__(HttpEndpoint(url, target, headers), target)
 
     def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
         body = self._settings | given(
@@ -86,8 +94,8 @@ class Anthropic(ChatProvider):
         return finished(message.stop_reason, text, calls, message.model, counted, self._cap)
 
     def read_error(self, response: Response) -> Answer:
-        # Anthropic's monthly cap is a 429 with no time to come back. A gateway's own 429 is not.
-        anthropics = self._hosted or b'"rate_limit_error"' in response.body
+        # Anthropic's monthly cap is a 429 with no time to come back. Another host's 429 is not.
+        anthropics = self._hosted or (b'"rate_limit_error"' in response.body and not self._cloud)
         invited = "retry-after" in response.headers or "retry-after-ms" in response.headers
         capped = response.status == 429 and anthropics and not (invited or response.late)
         if capped or (response.status in (400, 429) and _NO_QUOTA.search(response.text)):

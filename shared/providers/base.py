@@ -1,5 +1,6 @@
 """The interface that every kind of target is called through."""
 
+from collections.abc import Awaitable, Callable
 from typing import Literal, Protocol
 
 from calibrant.shared.cases import Call, ModelTurn
@@ -56,6 +57,13 @@ def to_keep(answer: Answer) -> Answer:
     if not isinstance(answer, Reply):
         return answer
     return Answer(**{field: getattr(answer, field) for field in Answer.__struct_fields__})
+
+
+class NotReady(Exception):
+    """No attempt was made. Await `prepare`, which may raise `CallFailed`, and start again."""
+
+    def __init__(self, prepare: Callable[[], Awaitable[None]]) -> None:
+        self.prepare = prepare
 
 
 class Provider(Protocol):

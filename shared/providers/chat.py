@@ -25,6 +25,8 @@ class ChatProvider(ABC):
     """What folds this API's events into its plain reply."""
     optional: ClassVar[dict[str, bytes]] = {}
     """Fields of a request that it can do without, each with the pattern of its refusal."""
+    other_names: ClassVar[dict[str, str]] = {}
+    """Those of them that are then sent under another name."""
     continues: ClassVar[bool] = False
     """Whether it can send `Call.later`."""
 
@@ -59,16 +61,21 @@ class ChatProvider(ABC):
 
     async def _post(self, body: dict[str, Any], stream: Stream | None) -> Response:
         for name in self._refused:
-            body.pop(name, None)
+            self._do_without(name, body)
         response = await self._endpoint.post(body, stream)
         if response.status in (400, 422):
             for name, refusal in self._optional.items():
                 if name in body and re.search(refusal, response.body):
-                    del body[name]
+                    self._do_without(name, body)
                     response = await self._endpoint.post(body, stream)
                     if response.ok:
                         self._refused.add(name)
         return response
+
+    def _do_without(self, name: str, body: dict[str, Any]) -> None:
+        value = body.pop(name, None)
+        if value is not None and name in self.other_names:
+            body.setdefault(self.other_names[name], value)
 
     def _answer(self, response: Response) -> Answer:
         if not response.ok:

@@ -20,6 +20,7 @@ SERVICES = {
     "gemini": Service("https://generativelanguage.googleapis.com", "GEMINI_API_KEY"),
 }
 
+_OPENAI_REGION = re.compile(r"(?<=^https://)[a-z]{2}\.(?=api\.openai\.com)")
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 _SHORTEST_UNDECLARED = 16
 
@@ -30,12 +31,15 @@ def base_url(target: ModelApi) -> str:
 
 def is_hosted(target: ModelApi) -> bool:
     """Whether the target calls the provider's own service, not a compatible server."""
-    return urlsplit(base_url(target))[:2] == urlsplit(SERVICES[target.kind].url)[:2]
+    address = _OPENAI_REGION.sub("", base_url(target), count=1)
+    return urlsplit(address)[:2] == urlsplit(SERVICES[target.kind].url)[:2]
 
 
 def key_variable(target: WebTarget) -> str | None:
     """A provider's usual variable applies to its own service only: no other server may see it."""
-    if target.api_key_env is None and isinstance(target, ModelApi) and is_hosted(target):
+    has_key = target.api_key_env or target.api_key_command
+    has_key = has_key or any(name.lower() == "authorization" for name in target.headers_env)
+    if not has_key and isinstance(target, ModelApi) and is_hosted(target):
         return SERVICES[target.kind].key_variable
     return target.api_key_env
 

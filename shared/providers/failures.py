@@ -22,7 +22,6 @@ NO_SUCH_MODEL = "the model or the base_url is wrong"
 _FATAL = {401: BAD_KEY, 402: NO_QUOTA, 403: "access was denied"}
 # What a gateway or a busy server says. Any other error from an agent's URL is the agent's own.
 _OUTAGES = (408, 429, 502, 503, 504, 529)
-_MESSAGE_PATHS = ("error.message", "0.error.message", "error", "message", "detail")
 # OpenAI's and Anthropic's names for errors. OpenRouter and Gemini give the status itself.
 _STATUS_OF = {
     name: status
@@ -40,6 +39,9 @@ _STATUS_OF = {
     }.items()
     for name in names.split()
 }
+_MESSAGE_PATHS = ("error.message", "0.error.message", "error", "message", "Message", "detail")
+# AWS says this with a 403.
+_EXPIRED = re.compile(r"\b(token|key)\b.{0,60}\bexpired", re.IGNORECASE)
 
 
 def failure_of(
@@ -54,6 +56,8 @@ def failure_of(
     detail = f"HTTP {response.status}: {_message(response)}".removesuffix(": ")
     if 300 <= response.status < 400:
         fatal = f"redirects are not followed: use {response.headers.get('location', 'the new URL')}"
+    if response.status == 403 and _EXPIRED.search(detail):
+        fatal = BAD_KEY
     if fatal := fatal or _FATAL.get(response.status):
         return CallFailed("fatal", f"{fatal} ({detail})", usage=usage)
     if (hint := _header_hint(response)) is not None:
@@ -69,6 +73,10 @@ def late_error(response: Response, error: Any) -> Response:
     statuses = (_STATUS_OF.get(name) if isinstance(name, str) else name for name in names)
     status = next((s for s in statuses if isinstance(s, int) and 400 <= s < 600), 502)
     return Response(status, response.headers, json.dumps({"error": error}).encode(), late=True)
+
+
+def refuses_token(failure: CallFailed) -> bool:
+    return failure.kind == "fatal" and str(failure).startswith(BAD_KEY)
 
 
 def unreadable(response: Response, why: object, usage: Usage | None = None) -> CallFailed:

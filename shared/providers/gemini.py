@@ -8,6 +8,7 @@ from yarl import URL
 
 from calibrant.shared.cases import Call
 from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
+from calibrant.shared.providers.clouds import cloud_of, vertex_model
 from calibrant.shared.providers.credentials import base_url
 from calibrant.shared.providers.failures import (
     BAD_KEY,
@@ -65,7 +66,7 @@ class Gemini(ChatProvider):
     stream = ContentStream
 
     def __init__(self, target: GeminiTarget) -> None:
-        super().__init__(HttpEndpoint(_url_of(target), target, "x-goog-api-key"), target)
+        super().__init__(HttpEndpoint(_url_of(target), target), target)
         self._params, self._cap = target.params, cap_advice(target)
         self._settings = given(
             temperature=target.temperature,
@@ -121,8 +122,10 @@ def _url_of(target: GeminiTarget) -> URL:
     if not re.search(r"/v\d\w*$", root):
         root += f"/{VERSION}"
     method = "streamGenerateContent" if target.stream else "generateContent"
-    path = f"{root}/models/{target.model.removeprefix('models/')}:{method}"
-    url = url.with_path(path, keep_query=True)
+    model = f"{root}/models/{target.model.removeprefix('models/')}"
+    if cloud_of(target) == "vertex":
+        model = vertex_model(url.path, "google", target.model)
+    url = url.with_path(f"{model}:{method}", keep_query=True)
     return url.update_query(alt="sse") if target.stream else url
 
 

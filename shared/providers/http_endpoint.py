@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 from urllib.request import getproxies, proxy_bypass
 
@@ -12,12 +13,16 @@ from yarl import URL
 
 from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
+from calibrant.shared.providers.clouds import key_headers
 from calibrant.shared.providers.credentials import key_variable, read_variable
 from calibrant.shared.rows import PROVIDER_ERROR
 from calibrant.shared.suite.targets import WebTarget
 
 _encode = msgspec.json.Encoder().encode
 _LINGER_S = 0.1
+
+TOKEN_HEADERS: ContextVar[Mapping[str, str] | None] = ContextVar("token_headers", default=None)
+"""Of the attempt under way, since calls in flight together may hold different tokens."""
 
 
 class Response(NamedTuple):
@@ -49,19 +54,12 @@ class Listener(Protocol):
 class HttpEndpoint:
     """One URL with its headers and its pool of connections."""
 
-    def __init__(
-        self,
-        url: URL,
-        target: WebTarget,
-        key_header: str = "authorization",
-        headers: Mapping[str, str] = {},
-    ) -> None:
+    def __init__(self, url: URL, target: WebTarget, headers: Mapping[str, str] = {}) -> None:
         self._url = url
         self._proxy = proxy_for(url)
         self._headers = {"content-type": "application/json", "user-agent": "calibrant", **headers}
         if variable := key_variable(target):
-            scheme = "Bearer " if key_header == "authorization" else ""
-            self._headers[key_header] = scheme + read_variable(variable)
+            self._headers |= key_headers(target, read_variable(variable))
         self._headers |= {name.lower(): value for name, value in target.headers.items()}
         self._headers |= {n.lower(): read_variable(v) for n, v in target.headers_env.items()}
         self._session: aiohttp.ClientSession | None = None
@@ -74,7 +72,11 @@ class HttpEndpoint:
         session = self._session or self._open()
         try:
             async with session.post(
-                self._url, data=_encode(body), allow_redirects=False, proxy=self._proxy
+                self._url,
+                data=_encode(body),
+                headers=TOKEN_HEADERS.get(),
+                allow_redirects=False,
+                proxy=self._proxy,
             ) as response:
                 if listener and 200 <= response.status < 300:
                     await _listen(response.content, listener)

@@ -11,6 +11,7 @@ from calibrant.shared.finish_reasons import meaning_of
 from calibrant.shared.providers import gemini
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
+from calibrant.shared.providers.clouds import cloud_of
 from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, failure_of, late_error, unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
@@ -78,12 +79,19 @@ _decode = msgspec.json.Decoder(_Completion, strict=False).decode
 
 class OpenAI(ChatProvider):
     stream = CompletionStream
-    optional = {"stream_options": rb"stream_options"}  # Mistral refuses it, and counts unasked.
+    optional = {
+        "stream_options": rb"stream_options",  # Mistral refuses it, and counts unasked.
+        # A gateway may hide a reasoning model, and Azure has older versions and other models.
+        "max_tokens": rb"(?i)use \W*max_completion_tokens",
+        "max_completion_tokens": rb"(?is)^(?=.*max_completion_tokens).*(unrecognized|extra[_ ])",
+    }
+    other_names = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
     def __init__(self, target: OpenAITarget) -> None:
         super().__init__(HttpEndpoint(url_of(target, "/chat/completions"), target), target)
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
-        cap = "max_completion_tokens" if is_hosted(target) else "max_tokens"
+        is_openais = is_hosted(target) or cloud_of(target) == "azure"
+        cap = "max_completion_tokens" if is_openais else "max_tokens"
         self._params, self._cap = target.params, cap_advice(target)
         self._settings = given(
             model=target.model,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
 from calibrant.shared.phrasing import shortened
-from calibrant.shared.providers.base import CallFailed, Provider, describe
+from calibrant.shared.providers.base import CallFailed, NotReady, Provider, describe
 from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.rows import (
@@ -93,8 +93,13 @@ async def ask(
 
 async def _attempt(provider: Provider, call: Call, stopwatch: Stopwatch) -> Answer | CallFailed:
     try:
-        with stopwatch:
-            return await provider.attempt(call)
+        while True:
+            try:
+                with stopwatch:
+                    return await provider.attempt(call)
+            except NotReady as unready:
+                await unready.prepare()
+                stopwatch.restart()  # The wait for a token is not the model's.
     except CallFailed as failure:
         return failure
     except Exception as error:

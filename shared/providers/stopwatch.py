@@ -24,6 +24,9 @@ class Stopwatch:
 
     def __init__(self, limit_s: float) -> None:
         self.limit_s = limit_s
+        self.restart()
+
+    def restart(self) -> None:
         self._expired = False
         self._started = time.perf_counter()
         self._started_at = time.time()

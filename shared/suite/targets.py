@@ -50,6 +50,10 @@ class Target(Section, frozen=True, kw_only=True, tag_field="kind"):
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
 
+    def command(self) -> tuple[str, ...]:
+        """The program that calling it runs in the suite's folder, if any."""
+        return ()
+
     def identity(self) -> dict[str, Any]:
         """The settings that can change an answer, for cache keys and the judge's fingerprint."""
         settings: dict[str, Any] = msgspec.to_builtins(self)
@@ -66,6 +70,7 @@ _OPERATIONAL = frozenset(
         "requests_per_minute",
         "tokens_per_minute",
         "api_key_env",
+        "api_key_command",
         "headers_env",
         "secrets_env",
     }
@@ -76,10 +81,16 @@ class WebTarget(Target, frozen=True, kw_only=True):
     """A target behind HTTP. Secrets are named by environment variable, never written out."""
 
     api_key_env: str | None = None
+    api_key_command: tuple[str, ...] = ()
     headers: dict[str, str] = {}
     headers_env: dict[str, str] = {}
 
+    def command(self) -> tuple[str, ...]:
+        return self.api_key_command
+
     def __post_init__(self) -> None:
+        if self.api_key_env and self.api_key_command:
+            raise ValueError("give api_key_env or api_key_command, not both")
         _check_variables("api_key_env", filter(None, [self.api_key_env]))
         _check_variables("headers_env", self.headers_env.values())
         for name in (*self.headers, *self.headers_env):
@@ -190,6 +201,9 @@ class LocalTarget(Target, frozen=True, kw_only=True):
 
 class CommandTarget(LocalTarget, frozen=True, kw_only=True, tag="command"):
     argv: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+
+    def command(self) -> tuple[str, ...]:
+        return self.argv
 
 
 class PythonTarget(LocalTarget, frozen=True, kw_only=True, tag="python"):
