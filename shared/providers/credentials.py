@@ -37,8 +37,8 @@ def is_hosted(target: ModelApi) -> bool:
 
 def key_variable(target: WebTarget) -> str | None:
     """A provider's usual variable applies to its own service only: no other server may see it."""
-    has_key = target.api_key_env or target.api_key_command
-    has_key = has_key or any(name.lower() == "authorization" for name in target.headers_env)
+    in_a_header = any(name.lower() == "authorization" for name in target.headers_env)
+    has_key = target.api_key_env or target.api_key_command or in_a_header
     if not has_key and isinstance(target, ModelApi) and is_hosted(target):
         return SERVICES[target.kind].key_variable
     return target.api_key_env
