@@ -98,6 +98,7 @@ class Embedded(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     model: str | None = None
     usage: Usage | None = None
     cost_usd: Decimal | None = None
+    unpriced: str | UnsetType = UNSET
     error: str | None = None
     """Why there are no cosines. Resuming the run asks again."""
     replayed: bool = False
@@ -120,7 +121,11 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     error: str | None = None
     model: str | None = None
     usage: Usage | None = None
+    cache_write_1h: Count | UnsetType = UNSET
+    """How many of `usage.cache_write` are kept for an hour, which costs more."""
     cost_usd: Decimal | None = None
+    unpriced: str | UnsetType = UNSET
+    """Why the cost is unknown although tokens were counted, unless it is for want of a price."""
     latency_ms: int | None = None
     attempts: int = 1
     replayed: bool = False
@@ -175,6 +180,7 @@ class JudgedBy(msgspec.Struct, frozen=True, kw_only=True):
     model: str | None = None
     usage: Usage | None = None
     cost_usd: Decimal | None = None
+    unpriced: str | UnsetType = UNSET
     error: str | None = None
     """Why no member could be reached. Resuming the run asks the judge again."""
 

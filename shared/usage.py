@@ -6,11 +6,39 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
-from calibrant.shared.rows import Count, Usage
+from calibrant.shared.rows import Answer, Count, Usage
 
 UNREAD_USAGE = "usage."
 """How a name in `unknown_fields` begins if it is a count that leaves the cost unknown."""
+
+
+class SplitUsage(Usage, frozen=True):
+    """Usage on its way to being priced. Released clients refuse it, so no row may hold it."""
+
+    cache_write_1h: Count = 0
+    """The part of `cache_write` that is kept for an hour."""
+
+
+def with_split(usage: Usage, cache_write_1h: int) -> SplitUsage:
+    return SplitUsage(
+        usage.input, usage.cached_input, usage.cache_write, usage.output, cache_write_1h
+    )
+
+
+def without_split(usage: Usage) -> Usage:
+    return usage + Usage() if isinstance(usage, SplitUsage) else usage
+
+
+def why_unpriced(answer: Answer) -> str | UnsetType:
+    """Why its cost is unknown although it counted tokens, unless it is for want of a price."""
+    if answer.cost_usd is not None:
+        return UNSET
+    for name in answer.unknown_fields or ():
+        if name.startswith(UNREAD_USAGE):
+            return f"its count of cached tokens, {name}, is not understood"
+    return answer.unpriced
 
 
 class Counted(NamedTuple):
@@ -28,15 +56,29 @@ class _Cache(NamedTuple):
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     within_input: bool
+    by_lifetime: tuple[tuple[str, str], ...] = ()
+    """The writes that are kept five minutes, and those that are kept an hour."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.reads, *self.writes, *(name for pair in self.by_lifetime for name in pair))
 
 
-_ANTHROPIC = _Cache(
-    ("cache_read_input_tokens",), ("cache_creation_input_tokens", "cache_write_input_tokens"), False
+def _lifetimes(*names: str) -> tuple[tuple[str, str], ...]:
+    return tuple((name.format("5m"), name.format("1h")) for name in names)
+
+
+_ANTHROPIC = _Cache(  # And Bedrock's.
+    ("cache_read_input_tokens",),
+    ("cache_creation_input_tokens", "cache_write_input_tokens"),
+    False,
+    _lifetimes("cache_creation.ephemeral_{}_input_tokens", "cache_details.{}"),
 )
 _OWN = _Cache(  # And Langfuse's.
     ("cached_input", "input_cached_tokens", "input_cache_read", *_ANTHROPIC.reads),
     ("cache_write", "input_cache_creation", *_ANTHROPIC.writes),
     False,
+    _lifetimes("cache_write_{}"),
 )
 _CHAT = _Cache(  # OpenAI's, DeepSeek's, and those of the gateways that speak as they do.
     (
@@ -51,6 +93,10 @@ _CHAT = _Cache(  # OpenAI's, DeepSeek's, and those of the gateways that speak as
         *_ANTHROPIC.writes,
     ),
     True,
+    _lifetimes(
+        "prompt_tokens_details.cache_creation_token_details.ephemeral_{}_input_tokens",
+        "cache_creation.ephemeral_{}_input_tokens",
+    ),
 )
 _FRAMEWORKS = _Cache(  # The Responses API's, pydantic-ai's and LangChain's.
     ("input_tokens_details.cached_tokens", "cache_read_tokens", "input_token_details.cache_read"),
@@ -60,19 +106,23 @@ _FRAMEWORKS = _Cache(  # The Responses API's, pydantic-ai's and LangChain's.
         "input_token_details.cache_creation",
     ),
     True,
+    _lifetimes(
+        "input_token_details.ephemeral_{}_input_tokens",
+        "details.ephemeral_{}_input_tokens",
+        "cache_write_{}_tokens",
+    ),
 )
 _GEMINI = _Cache(("cached_content_token_count",), (), True)
 _MORE_OUTPUT = ("output_reasoning_tokens", "output_reasoning")
-OWN_NAMES = frozenset({"input", "output", "total", *_OWN.reads, *_OWN.writes, *_MORE_OUTPUT})
+OWN_NAMES = frozenset({"input", "output", "total", *_OWN.names, *_MORE_OUTPUT})
+_WITHIN = _FRAMEWORKS.names
 
-_CACHED = re.compile(r"(?!.*(?:cost|price|discount|usd|cache_miss|uncached|no_cache)).*cach")
-# These only divide or repeat a count that has a name of its own.
-_BREAKDOWNS = (
-    "cache_creation.",
-    "details.",
-    "cache_audio_read_tokens",
-    "prompt_tokens_details.cache_creation_token_details.",
+_CACHED = re.compile(
+    r"(?!.*(?:cost|price|discount|usd|cache_miss|uncached|no_cache)).*(?:cach|ephemeral)"
 )
+_LIFETIME = re.compile(r"[._]\d+[mhd](?:_|$)")
+# These only divide or repeat a count that has a name of its own.
+_BREAKDOWNS = ("details.", "cache_audio_read_tokens")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _DEEPEST = 4
 
@@ -107,7 +157,7 @@ def _counted(given: dict[str, Any]) -> Counted:
         cache, output = _CHAT, max(count("completion_tokens"), count("total_tokens") - prompt)
     elif "input_tokens" in given and "output_tokens" in given:
         prompt, output = count("input_tokens"), count("output_tokens")
-        within = any(map(count, _FRAMEWORKS.reads + _FRAMEWORKS.writes))
+        within = any(map(count, _WITHIN))
         cache = _FRAMEWORKS if within else _ANTHROPIC
     elif prompt := count("prompt_token_count"):
         prompt, cache = prompt + count("tool_use_prompt_token_count"), _GEMINI
@@ -115,21 +165,32 @@ def _counted(given: dict[str, Any]) -> Counted:
     else:
         return NOT_COUNTED
 
-    if "cach" not in "".join(given):
+    if "cach" not in (names := "".join(given)) and "ephemeral" not in names:
         return Counted(Usage(input=prompt, output=output))
     read, written = max(map(count, cache.reads)), max(map(count, cache.writes), default=0)
+    short = max((count(name) for name, _ in cache.by_lifetime), default=0)
+    long = max((count(name) for _, name in cache.by_lifetime), default=0)
+    written = written or short + long  # Some give the parts in place of the whole.
     fresh = prompt - read - written if cache.within_input else prompt
     unread = [name for name, value in given.items() if _counts_cached(name, value)]
-    if fresh >= 0 and (read or written):
-        known = cache.reads + cache.writes
-        unread = [name for name in unread if name not in known and not name.startswith(_BREAKDOWNS)]
+    if fresh >= 0 and (read or written) and short + long <= written:
+        unread = [name for name in unread if name not in cache.names and not _repeats(name)]
     if unread:
         return Counted(None, tuple(UNREAD_USAGE + name for name in unread))
-    return Counted(Usage(fresh, read, written, output) if fresh >= 0 else None)
+    if fresh < 0:
+        return NOT_COUNTED
+    usage = Usage(fresh, read, written, output)
+    is_split = short or long or (written and "cache_write_1h" in given)
+    return Counted(with_split(usage, long) if is_split else usage)
+
+
+def _repeats(name: str) -> bool:
+    """A count by lifetime says more than the whole does, since each lifetime has its price."""
+    return name.startswith(_BREAKDOWNS) and not _LIFETIME.search(name)
 
 
 def _counts_cached(name: str, value: Any) -> bool:
-    if "cach" not in name or not _CACHED.match(name):
+    if not (("cach" in name or "ephemeral" in name) and _CACHED.match(name)):
         return False
     try:
         return msgspec.convert(value, float, strict=False) > 0
@@ -139,6 +200,9 @@ def _counts_cached(name: str, value: Any) -> bool:
 
 def _leaves(counts: dict[Any, Any], path: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in counts.items():
+        if isinstance(value, list) and _snake_case(key) == "cache_details":  # Bedrock's.
+            parts = (part for part in value if isinstance(part, dict))
+            value = {str(part.get("ttl")): part.get("inputTokens") for part in parts}
         if isinstance(value, dict):
             if path.count(".") < _DEEPEST:
                 yield from _leaves(value, f"{path}{_snake_case(key)}.")

@@ -24,6 +24,7 @@ def with_embedding(model: EmbeddingModel, row: Row, reply: Answer) -> Row:
         model=reply.model,
         usage=reply.usage,
         cost_usd=reply.cost_usd,
+        unpriced=reply.unpriced,
         error=(reply.error or reply.status) if reply.status in UNCOVERED else None,
     )
     return replace(row, embedded=embedded)

@@ -12,6 +12,7 @@ from calibrant.shared.rubric.prompt import material_of, retry_call
 from calibrant.shared.rubric.reply import read_scores
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.targets import Target
+from calibrant.shared.usage import why_unpriced
 
 Ask = Callable[[int, Call], Awaitable[Answer]]
 """Puts a call to the member at that position of the chain."""
@@ -66,7 +67,7 @@ def _judgement(
     model: str | None = None,
     error: str | None = None,
 ) -> Judgement:
-    billed = [reply for reply in replies if reply.usage or reply.status not in UNCOVERED]
+    billed = [r for r in replies if r.usage or r.status not in UNCOVERED or why_unpriced(r)]
     usages = [reply.usage for reply in billed if reply.usage]
     costs = [reply.cost_usd for reply in billed if reply.cost_usd is not None]
     spent = sum(costs, Decimal(0))
@@ -75,6 +76,7 @@ def _judgement(
         model=model,
         usage=sum(usages, Usage()) if usages else None,
         cost_usd=spent if len(costs) == len(billed) else None,
+        unpriced=next(filter(None, map(why_unpriced, billed)), msgspec.UNSET),
         error=error,
     )
     return Judgement(scores, by, spent)

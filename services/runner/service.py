@@ -13,7 +13,7 @@ from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.worker import together
 from calibrant.shared.providers import import_code
 from calibrant.shared.providers.base import to_keep
-from calibrant.shared.providers.pricing import cost_of
+from calibrant.shared.providers.pricing import with_cost
 from calibrant.shared.reasoning import without_reasoning
 from calibrant.shared.rows import (
     NO_FAULTS,
@@ -60,13 +60,8 @@ class Runner(CallWorker):
         def completed(answer: Answer | None) -> Answer:
             if answer is None:
                 return _NOT_RECORDED
-            cost = answer.cost_usd
-            return replace(
-                without_reasoning(answer),
-                model=answer.model or target.model,
-                cost_usd=cost_of(answer.usage, target.price) if cost is None else cost,
-                replayed=True,
-            )
+            model = answer.model or target.model
+            return with_cost(replace(without_reasoning(answer), model=model, replayed=True), target)
 
         answers = await self.node.store.content.recorded(recording, wanted)
         await together(
@@ -81,9 +76,10 @@ class Runner(CallWorker):
         keys, cached = await self._look_up(job, target, calls) if job.plan.cache else ({}, {})
         if name in job.plan.fresh:
             cached = {}
-        # An earlier release may have cached an answer with its reasoning.
+        # An earlier release may have cached an answer with its reasoning, and any run
+        # may have cached one before there was a price.
         cached = {
-            n: replace(without_reasoning(hit), cached_from=answerer(target))
+            n: replace(with_cost(without_reasoning(hit), target), cached_from=answerer(target))
             for n, hit in cached.items()
         }
         earlier = await self.node.store.faults.of(job.run, list(calls))

@@ -8,6 +8,7 @@ import msgspec
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, erred, failed, passed
 from calibrant.shared.rows import Answer, CheckResult
+from calibrant.shared.usage import why_unpriced
 
 
 class MaxLatency(Check, frozen=True, kw_only=True, tag="max_latency"):
@@ -37,7 +38,8 @@ class MaxCost(Check, frozen=True, kw_only=True, tag="max_cost"):
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         if answer.cost_usd is None:
-            return erred("the cost is unknown: it needs the target's `price` and reported usage")
+            why = why_unpriced(answer) or "it needs the target's `price` and reported usage"
+            return erred(f"the cost is unknown: {why}")
         if answer.cost_usd > self.usd:
             return failed(f"cost ${answer.cost_usd:f}, over the limit of ${self.usd:f}")
         return passed(f"cost ${answer.cost_usd:f}, within ${self.usd:f}")

@@ -14,14 +14,14 @@ from calibrant.shared.pipeline.pacing import RateLimit, Throttle, wait
 from calibrant.shared.pipeline.slots import Slots, Step
 from calibrant.shared.providers import open_provider
 from calibrant.shared.providers.base import CallFailed, Provider
-from calibrant.shared.providers.pricing import cost_of
 from calibrant.shared.providers.retries import ask
 from calibrant.shared.rows import NO_FAULTS, UNCOVERED, Answer, Faults, Usage
 from calibrant.shared.suite.targets import ChatTarget, PythonTarget, Target
 from calibrant.shared.telemetry.metrics import CallMeter, Role
-from calibrant.shared.usage import UNREAD_USAGE
+from calibrant.shared.usage import why_unpriced
 
 _STOPPING = "the process is stopping"
+_UNKNOWN_COST = "an answer's cost is unknown, so the budget cannot be kept"
 _STUCK = "every call that `concurrency` allows has timed out and is still running"
 # An agent that is merely slow is waited for: so many of its time limits, and at least so long.
 _STUCK_AFTER_TIMEOUTS = 5
@@ -70,23 +70,24 @@ class TargetClient:
             pacer = _Pacer(self, call, job, name, hold, on_retry)
             answer = await ask(provider, self.target, call, pacer)
         except CallFailed as failure:
-            fatal, usage, faults = str(failure), failure.usage, failure.faults or NO_FAULTS
-            cost = cost_of(usage, self.target.price)
+            fatal, paid, faults = str(failure), failure.reported, failure.faults or NO_FAULTS
             answer = Answer(
                 status="error",
                 error=fatal,
-                tool_calls=failure.reported.tool_calls,
-                usage=usage,
-                cost_usd=cost,
+                tool_calls=paid.tool_calls,
+                usage=paid.usage,
+                cache_write_1h=paid.cache_write_1h,
+                cost_usd=paid.cost_usd,
+                unpriced=paid.unpriced,
                 faults=faults,
             )
         if self._meter:
             self._meter.observe(answer)
-        unpriced = answer.cost_usd is None and answer.status not in UNCOVERED
-        if unpriced and job.plan.budget_usd is not None:
-            fatal = "an answer's cost is unknown, so the budget cannot be kept"
-            if unread := [n for n in answer.unknown_fields or () if n.startswith(UNREAD_USAGE)]:
-                fatal += f" (its count of cached tokens, {unread[0]}, is not understood)"
+        if answer.cost_usd is None and job.plan.budget_usd is not None and not fatal:
+            if why := why_unpriced(answer):
+                fatal = f"{_UNKNOWN_COST} ({why})"
+            elif answer.status not in UNCOVERED:
+                fatal = _UNKNOWN_COST
         if answer.error == _STUCK:
             fatal = _STUCK
         if fatal and name not in job.stopped_targets:

@@ -49,8 +49,8 @@ def agent_answer(report: Mapping[str, Any]) -> Answer:
 
 def with_report(failure: CallFailed, report: Mapping[str, Any]) -> CallFailed:
     """The failure, with what the agent did before it: its calls may have had effects."""
-    calls, unknown = _tool_calls(report) or (), _unknown_fields(report) or UNSET
-    failure.reported = Answer(tool_calls=calls, unknown_fields=unknown)
+    unknown = (*read_usage(report.get("usage")).unread, *_unknown_fields(report))
+    failure.reported = Answer(tool_calls=_tool_calls(report) or (), unknown_fields=unknown or UNSET)
     return failure
 
 

@@ -1,26 +1,128 @@
 """Exact cost, from reported tokens and a price."""
 
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
 
-from calibrant.shared.rows import Usage
-from calibrant.shared.suite.targets import Price
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
+
+from calibrant.shared.files.problems import excerpt
+from calibrant.shared.rows import Answer, Usage
+from calibrant.shared.suite.price_types import FullPrice, Tier
+from calibrant.shared.suite.targets import ChatTarget, ModelApi, Target
+from calibrant.shared.usage import SplitUsage, with_split, without_split
+
+_HOUR_OVER_INPUT = 2
+"""Anthropic's rule for a cache write that is kept an hour."""
+_UNSPLIT = "the request caches for both five minutes and an hour, and the reply has one count"
 
 
-def cost_of(usage: Usage | None, price: Price | None) -> Decimal | None:
-    """USD, or `None` when the tokens or the price are unknown.
+class Charge(NamedTuple):
+    """The fields of an `Answer` that say what it cost."""
 
-    A price that lists no rate for cache reads or writes charges them as plain input. Providers
-    cache unasked, so calling such a cost unknown would let those calls slip past a budget.
-    """
-    if usage is None or price is None:
-        return None
-    cached_input = price.input if price.cached_input is None else price.cached_input
-    cache_write = price.input if price.cache_write is None else price.cache_write
-    millionths = (
-        usage.input * price.input
-        + usage.cached_input * cached_input
-        + usage.cache_write * cache_write
-        + usage.output * price.output
-    )
+    usage: Usage | None = None
+    cache_write_1h: int | UnsetType = UNSET
+    cost_usd: Decimal | None = None
+    unpriced: str | UnsetType = UNSET
+
+
+def charge_for(
+    attempts: Sequence[Usage], target: Target, model: str | None, *, summed: bool = False
+) -> Charge:
+    """`model` is the one that answered. `summed` says that a count may be of several calls."""
+    if not attempts:
+        return Charge()
+    total = sum(attempts[1:], without_split(attempts[0]))
+    long: int | UnsetType = UNSET
+    if total.cache_write:
+        if (split := _split(attempts, target)) is None:
+            return Charge(total, unpriced=_UNSPLIT)
+        attempts = split
+        hours = [each.cache_write_1h for each in attempts if isinstance(each, SplitUsage)]
+        long = sum(hours) if hours else UNSET
+    if (price := target.price) is None:
+        return Charge(total, long)
+    if price.models and not _is_one_of(model or "", price.models):
+        named = excerpt(model) if model else "no model"
+        why = f"the price is that of {excerpt(price.models[0])}, and the answer names {named}"
+        return Charge(total, long, unpriced=why)
+    # While a sum is below the first threshold, so is every call that it is made of.
+    summed = summed or not isinstance(target, ModelApi)
+    if summed and any(_tier(each, price) for each in attempts):
+        why = (
+            f"the price rises for a prompt of over {min(price.above):,} tokens, "
+            "and the count may be of several prompts"
+        )
+        return Charge(total, long, unpriced=why)
+    millionths = sum((_millionths(each, price) for each in attempts), Decimal(0))
     # Normalising drops trailing zeros, and adding zero turns 1E+1 back into 10.
-    return millionths.scaleb(-6).normalize() + 0
+    return Charge(total, long, millionths.scaleb(-6).normalize() + 0)
+
+
+def with_cost(answer: Answer, target: Target) -> Answer:
+    """An answer from a recording or the cache keeps what it cost then, if that is known."""
+    if (usage := answer.usage) is None:
+        return answer
+    if answer.cache_write_1h is not UNSET:
+        usage = with_split(usage, answer.cache_write_1h)
+    # The first release cached such an answer at the cost of five minutes.
+    mispriced = usage.cache_write and answer.cache_write_1h is UNSET and "1h" in _asked(target)
+    if not mispriced and (answer.cost_usd is not None or target.price is None):
+        return answer
+    if answer.unpriced == _UNSPLIT:  # A recording no longer knows what was asked.
+        return answer
+    charge = charge_for([usage], target, answer.model, summed=answer.attempts > 1)
+    return replace(answer, **charge._asdict())
+
+
+def _millionths(usage: Usage, price: FullPrice) -> Decimal:
+    """A price that lists no rate for cache reads or writes charges them as plain input.
+
+    Providers cache unasked, so calling such a cost unknown would let calls slip past a budget.
+    """
+    rates = _tier(usage, price) or price
+    read_rate = rates.input if rates.cached_input is None else rates.cached_input
+    cost = usage.input * rates.input + usage.cached_input * read_rate + usage.output * rates.output
+    if not usage.cache_write:
+        return cost
+    long = usage.cache_write_1h if isinstance(usage, SplitUsage) else 0
+    short_rate = rates.input if rates.cache_write is None else rates.cache_write
+    if (long_rate := rates.cache_write_1h) is None:
+        long_rate = rates.input * _HOUR_OVER_INPUT
+    return cost + (usage.cache_write - long) * short_rate + long * long_rate
+
+
+def _tier(usage: Usage, price: FullPrice) -> Tier | None:
+    if not price.above:
+        return None
+    passed = [start for start in price.above if usage.total - usage.output > start]
+    return price.above[max(passed)] if passed else None
+
+
+def _split(attempts: Sequence[Usage], target: Target) -> Sequence[Usage] | None:
+    """Gateways often give one count of cache writes. The request then says which they are."""
+    unsplit = [each for each in attempts if each.cache_write and not isinstance(each, SplitUsage)]
+    if not unsplit or "1h" not in (asked := _asked(target)):
+        return attempts
+    if len(asked) > 1:
+        return None
+    return [with_split(u, u.cache_write) if u in unsplit else u for u in attempts]
+
+
+def _asked(target: Target) -> set[str]:
+    return set(_lifetimes(target.params)) if isinstance(target, ChatTarget) else set()
+
+
+def _lifetimes(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        if isinstance(control := value.get("cache_control"), dict):
+            yield str(control.get("ttl", "5m"))
+        value = list(value.values())
+    for part in value if isinstance(value, list) else ():
+        yield from _lifetimes(part)
+
+
+def _is_one_of(model: str, names: Sequence[str]) -> bool:
+    return any(fnmatchcase(model.lower(), name.lower()) for name in names)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from calibrant.shared.cases import Call
 from calibrant.shared.phrasing import shortened
 from calibrant.shared.providers.base import CallFailed, NotReady, Provider, describe
-from calibrant.shared.providers.pricing import cost_of
+from calibrant.shared.providers.pricing import charge_for
 from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.rows import (
     CRASH,
@@ -56,7 +56,7 @@ async def ask(
     Only a fatal `CallFailed` is raised. Usage and cost cover every attempt that reported tokens.
     """
     attempts = 0
-    wasted: Usage | None = None
+    used: list[Usage] = []
     faults = NO_FAULTS
     while (stopped := await pacer.admit()) is None:
         attempts += 1
@@ -66,18 +66,17 @@ async def ask(
             latency_ms = stopwatch.latency_ms()
             await pacer.settle(result.usage, None)
             # If the answering attempt's tokens are unknown, so is the total.
-            usage = result.usage + wasted if result.usage and wasted else result.usage
-            return _accounted(with_faults(faults, result), target, usage, attempts, latency_ms)
+            used = [*used, result.usage] if result.usage else []
+            return _accounted(with_faults(faults, result), target, used, attempts, latency_ms)
 
         await pacer.settle(result.usage, result)
         if result.usage:
-            wasted = result.usage + (wasted or Usage())
+            used.append(result.usage)
         faults += _fault(result, target)
         if result.kind == "fatal":
             message = shortened(str(result), LONGEST_ERROR)
-            raise CallFailed(
-                "fatal", message, usage=wasted, faults=faults, reported=result.reported
-            )
+            paid = _accounted(result.reported, target, used, attempts)
+            raise CallFailed("fatal", message, usage=paid.usage, faults=faults, reported=paid)
         if result.kind == "permanent" or attempts > target.retries:
             failed = replace(
                 result.reported,
@@ -85,10 +84,10 @@ async def ask(
                 error=str(result),
                 faults=faults,
             )
-            return _accounted(failed, target, wasted, attempts)
+            return _accounted(failed, target, used, attempts)
         await pacer.pause(_wait_s(attempts, result.wait_s, jitter()), faults)
     cancelled = with_faults(faults, Answer(status="cancelled", error=stopped))
-    return _accounted(cancelled, target, wasted, attempts)
+    return _accounted(cancelled, target, used, attempts)
 
 
 async def _attempt(provider: Provider, call: Call, stopwatch: Stopwatch) -> Answer | CallFailed:
@@ -122,18 +121,22 @@ def _fault(failure: CallFailed, target: Target) -> Faults:
 def _accounted(
     answer: Answer,
     target: Target,
-    usage: Usage | None,
+    used: list[Usage],
     attempts: int,
     latency_ms: int | None = None,
 ) -> Answer:
+    model = answer.model or target.model
+    charge = charge_for(used, target, model)
     return replace(
         answer,
-        model=answer.model or target.model,
+        model=model,
         error=answer.error and shortened(answer.error, LONGEST_ERROR),
         unknown_fields=answer.unknown_fields and few_fields(answer.unknown_fields),
         finish_reason=answer.finish_reason and shortened(answer.finish_reason, LONGEST_REASON),
-        usage=usage,
-        cost_usd=cost_of(usage, target.price),
+        usage=charge.usage,
+        cache_write_1h=charge.cache_write_1h,
+        cost_usd=charge.cost_usd,
+        unpriced=charge.unpriced,
         attempts=attempts,
         latency_ms=latency_ms,
         first_token_ms=UNSET if latency_ms is None else answer.first_token_ms,

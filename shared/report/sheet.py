@@ -38,7 +38,7 @@ class Sheet:
         usage = (f"usage.{field}" for field in Usage.__struct_fields__)
         faults = (f"faults.{field}" for field in Faults.__struct_fields__)
         # New columns go last, since a workbook may refer to the others by their letters.
-        added = (*faults, *scores, "input", "expected", *_SOURCE)
+        added = (*faults, *scores, "input", "expected", *_SOURCE, "cache_write_1h")
         self._columns = (*_FIRST, *paired, *_LAST, "tags", *usage, *added)
 
     def header(self) -> bytes:
@@ -70,6 +70,7 @@ class Sheet:
         yield from (row.checks[n].score if n in row.checks else None for n in self._scoring)
         yield from (_flat(row.input), _flat(row.expected))
         yield from (_flat(getattr(row, field)) for field in _SOURCE)
+        yield _flat(row.cache_write_1h)
 
 
 def _flat(value: object) -> object:

@@ -78,6 +78,14 @@ def notices(unknown_fields: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
             yield Notice(code="unknown_fields", detail=detail, target=name)
 
 
+def cost_notices(reasons: Mapping[str, Mapping[str, str]]) -> Iterator[Notice]:
+    """`reasons` are by target, and then by what the calls were for."""
+    for name, found in reasons.items():
+        for what, why in found.items():
+            detail = f"Some of the cost of {name}'s {what} is unknown: {_sentence(why)}"
+            yield Notice(code="unknown_cost", detail=detail, target=name)
+
+
 def _gaps(target: TargetCard, planned: int) -> str:
     """Which measures lack rows, and the lost calls behind that. Empty if none does."""
     gaps = [

@@ -6,8 +6,9 @@ from collections import Counter
 from decimal import Decimal
 from itertools import accumulate
 
-from calibrant.shared.rows import Usage
+from calibrant.shared.rows import Answer, Embedded, JudgedBy, Usage
 from calibrant.shared.scorecard.model import Cost, FirstToken, Latency
+from calibrant.shared.usage import why_unpriced
 
 
 class Bill:
@@ -15,16 +16,21 @@ class Bill:
         self._new = self._old = Decimal(0)
         self._priced = self._unpriced = self._replayed = 0
         self._usage: Usage | None = None
+        self.why_unpriced: str | None = None
+        """The first reason that a call gave."""
 
     def add(
-        self, usd: Decimal | None, usage: Usage | None, *, answered: bool, replayed: bool = False
+        self, paid: Answer | JudgedBy | Embedded, *, answered: bool, replayed: bool = False
     ) -> None:
-        """A call that brought no answer counts only if the provider said what it cost."""
+        """A call that brought no answer counts only if the provider said what it used."""
+        usd, usage = paid.cost_usd, paid.usage
         self._replayed += replayed
         if usage is not None:
             self._usage = usage if self._usage is None else self._usage + usage
         if usd is None:
-            self._unpriced += answered
+            why = why_unpriced(paid) if isinstance(paid, Answer) else paid.unpriced
+            self._unpriced += answered or bool(why)
+            self.why_unpriced = self.why_unpriced or paid.unpriced or None
             return
         self._priced += 1
         if replayed:

@@ -10,8 +10,8 @@ from calibrant.shared.calibration.status import Standing
 from calibrant.shared.rows import Answerer, Faults, Scale, Status, Usage
 from calibrant.shared.stats.rates import Interval
 from calibrant.shared.suite.approval import Approval
+from calibrant.shared.suite.price_types import Price
 from calibrant.shared.suite.selection import CaseSelection
-from calibrant.shared.suite.targets import Price
 
 LISTED = 100
 """How many cases any one list names. Its count is always of them all."""

@@ -103,10 +103,16 @@ class TargetTally:
             error_rows_omitted=other_errors,
             cost=cost,
             cost_per_pass_usd=_cost_per_pass(cost, rate),
-            price=self._target.price if self._target else None,
+            price=self._target.price.basic() if self._target and self._target.price else None,
             judge_cost=self._judge_bill.cost() if self._dimensions else None,
             embedding_cost=self._embedding_bill.cost() if self._embedding_bill else None,
         )
+
+    def unknown_costs(self) -> dict[str, str]:
+        """Why some calls have no cost, by what they were for."""
+        bills = {"answers": self._bill, "judge": self._judge_bill}
+        bills |= {"embeddings": self._embedding_bill} if self._embedding_bill else {}
+        return {what: bill.why_unpriced for what, bill in bills.items() if bill.why_unpriced}
 
     def _add_call(self, row: Row, *, copy: bool) -> None:
         answered = row.status not in UNCOVERED
@@ -115,7 +121,7 @@ class TargetTally:
         if (faults := faults_of(row)) is not NO_FAULTS:
             self._faults += NO_FAULTS if copy else faults
             self._answered_after_crash += answered and faults.crashes > 0
-        self._bill.add(row.cost_usd, row.usage, answered=answered, replayed=row.replayed)
+        self._bill.add(row, answered=answered, replayed=row.replayed)
         self._copies += copy
         if source := cached_from(row, self._target):
             self._cached[source] += 1
@@ -132,11 +138,9 @@ class TargetTally:
         if row.model and len(self._models) < _MODELS_LISTED:
             self._models.add(row.model)
         if by := row.judged_by:
-            self._judge_bill.add(by.cost_usd, by.usage, answered=by.member is not None)
+            self._judge_bill.add(by, answered=by.member is not None)
         if self._embedding_bill and (paid := row.embedded):
-            self._embedding_bill.add(
-                paid.cost_usd, paid.usage, answered=not paid.error, replayed=paid.replayed
-            )
+            self._embedding_bill.add(paid, answered=not paid.error, replayed=paid.replayed)
 
     def _add_failure(self, row: Row) -> None:
         if len(self.failures) >= LISTED:

@@ -9,24 +9,25 @@ from msgspec.structs import replace
 from calibrant.shared.files.coercion import Misfit
 from calibrant.shared.files.documents import read_yaml
 from calibrant.shared.files.problems import excerpt
+from calibrant.shared.suite.price_types import FullPrice
 from calibrant.shared.suite.section import Section
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import ModelApi, Price, Target
+from calibrant.shared.suite.targets import ModelApi, Target
 
 T = TypeVar("T", bound=Target)
 
 
 class PriceFile(Section, frozen=True, kw_only=True):
     format_version: Literal[1] = 1
-    prices: dict[str, Price]
+    prices: dict[str, FullPrice]
     """By model name."""
 
 
-def read_prices(path: Path) -> dict[str, Price]:
+def read_prices(path: Path) -> dict[str, FullPrice]:
     return read_yaml(path, PriceFile).prices
 
 
-def priced(target: T, prices: dict[str, Price]) -> T:
+def priced(target: T, prices: dict[str, FullPrice]) -> T:
     return replace(target, price=target.price or prices.get(target.model or ""))
 
 

@@ -7,7 +7,7 @@ import msgspec
 from calibrant.shared.checks.json_values import call_parts
 from calibrant.shared.files.records import Record
 from calibrant.shared.rows import Usage
-from calibrant.shared.usage import OWN_NAMES, read_usage
+from calibrant.shared.usage import OWN_NAMES, SplitUsage, read_usage, without_split
 
 _USAGE_FIELDS = frozenset(Usage.__struct_fields__)
 
@@ -27,6 +27,8 @@ def put_in_own_names(record: Record) -> None:
     usage, unread = read_usage(counts)
     # Beside our own names, a strange one is more likely a slip than another tool's.
     if usage and (_USAGE_FIELDS.isdisjoint(counts) or counts.keys() <= OWN_NAMES):
-        record["usage"] = msgspec.to_builtins(usage)
+        record["usage"] = msgspec.to_builtins(without_split(usage))
+        if isinstance(usage, SplitUsage):
+            record["cache_write_1h"] = usage.cache_write_1h
     elif unread:
         record["usage"], record["unknown_fields"] = None, list(unread)

@@ -18,6 +18,7 @@ from calibrant.shared.files.records import Record, is_table, is_yaml, scan_recor
 from calibrant.shared.phrasing import shortened
 from calibrant.shared.rows import (
     ANSWERED,
+    LONGEST_ERROR,
     LONGEST_REASON,
     UNANSWERED,
     UNCOVERED,
@@ -62,7 +63,9 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     error: str | None = None
     model: str | None = None
     usage: Usage | None = None
+    cache_write_1h: Count | UnsetType = UNSET
     cost_usd: Decimal | None = None
+    unpriced: str | UnsetType = UNSET
     latency_ms: _Milliseconds | None = None
     faults: Faults | UnsetType = UNSET
     cached_from: Answerer | UnsetType = UNSET
@@ -74,6 +77,8 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     def __post_init__(self) -> None:
         if self.cost_usd is not None and not (self.cost_usd.is_finite() and self.cost_usd >= 0):
             raise ValueError(f"`cost_usd` must be zero or more, not {self.cost_usd}")
+        if (self.cache_write_1h or 0) > (self.usage.cache_write if self.usage else 0):
+            raise ValueError("`cache_write_1h` is a part of `usage.cache_write`, so cannot be more")
 
     def recorded(self) -> Recorded:
         output = self.output or ""
@@ -90,7 +95,9 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             error=self.error,
             model=self.model,
             usage=self.usage,
+            cache_write_1h=self.cache_write_1h,
             cost_usd=self.cost_usd,
+            unpriced=self.unpriced and shortened(self.unpriced, LONGEST_ERROR),
             latency_ms=None if self.latency_ms is None else round(self.latency_ms),
             replayed=True,
             faults=self.faults,

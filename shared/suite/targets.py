@@ -1,9 +1,7 @@
 """The `targets:` of a suite: models, agents and recordings."""
 
-import datetime
 import re
 from collections.abc import Iterable
-from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import parse_qsl, urlsplit
 
@@ -15,23 +13,8 @@ from calibrant.shared.plugins.installed import TARGETS, plugin_kind
 from calibrant.shared.plugins.kinds import PluginKinds
 from calibrant.shared.rows import Count
 from calibrant.shared.suite.data_file import DataFile, Fields, FormulaErrors
+from calibrant.shared.suite.price_types import FullPrice
 from calibrant.shared.suite.section import Positive, Section
-
-
-class Price(Section, frozen=True, kw_only=True):
-    """USD per million tokens, with the day it was checked and where."""
-
-    input: Decimal
-    output: Decimal
-    cached_input: Decimal | None = None
-    cache_write: Decimal | None = None
-    checked: datetime.date | None = None
-    source: str | None = None
-
-    def __post_init__(self) -> None:
-        for rate in (self.input, self.output, self.cached_input, self.cache_write):
-            if rate is not None and not (rate.is_finite() and rate >= 0):
-                raise ValueError(f"a price must be zero or more, not {rate}")
 
 
 class Target(Section, frozen=True, kw_only=True, tag_field="kind"):
@@ -39,7 +22,7 @@ class Target(Section, frozen=True, kw_only=True, tag_field="kind"):
 
     model: str | None = None
     family: str | None = None
-    price: Price | None = None
+    price: FullPrice | None = None
     concurrency: Annotated[int, msgspec.Meta(ge=1, le=4096)] = 8
     timeout_s: Annotated[float, msgspec.Meta(gt=0, le=3600)] = 60
     retries: Count = 2

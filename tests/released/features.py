@@ -54,6 +54,8 @@ def _weighted_label(n):
 
 _FAILED_REPORT = '{"_meta": {"error": "no seats", "tool_calls": [{"name": "book"}], "steps": 3}}'
 _UNKNOWN_USAGE = '<think>TOTAL: 4\n{"_meta": {"usage": {"input": 1, "from_cache": 9}}}'
+_HOUR = 'TOTAL: 4\n{"_meta": {"usage": {"cache_write": 10, "cache_write_1h": 4}}}'
+_HOUR_PRICE = {"input": 1, "output": 1, "cache_write_1h": 5}
 
 FEATURES = {
     "weighted-labels": Feature(
@@ -202,6 +204,13 @@ FEATURES = {
         shows=lambda run: (
             _agent(run)["first_token_ms"]["rows"] == 8
             and all(row["first_token_ms"] <= row["latency_ms"] for row in run["rows"])
+        ),
+    ),
+    "cache-lifetimes": Feature(
+        suite={"targets": _program("echo", _HOUR, price=_HOUR_PRICE)},
+        status=0,
+        shows=lambda run: (
+            {(row["cache_write_1h"], row["cost_usd"]) for row in run["rows"]} == {(4, "0.000026")}
         ),
     ),
     "imported-checks": Feature(

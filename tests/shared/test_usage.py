@@ -1,11 +1,14 @@
 import pytest
 
 from calibrant.shared.rows import Usage
-from calibrant.shared.usage import read_usage
+from calibrant.shared.usage import SplitUsage, read_usage
 
 CHAT = {"prompt_tokens": 1000, "completion_tokens": 100}
 WHOLE = {"input_tokens": 1000, "output_tokens": 100}
 FRESH = {"input": 100, "output": 100}
+WRITTEN = {"input_tokens": 100, "cache_creation_input_tokens": 900, "output_tokens": 100}
+SPLIT = {"ephemeral_5m_input_tokens": 300, "ephemeral_1h_input_tokens": 600}
+DAY = "cache_creation.ephemeral_24h_input_tokens"
 
 
 @pytest.mark.parametrize(
@@ -35,7 +38,41 @@ def test_every_way_of_counting_a_cache_gives_the_same_tokens(counts):
         (WHOLE | {"details": {"cached": 900}}, "details.cached"),
         (WHOLE | {"cache_read_tokens": 5, "cache_stored": 900}, "cache_stored"),
         (CHAT | {"cache_read_input_tokens": 1001}, "cache_read_input_tokens"),
+        (WRITTEN | {"cache_creation": {"ephemeral_24h_input_tokens": 1}}, DAY),
+        (FRESH | {"input_ephemeral_1h_input_tokens": 900}, "input_ephemeral_1h_input_tokens"),
+        (WHOLE | {"cache_write_tokens": 9, "details": {"cache_1h": 9}}, "details.cache_1h"),
     ],
 )
 def test_cached_tokens_that_cannot_be_placed_leave_usage_unknown_and_are_named(counts, name):
     assert read_usage(counts) == (None, (f"usage.{name}",))
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        WRITTEN | {"cache_creation": SPLIT},
+        WRITTEN | {"cache_creation": {"ephemeral_1h_input_tokens": 600}},
+        FRESH | {"cache_write": 900, "cache_write_1h": 600},
+        CHAT
+        | {"cache_creation_input_tokens": 900}
+        | {"prompt_tokens_details": {"cache_creation_token_details": SPLIT}},
+        WHOLE | {"input_token_details": {"cache_creation": 900, **SPLIT}},
+        WHOLE | {"input_token_details": {"cache_creation": 0, **SPLIT}},
+        WHOLE | {"input_token_details": SPLIT},
+        WHOLE | {"cache_write_tokens": 900, "cache_write_1h_tokens": 600},
+        WHOLE | {"cache_write_tokens": 900, "details": SPLIT},
+        {
+            "inputTokens": 100,
+            "outputTokens": 100,
+            "cacheWriteInputTokens": 900,
+            "cacheDetails": [{"ttl": "1h", "inputTokens": 600}, {"ttl": "5m", "inputTokens": 300}],
+        },
+    ],
+)
+def test_every_way_of_counting_writes_by_lifetime_gives_the_same_tokens(counts):
+    assert read_usage(counts) == (SplitUsage(100, 0, 900, 100, cache_write_1h=600), ())
+
+
+def test_parts_that_exceed_their_whole_leave_usage_unknown():
+    usage, unread = read_usage(FRESH | {"cache_write": 5, "cache_write_1h": 600})
+    assert (usage, unread) == (None, ("usage.cache_write", "usage.cache_write_1h"))

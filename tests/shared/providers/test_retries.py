@@ -11,7 +11,8 @@ from calibrant.shared.providers import retries
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed
 from calibrant.shared.providers.http_endpoint import proxy_for
 from calibrant.shared.rows import Answer, Usage
-from calibrant.shared.suite.targets import OpenAITarget, Price
+from calibrant.shared.suite.price_types import FullPrice
+from calibrant.shared.suite.targets import OpenAITarget
 from tests.support.providers import (
     HANG,
     RESET,
@@ -24,7 +25,7 @@ from tests.support.providers import (
     error,
 )
 
-PRICE = Price(input=Decimal(1), output=Decimal(2))
+PRICE = FullPrice(input=Decimal(1), output=Decimal(2))
 
 
 async def ask_script(*results, pacer=None, chance=0.0, **settings):
