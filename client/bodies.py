@@ -113,6 +113,8 @@ class SuiteUpload(Section, frozen=True, kw_only=True):
     repeats: Repeats = 1
     targets: tuple[str, ...] = ()
     variants: Annotated[dict[str, UploadedVariant], msgspec.Meta(max_length=20)] = {}
+    prices: Literal["list"] | None = None
+    """List prices, for those of the operator's models that have no price."""
     budget_usd: Decimal | None = None
     checks: tuple[AnyCheck, ...] = ()
     embeddings: str | None = None

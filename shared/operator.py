@@ -10,10 +10,17 @@ from msgspec.structs import replace
 from calibrant.shared.files.documents import convert_document, read_document
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.functions import source_file, split_reference
-from calibrant.shared.suite.prices import priced, read_prices, with_prices
+from calibrant.shared.suite.prices import (
+    LIST,
+    priced,
+    read_prices,
+    sources,
+    told_from_files,
+    with_prices,
+)
 from calibrant.shared.suite.references import name_problems
 from calibrant.shared.suite.section import Positive, Section
-from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.spec import PriceSources, Suite
 from calibrant.shared.suite.targets import (
     AnyTarget,
     CommandTarget,
@@ -60,7 +67,7 @@ class Operator(Section, frozen=True, kw_only=True):
     targets: dict[str, AnyTarget] = {}
     embeddings: dict[str, EmbeddingModel] = {}
     """The models that an uploaded suite may name."""
-    prices: str | None = None
+    prices: PriceSources = None
     tokens: tuple[Token, ...] = ()
     access: dict[str, Access] = {}
     plugins: tuple[str, ...] = ()
@@ -70,6 +77,11 @@ class Operator(Section, frozen=True, kw_only=True):
     @property
     def folders(self) -> list[Path]:
         return [Path(folder) for folder in self.suites]
+
+    @property
+    def takes_list_prices(self) -> bool:
+        """They are looked up for each run, since a suite's variants have a say."""
+        return LIST in sources(self.prices)
 
 
 def read_operator(config: str | None) -> Operator:
@@ -86,8 +98,9 @@ def read_operator(config: str | None) -> Operator:
     problems.extend(document.problem(*misfit) for misfit in name_problems(as_suite))
     problems.raise_any()
     if operator.prices:
-        as_suite = with_prices(as_suite, beside / operator.prices)
-        prices = read_prices(beside / operator.prices)
+        operator = replace(operator, prices=told_from_files(operator.prices, beside))
+        prices = read_prices(operator.prices, beside.joinpath)
+        as_suite = with_prices(as_suite, prices)
         embeddings = {name: priced(model, prices) for name, model in operator.embeddings.items()}
         operator = replace(operator, embeddings=embeddings)
     return replace(

@@ -44,3 +44,5 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     """The Python checks that `check_code` is a hash of."""
     callables: dict[str, str] | UnsetType = UNSET
     """The fingerprint of each check that a Python program handed over."""
+    unlisted: dict[str, str] | UnsetType = UNSET
+    """Why `prices: list` gave no price, by place in suite.yaml. The prices are in `suite`."""

@@ -15,6 +15,7 @@ prompt: |-
   Give a move in UCI or algebraic notation, or an evaluation as one of -400, -200, 0, 200, 400.
   End with a line that starts with "FINAL ANSWER:" and gives only your answer.
 
+prices: list
 targets:
   example-agent:
     kind: python

@@ -24,6 +24,7 @@ prompt: |-
   Does the company use Jetpack Compose? Does it use Kotlin Multiplatform? Is the role remote?
   Is the role hybrid? Is the company AI-native? Is it mobile-first?
 
+prices: list
 targets:
   example-agent:
     kind: python

@@ -18,6 +18,7 @@ from calibrant.shared.operator import Access, Operator
 from calibrant.shared.pipeline.fingerprints import suite_hashes, target_fingerprint
 from calibrant.shared.store import Store
 from calibrant.shared.suite.loading import LoadedSuite, load_spec, load_suite
+from calibrant.shared.suite.prices import LIST, sources, target_place, with_list_prices
 from calibrant.shared.suite.recordings import read_recording
 from calibrant.shared.suite.skills import is_bundled, skills
 from calibrant.shared.suite.spec import Suite
@@ -72,7 +73,14 @@ class Catalogue:
                 recordings[name] = read_recording(path, name, problems, file, suite.cases)
         problems.raise_any()
         spec = msgspec.structs.replace(suite.spec, targets=targets)
-        return dataclasses.replace(suite, spec=spec, recordings=recordings)
+        unlisted = dict(suite.unlisted)
+        if self._operator.takes_list_prices or sources(spec.prices) == (LIST,):
+            # An upload's recordings are the operator's too, and have only now been read.
+            new = (targets.keys() - suite.spec.targets) | (recordings.keys() - suite.recordings)
+            places = set(map(target_place, new))
+            spec, reasons = with_list_prices(spec, recordings, only=places)
+            unlisted = {p: why for p, why in unlisted.items() if p not in places} | reasons
+        return dataclasses.replace(suite, spec=spec, recordings=recordings, unlisted=unlisted)
 
     def _shared(self, name: str, spec: Suite) -> tuple[dict[str, AnyTarget], list[Misfit]]:
         """One of the operator's targets under the suite's variants, and those that do not suit."""

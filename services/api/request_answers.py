@@ -12,6 +12,7 @@ from calibrant.shared.messages import RunRequest
 from calibrant.shared.rows import Recorded
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.prices import target_place
 from calibrant.shared.suite.recordings import RecordedLine
 from calibrant.shared.suite.references import name_problems
 from calibrant.shared.suite.spec import Suite
@@ -41,7 +42,10 @@ def with_answers(suite: LoadedSuite, request: RunRequest) -> LoadedSuite:
         for name, lines in request.answers.items()
     }
     spec = msgspec.structs.replace(suite.spec, targets=suite.spec.targets | brought)
-    return dataclasses.replace(suite, spec=spec, recordings=suite.recordings | recordings)
+    replaced = set(map(target_place, brought))
+    unlisted = {place: why for place, why in suite.unlisted.items() if place not in replaced}
+    recordings = suite.recordings | recordings
+    return dataclasses.replace(suite, spec=spec, recordings=recordings, unlisted=unlisted)
 
 
 def was_brought(target: Target) -> bool:

@@ -23,6 +23,7 @@ from calibrant.shared.spool import Spool
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite, case_problems
+from calibrant.shared.suite.prices import with_list_prices
 from calibrant.shared.suite.prompts import template_problems
 from calibrant.shared.suite.references import check_name_problems, name_problems
 from calibrant.shared.suite.skills import BUNDLED
@@ -64,7 +65,10 @@ def as_suite(name: str, upload: SuiteUpload, operator: Operator) -> LoadedSuite:
     if misfits:
         raise BadInput(map(_problem, misfits))
     functions = readmit_plugins(upload, operator.plugins)
-    return LoadedSuite(spec, path, Spool(Case, upload.cases), {}, functions=functions)
+    wanted = upload.prices or operator.takes_list_prices
+    spec, unlisted = with_list_prices(spec, {}) if wanted else (spec, {})
+    cases = Spool(Case, upload.cases)
+    return LoadedSuite(spec, path, cases, {}, functions=functions, unlisted=unlisted)
 
 
 def _spec(name: str, upload: SuiteUpload, operator: Operator) -> Suite:

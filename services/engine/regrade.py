@@ -21,6 +21,7 @@ from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.loading import IN_PYTHON, LoadedSuite
+from calibrant.shared.suite.prices import target_place
 from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.targets import RecordedTarget
 from calibrant.shared.suite.variants import prompt_parts, variant_settings
@@ -97,8 +98,16 @@ async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSu
         approval=approval,
         part=part,
         guests=guests,
+        unlisted=_unlisted(run, pinned, today),
         outdated=tuple(outdated) if spec.gate else (),
     )
+
+
+def _unlisted(run: Run, pinned: Snapshot, today: LoadedSuite) -> dict[str, str]:
+    """The answers keep the prices of their run. Only calls that are made now have today's."""
+    answered = set(map(target_place, run.plan.targets))
+    then = {place: why for place, why in (pinned.unlisted or {}).items() if place in answered}
+    return {place: why for place, why in today.unlisted.items() if place not in answered} | then
 
 
 def _same_part(

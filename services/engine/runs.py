@@ -93,7 +93,7 @@ async def resume(engine: Engine, run: Run, options: Options, callables: Callable
     _check_same_choices(run, options, snapshot, baseline)
     if options.budget_usd is not None:
         plan = msgspec.structs.replace(plan, budget_usd=options.budget_usd)
-        check_budget(snapshot.suite, plan)
+        check_budget(snapshot.suite, plan, snapshot.unlisted or {})
     services = [name for name in await engine.store.leases.live() if not name.startswith(RUN_LEASE)]
     if run.served and run.state != "decided" and services:
         if plan != run.plan:

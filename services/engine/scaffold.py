@@ -19,6 +19,7 @@ from calibrant.shared.suite.case_records import read_cases
 from calibrant.shared.suite.data_file import DataFile
 from calibrant.shared.suite.field_mapping import listing
 from calibrant.shared.suite.mapping_guess import as_yaml, guess_mapping
+from calibrant.shared.suite.prices import LIST
 
 _SAMPLE = 200
 _SHORT_WORDS = 5
@@ -51,7 +52,7 @@ def suite_around(
         problems.extend(replace(warning, remedy=remedy) for warning in problems.warnings)
     problems.raise_any()
     name = re.sub(r"[^A-Za-z0-9._-]+", "-", folder.resolve().name).strip("._-")[:100] or "suite"
-    text = as_yaml({"name": name, "cases": file, **grading}) + _TARGETS
+    text = as_yaml({"name": name, "cases": file, "prices": LIST, **grading}) + _TARGETS
     suite, copy = folder / "suite.yaml", folder / file.path
     with writing(folder):
         in_place = copy.exists() and copy.samefile(source)

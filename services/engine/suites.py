@@ -19,8 +19,8 @@ from calibrant.shared.providers import target_problems
 from calibrant.shared.suite.approval import Approval, content_hash, write_approval
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite, load_suite
+from calibrant.shared.suite.prices import places
 from calibrant.shared.suite.skills import is_bundled
-from calibrant.shared.suite.targets import Target
 
 
 class Validation(msgspec.Struct, frozen=True, kw_only=True):
@@ -105,11 +105,9 @@ def _warnings(suite: LoadedSuite) -> Iterator[Problem]:
     """A key or a program that is missing here may well be there where the suite is run."""
     spec = suite.spec
     yield from gate_warnings(spec, len(suite.cases))
-    targets: dict[str, Target] = {f"targets.{name}": each for name, each in spec.targets.items()}
-    if spec.embeddings:
-        targets["embeddings"] = spec.embeddings
-    if spec.judge:
-        targets |= {f"judge.chain[{at}]": member for at, member in enumerate(spec.judge.chain)}
-    for field, target in targets.items():
+    for field, target in places(spec).items():
+        if target.model and (why := suite.unlisted.get(field)):
+            remedy = "Its cost will be unknown until it has a `price` (zero if it is free)."
+            yield Problem(f"has no list price: {why}", field=field, remedy=remedy)
         for message in target_problems(target, suite.folder):
             yield Problem(message, field=field)

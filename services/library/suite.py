@@ -34,7 +34,7 @@ class Suite:
     variants: Mapping[str, Section] | None = None
     tools: Sequence[Section] | None = None
     repeats: int | None = None
-    prices: StrPath | None = None
+    prices: StrPath | Sequence[StrPath] | None = None
     budget_usd: Decimal | float | str | None = None
     cache: bool | None = None
     description: str | None = None

@@ -19,6 +19,7 @@ from calibrant.shared.reasoning import answer_part, without_reasoning
 from calibrant.shared.rows import ANSWERED, Answer, Recorded, Row, Score, status_of
 from calibrant.shared.rubric.family import same_family
 from calibrant.shared.rubric.prompt import has_ground_truth
+from calibrant.shared.runs import judge_name
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.judge import Design, Judge
 from calibrant.shared.suite.loading import LoadedSuite
@@ -121,8 +122,10 @@ def trial_suite(
         gate=None,
         cache=False,
     )
+    why = suite.unlisted.get(judge_name(judge.chain.index(member)))
     return dataclasses.replace(
         suite,
+        unlisted={judge_name(0): why} if why else {},
         spec=spec,
         cases=Spool(Case, {each.case.id: each.case for each in exhibits}.values()),
         recordings={source: Spool(Recorded, given) for source, given in answers.items()},

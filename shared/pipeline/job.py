@@ -13,6 +13,7 @@ from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.run_hashes import graded_by
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.judge import Judge
+from calibrant.shared.suite.prices import without_list_price
 from calibrant.shared.suite.prompts import Prompter
 from calibrant.shared.suite.targets import ChatTarget, CommandTarget, PythonTarget, Target
 from calibrant.shared.suite.variants import split, unvaried
@@ -68,7 +69,7 @@ class Job:
         return self.snapshot.folder if isinstance(target, CommandTarget | PythonTarget) else None
 
     def key_of(self, name: str, target: Target) -> str:
-        """Runs that define a target alike share its queue and its limits."""
+        """Runs that define and price a target alike share its client."""
         place = self.snapshot.folder if target.command() else self.place_of(target)
         return f"{name}.{digest((target, place))[:8]}"
 
@@ -76,5 +77,5 @@ class Job:
         """The variants of a model share its queue and its limits too, or each would add as much."""
         base, label = split(self.suite, name)
         if label and target is self.suite.targets.get(name) and isinstance(target, ChatTarget):
-            return self.key_of(base, unvaried(target))
-        return self.key_of(name, target)
+            return self.key_of(base, unvaried(without_list_price(target)))
+        return self.key_of(name, without_list_price(target))

@@ -13,6 +13,7 @@ from calibrant.shared.messages import Work
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.runs import Stage
+from calibrant.shared.suite.prices import without_list_price
 from calibrant.shared.suite.targets import RecordedTarget, Target
 
 REQUESTS = "requests"
@@ -72,9 +73,10 @@ def route(job: Job, stage: Stage, target: int = 0) -> Route:
             return Route(_REPLAY)
         return Route(f"runner.{job.limits_key(job.plan.targets[target], called)}", called)
     if stage == Stage.JUDGE and job.judge:
-        return Route(f"judge.{digest(job.judge.chain)[:8]}", job.judge.chain[0])
+        chain = list(map(without_list_price, job.judge.chain))
+        return Route(f"judge.{digest(chain)[:8]}", job.judge.chain[0])
     if stage == Stage.GRADE and (model := job.suite.embeddings):
-        return Route(f"{GRADER}.{digest(model)[:8]}", model)
+        return Route(f"{GRADER}.{digest(without_list_price(model))[:8]}", model)
     return Route(GRADER if stage == Stage.GRADE else AGGREGATOR)
 
 

@@ -2,7 +2,7 @@
 
 import datetime
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 
 import msgspec
@@ -81,7 +81,7 @@ def plan_of(suite: LoadedSuite, options: Options) -> Plan:
         answers_of=options.answers_of,
         purpose=options.purpose,
     )
-    check_budget(spec, plan)
+    check_budget(spec, plan, suite.unlisted)
     return plan
 
 
@@ -105,14 +105,19 @@ def called(spec: Suite, plan: Plan) -> Iterator[tuple[str, Target]]:
             yield judge_name(index), member
 
 
-def check_budget(spec: Suite, plan: Plan) -> None:
+def check_budget(spec: Suite, plan: Plan, unlisted: Mapping[str, str]) -> None:
     if (budget := plan.budget_usd) is None:
         return
     if not (budget.is_finite() and 0 <= budget <= LARGEST_BUDGET_USD):
         raise BadInput(f"A budget must be between 0 and {LARGEST_BUDGET_USD:,} USD, not {budget}.")
     remedy = "Give it a `price` (zero if it is free), or drop the budget."
+    lacks = {place: f"list price ({why})" for place, why in unlisted.items()}
     if problems := [
-        Problem("has no price, so a budget cannot be kept", field=field, remedy=remedy)
+        Problem(
+            f"has no {lacks.get(field, 'price')}, so a budget cannot be kept",
+            field=field,
+            remedy=remedy,
+        )
         for field, target in called(spec, plan)
         if target.price is None
     ]:
@@ -135,6 +140,7 @@ def snapshot_of(suite: LoadedSuite, targets: Iterable[str] = ()) -> Snapshot:
         check_code=code_hash(suite.functions, suite.folder) or UNSET,
         functions=suite.functions or UNSET,
         callables=suite.callables.check_fingerprints() or UNSET,
+        unlisted=dict(suite.unlisted) or UNSET,
     )
 
 

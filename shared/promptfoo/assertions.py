@@ -94,7 +94,7 @@ class Asserted:
         except msgspec.ValidationError as error:
             raise Unsupported(str(error)) from None
         if kind == "cost":
-            self.findings.note(place, "give each target a `price`: until then this check errs")
+            self.findings.note(place, "this check errs for a target with no list price or `price`")
         self.checks[unused(slug(assertion.get("metric"), written), self.checks)] = check
 
     def _value(self, value: Any, kind: str, inline: bool) -> Any:

@@ -22,6 +22,7 @@ from calibrant.shared.promptfoo.prompts import (
 from calibrant.shared.promptfoo.providers import Target, read_provider
 from calibrant.shared.promptfoo.rubrics import choose_grader, dimensions_of
 from calibrant.shared.promptfoo.sources import data_in, dereferenced
+from calibrant.shared.suite.prices import LIST
 
 INCOMPLETE = "incomplete"
 """The tag of a case that has lost an assertion."""
@@ -84,6 +85,7 @@ class _Conversion:
             "cases": "cases.jsonl",
             **asking,
             "repeats": repeats,
+            "prices": LIST,
             "targets": targets,
             "checks": _named(shared),
             "judge": dimensions and judge,

@@ -19,6 +19,7 @@ from calibrant.shared.report.cells import (
     trials_cell,
 )
 from calibrant.shared.report.means import mean_cell, mean_change_cell, with_mean
+from calibrant.shared.report.prices import price_notes
 from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
 from calibrant.shared.report.variants import variant_footnotes, variant_lines
 from calibrant.shared.report.wording import FAULT_KINDS, TONES, TRUST, duration, percent, usd
@@ -249,7 +250,8 @@ def _calls(card: Scorecard) -> Grid:
         line("judge's cost", lambda target, rows: cost_cell(target.judge_cost, rows)),
         line("embeddings' cost", lambda target, rows: cost_cell(target.embedding_cost, rows)),
     ]
-    return Grid("Calls", "rows without a whole answer, latency and cost", _filled(lines))
+    caption = "rows without a whole answer, latency and cost"
+    return Grid("Calls", caption, _filled(lines), tuple(price_notes(card)))
 
 
 def _latency(target: TargetCard, rows: Selection) -> Cell:

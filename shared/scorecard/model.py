@@ -10,7 +10,7 @@ from calibrant.shared.calibration.status import Standing
 from calibrant.shared.rows import Answerer, Faults, Scale, Status, Usage
 from calibrant.shared.stats.rates import Interval
 from calibrant.shared.suite.approval import Approval
-from calibrant.shared.suite.price_types import Price
+from calibrant.shared.suite.price_types import FullPrice, Price
 from calibrant.shared.suite.selection import CaseSelection
 
 LISTED = 100
@@ -401,6 +401,10 @@ class Scorecard(ScorecardPart, frozen=True, kw_only=True):
     standing: Standing | None = None
     comparison: Comparison | None = None
     fleet: Fleet | None = None
+    prices: dict[str, FullPrice] = {}
+    """By place in suite.yaml: `targets.NAME`, `judge.chain[0]`, `embeddings`."""
+    unlisted: dict[str, str] = {}
+    """By place, why `prices: list` gave no price."""
     hashes: dict[str, str] = {}
     """What the rows came from: snapshot, cases, prompt, checks, grader and all else it used."""
 

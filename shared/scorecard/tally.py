@@ -17,6 +17,8 @@ from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.scorecard.target import TargetTally
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate
+from calibrant.shared.suite.prices import places
+from calibrant.shared.suite.targets import Target
 from calibrant.shared.suite.variants import bases, references
 
 
@@ -46,6 +48,7 @@ class Tally:
         run, snapshot, targets = self._run, self._snapshot, self._targets
         cards = {name: target.card(self._index) for name, target in targets.items()}
         overall = {name: target.overall for name, target in targets.items()}
+        used = self._used()
         card = Scorecard(
             run=run.id,
             revision=run.revision,
@@ -75,10 +78,18 @@ class Tally:
             pass_score=self._pass_score,
             standing=snapshot.standing,
             comparison=self._comparison(),
+            prices={place: each.price for place, each in used.items() if each.price},
+            unlisted={p: why for p, why in (snapshot.unlisted or {}).items() if p in used},
             hashes=self._hashes,
         )
         answers = {name: target.answers for name, target in targets.items()}
         return msgspec.structs.replace(card, warnings=tuple(caveats(card, run, answers)))
+
+    def _used(self) -> dict[str, Target]:
+        suite, plan = self._snapshot.suite, self._run.plan
+        targets = {name: suite.targets[name] for name in plan.targets if name in suite.targets}
+        judge = suite.judge if plan.judge else None
+        return places(msgspec.structs.replace(suite, targets=targets, judge=judge))
 
     def _variants(self) -> dict[str, TargetComparison]:
         rows = self._candidate.baseline

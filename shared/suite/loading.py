@@ -3,7 +3,7 @@
 import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,12 +20,12 @@ from calibrant.shared.files.yaml_reader import Document
 from calibrant.shared.functions import function_problem
 from calibrant.shared.rows import Recorded
 from calibrant.shared.spool import Spool
+from calibrant.shared.suite import prices
 from calibrant.shared.suite.approval import Approval, read_approval
 from calibrant.shared.suite.case_records import case_mapping, listed_cases, read_cases
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.data_file import DataFile, data_file
 from calibrant.shared.suite.ids import IdSet, duplicates
-from calibrant.shared.suite.prices import unpriced, with_prices
 from calibrant.shared.suite.prompt_files import unread_files, with_prompt_files
 from calibrant.shared.suite.prompts import template_problems
 from calibrant.shared.suite.recordings import read_recording, recording_mapping, recording_warnings
@@ -76,6 +76,8 @@ class LoadedSuite:
     """Targets that were added to `spec` for one run."""
     outdated: tuple[str, ...] = ()
     """What a regrade has put back in `spec` as it was, so that the gate cannot pass it."""
+    unlisted: Mapping[str, str] = field(default_factory=dict)
+    """Why `prices: list` gave no price, by place in suite.yaml."""
 
     @property
     def folder(self) -> Path:
@@ -105,8 +107,8 @@ def load_given(given: Given) -> LoadedSuite:
 def _at_its_index(problem: Problem) -> Problem:
     if problem.file != IN_PYTHON or problem.line is None:
         return problem
-    field = ".".join(filter(None, (f"cases[{problem.line - 1}]", problem.field)))
-    return replace(problem, line=None, field=field)
+    place = ".".join(filter(None, (f"cases[{problem.line - 1}]", problem.field)))
+    return replace(problem, line=None, field=place)
 
 
 def case_problems(validator: CaseValidator, cases: Iterable[Case]) -> Iterator[Problem]:
@@ -181,22 +183,39 @@ class _Loader:
             if problem := function_problem(function, self._path.parent):
                 self._problems.add(place(("checks",), problem, None))
         recordings = self._recordings(spec, cases)
-        if spec.prices:
-            with self._problems.gathering():
-                spec = with_prices(spec, self._file(("prices",), spec.prices))
+        spools = {name: recording for name, (_, recording) in recordings.items()}
+        spec, unlisted = self._priced(spec, spools) if spec.prices else (spec, {})
         self._problems.raise_any()
 
         found = chain(unread, likeness_doubts(spec, cases), doubts(spec, validator))
-        doubted = (*islice(found, _DOUBTS_SHOWN), *unpriced(spec))
+        doubted = (*islice(found, _DOUBTS_SHOWN), *prices.unpriced(spec))
         warnings = [*self._problems.warnings, *(place(*misfit) for misfit in doubted)]
         for path, recording in recordings.values():
             warnings += recording_warnings(path, recording, cases, self._ids, spec.repeats)
         approval = read_approval(self._path.parent, spec, cases, warnings)
-        spools = {name: recording for name, (_, recording) in recordings.items()}
         path = self._path.absolute()
         return LoadedSuite(
-            spec, path, cases, spools, approval, tuple(warnings), functions, callables
+            spec,
+            path,
+            cases,
+            spools,
+            approval,
+            tuple(warnings),
+            functions,
+            callables,
+            unlisted=unlisted,
         )
+
+    def _priced(
+        self, spec: Suite, recordings: dict[str, Spool[Recorded]]
+    ) -> tuple[Suite, dict[str, str]]:
+        spec = replace(spec, prices=prices.told_from_files(spec.prices, self._path.parent))
+        with self._problems.gathering():
+            own = prices.read_prices(spec.prices, lambda name: self._file(("prices",), name))
+            spec = prices.with_prices(spec, own)
+            if prices.LIST in prices.sources(spec.prices):
+                return prices.with_list_prices(spec, recordings, own)
+        return spec, {}
 
     def _validator(self, spec: Suite) -> CaseValidator:
         broken = list(template_problems(spec))

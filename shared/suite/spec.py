@@ -15,6 +15,8 @@ from calibrant.shared.suite.section import Positive, Section
 from calibrant.shared.suite.targets import AnyTarget, EmbeddingModel
 
 Repeats = Annotated[int, msgspec.Meta(ge=1, le=1000)]
+PriceSources = str | tuple[str, ...] | None
+"""Price files, and `list` for list prices."""
 
 
 class PromptFile(Section, frozen=True, kw_only=True):
@@ -51,7 +53,7 @@ class Suite(Section, frozen=True, kw_only=True):
     repeats: Repeats = 1
     targets: dict[str, AnyTarget] = {}
     variants: dict[str, Variant] = {}
-    prices: str | None = None
+    prices: PriceSources = None
     budget_usd: Decimal | None = None
     cache: bool = False
     checks: tuple[AnyCheck, ...] = ()

@@ -213,6 +213,13 @@ FEATURES = {
             {(row["cache_write_1h"], row["cost_usd"]) for row in run["rows"]} == {(4, "0.000026")}
         ),
     ),
+    "list-prices": Feature(
+        suite={"prices": "list", "targets": _program("echo", _HOUR, model="claude-sonnet-4-5")},
+        status=0,
+        shows=lambda run: (
+            "genai-prices" in _agent(run)["price"]["source"] and _agent(run)["cost"]["usd"]
+        ),
+    ),
     "imported-checks": Feature(
         suite={
             "checks": [

@@ -54,7 +54,7 @@ REFUSALS = [
     ({"judge": {"dimensions": {}}}, 400, "at least one"),
     ({"judge": {"dimensions": TONE, "labels": "labels.jsonl"}}, 400, "unknown field `labels`"),
     ({"cases": "suite/cases.jsonl"}, 400, "Expected `array`"),
-    ({"prices": "prices.yaml"}, 400, "unknown field `prices`"),
+    ({"prices": "prices.yaml"}, 400, "Invalid enum value"),
     ({"approval": {"by": "me"}}, 400, "unknown field `approval`"),
     (schema({"$ref": "file:///suite/suite.yaml"}), 403, "$ref"),
     (schema({"allOf": [{"$ref": "#"}]}), 403, "$ref"),

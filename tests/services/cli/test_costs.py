@@ -59,6 +59,7 @@ def test_every_shape_costs_the_same_from_every_kind_of_target(cli, stub):
 def test_an_hours_writes_keep_their_cost_in_the_cache_a_regrade_and_an_export(cli, stub):
     write_suite(cli.folder, numbered_cases(1), targets={"m": claude(stub)}, cache=True)
     cli("run", "--out", "unpriced", expect=0)
+    cli("report", "latest", "--csv", "unpriced/rows.csv", expect=0)
     targets = {"m": claude(stub, price=PRICE | {"cache_write_1h": 10})}
     write_suite(cli.folder, numbered_cases(1), targets=targets, cache=True)
     for command in (("run",), ("regrade", "latest")):

@@ -28,7 +28,7 @@ def target(settings=(), **rates):
         (Usage(0, 80, 0, 0), target(cached_input=0), "0"),
         (Usage(3_000_000), target(input=0.1), "0.3"),
         (Usage(40_000_000), target(), "10"),
-        (SplitUsage(0, 0, 1000, 0, 600), target(input=3, cache_write=3.75), "0.004725"),
+        (SplitUsage(0, 0, 1000, 0, 600), target(input=3, cache_write=3.75), "0.0051"),
         (SplitUsage(0, 0, 1000, 0, 600), target(cache_write=1, cache_write_1h=5), "0.0034"),
         (SplitUsage(0, 0, 1000, 0, 0), target({"params": HOUR}, cache_write=1), "0.001"),
         (Usage(0, 0, 1000, 0), target({"params": HOUR}, input=3, cache_write=3.75), "0.006"),
