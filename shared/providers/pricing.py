@@ -52,7 +52,7 @@ def charge_for(
     summed = summed or not isinstance(target, ModelApi)
     if summed and any(_tier(each, price) for each in attempts):
         why = (
-            f"the price rises for a prompt of over {min(price.above):,} tokens, "
+            f"the price rises for a prompt of over {min(t.above for t in price.tiers):,} tokens, "
             "and the count may be of several prompts"
         )
         return Charge(total, long, unpriced=why)
@@ -95,10 +95,10 @@ def _millionths(usage: Usage, price: FullPrice) -> Decimal:
 
 
 def _tier(usage: Usage, price: FullPrice) -> Tier | None:
-    if not price.above:
+    if not price.tiers:
         return None
-    passed = [start for start in price.above if usage.total - usage.output > start]
-    return price.above[max(passed)] if passed else None
+    passed = (tier for tier in price.tiers if usage.total - usage.output > tier.above)
+    return max(passed, key=lambda tier: tier.above, default=None)
 
 
 def _split(attempts: Sequence[Usage], target: Target) -> Sequence[Usage] | None:

@@ -92,7 +92,7 @@ def list_price(target: Target, model: str | None, now: datetime.datetime) -> Ful
         raise NotListed(f"the installed {PACKAGE} cannot be read ({error})") from None
     return FullPrice(
         **tiers.pop(0),
-        above={start: Tier(**rates) for start, rates in tiers.items()},
+        tiers=tuple(Tier(above=start, **rates) for start, rates in tiers.items()),
         models=models,
         listed=True,
         checked=prices.date,

@@ -26,6 +26,8 @@ class Price(Section, frozen=True, kw_only=True):
 class Tier(Section, frozen=True, kw_only=True):
     """The rates for all the tokens of a call with a long prompt."""
 
+    above: Positive
+    """The count of input tokens, cached ones included, that the prompt must exceed."""
     input: Decimal
     output: Decimal
     cached_input: Decimal | None = None
@@ -40,12 +42,16 @@ class FullPrice(Price, frozen=True, kw_only=True):
     """USD per million tokens, with the day it was checked and where."""
 
     cache_write_1h: Decimal | None = None
-    above: dict[Positive, Tier] = {}
-    """By the count of input tokens, cached ones included, that a prompt must exceed."""
+    tiers: tuple[Tier, ...] = ()
     models: tuple[str, ...] = ()
     """If any are given, an answer from another model has an unknown cost. `?` is any character."""
     listed: bool = False
     """Filled in by `prices: list`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len({tier.above for tier in self.tiers}) < len(self.tiers):
+            raise ValueError("two of the `tiers` have the same `above`")
 
     def basic(self) -> Price:
         return Price(**{name: getattr(self, name) for name in Price.__struct_fields__})

@@ -22,16 +22,16 @@ PRICE = {"input": 1, "cached_input": 0.1, "cache_write": 1.25, "output": 2}
 WRITTEN_COST = "0.00182"  # 100 * 1 + 400 * 1.25 + 600 * 2 + 10 * 2
 
 
-def three_kinds(cli, stub, usages, **sections):
+def three_kinds(cli, stub, usages, price=PRICE, **sections):
     stub.script = lambda request: completion(usage=usages[int(request.prompt[1:])])
     agent = f"def answer(r): return dict(output='42', usage={usages}[int(r['id'][1:])])"
     (cli.folder / "agent.py").write_text(agent)
     lines = [{"case": f"c{n}", "output": "42", "usage": usage} for n, usage in enumerate(usages)]
     write_lines(cli.folder / "then.jsonl", lines)
     targets = {
-        "model": stub.target(price=PRICE),
-        "agent": {"kind": "python", "function": "agent.py:answer", "price": PRICE},
-        "recording": {"kind": "recorded", "path": "then.jsonl", "price": PRICE},
+        "model": stub.target(price=price),
+        "agent": {"kind": "python", "function": "agent.py:answer", "price": price},
+        "recording": {"kind": "recorded", "path": "then.jsonl", "price": price},
     }
     write_suite(cli.folder, numbered_cases(len(usages)), targets=targets, **sections)
 
@@ -77,6 +77,15 @@ def test_an_hours_writes_keep_their_cost_in_the_cache_a_regrade_and_an_export(cl
     write_suite(cli.folder, numbered_cases(1), targets=targets)
     cli("run", "--out", "out", expect=0)
     assert costs(cli) == [WRITTEN_COST] * 2
+
+
+def test_a_long_prompt_pays_its_tier_where_it_is_known_to_be_one_call(cli, stub):
+    price = PRICE | {"tiers": [{"above": 1000, "input": 10, "output": 20}]}
+    three_kinds(cli, stub, [{"input": 1000, "output": 1}, {"input": 1001, "output": 1}], price)
+    cli("run", "--out", "out", expect=0)
+    assert costs(cli) == [*["0.001002"] * 3, "0.01003", None, None]
+    assert [notice["code"] for notice in cli.scorecard()["notices"]] == ["unknown_cost"] * 2
+    assert "several prompts" in cli("run", "--target", "agent", "--budget-usd", 1).err
 
 
 def test_a_failed_attempts_hour_is_paid_for(cli, stub):

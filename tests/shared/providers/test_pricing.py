@@ -10,7 +10,7 @@ from calibrant.shared.usage import SplitUsage
 
 AGENT = {"kind": "command", "argv": ["true"]}
 HOUR = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
-LONG = {"above": {"1000": {"input": 2, "cached_input": 1, "output": 3}}}
+LONG = {"tiers": [{"above": 1000, "input": 2, "cached_input": 1, "output": 3}]}
 
 
 def target(settings=(), **rates):
@@ -45,6 +45,11 @@ def test_cost_is_exact_and_plainly_written(usage, priced, cost):
 def test_cost_without_tokens_or_a_price_is_unknown():
     assert charge_for([], target(), "m").cost_usd is None
     assert charge_for([Usage(1)], target({"price": None}), "m").cost_usd is None
+
+
+def test_tiers_that_start_alike_are_refused():
+    with pytest.raises(msgspec.ValidationError, match="the same `above`"):
+        target(tiers=LONG["tiers"] * 2)
 
 
 def test_attempts_are_priced_one_by_one():
