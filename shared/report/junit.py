@@ -2,6 +2,9 @@
 
 The file is red exactly when the exit status is. A row that failed a check within what the gate
 allows is listed as skipped, with its reasons, so that a passing gate is not a failed build.
+
+GitLab shows an element's text and not its `message`, and keeps one of the cases that share a name.
+GitHub's reporters show a missing `time` as NaN.
 """
 
 from collections import Counter
@@ -84,7 +87,9 @@ class JUnit:
                 suite.insert(0, means)
             root.append(suite)
         for element in (root, *root):
-            element.set("tests", str(len(element.findall(".//testcase"))))
+            cases = element.findall(".//testcase")
+            element.set("tests", str(len(cases)))
+            element.set("time", f"{sum(float(case.attrib['time']) for case in cases):.3f}")
             for total, kind in _TOTALS.items():
                 element.set(total, str(len(element.findall(f".//{kind}"))))
         indent(root)
@@ -127,7 +132,10 @@ class JUnit:
         case = _case(suite, "verdict")
         if verdict.verdict != "pass":
             kind = "failure" if verdict.verdict == "blocked" else "error"
-            SubElement(case, kind, type=verdict.verdict, message=plain(meaning(verdict)))
+            summary = plain(meaning(verdict))
+            reasons = (plain(f"{_name(reason)}: {reason.detail}") for reason in verdict.reasons)
+            failure = SubElement(case, kind, type=verdict.verdict, message=summary)
+            failure.text = "\n".join((summary, *reasons))
         notes = (f"{note.code}: {note.detail}" for note in verdict.notes)
         said = (meaning(verdict), *notes, *(warning.detail for warning in self._card.all_warnings))
         if self._card.variants:
@@ -135,11 +143,13 @@ class JUnit:
             said = (*said, *ranking(self._card), *changes)
         SubElement(case, "system-out").text = "\n".join(map(plain, said))
         findings = [(reason, _kind(reason)) for reason in verdict.reasons]
+        named: Counter[str] = Counter()
         for finding, kind in findings + [(advisory, "skipped") for advisory in verdict.advisories]:
-            where = (finding.target, finding.check, finding.dimension, finding.locale, finding.tag)
-            name = " ".join(filter(None, (finding.code, *where)))
-            case = _case(suite, f"advisory: {name}" if kind == "skipped" else name)
-            SubElement(case, kind, message=plain(finding.detail)).text = plain(finding.remedy)
+            name = f"advisory: {_name(finding)}" if kind == "skipped" else _name(finding)
+            named[name] += 1
+            case = _case(suite, name if named[name] == 1 else f"{name} ({named[name]})")
+            detail = plain(finding.detail)
+            SubElement(case, kind, message=detail).text = f"{detail}\n{plain(finding.remedy)}"
         return suite
 
 
@@ -153,6 +163,11 @@ def _means(card: TargetCard) -> Element:
     return properties
 
 
+def _name(finding: Finding) -> str:
+    where = (finding.target, finding.check, finding.dimension, finding.locale, finding.tag)
+    return " ".join(filter(None, (finding.code, *where)))
+
+
 def _kind(reason: Finding) -> str:
     return "failure" if reason.blocks else "error"
 
@@ -162,4 +177,5 @@ def _suite(name: str) -> Element:
 
 
 def _case(suite: Element, name: str) -> Element:
-    return SubElement(suite, "testcase", classname=suite.attrib["name"], name=plain(name))
+    classname = suite.attrib["name"]
+    return SubElement(suite, "testcase", classname=classname, name=plain(name), time="0.000")

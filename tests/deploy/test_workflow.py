@@ -59,3 +59,10 @@ def test_an_outage_fails_the_job_as_inconclusive(evaluate, stub):
 
 def test_no_expression_is_pasted_into_a_script():
     assert [step for step in STEPS if "${{" in step.get("run", "")] == []
+
+
+def test_no_action_runs_on_a_retired_node():
+    first_on_node_24 = {"checkout": 5, "setup-python": 6, "upload-artifact": 6}
+    used = dict(s["uses"].removeprefix("actions/").split("@v") for s in STEPS if "uses" in s)
+    assert used.keys() == first_on_node_24.keys()
+    assert all(int(used[action]) >= major for action, major in first_on_node_24.items())

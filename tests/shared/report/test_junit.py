@@ -1,6 +1,7 @@
 from xml.etree import ElementTree
 
 import pytest
+from msgspec.structs import replace
 
 from calibrant.shared.gate.decide import decide
 from calibrant.shared.report.junit import DECIDING, LISTED, JUnit
@@ -9,11 +10,11 @@ from tests.support.reports import HOSTILE, SCRIPT
 from tests.support.scoring import row, rows, scorecard, snapshot
 
 
-def junit(given, min_rate=None):
+def junit(given, min_rate=None, edit=lambda verdict: verdict):
     gate = {} if min_rate is None else {"gate": {"checks": {"answer": {"min_rate": min_rate}}}}
     pinned = snapshot(checks=[{"kind": "contains", "name": "answer"}], **gate)
     card = scorecard(given, pinned)
-    written = JUnit(card, decide(pinned, None, card))
+    written = JUnit(card, edit(decide(pinned, None, card)))
     for each in given:
         written.add(each)
     return ElementTree.fromstring(written.xml())
@@ -63,3 +64,28 @@ def test_hostile_text_leaves_the_file_well_formed():
     root = junit([row(HOSTILE, target=HOSTILE, output=HOSTILE, checks=checks)], min_rate=1)
     assert SCRIPT in root[1].find("testcase/failure").text
     assert root.find(".//script") is None
+
+
+@pytest.mark.parametrize("given", [rows("+-"), [row("c0"), row("c1", "!", status="timeout")]])
+def test_the_gates_failures_say_in_their_text_what_their_messages_say(given):
+    verdict, *reasons = junit(given, min_rate=0.9)[0].findall("testcase/*[@message]")
+    assert reasons
+    assert verdict.text.startswith(verdict.get("message"))
+    for reason in reasons:
+        assert reason.get("message") in verdict.text
+        detail, remedy = reason.text.split("\n")
+        assert (detail, bool(remedy)) == (reason.get("message"), True)
+
+
+def test_every_case_and_suite_has_a_time():
+    timed = [replace(row(f"c{n}"), latency_ms=ms) for n, ms in enumerate((1500, 25, None))]
+    root = junit(timed, min_rate=1)
+    assert [part.get("time") for part in (root, *root)] == ["1.525", "0.000", "1.525"]
+    times = [case.get("time") for case in root.iter("testcase")]
+    assert times == ["0.000", "1.500", "0.025", "0.000"]
+
+
+def test_two_findings_in_one_place_have_different_names():
+    root = junit(rows("-"), 1, lambda verdict: replace(verdict, reasons=verdict.reasons * 2))
+    name = "below_minimum agent answer"
+    assert list(marks(root[0])) == ["verdict", name, f"{name} (2)"]
