@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.cli import Cli
 from tests.support.deployment import Deployment
+from tests.support.pgbouncer import pooler
 from tests.support.plugins import install_example
 from tests.support.providers import StubServer
 from tests.support.servers import Namespace, fresh_database
@@ -35,6 +36,13 @@ def stub():
 @pytest.fixture
 def postgres():
     with fresh_database() as url:
+        yield url
+
+
+@pytest.fixture
+def pgbouncer(postgres):
+    """The URL of the `postgres` database through a pooler in transaction mode."""
+    with pooler(postgres) as url:
         yield url
 
 

@@ -29,6 +29,8 @@ async def host_services(settings: Settings, name: str, host: str, port: int) -> 
         # An answer that was paid for waits for the database however long that takes.
         store = await Store.open(settings.database_url, patience_s=math.inf)
         stack.push_async_callback(store.close)
+        for text in store.database.notes:
+            log.warning("database URL", note=text)
         bus = await open_bus(settings.amqp_url, settings.namespace)
         stack.push_async_callback(bus.close)
         node = Node(settings, store, bus)

@@ -54,6 +54,8 @@ async def open_engine(
 
     store = await Store.open(settings.database_url, reading=reading)
     try:
+        for text in store.database.notes:
+            observer.note(text)
         yield Engine(store, settings, observer)
     finally:
         await store.close()

@@ -1,6 +1,7 @@
 """The store: the truth about every run, on SQLite or PostgreSQL."""
 
 import datetime
+import re
 import time
 from pathlib import Path
 from typing import Self
@@ -87,7 +88,7 @@ async def _read_as_it_is(database: Database, why: str) -> None:
 def _database_at(url: str) -> Database:
     if url.startswith("sqlite:///"):
         return SQLite(Path(url.removeprefix("sqlite:///")))
-    if url.startswith(("postgresql://", "postgres://")):
+    if re.match(r"postgres(ql)?(\+\w+)?://", url):
         from calibrant.shared.store.postgresql import PostgreSQL
 
         return PostgreSQL(url)

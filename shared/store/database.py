@@ -28,6 +28,8 @@ class Database(ABC):
     name: str
     outdated = False
     """It has the first release's schema and cannot be migrated, so it lacks the newer tables."""
+    notes: tuple[str, ...] = ()
+    """Where it does not do exactly what its URL asks."""
     _errors: tuple[type[Exception], ...]
     _retry_s = 0.25
 

@@ -3,13 +3,18 @@
 import asyncio
 import os
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from calibrant.shared.errors import Unavailable
 from calibrant.shared.store.database import Database, Query, T
+
+_OLDEST = (3, 35)
+"""The first with RETURNING."""
 
 
 class SQLiteFile(Database):
@@ -45,6 +50,7 @@ class SQLite(SQLiteFile):
         self._writer: asyncio.Task[None] | None = None
 
     def _connect(self) -> sqlite3.Connection:
+        _check_library()
         self._path.parent.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(
             self._path, timeout=self._retry_s, isolation_level=None, check_same_thread=False
@@ -110,3 +116,24 @@ class SQLite(SQLiteFile):
         if self._connection:
             self._connection.close()
             self._connection = None
+
+
+def _check_library() -> None:
+    if sqlite3.sqlite_version_info >= _OLDEST and _has_json():
+        return
+    lack = "" if sqlite3.sqlite_version_info < _OLDEST else ", built without them"
+    raise Unavailable(
+        f"Calibrant needs SQLite {_OLDEST[0]}.{_OLDEST[1]} or later with its JSON functions, and "
+        f"this Python has {sqlite3.sqlite_version}{lack}. Use a Python with a newer SQLite, such "
+        "as uv's or conda's, or name a PostgreSQL database in CALIBRANT_DATABASE_URL."
+    )
+
+
+def _has_json() -> bool:
+    """A build had to ask for them until 3.38."""
+    with closing(sqlite3.connect(":memory:")) as probe:
+        try:
+            probe.execute("SELECT value FROM json_each('[]')")
+        except sqlite3.OperationalError:
+            return False
+    return True

@@ -43,8 +43,21 @@ async def test_amqps_needs_a_certificate_that_verifies(namespace, certificate):
         await bus.close()
 
 
-async def test_verify_full_needs_a_certificate_that_verifies(postgres, certificate):
+@pytest.mark.parametrize(
+    "demand",
+    [
+        "sslmode=verify-full&sslrootcert={ca}",
+        "sslmode=require&channel_binding=require&sslrootcert={ca}",
+        "sslmode=require&channel_binding=require",
+        "sslaccept=strict&sslcert={ca}",
+    ],
+)
+async def test_the_database_needs_a_certificate_that_verifies(
+    postgres, certificate, demand, monkeypatch
+):
     context, ca, sound = certificate
+    if "{ca}" not in demand:
+        monkeypatch.setenv("SSL_CERT_FILE", str(ca))
 
     async def agree_to_tls(reader, writer):
         assert await reader.readexactly(8) == bytes.fromhex("00000008 04d2162f"), "no SSLRequest"
@@ -52,13 +65,24 @@ async def test_verify_full_needs_a_certificate_that_verifies(postgres, certifica
         await writer.start_tls(context)
 
     async with Relay(postgres, greet=agree_to_tls) as relay:
-        url = f"{relay.url}?sslmode=verify-full&sslrootcert={ca}"
+        url = f"{relay.url}?{demand.format(ca=ca)}"
         if not sound:
             with pytest.raises(Unavailable, match="certificate") as refused:
                 await Store.open(url)
-            assert isinstance(refused.value.__cause__, ssl.SSLCertVerificationError)
+            assert "CERTIFICATE_VERIFY_FAILED" in str(refused.value)
+            assert ("channel_binding=prefer" in str(refused.value)) == ("binding" in demand)
             return
         store = await Store.open(url)
         await store.content.put_upload("name", b"hello")
         assert await store.content.upload("name") == b"hello"
         await store.close()
+
+
+async def test_channel_binding_is_never_met_in_the_clear(postgres):
+    async def decline_tls(reader, writer):
+        await reader.readexactly(8)
+        writer.write(b"N")
+
+    async with Relay(postgres, greet=decline_tls) as relay:
+        with pytest.raises(Unavailable, match=r"rejected SSL upgrade\n.*channel binding"):
+            await Store.open(f"{relay.url}?channel_binding=require")

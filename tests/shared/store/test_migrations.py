@@ -1,3 +1,4 @@
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -57,3 +58,21 @@ async def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
 async def test_a_url_of_another_kind_is_bad_input():
     with pytest.raises(BadInput, match="postgresql://"):
         await Store.open("mysql://localhost/db")
+
+
+async def test_an_old_sqlite_is_refused_before_any_file_is_made(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    with pytest.raises(Unavailable, match=r"needs SQLite 3\.35 or later.* has 3\.34\.1\. Use"):
+        await Store.open(f"sqlite:///{tmp_path}/new/calibrant.db")
+    assert list(tmp_path.iterdir()) == []
+
+
+async def test_a_sqlite_without_json_functions_is_refused(tmp_path, monkeypatch):
+    class WithoutJson(sqlite3.Connection):
+        def execute(self, statement):
+            return super().execute(statement.replace("json_each", "absent"))
+
+    monkeypatch.setattr(sqlite3, "connect", WithoutJson)
+    with pytest.raises(Unavailable, match=r"JSON functions.* built without them"):
+        await Store.open(f"sqlite:///{tmp_path}/calibrant.db")
