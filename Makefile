@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 PIP += --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint faults simulations bench promptfoo test-live stack check-deploy clean
+.PHONY: help demo test test-lowest lint faults simulations bench promptfoo test-live stack check-deploy clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -17,6 +17,9 @@ demo: .venv/.product ## Compare three targets on the default skill, with no key 
 
 test: lint ## Lint, type-check and run the tests
 	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder -q -rs
+
+test-lowest: .venv-lowest/.ready ## Run the tests on the lowest versions that pyproject.toml allows
+	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -q -rs $(ARGS)
 
 lint: .venv/.tests ## ruff, mypy and import-linter
 	$(BIN)/ruff check
@@ -46,7 +49,7 @@ check-deploy: ## Validate the compose, Kubernetes and Actions files (see docs/de
 	deploy/validate
 
 clean: ## Remove the environments and outputs
-	rm -rf .venv .venv-live .stack out
+	rm -rf .venv .venv-live .venv-lowest .stack out
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -58,6 +61,18 @@ $(BIN)/python:
 .venv/.tests: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[test]'
 	@touch $@ .venv/.product
+
+# The product's own dependencies are resolved alone, and then hold whatever the test tools ask for.
+.venv-lowest/.ready: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct --no-deps \
+		--extra chess --extra chrf --extra math --extra parquet pyproject.toml >.venv-lowest/lowest.txt
+	$(BIN)/uv pip install --quiet --python .venv-lowest --overrides .venv-lowest/lowest.txt \
+		--editable '.[test]'
+	@touch $@
+
+$(BIN)/uv: | $(BIN)/python
+	$(PIP) uv
 
 # torch is no dependency of the product, so the model server has an environment of its own.
 .venv-live/.ready:
