@@ -185,6 +185,8 @@ async def _do(engine: Engine, run: Run, callables: Callables) -> Run:
     async with AsyncExitStack() as stack:
         watch = stack.enter_context(engine.observer.watching(run.id, run.plan.rows))
         await stack.enter_async_context(node.alive(RUN_LEASE + run.id))
+        if shortage := node.files.expect(await node.job(run.id, run.revision)):
+            engine.observer.warn(shortage)
         await stack.enter_async_context(working(node, services))
         run = await _follow(engine, run, watch, node)
         if watch.stop.is_set():

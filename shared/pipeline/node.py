@@ -18,6 +18,7 @@ from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.errors import CalibrantError, NotFound, Unavailable
 from calibrant.shared.logs import log
 from calibrant.shared.pipeline.callable_checks import Turns
+from calibrant.shared.pipeline.file_shares import FileShares
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.lease import Lease
 from calibrant.shared.settings import Settings
@@ -56,6 +57,7 @@ class Node:
         cap = asyncio.Semaphore(settings.max_calls) if settings.max_calls else None
         self.turns = Turns(cap) if callables.has_checks else None
         self.call_cap = self.turns or cap
+        self.files = FileShares(settings.max_calls, one_run=only is not None)
         self._jobs: dict[tuple[str, int], Job] = {}
 
     async def job(self, run_id: str, revision: int) -> Job:
@@ -148,6 +150,7 @@ class Node:
             async with self.every(self.settings.lease_s / 5, renew):
                 yield
         finally:
+            self.files.close()
             with suppress(TimeoutError, Unavailable):
                 await asyncio.wait_for(self.store.leases.drop(self.id), 2)
 

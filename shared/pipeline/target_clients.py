@@ -7,6 +7,7 @@ from weakref import WeakSet
 
 from calibrant.shared.cases import Call
 from calibrant.shared.logs import log
+from calibrant.shared.pipeline.file_shares import Share, client_key
 from calibrant.shared.pipeline.hold import Hold
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node, Stopping
@@ -33,14 +34,21 @@ OnRetry = Callable[[Faults], Awaitable[None]]
 
 class TargetClient:
     def __init__(
-        self, node: Node, key: str, target: Target, folder: Path, meter: CallMeter | None
+        self,
+        node: Node,
+        key: str,
+        limits_key: str,
+        target: Target,
+        folder: Path,
+        meter: CallMeter | None,
     ) -> None:
         self.node = node
+        self.key = key
         self.target = target
         self._slots = Slots(target.concurrency)
         self.throttle = Throttle(target.concurrency)
         limited = target.requests_per_minute or target.tokens_per_minute
-        self.rate_limit = RateLimit(node.store.paces, key, target) if limited else None
+        self.rate_limit = RateLimit(node.store.paces, limits_key, target) if limited else None
         self.line = asyncio.Lock()
         self._folder = folder
         self._meter = meter
@@ -127,14 +135,15 @@ class TargetClients:
         self._first_under: dict[str, TargetClient] = {}
 
     def get(self, job: Job, name: str, target: Target) -> TargetClient:
-        key = f"{self._role}.{job.key_of(name, target)}"
+        key = client_key(job, self._role, name, target)
         if key not in self._open:
             meter = None
             if not self._node.only:  # Nothing scrapes a `calibrant run` process.
                 streams = isinstance(target, ChatTarget) and target.stream
                 meter = CallMeter(self._node.metrics, name, self._role, streams=streams)
             limits = f"{self._role}.{job.limits_key(name, target)}"
-            client = self._open[key] = TargetClient(self._node, limits, target, job.folder, meter)
+            client = TargetClient(self._node, key, limits, target, job.folder, meter)
+            self._open[key] = client
             client.share_limits(self._first_under.setdefault(limits, client))
         return self._open[key]
 
@@ -155,8 +164,10 @@ class _Pacer:
         "_job",
         "_name",
         "_on_retry",
+        "_share",
         "_stuck",
     )
+    _share: Share
 
     def __init__(
         self,
@@ -187,6 +198,8 @@ class _Pacer:
     async def admit(self) -> str | None:
         client = self._client
         await client.throttle.enter(self._halted)
+        self._share = client.node.files.share(self._job, client.key, client.target)
+        await self._share.enter()
         if client.rate_limit:
             # One call at a time waits for a turn, so a limited target takes one place of the cap.
             async with client.line:
@@ -225,5 +238,6 @@ class _Pacer:
 
     def _leave(self) -> None:
         self._client.throttle.leave()
+        self._share.leave()
         if self._cap:
             self._cap.release()

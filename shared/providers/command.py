@@ -33,7 +33,7 @@ class CommandAgent:
         try:
             finished = await run_program(self._argv, request, self._folder, self._environment)
         except OSError as error:
-            # Running out of file handles passes. A program that cannot be executed does not.
+            # Running out of processes or memory passes. A program that cannot be executed does not.
             message = f"cannot start {self._argv[0]}: {error.strerror}"
             kind: FailureKind = "fatal" if error.filename else "transient"
             raise CallFailed(kind, message, faults=PROVIDER_ERROR) from None

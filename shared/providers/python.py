@@ -1,7 +1,9 @@
 """An agent that is a Python function, sync or async."""
 
 import asyncio
+import errno
 import inspect
+import os
 import threading
 import traceback
 from collections.abc import Awaitable
@@ -20,6 +22,7 @@ from calibrant.shared.plugins.options import bound
 from calibrant.shared.providers.agent_code import importing_agent
 from calibrant.shared.providers.agents import agent_answer, agent_request
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
+from calibrant.shared.providers.open_files import no_more_files
 from calibrant.shared.providers.threads import Overdue, in_thread, loop_of, side_loop
 from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import PythonTarget
@@ -58,7 +61,13 @@ class PythonAgent:
             if _is_being_cancelled():
                 raise
             raise CallFailed("transient", "the call was cancelled", faults=NO_FAULTS) from None
-        return agent_answer(_report(result))
+        try:
+            return agent_answer(_report(result))
+        except CallFailed as failure:
+            # A function shares this process's files, and may have caught the error itself.
+            if os.strerror(errno.EMFILE) in str(failure):
+                raise no_more_files(failure) from None
+            raise
 
     async def close(self) -> None:
         pass

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
 from calibrant.shared.providers.base import CallFailed, Provider, describe
+from calibrant.shared.providers.open_files import out_of_files
 from calibrant.shared.rows import Answer, ToolCall
 
 MASK = "[redacted]"
@@ -77,9 +78,9 @@ class Redacted:
         try:
             return self._redactor.answer(await self._provider.attempt(call))
         except CallFailed as error:
-            failure = error
+            failure = out_of_files(error) or error
         except Exception as error:
-            failure = CallFailed("permanent", describe(error))
+            failure = out_of_files(error) or CallFailed("permanent", describe(error))
         # Raised out here, it has no chained exception that still holds the secret.
         raise self._redactor.failure(failure)
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from calibrant.shared.cases import Call
 from calibrant.shared.phrasing import shortened
 from calibrant.shared.providers.base import CallFailed, NotReady, Provider, describe
+from calibrant.shared.providers.open_files import out_of_files
 from calibrant.shared.providers.pricing import charge_for
 from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.rows import (
@@ -100,14 +101,14 @@ async def _attempt(provider: Provider, call: Call, stopwatch: Stopwatch) -> Answ
                 await unready.prepare()
                 stopwatch.restart()  # The wait for a token is not the model's.
     except CallFailed as failure:
-        return failure
+        return out_of_files(failure) or failure
     except Exception as error:
         if stopwatch.expired() and stopwatch.slept():  # A connection seldom outlasts that.
             return CallFailed("transient", "no answer after this machine slept", faults=NO_FAULTS)
         if stopwatch.expired():
             message = f"no answer within {stopwatch.limit_s:g} s"
             return CallFailed("transient", message, faults=TIMEOUT)
-        return CallFailed("permanent", describe(error))
+        return out_of_files(error) or CallFailed("permanent", describe(error))
 
 
 def _fault(failure: CallFailed, target: Target) -> Faults:

@@ -6,11 +6,14 @@ Importing takes longer than most tests' runs do, and the tests start several hun
 import ctypes
 import multiprocessing.connection
 import os
+import resource
 import sys
 import threading
 
 UNPRIVILEGED = "TEST_UNPRIVILEGED"
 """With this variable, even root's command is bound by files' permissions."""
+OPEN_FILES = "TEST_OPEN_FILES"
+"""The command's soft and hard limit on open files, as in `256,1024`."""
 
 # Starting one process reads the exit statuses of the others, and each can be read only once.
 _reaping = threading.Lock()
@@ -51,6 +54,8 @@ def _become_command(arguments, folder, env, out, err):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), descriptor)
     if env.get(UNPRIVILEGED) and os.geteuid() == 0:
         _drop_capabilities()
+    if limits := env.get(OPEN_FILES):
+        resource.setrlimit(resource.RLIMIT_NOFILE, tuple(map(int, limits.split(","))))
     sys.argv = ["calibrant", *arguments]
     main()
 
