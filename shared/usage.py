@@ -12,6 +12,8 @@ from calibrant.shared.rows import Answer, Count, Usage
 
 UNREAD_USAGE = "usage."
 """How a name in `unknown_fields` begins if it is a count that leaves the cost unknown."""
+OFF_LIST = "list prices do not cover a call with"
+"""How `unpriced` begins if the usage tells of another class of service, or of a fee."""
 
 
 class SplitUsage(Usage, frozen=True):
@@ -45,6 +47,7 @@ class Counted(NamedTuple):
     usage: Usage | None = None
     unread: tuple[str, ...] = ()
     """The counts of cached tokens that could not be placed, for `unknown_fields`."""
+    off_list: str | UnsetType = UNSET
 
 
 NOT_COUNTED = Counted()
@@ -123,6 +126,17 @@ _CACHED = re.compile(
 _LIFETIME = re.compile(r"[._]\d+[mhd](?:_|$)")
 # These only divide or repeat a count that has a name of its own.
 _BREAKDOWNS = ("details.", "cache_audio_read_tokens")
+_OTHER_SERVICE = {
+    "service_tier": ("batch", "flex", "priority"),
+    "speed": ("fast",),
+    "inference_geo": ("us",),
+    "traffic_type": (
+        *("ON_DEMAND_FLEX", "ON_DEMAND_OFFPEAK", "ON_DEMAND_PRIORITY"),
+        "PROVISIONED_THROUGHPUT",
+    ),
+}
+_SEARCHES = "server_tool_use.web_search_requests"
+_BEARS_ON_PRICE = frozenset({*_OTHER_SERVICE, _SEARCHES})
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _DEEPEST = 4
 
@@ -133,9 +147,14 @@ def read_usage(reported: Any) -> Counted:
         return NOT_COUNTED
     given = dict(_leaves(reported))
     try:
-        return _counted(given)
+        counted = _counted(given)
     except msgspec.ValidationError:
         return NOT_COUNTED
+    if counted.usage is None or _BEARS_ON_PRICE.isdisjoint(given):
+        return counted
+    found = [f"{n}: {given[n]}" for n, others in _OTHER_SERVICE.items() if given.get(n) in others]
+    found += [_SEARCHES] if given.get(_SEARCHES) else []
+    return counted._replace(off_list=f"{OFF_LIST} `{found[0]}`") if found else counted
 
 
 def _counted(given: dict[str, Any]) -> Counted:

@@ -78,7 +78,9 @@ class Catalogue:
             # An upload's recordings are the operator's too, and have only now been read.
             new = (targets.keys() - suite.spec.targets) | (recordings.keys() - suite.recordings)
             places = set(map(target_place, new))
-            spec, reasons = with_list_prices(spec, recordings, only=places)
+            # A file of the operator's may have the model that a recording's answers name.
+            named = recordings if sources(self._operator.prices) in ((), (LIST,)) else {}
+            spec, reasons = with_list_prices(spec, named, only=places)
             unlisted = {p: why for p, why in unlisted.items() if p not in places} | reasons
         return dataclasses.replace(suite, spec=spec, recordings=recordings, unlisted=unlisted)
 

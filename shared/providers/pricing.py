@@ -12,7 +12,7 @@ from calibrant.shared.files.problems import excerpt
 from calibrant.shared.rows import Answer, Usage
 from calibrant.shared.suite.price_types import FullPrice, Tier
 from calibrant.shared.suite.targets import ChatTarget, ModelApi, Target
-from calibrant.shared.usage import SplitUsage, with_split, without_split
+from calibrant.shared.usage import OFF_LIST, SplitUsage, with_split, without_split
 
 _HOUR_OVER_INPUT = 2
 """Anthropic's rule for a cache write that is kept an hour."""
@@ -29,9 +29,14 @@ class Charge(NamedTuple):
 
 
 def charge_for(
-    attempts: Sequence[Usage], target: Target, model: str | None, *, summed: bool = False
+    attempts: Sequence[Usage],
+    target: Target,
+    model: str | None,
+    unpriced: str | UnsetType = UNSET,
+    *,
+    summed: bool = False,
 ) -> Charge:
-    """`model` is the one that answered. `summed` says that a count may be of several calls."""
+    """`model` and `unpriced` are the answer's. `summed` says that a count may be of many calls."""
     if not attempts:
         return Charge()
     total = sum(attempts[1:], without_split(attempts[0]))
@@ -42,7 +47,11 @@ def charge_for(
         attempts = split
         hours = [each.cache_write_1h for each in attempts if isinstance(each, SplitUsage)]
         long = sum(hours) if hours else UNSET
-    if (price := target.price) is None:
+    price = target.price
+    # It is kept without a price too, since the cache or a recording may meet a list price later.
+    if unpriced and unpriced.startswith(OFF_LIST) and (price is None or price.listed):
+        return Charge(total, long, unpriced=unpriced)
+    if price is None:
         return Charge(total, long)
     if price.models and not _is_one_of(model or "", price.models):
         named = excerpt(model) if model else "no model"
@@ -73,7 +82,7 @@ def with_cost(answer: Answer, target: Target) -> Answer:
         return answer
     if answer.unpriced == _UNSPLIT:  # A recording no longer knows what was asked.
         return answer
-    charge = charge_for([usage], target, answer.model, summed=answer.attempts > 1)
+    charge = charge_for([usage], target, answer.model, answer.unpriced, summed=answer.attempts > 1)
     return replace(answer, **charge._asdict())
 
 

@@ -30,6 +30,7 @@ def answer_of(
         tool_calls=tool_calls,
         model=model,
         usage=counted.usage,
+        unpriced=counted.off_list,
         unknown_fields=counted.unread or UNSET,
         finish_reason=reason or UNSET,
     )
@@ -81,6 +82,7 @@ def blocked(
         error=error,
         model=model,
         usage=counted.usage,
+        unpriced=counted.off_list,
         unknown_fields=counted.unread or UNSET,
         finish_reason=reason or UNSET,
     )

@@ -127,7 +127,7 @@ def _accounted(
     latency_ms: int | None = None,
 ) -> Answer:
     model = answer.model or target.model
-    charge = charge_for(used, target, model)
+    charge = charge_for(used, target, model, answer.unpriced)
     return replace(
         answer,
         model=model,

@@ -110,7 +110,8 @@ class TargetTally:
 
     def unknown_costs(self) -> dict[str, str]:
         """Why some calls have no cost, by what they were for."""
-        bills = {"answers": self._bill, "judge": self._judge_bill}
+        bills = {"answers": self._bill} if self._target and self._target.price else {}
+        bills |= {"judge": self._judge_bill}
         bills |= {"embeddings": self._embedding_bill} if self._embedding_bill else {}
         return {what: bill.why_unpriced for what, bill in bills.items() if bill.why_unpriced}
 

@@ -24,11 +24,13 @@ def put_in_own_names(record: Record) -> None:
     counts = record.get("usage")
     if not isinstance(counts, dict) or counts.keys() <= _USAGE_FIELDS:
         return
-    usage, unread = read_usage(counts)
+    usage, unread, off_list = read_usage(counts)
     # Beside our own names, a strange one is more likely a slip than another tool's.
     if usage and (_USAGE_FIELDS.isdisjoint(counts) or counts.keys() <= OWN_NAMES):
         record["usage"] = msgspec.to_builtins(without_split(usage))
         if isinstance(usage, SplitUsage):
             record["cache_write_1h"] = usage.cache_write_1h
+        if off_list:
+            record["unpriced"] = off_list
     elif unread:
         record["usage"], record["unknown_fields"] = None, list(unread)

@@ -1,7 +1,7 @@
 import pytest
 
 from calibrant.shared.rows import Usage
-from calibrant.shared.usage import SplitUsage, read_usage
+from calibrant.shared.usage import OFF_LIST, SplitUsage, read_usage
 
 CHAT = {"prompt_tokens": 1000, "completion_tokens": 100}
 WHOLE = {"input_tokens": 1000, "output_tokens": 100}
@@ -27,7 +27,7 @@ DAY = "cache_creation.ephemeral_24h_input_tokens"
     ],
 )
 def test_every_way_of_counting_a_cache_gives_the_same_tokens(counts):
-    assert read_usage(counts) == (Usage(100, 900, 0, 100), ())
+    assert read_usage(counts)[:2] == (Usage(100, 900, 0, 100), ())
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_every_way_of_counting_a_cache_gives_the_same_tokens(counts):
     ],
 )
 def test_cached_tokens_that_cannot_be_placed_leave_usage_unknown_and_are_named(counts, name):
-    assert read_usage(counts) == (None, (f"usage.{name}",))
+    assert read_usage(counts)[:2] == (None, (f"usage.{name}",))
 
 
 @pytest.mark.parametrize(
@@ -70,9 +70,25 @@ def test_cached_tokens_that_cannot_be_placed_leave_usage_unknown_and_are_named(c
     ],
 )
 def test_every_way_of_counting_writes_by_lifetime_gives_the_same_tokens(counts):
-    assert read_usage(counts) == (SplitUsage(100, 0, 900, 100, cache_write_1h=600), ())
+    assert read_usage(counts)[:2] == (SplitUsage(100, 0, 900, 100, cache_write_1h=600), ())
 
 
 def test_parts_that_exceed_their_whole_leave_usage_unknown():
-    usage, unread = read_usage(FRESH | {"cache_write": 5, "cache_write_1h": 600})
+    usage, unread, _ = read_usage(FRESH | {"cache_write": 5, "cache_write_1h": 600})
     assert (usage, unread) == (None, ("usage.cache_write", "usage.cache_write_1h"))
+
+
+@pytest.mark.parametrize(
+    ("more", "named"),
+    [
+        ({"service_tier": "standard", "inference_geo": "global", "speed": "standard"}, None),
+        ({"server_tool_use": {"web_search_requests": 0}, "trafficType": "ON_DEMAND"}, None),
+        ({"service_tier": "batch"}, "`service_tier: batch`"),
+        ({"inference_geo": "us"}, "`inference_geo: us`"),
+        ({"trafficType": "PROVISIONED_THROUGHPUT"}, "`traffic_type: PROVISIONED_THROUGHPUT`"),
+        ({"server_tool_use": {"web_search_requests": 2}}, "`server_tool_use.web_search_requests`"),
+    ],
+)
+def test_another_class_of_service_or_a_fee_is_noted(more, named):
+    usage, _, off_list = read_usage(WHOLE | more)
+    assert (usage, off_list or None) == (Usage(1000, 0, 0, 100), named and f"{OFF_LIST} {named}")

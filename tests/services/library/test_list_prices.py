@@ -14,7 +14,7 @@ from tests.support.api import serving
 from tests.support.cli import numbered_cases, write_lines, write_suite
 from tests.support.judging import reply
 from tests.support.prices import list_cost, price_as_hosted, upgrade
-from tests.support.providers import embeddings, error
+from tests.support.providers import completion, embeddings, error
 
 SOURCE = f"genai-prices {version('genai-prices')}"
 CALL = {"input_tokens": 10, "output_tokens": 5}
@@ -95,6 +95,24 @@ def test_the_cache_outlasts_turning_it_on_and_an_upgrade(hosted, monkeypatch):
     assert [cost(prices=None), cost()] == [None, list_cost("gpt-4o-mini", **CALL)]
     upgrade(monkeypatch)
     assert (cost(), len(hosted.requests)) == (15, 1)
+
+
+def test_a_call_in_another_class_of_service_has_no_list_price(hosted, tmp_path):
+    usage = CALL | {"service_tier": "batch"}
+    hosted.script = [completion(usage=usage)]
+    write_lines(tmp_path / "then.jsonl", [{"case": "c0", "output": "42", "usage": usage}])
+    then = {"kind": "recorded", "path": "then.jsonl", "model": "gpt-4o"}
+    targets = {
+        "model": hosted.target(model="gpt-4o"),
+        "agent": {"function": lambda _: {"output": "42", "usage": usage}, "model": "gpt-4o"},
+        "recording": then,
+        "own": then | {"price": {"input": 100_000, "output": 0}},
+    }
+    without = calibrant.evaluate(suite(hosted, targets=targets, prices=None, cache=True))
+    result = calibrant.evaluate(suite(hosted, targets=targets, cache=True))
+    assert ([row.cost_usd for row in result.rows()], len(hosted.requests)) == ([*[None] * 3, 1], 1)
+    assert ["`service_tier: batch`" in n.detail for n in result.scorecard.notices] == [True] * 3
+    assert not without.scorecard.notices
 
 
 def test_a_resume_keeps_its_prices_after_an_upgrade(hosted, monkeypatch):
