@@ -15,7 +15,8 @@ def price_notes(card: Scorecard) -> Iterator[str]:
     notes: defaultdict[str, list[str]] = defaultdict(list)
     for place, price in card.prices.items():
         if price.source:
-            dated = f"{price.source} ({price.checked})" if price.checked else price.source
+            day = f"installed {price.checked}" if price.listed else price.checked
+            dated = f"{price.source} ({day})" if price.checked else price.source
             notes[f"{'list price' if price.listed else 'price'} from {dated}"].append(place)
     for place, why in card.unlisted.items():
         target = card.targets.get(names.get(place, ""))

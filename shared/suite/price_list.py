@@ -64,9 +64,10 @@ def installed_list() -> PriceList:
 
     from genai_prices import data
 
+    # The data has no date of its own. Reproducible builds stamp every file with 1970 or 1980.
     written = Path(data.__file__).stat().st_mtime
     date = datetime.datetime.fromtimestamp(written, datetime.UTC).date()
-    return PriceList(version(PACKAGE), date, data.providers)
+    return PriceList(version(PACKAGE), date if date.year > 1980 else None, data.providers)
 
 
 def list_price(target: Target, model: str | None, now: datetime.datetime) -> FullPrice:

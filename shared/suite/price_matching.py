@@ -43,7 +43,7 @@ def seller_of(target: Target, model: str) -> str:
         for maker, names in _MAKERS.items():
             if names.match(model.lower()):
                 return maker
-        raise NotListed(f"{excerpt(model)} could be hosted anywhere, and the target has no address")
+        raise NotListed("its model could be hosted anywhere")
     if target.base_url is None:
         return _OWN_SERVICE[target.kind]
     url = urlsplit(target.base_url)

@@ -67,6 +67,7 @@ def test_variants_judges_and_embeddings_are_priced_and_the_reports_say_by_what(h
     for report in reports:
         text = report.read_text().replace("\\", "")
         assert text.count(f"list price from {SOURCE}") == 3, report
+        assert f"(installed {plain.price.checked})" in text
         assert "m.rushed: no list price" in text
 
 
@@ -109,7 +110,8 @@ def test_a_call_in_another_class_of_service_has_no_list_price(hosted, tmp_path):
         "own": then | {"price": {"input": 100_000, "output": 0}},
     }
     without = calibrant.evaluate(suite(hosted, targets=targets, prices=None, cache=True))
-    result = calibrant.evaluate(suite(hosted, targets=targets, cache=True))
+    with pytest.warns(UserWarning, match="list prices do not cover"):
+        result = calibrant.evaluate(suite(hosted, targets=targets, cache=True))
     assert ([row.cost_usd for row in result.rows()], len(hosted.requests)) == ([*[None] * 3, 1], 1)
     assert ["`service_tier: batch`" in n.detail for n in result.scorecard.notices] == [True] * 3
     assert not without.scorecard.notices
