@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Iterable
 from decimal import Decimal
 from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import msgspec
 
@@ -36,7 +36,6 @@ class _Move(msgspec.Struct, frozen=True, gc=False):
 
     number: int
     to: Stage
-    row: Row
     body: bytes
     spent: Decimal | None
 
@@ -118,7 +117,7 @@ class Worker(ABC):
         if to == Stage.JUDGE and not (job.judge and _wants_judging(row)):
             to = Stage.STORE
         body = msgspec.json.encode(row)
-        return self._commits.put(job, _Move(number, to, row, body, spent), len(body))
+        return self._commits.put(job, _Move(number, to, body, spent), len(body))
 
     async def _commit(self, job: Job, moves: list[_Move]) -> None:
         changes = [(move.number, move.to, move.body) for move in moves]
@@ -136,7 +135,8 @@ class Worker(ABC):
         if route(job, to).target or len(moves[0].body) > MAX_BYTES:
             sending = dispatch(self.node, job, to, (move.number for move in moves))
         else:
-            sending = send_rows(self.node, job, to, {move.number: move.row for move in moves})
+            encoded = {move.number: msgspec.Raw(move.body) for move in moves}
+            sending = send_rows(self.node, job, to, cast(dict[int, Row], encoded))
         await self.node.guarded(sending)
 
 
