@@ -49,6 +49,11 @@ _DISOWNS = lazy_re(
     r"|\b(?:might|unlikely|doubt|tempting|no es|(?:wrong|incorrect) answer)\b",
     re.IGNORECASE,
 )
+_REJECTED = lazy_re(
+    r"\b(?:wrong|incorrect|false|mistaken|rejected|tempting|naive|not)"
+    r"(?: (?:the|my|final))*[ *_]+\Z",
+    re.IGNORECASE,
+)
 _NEXT_CLAUSE = lazy_re(r"[.,;(!。]|\b(?:is|was|would|but)(?:n['’]t)?\b")
 _ONE_WORD = lazy_re(r"[^\w.\n]*+[^\W\d]{1,5}[^\w.\n]*+")
 _LATER_FIGURE = lazy_re(r"(?:[.!]\s|。).*\d")
@@ -108,6 +113,8 @@ def find_statement(text: str, markers: Markers) -> Span | None:
         DOUBT.search(clause) or not _ASSERTS.fullmatch(clause)
     ):  # "You might think the answer is 5" gives no answer, so its value is left out.
         return last.start() - len(clause.lstrip()), last.end()
+    if last.re is not _BOX and (label := _REJECTED.search(clause)):
+        return last.start() - len(label[0]), last.end()
     if last.re is _BOX and text.startswith("{", last.end()):
         start, end = _boxed_statement(text, [m for m in found if m.re is _BOX])
     else:

@@ -328,3 +328,9 @@ def test_a_case_that_cannot_be_graded_is_found_beforehand(check, expected, input
 def test_without_python_chess_the_problem_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "chess", None)
     assert "calibrant[chess]" in problems(MOVE, "f7f8", BACK_RANK)
+
+
+@pytest.mark.parametrize("label", ["Incorrect", "Answer: 20\nA common wrong", "Not the final"])
+def test_a_value_under_a_label_that_rejects_it_is_no_answer(label):
+    assert grade(NUMBER | {"marker": "Answer:"}, f"{label} answer: 42", "42").outcome == "fail"
+    assert grade(NUMBER | {"marker": "Answer:"}, "Correct answer: 42", "42").outcome == "pass"
