@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec import UNSET
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from calibrant.shared.cases import Call, ModelTurn, ToolResult
 from calibrant.shared.providers.base import CallFailed, Reply
@@ -64,6 +64,7 @@ class Responses(ChatProvider):
     def __init__(self, target: OpenAITarget) -> None:
         super().__init__(HttpEndpoint(url_of(target, "/responses"), target), target)
         self._params, self._cap = target.params, cap_advice(target)
+        self._most = target.params.get("max_output_tokens", target.max_tokens)
         self._settings = given(
             model=target.model,
             temperature=target.temperature,
@@ -109,6 +110,8 @@ class Responses(ChatProvider):
         text = "".join(p.text or "" for m in said for p in m.content if p.type == "output_text")
         calls = tuple(tool_call(function.name, function.arguments) for function in functions)
         answer = finished(reason, text, calls, reply.model, counted, self._cap)
+        if answer.status == "ok" and counted.usage and counted.usage.output == self._most:
+            answer = replace(answer, status="truncated")  # `transformers serve` does not say so.
         if answer.status not in ANSWERED:
             return answer
         turn = ModelTurn(tuple(items), tuple(function.call_id for function in functions))

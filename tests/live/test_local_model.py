@@ -48,19 +48,21 @@ def test_a_real_model_is_called_graded_and_priced(cli, base_url):
 
 @pytest.mark.parametrize("api", ["chat", "responses"])
 def test_a_stream_gives_the_same_text_and_usage_as_the_plain_call(cli, base_url, api):
-    plain = model_at(base_url) | {"api": api, "max_tokens": 30}
+    plain = model_at(base_url) | {"api": api}
     targets = {"plain": plain, "streamed": plain | {"stream": True}}
+    variants = {"whole": {"max_tokens": 30}, "cut": {"max_tokens": 2}}
     # One run for each, since the server would make two targets wait for each other.
     rows = {}
     for name, target in targets.items():
-        write_suite(cli.folder, CASES, targets={name: target})
+        write_suite(cli.folder, CASES[:2], targets={name: target}, variants=variants)
         print(cli("run", "--out", name, expect=0).out)
         rows[name] = cli.rows(name)
 
-    assert sum(row["checks"]["contains"]["outcome"] == "pass" for row in rows["streamed"]) >= 3
-    for whole, streamed in zip(*rows.values(), strict=True):
-        assert whole["usage"]["input"] > 0 < whole["usage"]["output"]
+    results = [(row["status"], row["checks"]["contains"]["outcome"]) for row in rows["streamed"]]
+    assert results == [("ok", "pass"), ("truncated", "fail")] * 2
+    for plain_row, streamed in zip(*rows.values(), strict=True):
+        assert plain_row["usage"]["input"] > 0 < plain_row["usage"]["output"]
         for field in ("status", "output", "usage", "cost_usd", "finish_reason"):
-            assert streamed[field] == whole[field], field
-        assert 0 < streamed["first_token_ms"] < streamed["latency_ms"]
-        assert "first_token_ms" not in whole
+            assert streamed[field] == plain_row[field], field
+        assert 0 < streamed["first_token_ms"] <= streamed["latency_ms"]
+        assert "first_token_ms" not in plain_row

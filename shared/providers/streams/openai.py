@@ -42,14 +42,16 @@ class CompletionStream(Stream):
                 self._add_delta(choice.get("delta") or {})
                 self._choice_error = choice.get("error") or self._choice_error
                 if reason := choice.get("finish_reason"):
-                    self._reason, self._counted_at_finish = reason, bool(event.get("usage"))
+                    self._reason = reason
+        if self._reason and event.get("usage"):
+            self._counted_at_finish = True
 
     def done(self) -> None:
         self.closed = True
 
     def reply(self) -> dict[str, Any] | None:
         # A gateway may send `[DONE]` after its source has broken off, so that alone is not enough.
-        # `transformers serve` never sends it: it closes with the reason and the usage in one chunk.
+        # `transformers serve` never sends it: it closes with the usage that follows the reason.
         if not (self._choice_error or (self._reason and (self.closed or self._counted_at_finish))):
             return None
         calls = [{"function": {"name": c.name, "arguments": c.arguments}} for c in self._calls]

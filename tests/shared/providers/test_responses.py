@@ -114,6 +114,12 @@ async def test_replies(server, stream, reply, status, output, reason):
     assert answer.usage == Usage(20, 80, 0, 50)
 
 
+@pytest.mark.parametrize(("cap", "status"), [(50, "truncated"), (51, "ok")])
+async def test_a_completed_reply_that_used_its_whole_cap_is_truncated(server, cap, status):
+    server.script = [response("4")]
+    assert (await ask_once(target(server, max_tokens=cap))).status == status
+
+
 async def test_a_reply_that_thought_up_to_its_cap_names_the_setting(server):
     server.script = [incomplete("max_output_tokens", THOUGHT)]
     assert "`max_tokens` from 64" in (await ask_once(target(server, max_tokens=64))).error

@@ -192,7 +192,7 @@ async def test_a_call_that_was_suspended_has_no_time_to_its_first_token(server, 
 
 @pytest.mark.parametrize("then", ["end", "reset"])
 async def test_a_stream_that_stops_anywhere_short_of_its_close_is_no_answer(server, api, then):
-    wire = [sse(event) for event in events_of(api.reply("42 or so"))]
+    wire = [sse(event) for event in events_of(api.reply("42 or so")) if event != DONE]
     async with asker(api.target(server, retries=0)) as put:
         for count, following in enumerate(wire):
             for rest in (b"", following[:3], following[:-4]):
@@ -375,11 +375,22 @@ async def test_only_the_first_choice_is_read(server):
     assert (answer.status, answer.output) == ("ok", "4")
 
 
-async def test_a_chunk_with_the_reason_and_the_usage_closes_a_stream_too(server):
-    last = chunk(finish="stop", usage=completion()["usage"])
-    server.script = [streamed([chunk({"content": "42"}), last])]
-    answer = await ask_once(server.target(stream=True))
-    assert (answer.status, answer.output, answer.usage) == ("ok", "42", Usage(10, 0, 0, 5))
+COUNTED = {"usage": completion()["usage"]}
+
+
+@pytest.mark.parametrize(
+    ("ending", "then", "output"),
+    [
+        ([chunk(finish="stop"), chunk(choices=[], **COUNTED)], "end", "42"),
+        ([chunk(finish="stop", **COUNTED)], "end", "42"),
+        ([chunk(finish="stop", **COUNTED)], "reset", ""),
+        ([chunk(**COUNTED), chunk(finish="stop")], "end", ""),
+    ],
+)
+async def test_without_done_the_final_usage_and_a_clean_end_close_it(server, ending, then, output):
+    server.script = [streamed([chunk({"content": "42"}), *ending], then)]
+    answer = await ask_once(server.target(stream=True, retries=0))
+    assert (answer.status, answer.output) == ("ok" if output else "error", output)
 
 
 async def test_a_server_that_refuses_stream_options_is_asked_without(server):
