@@ -143,7 +143,7 @@ class StubServer:
 
     async def _handle(self, http):
         body = await http.json()
-        number, port = len(self.requests), http.protocol.peername[1]
+        number, port = len(self.requests), http.transport.get_extra_info("peername")[1]
         request = Request(number, time.monotonic(), http.path_qs, http.headers, body, port)
         self.requests.append(request)
         self.in_flight += 1
