@@ -43,3 +43,7 @@ def meaning_of(reason: str | None) -> Meaning:
         return "whole"
     word = reason.lower()
     return _MEANINGS.get(word) or ("failed" if word.startswith("malformed_") else "unknown")
+
+
+def severity_of(reason: str) -> int:
+    return ("whole", "unknown", "cut", "capped", "blocked", "failed").index(meaning_of(reason))

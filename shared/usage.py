@@ -39,14 +39,14 @@ def why_unpriced(answer: Answer) -> str | UnsetType:
         return UNSET
     for name in answer.unknown_fields or ():
         if name.startswith(UNREAD_USAGE):
-            return f"its count of cached tokens, {name}, is not understood"
+            return f"its count of tokens, {name}, is not understood"
     return answer.unpriced
 
 
 class Counted(NamedTuple):
     usage: Usage | None = None
     unread: tuple[str, ...] = ()
-    """The counts of cached tokens that could not be placed, for `unknown_fields`."""
+    """The counts that could not be placed, for `unknown_fields`."""
     off_list: str | UnsetType = UNSET
 
 
@@ -135,8 +135,20 @@ _OTHER_SERVICE = {
         "PROVISIONED_THROUGHPUT",
     ),
 }
-_SEARCHES = "server_tool_use.web_search_requests"
-_BEARS_ON_PRICE = frozenset({*_OTHER_SERVICE, _SEARCHES})
+_PRICED_APART = (
+    "server_tool_use.web_search_requests",
+    *(
+        f"{side}_tokens_details.audio_tokens"
+        for side in ("prompt", "completion", "input", "output")
+    ),
+    *(f"input_token_details.{name}" for name in ("audio", "flex", "priority")),
+    *("output_token_details.audio", "input_audio_tokens", "output_audio_tokens"),
+    *("prompt_tokens_details.audio", "candidates_tokens_details.audio"),
+    "candidates_tokens_details.image",
+)
+_EXTRA_STEPS = "iterations"
+"""Anthropic leaves a compaction's or an advisor's tokens out of its totals."""
+_BEARS_ON_PRICE = frozenset({*_OTHER_SERVICE, *_PRICED_APART, _EXTRA_STEPS})
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _DEEPEST = 4
 
@@ -152,8 +164,10 @@ def read_usage(reported: Any) -> Counted:
         return NOT_COUNTED
     if counted.usage is None or _BEARS_ON_PRICE.isdisjoint(given):
         return counted
+    if given.get(_EXTRA_STEPS):
+        return Counted(None, (UNREAD_USAGE + _EXTRA_STEPS,))
     found = [f"{n}: {given[n]}" for n, others in _OTHER_SERVICE.items() if given.get(n) in others]
-    found += [_SEARCHES] if given.get(_SEARCHES) else []
+    found += [name for name in _PRICED_APART if given.get(name)]
     return counted._replace(off_list=f"{OFF_LIST} `{found[0]}`") if found else counted
 
 
@@ -219,14 +233,23 @@ def _counts_cached(name: str, value: Any) -> bool:
 
 def _leaves(counts: dict[Any, Any], path: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in counts.items():
-        if isinstance(value, list) and _snake_case(key) == "cache_details":  # Bedrock's.
-            parts = (part for part in value if isinstance(part, dict))
-            value = {str(part.get("ttl")): part.get("inputTokens") for part in parts}
+        if isinstance(value, list):
+            value = _listed(_snake_case(key), [part for part in value if isinstance(part, dict)])
         if isinstance(value, dict):
             if path.count(".") < _DEEPEST:
                 yield from _leaves(value, f"{path}{_snake_case(key)}.")
         elif value is not None:
             yield path + _snake_case(key), value
+
+
+def _listed(name: str, parts: list[dict[Any, Any]]) -> Any:
+    if name == "cache_details":  # Bedrock's.
+        return {str(part.get("ttl")): part.get("inputTokens") for part in parts}
+    if name in ("prompt_tokens_details", "candidates_tokens_details"):  # Gemini's.
+        return {str(p.get("modality")): p.get("tokenCount", p.get("token_count")) for p in parts}
+    if name == _EXTRA_STEPS:
+        return sum(part.get("type", "message") != "message" for part in parts)
+    return parts
 
 
 @lru_cache(maxsize=256)

@@ -188,7 +188,7 @@ class _Pacer:
         self._charged = 0.0
         self._stuck = False
 
-    def _halted(self) -> str | None:
+    def halted(self) -> str | None:
         if self._client.node.stopping:
             return _STOPPING
         # Remembered, because a halted call has been let past the waits that limit calls.
@@ -197,7 +197,7 @@ class _Pacer:
 
     async def admit(self) -> str | None:
         client = self._client
-        await client.throttle.enter(self._halted)
+        await client.throttle.enter(self.halted)
         self._share = client.node.files.share(self._job, client.key, client.target)
         await self._share.enter()
         if client.rate_limit:
@@ -205,17 +205,17 @@ class _Pacer:
             async with client.line:
                 if self._cap:
                     await self._cap.acquire()
-                self._charged = await client.rate_limit.turn(self._call, self._halted)
-                await wait(client.throttle.pause_s, self._halted)
+                self._charged = await client.rate_limit.turn(self._call, self.halted)
+                await wait(client.throttle.pause_s, self.halted)
         elif self._cap:
             await self._cap.acquire()
         try:
             # Last, since any of the waits above may outlast the lease.
-            await self._hold.confirm(self._halted)
+            await self._hold.confirm(self.halted)
         except Exception:
             self._leave()
             raise
-        if reason := self._halted():
+        if reason := self.halted():
             self._leave()
             if reason is _STOPPING:
                 raise Stopping
@@ -234,7 +234,7 @@ class _Pacer:
     async def pause(self, seconds: float, faults: Faults) -> None:
         if self._on_retry:
             await self._on_retry(faults)
-        await wait(seconds, self._halted)
+        await wait(seconds, self.halted)
 
     def _leave(self) -> None:
         self._client.throttle.leave()

@@ -1,5 +1,6 @@
 """The interface that every kind of target is called through."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Literal, Protocol
 
@@ -57,6 +58,13 @@ def to_keep(answer: Answer) -> Answer:
     if not isinstance(answer, Reply):
         return answer
     return Answer(**{field: getattr(answer, field) for field in Answer.__struct_fields__})
+
+
+class CutShort(asyncio.CancelledError):
+    """The cancelling of an attempt that had reported tokens."""
+
+    def __init__(self, usage: Usage) -> None:
+        self.usage = usage
 
 
 class NotReady(Exception):

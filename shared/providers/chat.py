@@ -1,5 +1,6 @@
 """What the model APIs share: one request, and one typed reply, which may come as a stream."""
 
+import asyncio
 import re
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
@@ -8,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
-from calibrant.shared.providers.base import CallFailed
+from calibrant.shared.providers.base import CallFailed, CutShort
 from calibrant.shared.providers.failures import unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.streams.base import Stream
@@ -56,8 +57,13 @@ class ChatProvider(ABC):
             if stream and failure.usage is None:
                 failure.usage = read_usage(stream.usage).usage
             raise
-        usage = answer.usage or read_usage(stream.usage).usage
-        return replace(answer, usage=usage, first_token_ms=stream.first_token_ms)
+        except asyncio.CancelledError:
+            if stream and (usage := read_usage(stream.usage).usage):
+                raise CutShort(usage) from None
+            raise
+        if answer.status == "blocked" and answer.usage is None:
+            answer = replace(answer, usage=read_usage(stream.usage).usage)
+        return replace(answer, first_token_ms=stream.first_token_ms)
 
     async def _post(self, body: dict[str, Any], stream: Stream | None) -> Response:
         for name in self._refused:

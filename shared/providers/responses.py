@@ -1,5 +1,6 @@
 """OpenAI's Responses API. Nothing is stored there, so each request holds its whole conversation."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -62,7 +63,10 @@ class Responses(ChatProvider):
     optional = {"include": rb"(?i)encrypted.content|\binclude\b"}
 
     def __init__(self, target: OpenAITarget) -> None:
-        super().__init__(HttpEndpoint(url_of(target, "/responses"), target), target)
+        url = url_of(target, "/responses")
+        # Azure has this API beside its deployments, and takes the deployment as the model.
+        path = re.sub(r"(?<=/openai)/deployments/[^/]+", "", url.path)
+        super().__init__(HttpEndpoint(url.with_path(path, keep_query=True), target), target)
         self._params, self._cap = target.params, cap_advice(target)
         self._most = target.params.get("max_output_tokens", target.max_tokens)
         self._settings = given(

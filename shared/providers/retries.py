@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
 from calibrant.shared.phrasing import shortened
-from calibrant.shared.providers.base import CallFailed, NotReady, Provider, describe
+from calibrant.shared.providers.base import CallFailed, CutShort, NotReady, Provider, describe
 from calibrant.shared.providers.open_files import out_of_files
 from calibrant.shared.providers.pricing import charge_for
 from calibrant.shared.providers.stopwatch import Stopwatch
@@ -30,10 +30,14 @@ from calibrant.shared.suite.targets import CommandTarget, HttpTarget, PythonTarg
 
 FIRST_BACKOFF_S = 0.5
 LONGEST_BACKOFF_S = 8.0
+_MOST_TOKENS = 10
 
 
 class Pacer(Protocol):
     """The run's say in when attempts are made."""
+
+    def halted(self) -> str | None:
+        """Why no attempt should start, if there is a reason."""
 
     async def admit(self) -> str | None:
         """Wait until an attempt may start. Give the reason instead, if the run has been stopped."""
@@ -60,9 +64,11 @@ async def ask(
     used: list[Usage] = []
     faults = NO_FAULTS
     while (stopped := await pacer.admit()) is None:
-        attempts += 1
         stopwatch = Stopwatch(target.timeout_s)
-        result = await _attempt(provider, call, stopwatch)
+        if (result := await _attempt(provider, call, stopwatch, pacer)) is None:
+            await pacer.settle(None, None)
+            continue
+        attempts += 1
         if isinstance(result, Answer):
             latency_ms = stopwatch.latency_ms()
             await pacer.settle(result.usage, None)
@@ -91,24 +97,32 @@ async def ask(
     return _accounted(cancelled, target, used, attempts)
 
 
-async def _attempt(provider: Provider, call: Call, stopwatch: Stopwatch) -> Answer | CallFailed:
+async def _attempt(
+    provider: Provider, call: Call, stopwatch: Stopwatch, pacer: Pacer
+) -> Answer | CallFailed | None:
+    """None if the run was stopped before it could be made."""
     try:
-        while True:
+        for _ in range(_MOST_TOKENS):
             try:
                 with stopwatch:
                     return await provider.attempt(call)
             except NotReady as unready:
                 await unready.prepare()
+                if pacer.halted():
+                    return None
                 stopwatch.restart()  # The wait for a token is not the model's.
+        refused = "this call was refused with token after token, while others were let in"
+        return CallFailed("permanent", refused, faults=PROVIDER_ERROR)
     except CallFailed as failure:
         return out_of_files(failure) or failure
     except Exception as error:
-        if stopwatch.expired() and stopwatch.slept():  # A connection seldom outlasts that.
-            return CallFailed("transient", "no answer after this machine slept", faults=NO_FAULTS)
-        if stopwatch.expired():
-            message = f"no answer within {stopwatch.limit_s:g} s"
-            return CallFailed("transient", message, faults=TIMEOUT)
-        return out_of_files(error) or CallFailed("permanent", describe(error))
+        if not stopwatch.expired():
+            return out_of_files(error) or CallFailed("permanent", describe(error))
+        message, faults = f"no answer within {stopwatch.limit_s:g} s", TIMEOUT
+        if stopwatch.slept():  # A connection seldom outlasts that.
+            message, faults = "no answer after this machine slept", NO_FAULTS
+        usage = error.__cause__.usage if isinstance(error.__cause__, CutShort) else None
+        return CallFailed("transient", message, usage=usage, faults=faults)
 
 
 def _fault(failure: CallFailed, target: Target) -> Faults:

@@ -43,7 +43,7 @@ class Stopwatch:
         self._alarm.cancel()
         # If the task was also cancelled from outside, that goes on its way.
         only_ours = self._expired and self._task.uncancel() <= self._cancellations
-        if only_ours and kind is asyncio.CancelledError:
+        if only_ours and isinstance(error, asyncio.CancelledError):
             raise TimeoutError from error
 
     def expired(self) -> bool:

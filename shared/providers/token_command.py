@@ -99,7 +99,7 @@ def shared_command(argv: tuple[str, ...], folder: Path) -> TokenCommand:
 def _token_in(finished: Finished, serial: int) -> Token:
     """Raises `ValueError`, which never quotes stdout."""
     text = finished.stdout.decode("utf-8-sig", errors="replace").strip()
-    printed = _Printed(token=text.removeprefix("Bearer "))
+    printed = _Printed(token=text.strip("\"'").removeprefix("Bearer "))
     if text.startswith("{"):
         try:
             printed = msgspec.json.decode(text, type=_Printed, strict=False)
@@ -110,7 +110,8 @@ def _token_in(finished: Finished, serial: int) -> Token:
         said = finished.stderr.decode(errors="replace").strip()
         failure = CallFailed("fatal", f"exited with status {finished.status}: {said}")
         raise ValueError(str(Redactor(value.split()).failure(failure)).removesuffix(": "))
-    if not (value.isascii() and value.isprintable() and len(value.split()) == 1):
+    is_a_word = value.isascii() and value.isprintable() and len(value.split()) == 1
+    if not is_a_word or value in ("null", "None"):
         raise ValueError("must print one token and nothing else, or JSON with `access_token`")
 
     now = time.time()

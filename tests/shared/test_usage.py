@@ -92,3 +92,29 @@ def test_parts_that_exceed_their_whole_leave_usage_unknown():
 def test_another_class_of_service_or_a_fee_is_noted(more, named):
     usage, _, off_list = read_usage(WHOLE | more)
     assert (usage, off_list or None) == (Usage(1000, 0, 0, 100), named and f"{OFF_LIST} {named}")
+
+
+def test_a_step_that_the_totals_leave_out_makes_the_cost_unknown():
+    counts = {"input_tokens": 10, "output_tokens": 5}
+    steps = [counts | {"type": "message"}, counts | {"type": "compaction"}]
+    assert read_usage(counts | {"iterations": steps[:1]}).usage == Usage(input=10, output=5)
+    assert read_usage(counts | {"iterations": steps})[:2] == (None, ("usage.iterations",))
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        lambda n: {
+            "promptTokenCount": 9,
+            "promptTokensDetails": [{"modality": "AUDIO", "tokenCount": n}],
+        },
+        lambda n: {
+            "prompt_tokens": 9,
+            "completion_tokens": 1,
+            "prompt_tokens_details": {"audio_tokens": n},
+        },
+        lambda n: {"input_tokens": 9, "output_tokens": 1, "input_token_details": {"priority": n}},
+    ],
+)
+def test_tokens_with_a_rate_of_their_own_have_no_list_price(usage):
+    assert [bool(read_usage(usage(n)).off_list) for n in (0, 9)] == [False, True]

@@ -183,6 +183,9 @@ class RecordingPacer:
         self.pauses = []
 
     async def admit(self):
+        return self.halted()
+
+    def halted(self):
         return "the run was cancelled" if len(self.settled) == self.admits else None
 
     async def settle(self, usage, failure):

@@ -10,7 +10,7 @@ class MessageStream(Stream):
     def __init__(self) -> None:
         super().__init__()
         self._blocks: dict[int, tuple[dict[str, Any], StringIO]] = {}
-        self._model = self._reason = None
+        self._model = None
 
     def add(self, event: dict[str, Any]) -> None:
         match event.get("type"):
@@ -26,13 +26,13 @@ class MessageStream(Stream):
                 self._model = event["message"].get("model")
                 self.count(event["message"].get("usage"))
             case "message_delta":
-                self._reason = event["delta"].get("stop_reason") or self._reason
+                self.ended(event["delta"].get("stop_reason"))
                 self.count(event.get("usage"))
             case "message_stop":
                 self.closed = True
 
     def reply(self) -> dict[str, Any] | None:
-        if not (self.closed and self._reason):
+        if not (self.closed and self.reason):
             return None
         content = [
             block | {"text" if block.get("type") == "text" else "input": written}
@@ -43,6 +43,6 @@ class MessageStream(Stream):
         return {
             "content": content,
             "model": self._model,
-            "stop_reason": self._reason,
-            "usage": self.usage,
+            "stop_reason": self.reason,
+            "usage": self.final_usage,
         }

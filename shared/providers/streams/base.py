@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import UNSET, UnsetType
 
 from calibrant.shared.files.surrogates import mend_surrogates
+from calibrant.shared.finish_reasons import severity_of
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
 from calibrant.shared.providers.failures import late_error
 from calibrant.shared.providers.http_endpoint import Response
@@ -30,6 +31,9 @@ class Stream(ABC):
         self.first_token_ms: int | UnsetType = UNSET
         self.usage: dict[str, Any] = {}
         """As reported so far, so that a stream which breaks is still paid for."""
+        self.reason: str | None = None
+        self.counted = False
+        """Usage came with the finish reason or after it. Earlier counts are provisional."""
         self.closed = False
         """The closing event has come, and nothing after it is read."""
         self._started = perf_counter()
@@ -59,10 +63,22 @@ class Stream(ABC):
         if into:
             into.write(piece)
 
+    def ended(self, reason: str | None) -> None:
+        """A gateway may add a `stop` of its own, so the worst reason stands."""
+        if reason:
+            self.reason = max(reason, self.reason or reason, key=severity_of)
+
     def count(self, usage: dict[str, Any] | None) -> None:
-        """Counts are running totals, and an event may leave out those that have not changed."""
+        """Counts are running totals. An event may leave out the unchanged, or give them as 0."""
         if usage:
-            self.usage |= {name: count for name, count in usage.items() if count is not None}
+            self.counted = self.reason is not None
+            for name, count in usage.items():
+                if count or (count is not None and name not in self.usage):
+                    self.usage[name] = count
+
+    @property
+    def final_usage(self) -> dict[str, Any] | None:
+        return self.usage if self.counted else None
 
     def feed(self, chunk: bytes) -> bool:
         self._received += len(chunk)
@@ -108,7 +124,7 @@ class Stream(ABC):
             self.done()
         elif event.name != b"ping":
             data = json.loads(event.data.decode(errors="replace"))
-            if data.get("error") or data.get("type") == "error":
+            if data.get("error") or "error" in (data.get("type"), data.get("object")):
                 self.count(data.get("usage"))
                 self._error = data.get("error") or data
             else:

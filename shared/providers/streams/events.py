@@ -51,6 +51,8 @@ class EventParser:
             self._data += value.removeprefix(b" ") + b"\n"
         elif field == b"event":
             self._name = value.strip()
+        elif field == b"error":  # llama.cpp's own field.
+            return Event(field, value.strip())
         elif field not in _UNUSED:
             self.stray += line + b"\n"
         return None

@@ -12,13 +12,13 @@ class ContentStream(Stream):
         super().__init__()
         self._text = StringIO()
         self._calls: list[dict[str, Any]] = []
-        self._model = self._reason = self._feedback = None
+        self._model = self._feedback = None
 
     def add(self, event: dict[str, Any]) -> None:
         self._model = event.get("modelVersion") or self._model
-        self.count(event.get("usageMetadata"))
         if (event.get("promptFeedback") or {}).get("blockReason"):
             self._feedback = event["promptFeedback"]
+            self.ended(self._feedback["blockReason"])
         for candidate in event.get("candidates") or ():
             if candidate.get("index"):
                 continue
@@ -28,15 +28,16 @@ class ContentStream(Stream):
                     self.generated(json.dumps(call))
                     self._calls.append({"functionCall": call})
             if candidate.get("finishReason") not in (None, "", "FINISH_REASON_UNSPECIFIED"):
-                self._reason = candidate["finishReason"]
+                self.ended(candidate["finishReason"])
+        self.count(event.get("usageMetadata"))
 
     def reply(self) -> dict[str, Any] | None:
-        if not (self._reason or self._feedback):
+        if not self.reason:
             return None
         content = {"parts": [{"text": self._text}, *self._calls]}
         return {
-            "candidates": [{"content": content, "finishReason": self._reason}],
+            "candidates": [{"content": content, "finishReason": self.reason}],
             "promptFeedback": self._feedback,
-            "usageMetadata": self.usage,
+            "usageMetadata": self.final_usage,
             "modelVersion": self._model,
         }

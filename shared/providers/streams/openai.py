@@ -31,20 +31,16 @@ class CompletionStream(Stream):
         self._text, self._refusal = StringIO(), StringIO()
         self._calls: list[_Call] = []
         self._at_index: dict[int | None, _Call] = {}
-        self._model = self._reason = self._choice_error = None
-        self._counted_at_finish = False
+        self._model = self._choice_error = None
 
     def add(self, event: dict[str, Any]) -> None:
         self._model = event.get("model") or self._model
-        self.count(event.get("usage"))
         for choice in event.get("choices") or ():
             if not choice.get("index"):
                 self._add_delta(choice.get("delta") or {})
                 self._choice_error = choice.get("error") or self._choice_error
-                if reason := choice.get("finish_reason"):
-                    self._reason = reason
-        if self._reason and event.get("usage"):
-            self._counted_at_finish = True
+                self.ended(choice.get("finish_reason"))
+        self.count(event.get("usage") or (event.get("x_groq") or {}).get("usage"))
 
     def done(self) -> None:
         self.closed = True
@@ -52,12 +48,12 @@ class CompletionStream(Stream):
     def reply(self) -> dict[str, Any] | None:
         # A gateway may send `[DONE]` after its source has broken off, so that alone is not enough.
         # `transformers serve` never sends it: it closes with the usage that follows the reason.
-        if not (self._choice_error or (self._reason and (self.closed or self._counted_at_finish))):
+        if not (self._choice_error or (self.reason and (self.closed or self.counted))):
             return None
         calls = [{"function": {"name": c.name, "arguments": c.arguments}} for c in self._calls]
         message = {"content": self._text, "refusal": self._refusal, "tool_calls": calls}
-        choice = {"message": message, "finish_reason": self._reason, "error": self._choice_error}
-        return {"choices": [choice], "model": self._model, "usage": self.usage}
+        choice = {"message": message, "finish_reason": self.reason, "error": self._choice_error}
+        return {"choices": [choice], "model": self._model, "usage": self.final_usage}
 
     def _add_delta(self, delta: dict[str, Any]) -> None:
         if isinstance(content := delta.get("content"), list):  # Mistral's text and thinking.

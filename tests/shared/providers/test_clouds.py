@@ -15,6 +15,7 @@ from calibrant.shared.suite.targets import AnyTarget
 from tests.shared.providers.test_anthropic import TEXT, message
 from tests.shared.providers.test_gemini import generated
 from tests.support.providers import ask_once, asker, call_of, error
+from tests.support.streams import response
 
 ASKED = [{"role": "user", "content": call_of().prompt}]
 TOKEN = ["echo", "a-token"]
@@ -187,3 +188,13 @@ async def test_a_clouds_rate_limit_is_no_spent_quota(server):
 def test_a_bare_host_is_refused_with_the_path_to_add(tmp_path, kind, url, path):
     problems = list(target_problems(target(kind, url), tmp_path))
     assert problems == [f"base_url names only the host: add {path}"]
+
+
+async def test_azure_has_the_responses_api_where_its_sdk_looks(server):
+    server.script = [response("42")]
+    url = f"{server.url}/openai/deployments/d?api-version=preview"
+    await ask_once(server.target(base_url=url, model="d", api="responses"))
+    place = {"azure_endpoint": server.url, "azure_deployment": "d", "api_version": "preview"}
+    with openai.AzureOpenAI(api_key="k", **place) as sdk:
+        sdk.responses.create(model="d", input="?")
+    assert server.requests[0].path == server.requests[1].path

@@ -9,7 +9,15 @@ import pytest
 from calibrant.shared.providers import token_command
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.rows import NO_FAULTS
-from tests.support.providers import Reply, ask_once, asker, completion, error
+from tests.support.providers import (
+    RecordingPacer,
+    Reply,
+    ask_once,
+    asker,
+    call_of,
+    completion,
+    error,
+)
 
 COUNTING = 'echo >> runs; echo "secret-token-$(wc -l < runs | tr -d " ")"'
 
@@ -113,6 +121,7 @@ async def test_the_token_is_masked_in_answers(server, tmp_path):
         ("echo log in first >&2; exit 3", "exited with status 3: log in first"),
         ("echo secret-token | tee /dev/stderr; exit 1", "exited with status 1: [redacted]"),
         ("true", "must print one token"),
+        ("echo null", "must print one token"),
         ("echo Warning; echo secret-token", "must print one token"),
         ("""echo '{"key": "secret-token"}'""", "must print one token"),
         ("sleep 30", "printed no token within"),
@@ -147,3 +156,31 @@ async def test_an_http_agent_takes_a_token_too(server, tmp_path):
     command = [sys.executable, "-c", "print('Bearer secret-token-7')"]
     await ask_once({"kind": "http", "url": server.url, "api_key_command": command}, folder=tmp_path)
     assert serial(server.requests[0]) == 7
+
+
+@pytest.mark.parametrize("printed", ['"secret-token-7"', "secret-token-7\r"])
+async def test_a_token_is_read_as_tools_print_it(server, tmp_path, printed):
+    await ask_once(server.target(api_key_command=["echo", printed]), folder=tmp_path)
+    assert serial(server.requests[0]) == 7
+
+
+async def test_no_call_starts_once_the_run_has_stopped_during_the_command(server, tmp_path):
+    pacer = RecordingPacer()
+    pacer.halted = lambda: "cancelled" if (tmp_path / "runs").exists() else None
+    answer = await ask_once(server.target(api_key_command=shell()), pacer=pacer, folder=tmp_path)
+    assert (answer.status, answer.attempts, server.requests) == ("cancelled", 0, [])
+
+
+async def test_a_call_that_no_token_lets_in_fails_alone(server, tmp_path):
+    async with asker(server.target(api_key_command=shell()), tmp_path) as ask:
+        loop = asyncio.get_running_loop()
+
+        async def script(request):
+            if request.prompt != "barred":
+                return "42"
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(ask(), loop))
+            return error(401)
+
+        server.script = script
+        answer = await ask(call_of("barred"))
+    assert (answer.status, runs(tmp_path)) == ("error", 10)
