@@ -66,7 +66,7 @@ def notices(unknown_fields: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
         if counts := [field for field in reported if field.startswith(UNREAD_USAGE)]:
             detail = (
                 f"{name} reported {', '.join(map(excerpt, counts))}. Calibrant cannot tell how "
-                "those cached tokens add up with the input, so the cost is unknown. Report usage "
+                "those tokens add up with the rest, so the cost is unknown. Report usage "
                 "as input, cached_input, cache_write and output."
             )
             yield Notice(code="unknown_usage", detail=detail, target=name)
