@@ -32,6 +32,10 @@ def documents(release, tmp_path_factory):
     return editions
 
 
+# After a flag that takes nothing, Typer writes `<bool>`. Older versions go straight on to the help.
+VALUE = r"(?!<bool>)[<\[].*|[^a-z]+"
+
+
 def offered(cli, *command):
     """The command's flags, arguments and subcommands, from the panels of its help."""
     text, panels = cli(*command, "--help", expect=0).out, {}
@@ -40,7 +44,7 @@ def offered(cli, *command):
     arguments, options = panels.pop("Arguments", []), panels.pop("Options")
     return {
         "flags": {
-            flag: "nothing" if takes == "<bool>" else "a value"
+            flag: "a value" if re.fullmatch(VALUE, takes) else "nothing"
             for flags, takes in (re.match(r"((?:-\S+ +)+)(\S+)", line).groups() for line in options)
             for flag in flags.split()
         },

@@ -30,7 +30,8 @@ def import_everything(source):
         if name.startswith("calibrant."):
             assert module.__file__.startswith(source), f"{module} is not the release's"
     for name in LIBRARIES:
-        importlib.import_module(name)
+        with contextlib.suppress(ModuleNotFoundError):  # An older version may not have it.
+            importlib.import_module(name)
     gc.freeze()  # Or each fork walks, and so copies, all that was imported.
 
 
