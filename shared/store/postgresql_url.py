@@ -14,6 +14,7 @@ _URL = re.compile(
     r"[\w+]+://(?:(?P<login>[^/?#]*)@)?(?P<hosts>[^/?#]*)(?P<path>/[^?#@]*)?(?:\?(?P<query>[^#]*))?"
 )
 _HOST = re.compile(r"(\[[^\]]+\]|[^:\[\]]*)(:\d*)?")
+_STRAY_PASSWORD = re.compile(r"password\s*=", re.IGNORECASE)
 
 _FILES = ("sslrootcert", "sslcert", "sslkey", "sslcrl")
 _TLS = (*_FILES, "sslpassword", "ssl_min_protocol_version", "ssl_max_protocol_version")
@@ -76,6 +77,13 @@ def read_url(url: str, environment: Mapping[str, str]) -> Address:
         raise _malformed()
     hosts, path = parts["hosts"], parts["path"] or ""
     given = _parameters(parts["query"] or "")
+    # Messages quote the user, the hosts and the path, into which a password may have slipped.
+    user = (parts["login"] or "").partition(":")[0]
+    if _STRAY_PASSWORD.search(unquote(hosts + path)) or ":" in unquote(user):
+        raise _malformed()
+    ports = re.findall(r":(\d+)(?:,|$)", hosts) + re.findall(r"\d+", given.get("port", ""))
+    if not all(len(port) <= 5 and 0 < int(port) < 2**16 for port in ports):
+        raise url_problem("has a port outside 1 to 65535")
     for name, variable in _VARIABLES.items():
         # A service's file outranks the environment, and asyncpg reads it.
         if environment.get(variable) and not ("service" in given and name in _DRIVERS):
@@ -131,7 +139,8 @@ def _parameters(query: str) -> dict[str, str]:
         given = dict(parse_qsl(query.strip("&"), strict_parsing=True))
     except ValueError:
         raise _malformed() from None
-    if not all(re.fullmatch(r"[\w.]+", name) for name in given):
+    quotable = "&".join(value for name, value in given.items() if not name.endswith("password"))
+    if _STRAY_PASSWORD.search(quotable) or not all(re.fullmatch(r"[\w.]+", n) for n in given):
         raise _malformed()
     # Other spellings of `sslmode`. Of two, the stricter holds.
     spelt = {"true": "require", "1": "require", "false": "disable", "0": "disable"}

@@ -105,3 +105,24 @@ def test_prismas_parameters():
     assert (address.pooled, address.connections, address.timeout_s) == (True, 1, None)
     assert address.settings == {"search_path": '"Evals"'}
     assert address.notes == ("In CALIBRANT_DATABASE_URL, these have no effect: pool_timeout.",)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "db/a?sslmode=require?password=sekr3t",
+        "db/a?user=u;password=sekr3t",
+        "db/a;Password=sekr3t",
+        "u%3Asekr3t@db/a",
+    ],
+)
+def test_a_password_in_the_wrong_place_is_refused_and_not_quoted(rest):
+    with pytest.raises(BadInput, match="not a valid PostgreSQL URL") as caught:
+        read_url(f"postgresql://{rest}", {})
+    assert "sekr3t" not in str(caught.value)
+
+
+@pytest.mark.parametrize("rest", ["db:70968/a", "one:5432,[::1]:0/a", "db/a?port=70968"])
+def test_a_port_does_not_wrap_round(rest):
+    with pytest.raises(BadInput, match="port outside"):
+        read_url(f"postgresql://{rest}", {})
