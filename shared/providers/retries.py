@@ -31,6 +31,8 @@ from calibrant.shared.suite.targets import CommandTarget, HttpTarget, PythonTarg
 FIRST_BACKOFF_S = 0.5
 LONGEST_BACKOFF_S = 8.0
 _MOST_TOKENS = 10
+_SPARE_ATTEMPTS = 5
+"""Beyond `retries`, while the target slows down to fit its process's open files."""
 
 
 class Pacer(Protocol):
@@ -60,7 +62,7 @@ async def ask(
 
     Only a fatal `CallFailed` is raised. Usage and cost cover every attempt that reported tokens.
     """
-    attempts = 0
+    attempts = spare = 0
     used: list[Usage] = []
     faults = NO_FAULTS
     while (stopped := await pacer.admit()) is None:
@@ -84,7 +86,9 @@ async def ask(
             message = shortened(str(result), LONGEST_ERROR)
             paid = _accounted(result.reported, target, used, attempts)
             raise CallFailed("fatal", message, usage=paid.usage, faults=faults, reported=paid)
-        if result.kind == "permanent" or attempts > target.retries:
+        if result.kind == "throttled" and result.faults == NO_FAULTS:  # No file was free.
+            spare = min(spare + 1, _SPARE_ATTEMPTS)
+        if result.kind == "permanent" or attempts > target.retries + spare:
             failed = replace(
                 result.reported,
                 status="timeout" if result.faults == TIMEOUT else "error",
