@@ -7,7 +7,7 @@ import msgspec
 from yarl import URL
 
 from calibrant.shared.cases import Call
-from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
+from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.clouds import cloud_of, vertex_model
 from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, NO_SUCH_MODEL, failure_of
@@ -47,11 +47,11 @@ _decode = msgspec.json.Decoder(_Message).decode
 
 class Anthropic(ChatProvider):
     stream = MessageStream
+    default_cap = DEFAULT_MAX_TOKENS
 
     def __init__(self, target: AnthropicTarget) -> None:
         self._hosted = is_hosted(target)
         self._cloud = cloud_of(target)
-        self._params, self._cap = target.params, cap_advice(target, DEFAULT_MAX_TOKENS)
         self._settings = given(
             model=target.model,
             max_tokens=target.max_tokens or DEFAULT_MAX_TOKENS,
@@ -60,7 +60,7 @@ class Anthropic(ChatProvider):
             stop_sequences=target.stop,
             stream=target.stream or None,
         )
-        samples = {"temperature", "top_p", "top_k"} & {*self._settings, *self._params}
+        samples = {"temperature", "top_p", "top_k"} & {*self._settings, *target.params}
         headers = {"anthropic-version": LAST_VERSION_WITH_SAMPLING if samples else VERSION}
         url = URL(base_url(target))
         path = re.sub(r"(/v1(/messages)?)?/*$", "", url.path) + "/v1/messages"

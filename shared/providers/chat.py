@@ -28,11 +28,14 @@ class ChatProvider(ABC):
     """Fields of a request that it can do without, each with the pattern of its refusal."""
     other_names: ClassVar[dict[str, str]] = {}
     """Those of them that are then sent under another name."""
+    default_cap: ClassVar[int | None] = None
+    """Of an API that requires one."""
     continues: ClassVar[bool] = False
     """Whether it can send `Call.later`."""
 
     def __init__(self, endpoint: HttpEndpoint, target: ChatTarget) -> None:
         self._endpoint = endpoint
+        self._params, self._cap = target.params, _cap_advice(target, self.default_cap)
         self._streams = target.stream
         self._takes_schema = True
         self._optional = {k: v for k, v in self.optional.items() if k not in target.params}
@@ -107,7 +110,7 @@ class ChatProvider(ABC):
         """Raise the failure that an error response means, unless it means a blocked answer."""
 
 
-def cap_advice(target: ChatTarget, default: int | None = None) -> str:
+def _cap_advice(target: ChatTarget, default: int | None) -> str:
     """Which setting to raise when a reply reaches its cap. `params` have the last word."""
     if cap := dict(settings_in(target.params)).get("max_tokens"):
         return f"raise the cap of {cap} in `params`, which overrides `max_tokens`"

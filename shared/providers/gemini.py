@@ -7,7 +7,7 @@ import msgspec
 from yarl import URL
 
 from calibrant.shared.cases import Call
-from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
+from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.clouds import cloud_of, vertex_model
 from calibrant.shared.providers.credentials import base_url
 from calibrant.shared.providers.failures import (
@@ -67,7 +67,6 @@ class Gemini(ChatProvider):
 
     def __init__(self, target: GeminiTarget) -> None:
         super().__init__(HttpEndpoint(_url_of(target), target), target)
-        self._params, self._cap = target.params, cap_advice(target)
         self._settings = given(
             temperature=target.temperature,
             topP=target.top_p,

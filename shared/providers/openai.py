@@ -10,7 +10,7 @@ from calibrant.shared.cases import Call
 from calibrant.shared.finish_reasons import meaning_of
 from calibrant.shared.providers import gemini
 from calibrant.shared.providers.base import CallFailed
-from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
+from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.clouds import cloud_of
 from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, failure_of, late_error, unreadable
@@ -92,7 +92,6 @@ class OpenAI(ChatProvider):
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
         is_openais = is_hosted(target) or cloud_of(target) == "azure"
         cap = "max_completion_tokens" if is_openais else "max_tokens"
-        self._params, self._cap = target.params, cap_advice(target)
         self._settings = given(
             model=target.model,
             temperature=target.temperature,

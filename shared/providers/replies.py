@@ -75,17 +75,8 @@ def blocked(
 ) -> Answer:
     """The answer when a provider's filter stepped in. `text` is whatever got through."""
     error = f"blocked by the provider: {'refusal' if refused else reason}"
-    output = answer_part(text)
-    return Answer(
-        status="blocked",
-        output=output,
-        error=error,
-        model=model,
-        usage=counted.usage,
-        unpriced=counted.off_list,
-        unknown_fields=counted.unread or UNSET,
-        finish_reason=reason or UNSET,
-    )
+    answer = answer_of(text, (), model, counted, reason=reason)
+    return replace(answer, status="blocked", error=error)
 
 
 def tool_call(name: str, arguments: Any) -> ToolCall:

@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 
 from calibrant.shared.cases import Call, ModelTurn, ToolResult
 from calibrant.shared.providers.base import CallFailed, Reply
-from calibrant.shared.providers.chat import ChatProvider, cap_advice, given, merged
+from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.failures import late_error, unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.openai import blocked_in, url_of
@@ -67,7 +67,6 @@ class Responses(ChatProvider):
         # Azure has this API beside its deployments, and takes the deployment as the model.
         path = re.sub(r"(?<=/openai)/deployments/[^/]+", "", url.path)
         super().__init__(HttpEndpoint(url.with_path(path, keep_query=True), target), target)
-        self._params, self._cap = target.params, cap_advice(target)
         self._most = target.params.get("max_output_tokens", target.max_tokens)
         self._settings = given(
             model=target.model,

@@ -1,7 +1,7 @@
 """A provider whose calls carry the token of an `api_key_command`."""
 
 import asyncio
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from calibrant.shared.cases import Call
@@ -28,6 +28,7 @@ class WithToken:
         self._target = target
         self._folder = folder
         self._secrets = secrets_of(target)
+        self._using = lru_cache(maxsize=1)(self._prepare)
         self._newest_accepted = 0
         self._refused: set[int] = set()
         self._in_flight = 0
@@ -40,8 +41,8 @@ class WithToken:
     async def attempt(self, call: Call) -> Answer:
         if (token := self._command.current()) is None:
             raise NotReady(self._command.renew)
-        provider = Redacted(self._adapter, Redactor({token.value, *self._secrets}))
-        TOKEN_HEADERS.set(key_headers(self._target, token.value))
+        provider, headers = self._using(token.value)
+        TOKEN_HEADERS.set(headers)
         self._in_flight += 1
         try:
             answer = await provider.attempt(call)
@@ -59,6 +60,10 @@ class WithToken:
 
     async def close(self) -> None:
         await self._adapter.close()
+
+    def _prepare(self, token: str) -> tuple[Provider, dict[str, str]]:
+        provider = Redacted(self._adapter, Redactor({token, *self._secrets}))
+        return provider, key_headers(self._target, token)
 
     def _accepted(self, token: Token) -> None:
         self._newest_accepted = max(self._newest_accepted, token.serial)
