@@ -1,10 +1,11 @@
 """A case of a golden set, and the call that puts it to a target."""
 
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.hashing import digest
 
 
@@ -14,6 +15,7 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     `input` is text, an object of fields for the suite's prompt, or a list of chat messages.
     `checks` are the case's own, as written; `calibrant.shared.checks` reads them.
     `metadata` is for Python checks, which may take it as ground truth. Targets never see it.
+    `turns` are what the user says after the first reply, the second, and so on.
     """
 
     id: str
@@ -25,6 +27,7 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     locale: str | None = None
     cluster: str | None = None
     metadata: dict[str, Any] = {}
+    turns: tuple[str, ...] = ()
 
     def content_hash(self) -> str:
         """Changes when anything in the case does, so a baseline can tell an edited case."""
@@ -36,11 +39,6 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
             return UNSET
         bare = msgspec.structs.replace(self, tags=(), locale=None, cluster=None, metadata={})
         return bare.content_hash()
-
-
-class ChatMessage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    role: Literal["system", "user", "assistant"]
-    content: str
 
 
 class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -59,11 +57,6 @@ class ModelTurn(msgspec.Struct, frozen=True):
     """The provider's id for each of the answer's tool calls, in their order."""
 
 
-class ToolResult(msgspec.Struct, frozen=True):
-    call_id: str
-    output: str
-
-
 class Call(msgspec.Struct, frozen=True, kw_only=True):
     """Everything a target is told. It never holds a case's ground truth, unless for a judge."""
 
@@ -72,15 +65,21 @@ class Call(msgspec.Struct, frozen=True, kw_only=True):
     messages: tuple[ChatMessage, ...]
     tools: tuple[Tool, ...] = ()
     reply_schema: dict[str, Any] | None = None
-    later: tuple[ModelTurn | ToolResult | ChatMessage, ...] | UnsetType = UNSET
-    """How the conversation went on after `messages`. Unset, it is no part of a cache key."""
+    later: tuple[ModelTurn | ChatMessage, ...] | UnsetType = UNSET
+    """How the conversation went on after `messages`. Unset, it is no part of a cache key.
+
+    It is set at every step of an episode. Only a model is sent a `ModelTurn`, and only its own.
+    """
+    session: str | UnsetType = UNSET
+    """The same at every step of an episode, and in no other."""
 
     @property
     def prompt(self) -> str:
         """The last user message."""
-        return next((m.content for m in reversed(self.messages) if m.role == "user"), "")
+        said = reversed((*self.messages, *(self.later or ())))
+        return next((m.text for m in said if isinstance(m, ChatMessage) and m.role == "user"), "")
 
     @property
     def system(self) -> str | None:
         """The system messages as one text."""
-        return "\n\n".join(m.content for m in self.messages if m.role == "system") or None
+        return "\n\n".join(m.text for m in self.messages if m.role == "system") or None

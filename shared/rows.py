@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.hashing import digest
 
 Status = Literal["ok", "truncated", "empty", "blocked", "timeout", "error", "cancelled"]
@@ -18,6 +19,8 @@ ScoreValue = Annotated[float, msgspec.Meta(ge=-LARGEST_SCORE, le=LARGEST_SCORE)]
 """A check's score. The limits keep out NaN, and numbers whose variance would overflow."""
 Scale = tuple[ScoreValue, ScoreValue]
 """The lowest and the highest score that a check can give."""
+Context = str | dict[str, Any]
+"""A retrieved passage: its text, or an object with `id`, `text` and whatever else was reported."""
 
 ANSWERED: frozenset[Status] = frozenset({"ok", "truncated"})
 """Graded and judged as they stand."""
@@ -25,6 +28,11 @@ UNANSWERED: frozenset[Status] = frozenset({"empty", "blocked"})
 """The target's own failure: every check fails, and the judge is not asked."""
 UNCOVERED: frozenset[Status] = frozenset({"timeout", "error", "cancelled"})
 """Neither pass nor fail: every check errs, and coverage drops."""
+
+AGENT_GAVE_OUT = ("max_steps", "max_turns", "no_reply")
+"""The agent's own failure. The status is `empty`, so every check fails, with `error` as reason."""
+CUT_SHORT = (*AGENT_GAVE_OUT, "environment", "user", "size")
+"""After the others the status is `error`, and no fault is held against the agent."""
 
 LONGEST_ERROR = 1000
 """Characters that are kept of a failed call's message."""
@@ -112,6 +120,19 @@ def text_key(text: str) -> str:
     return digest(text)[:16]
 
 
+class Simulated(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a simulated user took to play its part. None of it counts against the agent."""
+
+    calls: Count = 0
+    model: str | None = None
+    usage: Usage | None = None
+    cost_usd: Decimal | None = None
+    unpriced: str | UnsetType = UNSET
+    latency_ms: int | None = None
+    error: str | None = None
+    """Why it could not go on. The row is then an error, and resuming the run tries it again."""
+
+
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """What came of asking a target once, retries included. `None` means unknown, never zero."""
 
@@ -144,6 +165,17 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """Why the reply ended, in the provider's own word."""
     first_token_ms: int | UnsetType = UNSET
     """Of a streamed reply: the part of `latency_ms` before its first text, thought or tool call."""
+    messages: tuple[ChatMessage, ...] | UnsetType = UNSET
+    """The whole conversation, without the suite's system prompt."""
+    given_messages: Count | UnsetType = UNSET
+    """How many of them, from the first, are the case's own."""
+    contexts: tuple[Context, ...] | UnsetType = UNSET
+    """What was retrieved, best first."""
+    state: Any = UNSET
+    """The world as the agent left it."""
+    user: Simulated | UnsetType = UNSET
+    ended_by: str | UnsetType = UNSET
+    """What cut an episode short. It is one of `CUT_SHORT`, to which later releases may add."""
 
 
 class Recorded(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -164,6 +196,8 @@ class CheckResult(msgspec.Struct, frozen=True, omit_defaults=True):
     """How good the answer is, from a check that measures it. Higher is better."""
     scale: Scale | None = None
     """The check's, if it declares one."""
+    step: int | None = None
+    """Of a failure in an episode: which of the agent's own messages is at fault, from 1."""
 
 
 class Score(msgspec.Struct, frozen=True):

@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from calibrant.shared.cases import Call, ChatMessage
+from calibrant.shared.cases import Call
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.rows import ANSWERED, UNCOVERED, Answer, Embedded, Row
 from calibrant.shared.suite.targets import EmbeddingModel
 

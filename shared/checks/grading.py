@@ -91,6 +91,9 @@ class Grading:
 
 def _without_an_answer(answer: Answer) -> CheckResult:
     result = _WITHOUT_AN_ANSWER[answer.status]
+    if answer.ended_by and answer.error:
+        own = result.outcome == "fail"
+        return failed(answer.error) if own else erred(f"not graded: {answer.error}")
     if answer.status == "empty" and answer.finish_reason and answer.error:
         return failed(f"{result.reason}: {answer.error}")
     return result

@@ -13,7 +13,6 @@ from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.phrasing import shortened
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-_ARGUMENTS = ("arguments", "input", "args", "parameters")
 _ABSENT = object()
 _SHOWN, _LEAD = 80, 30
 
@@ -22,12 +21,6 @@ def read_json(text: str) -> Any:
     """The JSON value that is the whole text, perhaps in a code fence. Raises ValueError."""
     fenced = _FENCED.fullmatch(text.strip())
     return _decoded(fenced[1] if fenced else text)
-
-
-def call_parts(call: dict[str, Any]) -> tuple[Any, Any]:
-    """A tool call's name and arguments, in any provider's spelling. Raises KeyError."""
-    call = call.get("function") or call
-    return call["name"], next((call[key] for key in _ARGUMENTS if key in call), None)
 
 
 def read_arguments(arguments: Any) -> Any:

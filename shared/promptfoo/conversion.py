@@ -197,7 +197,7 @@ class _Conversion:
 
     def _withhold_secrets(self, tests: list[Test], prompts: dict[str, Prompt]) -> None:
         """A test may carry a key for a header or for code. What a prompt names is no secret."""
-        asked = " ".join(turn.content for prompt in prompts.values() for turn in prompt.templates)
+        asked = " ".join(turn.text for prompt in prompts.values() for turn in prompt.templates)
         for test in tests:
             for fields in (test.variables, test.metadata):
                 for key in [k for k in fields if _CREDENTIAL.search(k) and k not in asked]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
-from calibrant.shared.cases import ChatMessage
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.errors import BadInput
 from calibrant.shared.promptfoo.cases import Test
 from calibrant.shared.promptfoo.findings import Findings, Place, Unsupported, entries, mapping
@@ -33,12 +33,12 @@ class Prompt:
     is_text: bool
 
     def sent(self, test: Test) -> Chat:
-        filled = [ChatMessage(m.role, render(m.content, test.variables)) for m in self.templates]
+        filled = [ChatMessage(m.role, render(m.text, test.variables)) for m in self.templates]
         if not self.is_text:
             if test.prefix or test.suffix:
                 raise Unsupported("a chat cannot have a prefix or a suffix")
             return tuple(filled)
-        text = test.prefix + filled[0].content + test.suffix
+        text = test.prefix + filled[0].text + test.suffix
         return _chat_in(text) or (ChatMessage("user", text),)
 
 
@@ -92,9 +92,14 @@ def _chat_in(text: str) -> Chat | None:
     return _chat(value) if isinstance(value, list | dict) else None
 
 
+class _Text(msgspec.Struct, forbid_unknown_fields=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
 def _chat(value: Any) -> Chat:
     try:
-        chat = msgspec.convert(value, Chat)
+        chat = tuple(ChatMessage(m.role, m.content) for m in msgspec.convert(value, list[_Text]))
     except msgspec.ValidationError:
         chat = ()
     if not any(message.role == "user" for message in chat):
@@ -107,15 +112,15 @@ def is_one_question(chats: list[Chat]) -> bool:
     openings = {chat[:-1] for chat in chats}
     if len(openings) > 1 or any(chat[-1].role != "user" for chat in chats):
         return False
-    return all(len(o) < 2 and all(m.role == "system" and m.content for m in o) for o in openings)
+    return all(len(o) < 2 and all(m.role == "system" and m.text for m in o) for o in openings)
 
 
 def settings_for(
     name: str, prompt: Prompt, chats: list[Chat], inputs: list[dict[str, Any]], findings: Findings
 ) -> dict[str, str]:
     """Keeps the template if it gives every case the same text here. Adds to `inputs` as needed."""
-    settings = {"system": chats[0][0].content} if len(chats[0]) > 1 else {}
-    source, texts = prompt.templates[-1].content, [chat[-1].content for chat in chats]
+    settings = {"system": chats[0][0].text} if len(chats[0]) > 1 else {}
+    source, texts = prompt.templates[-1].text, [chat[-1].text for chat in chats]
     # Jinja drops a template's last line break.
     source += "\n" * source.endswith("\n")
     # To promptfoo, a variable that a test lacks is empty.

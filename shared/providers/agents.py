@@ -8,7 +8,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
-from calibrant.shared.checks.json_values import call_parts
+from calibrant.shared.chat_reader import call_parts
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.replies import answer_of, tool_call
 from calibrant.shared.providers.templates import as_text

@@ -41,7 +41,7 @@ class Embeddings:
         self._model = model
 
     async def attempt(self, call: Call) -> Answer:
-        model, texts = self._model, [message.content for message in call.messages]
+        model, texts = self._model, [message.text for message in call.messages]
         body = given(model=model.model, input=texts, dimensions=model.dimensions)
         response = await self._endpoint.post(merged(body, model.params))
         if not response.ok:

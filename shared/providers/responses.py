@@ -8,7 +8,7 @@ import msgspec
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
-from calibrant.shared.cases import Call, ModelTurn, ToolResult
+from calibrant.shared.cases import Call, ModelTurn
 from calibrant.shared.providers.base import CallFailed, Reply
 from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.failures import late_error, unreadable
@@ -129,8 +129,12 @@ def _input(call: Call) -> Iterator[object]:
     for turn in call.later or ():
         if isinstance(turn, ModelTurn):
             yield from turn.items
-        elif isinstance(turn, ToolResult):
-            yield {"type": "function_call_output", "call_id": turn.call_id, "output": turn.output}
+        elif turn.role == "tool":
+            yield {
+                "type": "function_call_output",
+                "call_id": turn.tool_call_id,
+                "output": turn.text,
+            }
         else:
             yield turn
 

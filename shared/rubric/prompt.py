@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
-from calibrant.shared.cases import Call, Case, ChatMessage
+from calibrant.shared.cases import Call, Case
 from calibrant.shared.checks.expected import text_of
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import Answer, ToolCall
 from calibrant.shared.suite.judge import Dimension, Judge
@@ -95,7 +96,7 @@ def _describe(name: str, dimension: Dimension) -> str:
 
 
 def _material(case: Case, asked: Call, answer: Answer) -> list[tuple[str, str]]:
-    blocks = [(_BLOCK_NAMES[message.role], message.content) for message in asked.messages]
+    blocks = [(_BLOCK_NAMES[message.role], message.text) for message in asked.messages]
     if case.expected is not None:
         blocks.append(("expected_answer", text_of(case.expected)))
     if case.claims:

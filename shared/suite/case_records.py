@@ -27,8 +27,8 @@ from calibrant.shared.suite.field_mapping import (
 )
 
 _FIELDS = frozenset(Case.__struct_fields__)
-# Tables had input fields named `metadata` before cases had any, and those keep their meaning.
-_COLUMNS = _FIELDS - {"metadata"}
+# Tables had input fields of these names before cases had them, and those keep their meaning.
+_COLUMNS = _FIELDS - {"metadata", "turns"}
 _UNNAMED = ""
 """The id of a case until its content is known."""
 _TAG_SEPARATOR = re.compile(r"[,;|\n]")

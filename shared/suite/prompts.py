@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
-from calibrant.shared.cases import Call, Case, ChatMessage
+from calibrant.shared.cases import Call, Case
+from calibrant.shared.chat_reader import read_messages
 from calibrant.shared.checks.expected import text_of
+from calibrant.shared.conversation import ChatMessage, exchanges
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import Keys, Misfit
+from calibrant.shared.files.problems import excerpt
 from calibrant.shared.suite.spec import PromptFile, Suite
 from calibrant.shared.suite.variants import as_asked
+
+_OF_A_REPLY = ("annotations", "reasoning", "reasoning_content")
+"""What a logged reply may have, and no provider takes back."""
 
 
 class Prompter:
@@ -75,12 +79,24 @@ def template_problems(spec: Suite) -> Iterator[Misfit]:
 
 
 def _read_chat(chat: list[Any]) -> tuple[ChatMessage, ...]:
-    remedy = "A message has a `role` (system, user or assistant) and a text `content`."
+    remedy = "A message has a `role` (system, user, assistant or tool) and a `content`."
     try:
-        messages = msgspec.convert(chat, tuple[ChatMessage, ...])
-    except msgspec.ValidationError as error:
+        messages = read_messages(chat, unread := list[str]())
+        if unknown := [key for key in unread if key not in _OF_A_REPLY]:
+            raise ValueError(f"a message has the unknown key {excerpt(unknown[0])}")
+        _check_results(messages)
+    except ValueError as error:
         message = f"the input is not a list of chat messages ({error})"
         raise BadInput(Problem(message, field="input", remedy=remedy)) from None
     if not any(message.role == "user" for message in messages):
         raise BadInput(Problem("the chat has no user message", field="input", remedy=remedy))
     return messages
+
+
+def _check_results(messages: tuple[ChatMessage, ...]) -> None:
+    """Every provider refuses a call with no result, and a result of no call."""
+    made = exchanges(messages)
+    if lone := [each.call.function.name for each in made if each.result is None]:
+        raise ValueError(f"the call of {excerpt(lone[0])} is followed by no `tool` message")
+    if len(made) < sum(message.role == "tool" for message in messages):
+        raise ValueError("a `tool` message answers no call")

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import msgspec
 
-from calibrant.shared.checks.json_values import call_parts
+from calibrant.shared.chat_reader import call_parts
 from calibrant.shared.files.records import Record
 from calibrant.shared.rows import Usage
 from calibrant.shared.usage import OWN_NAMES, SplitUsage, read_usage, without_split

@@ -9,10 +9,12 @@ from calibrant.shared.cases import Tool
 from calibrant.shared.checks import AnyCheck
 from calibrant.shared.hashing import digest
 from calibrant.shared.suite.data_file import DataFile
+from calibrant.shared.suite.environment import AnyEnvironment
 from calibrant.shared.suite.gate import Gate
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.section import Positive, Section
 from calibrant.shared.suite.targets import AnyTarget, EmbeddingModel
+from calibrant.shared.suite.user import User
 
 Repeats = Annotated[int, msgspec.Meta(ge=1, le=1000)]
 PriceSources = str | tuple[str, ...] | None
@@ -50,6 +52,10 @@ class Suite(Section, frozen=True, kw_only=True):
     system: str | PromptFile | None = None
     prompt: str | PromptFile | None = None
     tools: tuple[Tool, ...] = ()
+    environment: AnyEnvironment | None = None
+    user: User | None = None
+    max_turns: Positive = 20
+    max_steps: Positive = 50
     repeats: Repeats = 1
     targets: dict[str, AnyTarget] = {}
     variants: dict[str, Variant] = {}
@@ -65,6 +71,8 @@ class Suite(Section, frozen=True, kw_only=True):
         budget = self.budget_usd
         if budget is not None and not (budget.is_finite() and budget >= 0):
             raise ValueError(f"`budget_usd` must be zero or more, not {budget}")
+        if self.tools and self.environment:
+            raise ValueError("remove `tools`: with an `environment`, the tools are its own")
 
     def checks_hash(self) -> str:
         """Another embedding model gives other scores, as another check does."""

@@ -22,7 +22,8 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from calibrant.shared.cases import Call, ChatMessage
+from calibrant.shared.cases import Call
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.providers import open_provider
 from calibrant.shared.providers.retries import ask
 from calibrant.shared.suite.targets import AnyTarget

@@ -91,7 +91,7 @@ def _show_first_case(folder: Path) -> None:
     case = next(iter(suite.cases))
     print(f"\nCases: {len(suite.cases):,}. A target will see the first, {excerpt(case.id)}, as:\n")
     for message in Prompter(suite.spec).call(case).messages:
-        text = "".join(c if c.isprintable() or c in "\n\t" else "�" for c in message.content)
+        text = "".join(c if c.isprintable() or c in "\n\t" else "�" for c in message.text)
         print(f"  {message.role}: " + text.replace("\n", "\n    "))
     if case.expected is None:
         print("\nNo field was taken for `expected`, so the check only asks for some answer.")

@@ -4,7 +4,8 @@ from decimal import Decimal
 import pytest
 
 from calibrant.services.judge.chain import score
-from calibrant.shared.cases import Call, ChatMessage
+from calibrant.shared.cases import Call
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.rows import Answer, Row, Usage
 from calibrant.shared.suite.judge import Dimension, Judge
 from calibrant.shared.suite.targets import OpenAITarget

@@ -1,6 +1,7 @@
 import asyncio
 
-from calibrant.shared.cases import Call, ChatMessage
+from calibrant.shared.cases import Call
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.pipeline.pacing import RateLimit, Throttle
 from calibrant.shared.rows import Usage
 from calibrant.shared.suite.targets import OpenAITarget

@@ -2,7 +2,8 @@ import anthropic
 import pytest
 from anthropic.types import Message
 
-from calibrant.shared.cases import ChatMessage, Tool
+from calibrant.shared.cases import Tool
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.providers.anthropic import Anthropic
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.http_endpoint import Response

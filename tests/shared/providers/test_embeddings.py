@@ -5,7 +5,7 @@ import msgspec
 import openai
 import pytest
 
-from calibrant.shared.cases import ChatMessage
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.providers import open_provider
 from calibrant.shared.providers.retries import ask
 from calibrant.shared.rows import Usage, text_key

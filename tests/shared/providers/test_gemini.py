@@ -4,7 +4,8 @@ import pytest
 from google import genai
 from google.genai import types
 
-from calibrant.shared.cases import ChatMessage, Tool
+from calibrant.shared.cases import Tool
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.rows import ToolCall, Usage
 from tests.support.providers import RecordingPacer, Reply, ask_once, call_of, error

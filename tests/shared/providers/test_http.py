@@ -3,7 +3,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from calibrant.shared.cases import ChatMessage, Tool
+from calibrant.shared.cases import Tool
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.providers import target_problems
 from calibrant.shared.rows import ToolCall, Usage
 from calibrant.shared.suite.targets import AnyTarget

@@ -3,7 +3,8 @@ import openai
 import pytest
 from openai.types.chat import ChatCompletion
 
-from calibrant.shared.cases import ChatMessage, Tool
+from calibrant.shared.cases import Tool
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.openai import OpenAI
 from calibrant.shared.rows import ToolCall, Usage

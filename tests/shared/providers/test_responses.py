@@ -4,7 +4,8 @@ import pytest
 from openai.types.responses import Response, ResponseInputItem
 from pydantic import TypeAdapter
 
-from calibrant.shared.cases import ChatMessage, ModelTurn, Tool, ToolResult
+from calibrant.shared.cases import ModelTurn, Tool
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.hashing import digest
 from calibrant.shared.providers.base import CallFailed, to_keep
 from calibrant.shared.rows import Answer, ToolCall, Usage
@@ -151,7 +152,8 @@ async def test_reasoning_and_calls_go_back_with_their_results(server, stream, mo
     async with asker(target(server, stream=stream, api_key_env="KEY")) as put:
         first = await put(call_of(tools=(Tool("f"),)))
         assert first.tool_calls == (ToolCall("f", {"a": 1}), ToolCall("f", '{"a'))
-        results = map(ToolResult, first.turn.call_ids, ["6", "Error: broken JSON"])
+        texts = zip(first.turn.call_ids, ["6", "Error: broken JSON"], strict=True)
+        results = [ChatMessage("tool", text, tool_call_id=call) for call, text in texts]
         later = (first.turn, *results, ChatMessage("user", "Well?"))
         assert (await put(call_of(tools=(Tool("f"),), later=later))).output == "42"
     sent = server.requests[1].body["input"]

@@ -3,7 +3,8 @@ import re
 import jsonschema
 import pytest
 
-from calibrant.shared.cases import Call, Case, ChatMessage
+from calibrant.shared.cases import Call, Case
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.rows import Answer, ToolCall
 from calibrant.shared.rubric.prompt import judge_call, retry_call
 from tests.support.judging import block, make_judge

@@ -1,6 +1,7 @@
 import pytest
 
-from calibrant.shared.cases import Case, ChatMessage, Tool
+from calibrant.shared.cases import Case, Tool
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.suite.prompts import Prompter
 from calibrant.shared.suite.spec import Suite
 from tests.support.suite_files import refusal

@@ -3,7 +3,8 @@
 import msgspec
 import pytest
 
-from calibrant.shared.cases import Call, ChatMessage
+from calibrant.shared.cases import Call
+from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.providers.anthropic import Anthropic
 from calibrant.shared.providers.gemini import Gemini
 from calibrant.shared.providers.openai import OpenAI
