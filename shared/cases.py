@@ -83,3 +83,10 @@ class Call(msgspec.Struct, frozen=True, kw_only=True):
     def system(self) -> str | None:
         """The system messages as one text."""
         return "\n\n".join(m.text for m in self.messages if m.role == "system") or None
+
+
+def as_plain(struct: msgspec.Struct) -> Any:
+    """Every field as plain JSON data, the ones at their defaults too."""
+    fields = msgspec.structs.asdict(struct).items()
+    known = {name: value for name, value in fields if value is not UNSET}
+    return msgspec.json.decode(msgspec.json.encode(known))

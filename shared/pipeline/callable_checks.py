@@ -11,10 +11,9 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, nullcontext
 
 from calibrant.shared.callables import Callables
-from calibrant.shared.cases import Case
+from calibrant.shared.cases import Case, as_plain
 from calibrant.shared.checks.base import erred
 from calibrant.shared.checks.python import PythonCheck, raised, result_of
-from calibrant.shared.pipeline.sandbox_worker import as_plain
 from calibrant.shared.providers.stopwatch import Stopwatch
 from calibrant.shared.providers.threads import in_thread, loop_of
 from calibrant.shared.rows import Answer, CheckResult

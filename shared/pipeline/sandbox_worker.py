@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from calibrant.shared.cases import Case
+from calibrant.shared.cases import Case, as_plain
 from calibrant.shared.checks.python import PythonCheck, raised, result_of
 from calibrant.shared.functions import load_function
 from calibrant.shared.plugins.installed import plugin_kind
@@ -65,13 +65,6 @@ def _handle(
     except BaseException as error:
         result = raised(error, request.check)
     replies.write(msgspec.json.encode(result) + b"\n")
-
-
-def as_plain(struct: msgspec.Struct) -> Any:
-    """Every field as plain JSON data, the ones at their defaults too."""
-    fields = msgspec.structs.asdict(struct).items()
-    known = {name: value for name, value in fields if value is not msgspec.UNSET}
-    return msgspec.json.decode(msgspec.json.encode(known))
 
 
 if __name__ == "__main__":

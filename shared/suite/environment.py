@@ -4,8 +4,8 @@ from typing import Annotated
 
 import msgspec
 
-from calibrant.shared.functions import split_reference
 from calibrant.shared.suite.section import Section
+from calibrant.shared.suite.targets import CommandTarget, HttpTarget, PythonTarget, Target
 
 
 class EnvironmentSpec(Section, frozen=True, kw_only=True, tag_field="kind"):
@@ -13,17 +13,31 @@ class EnvironmentSpec(Section, frozen=True, kw_only=True, tag_field="kind"):
     """For starting, for each tool call, and for reading the state."""
     secrets_env: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        self.as_target()
+
+    def as_target(self) -> Target:
+        """The agent that would be reached in the same way, whose rules and secrets apply."""
+        raise NotImplementedError
+
 
 class PythonEnvironment(EnvironmentSpec, frozen=True, kw_only=True, tag="python"):
     function: str
 
-    def __post_init__(self) -> None:
-        split_reference(self.function)
+    def as_target(self) -> Target:
+        return PythonTarget(function=self.function, secrets_env=self.secrets_env)
 
 
 class McpEnvironment(EnvironmentSpec, frozen=True, kw_only=True, tag="mcp"):
     argv: tuple[str, ...] = ()
     url: str | None = None
+
+    def as_target(self) -> Target:
+        if bool(self.argv) == (self.url is not None):
+            raise ValueError("give the server's `argv` or its `url`, and not both")
+        if self.url is None:
+            return CommandTarget(argv=self.argv, secrets_env=self.secrets_env)
+        return HttpTarget(url=self.url)
 
 
 AnyEnvironment = PythonEnvironment | McpEnvironment
