@@ -22,6 +22,9 @@ class FunctionCall(msgspec.Struct, frozen=True, kw_only=True):
     type: Literal["function"] = "function"
     function: Function
 
+    def __str__(self) -> str:
+        return f"{self.function.name}({self.function.arguments})"
+
 
 class ChatMessage(msgspec.Struct, frozen=True, omit_defaults=True):
     """An assistant's may have `tool_calls`. The last three fields are of a tool's result."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import UNSET
 
 from calibrant.shared.conversation import ChatMessage, Exchange, exchanges
-from calibrant.shared.rows import Answer
+from calibrant.shared.rows import Answer, Row
 
 
 class Counts(NamedTuple):
@@ -42,6 +42,15 @@ def counts_of(answer: Answer) -> Counts | None:
             steps, turns, asked = steps + 1, turns + asked, False
         asked = asked or message.role == "user"
     return Counts(steps, turns, sum(m.role == "tool" and m.failed for m in own))
+
+
+def blamed_steps(row: Row) -> dict[int, list[str]]:
+    """The checks that failed at each step, the earliest step first."""
+    blamed: dict[int, list[str]] = {}
+    for name, result in row.checks.items():
+        if result.step is not None and result.outcome == "fail":
+            blamed.setdefault(result.step, []).append(name)
+    return dict(sorted(blamed.items()))
 
 
 def context_id(context: str | dict[str, object]) -> str:

@@ -2,6 +2,20 @@
 
 from collections.abc import Sequence
 
+_ENDINGS = {
+    "max_steps": "out of steps",
+    "max_turns": "out of turns",
+    "no_reply": "no reply",
+    "environment": "environment failed",
+    "user": "simulated user failed",
+    "size": "too large",
+}
+
+
+def ending(ended_by: str) -> str:
+    """What cut an episode short. A word of a later release stands as it is."""
+    return _ENDINGS.get(ended_by, ended_by)
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

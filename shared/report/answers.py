@@ -12,13 +12,25 @@ from rich.console import Console
 from rich.text import Text
 
 from calibrant.shared.cases import Case
+from calibrant.shared.conversation import last_said
+from calibrant.shared.episodes import own_messages
 from calibrant.shared.phrasing import counted
 from calibrant.shared.report.pages.cases import input_fields, written
 from calibrant.shared.report.text import plain, printable
-from calibrant.shared.report.wording import FAULT_KINDS, duration, faults, usd
+from calibrant.shared.report.transcript import Kind, calls_apart, transcript
+from calibrant.shared.report.wording import (
+    FAULT_KINDS,
+    duration,
+    episode_facts,
+    faults,
+    how_it_ended,
+    usd,
+    user_facts,
+)
 from calibrant.shared.rows import UNCOVERED, Outcome, Row
 
 _STYLES: dict[Outcome, str] = {"pass": "green", "fail": "red", "error": "yellow"}
+_ENTRY_STYLES: dict[Kind, str] = {"result": "", "error": "red", "blame": "bold red"}
 _INDENT = "  "
 
 
@@ -108,7 +120,7 @@ def _answers(side: str, rows: Sequence[Row], today: Case | None = None) -> Itera
         yield Text()
         yield Text.assemble(
             (plain(f"{side}{row.target}{repeat}"), "bold magenta" if today else "bold cyan"),
-            (f"  {row.status}", "dim" if row.status == "ok" else "red"),
+            (f"  {plain(how_it_ended(row))}", "dim" if row.status == "ok" else "red"),
             *((f" · {plain(fact)}", "dim") for fact in _facts(row)),
         )
         for name in ("input", "expected") if today and row is rows[0] else ():
@@ -120,6 +132,7 @@ def _answers(side: str, rows: Sequence[Row], today: Case | None = None) -> Itera
 def _facts(row: Row) -> Iterator[str]:
     if row.model:
         yield row.model
+    yield from episode_facts(row)
     if row.latency_ms is not None:
         yield duration(row.latency_ms)
     if row.first_token_ms is not UNSET:
@@ -136,17 +149,18 @@ def _facts(row: Row) -> Iterator[str]:
 
 
 def _answer(row: Row) -> Iterator[Text]:
-    if row.output or not (row.tool_calls or row.status in UNCOVERED):
-        yield from _block("answer", row.output)
-    for call in row.tool_calls:
-        yield from _block("tool call", call)
+    if row.messages is UNSET:
+        yield from _reply(row)
+    yield from _episode(row)
+    if row.messages is not UNSET:
+        yield from _reply(row)
     if row.error:
         yield from _block("error", row.error, "red")
     for name, result in row.checks.items():
         score = "" if result.score is None else f", score {result.score:g}"
-        yield from _block(
-            f"{name}: {result.outcome}{score}", result.reason, _STYLES[result.outcome]
-        )
+        step = "" if result.step is None else f" at step {result.step}"
+        label = f"{name}: {result.outcome}{step}{score}"
+        yield from _block(label, result.reason, _STYLES[result.outcome])
     for name, judged in row.judge.items():
         mark = "unscored" if judged.score is None else judged.score
         yield from _block(f"{name} (judged): {mark}", judged.reason, "blue")
@@ -154,10 +168,32 @@ def _answer(row: Row) -> Iterator[Text]:
         yield from _block("the judge's error", row.judged_by.error, "red")
 
 
-def _block(label: str, value: object, style: str = "bold") -> Iterable[Text]:
+def _reply(row: Row) -> Iterator[Text]:
+    """The answer and the calls, as far as the conversation does not show them."""
+    if row.messages is UNSET:
+        wanted = bool(row.output) or not (row.tool_calls or row.status in UNCOVERED)
+    else:
+        wanted = row.output not in ("", last_said(own_messages(row)))
+    if wanted:
+        yield from _block("answer", row.output)
+    for call in calls_apart(row):
+        yield from _block("tool call", call)
+
+
+def _episode(row: Row) -> Iterator[Text]:
+    for entry in transcript(row):
+        style = "dim" if entry.given else _ENTRY_STYLES.get(entry.kind, "bold")
+        yield from _block(entry.label, entry.whole, style, 1 + (entry.kind in _ENTRY_STYLES))
+    if row.user:
+        yield from _block("simulated user", " · ".join(user_facts(row)), "dim")
+        if row.user.error and row.user.error not in (row.error or ""):
+            yield from _block("the simulated user's error", row.user.error, "red")
+
+
+def _block(label: str, value: object, style: str = "bold", depth: int = 1) -> Iterable[Text]:
     """A label and its text: on one line if the text has only one."""
-    lead = Text.assemble(_INDENT, (plain(label), style))
+    lead = Text.assemble(_INDENT * depth, (plain(label), style))
     lines = printable(written(value)).splitlines()
     if len(lines) <= 1:
         return [Text.assemble(lead, (" │ ", "dim"), *lines) if lines else lead]
-    return [lead, *(Text.assemble(_INDENT * 2, ("│ ", "dim"), line) for line in lines)]
+    return [lead, *(Text.assemble(_INDENT * (depth + 1), ("│ ", "dim"), line) for line in lines)]

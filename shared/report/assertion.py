@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import counted
-from calibrant.shared.report.failures import case_label, listed_errors, listed_failures, reasons_of
+from calibrant.shared.report.failures import (
+    case_label,
+    listed_errors,
+    listed_failures,
+    reasons_of,
+    steps_of,
+)
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import headline, meaning
 from calibrant.shared.scorecard.model import Scorecard
@@ -49,6 +55,7 @@ def _details(card: Scorecard, verdict: Verdict) -> Iterator[str]:
     for failure in listed:
         why = "; ".join(f"{name}: {plain(r, _LONGEST_REASON)}" for name, r in reasons_of(failure))
         yield f"  {plain(case_label(failure, card))} ({failure.target})  {plain(why)}"
+        yield from (f"    at {step}: {plain(did)}" for step, did in steps_of(failure))
     if left_out:
         yield f"  and {left_out:,} more"
     if listed:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import chain, islice, zip_longest
 
-from calibrant.shared.phrasing import counted, first_few
+from calibrant.shared.phrasing import counted, ending, first_few
 from calibrant.shared.rows import ANSWERED
 from calibrant.shared.scorecard.model import ErrorMessage, Failure, Scorecard, TargetCard
 
@@ -24,9 +24,15 @@ def listed_failures(card: Scorecard, most: int) -> tuple[list[Failure], int]:
 def reasons_of(failure: Failure) -> list[tuple[str, str]]:
     """Each check with its reason. Without an answer, all of them have the same one."""
     if failure.status not in ANSWERED:
-        return [(failure.status, next(iter((failure.failed | failure.errors).values()), ""))]
+        how = ending(failure.ended_by) if failure.ended_by else failure.status
+        return [(how, next(iter((failure.failed | failure.errors).values()), ""))]
     erred = [(f"{name} (error)", reason) for name, reason in failure.errors.items()]
     return [*failure.failed.items(), *erred]
+
+
+def steps_of(failure: Failure) -> list[tuple[str, str]]:
+    """Each step at fault, with what the agent did there."""
+    return [(f"step {blamed.step}", "; ".join(blamed.did)) for blamed in failure.at_fault]
 
 
 def case_label(failure: Failure, card: Scorecard) -> str:

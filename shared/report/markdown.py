@@ -5,7 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report.cells import Cell
-from calibrant.shared.report.failures import case_label, listed_errors, listed_failures, reasons_of
+from calibrant.shared.report.failures import (
+    case_label,
+    listed_errors,
+    listed_failures,
+    reasons_of,
+    steps_of,
+)
 from calibrant.shared.report.grids import Grid, grids, ranking
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import Tone, extent, headline, meaning
@@ -96,6 +102,7 @@ def _failures(card: Scorecard) -> Iterator[str]:
         reasons = reasons_of(failure)
         said = [f"**{escaped(name)}**: {escaped(why, 160)}" for name, why in reasons[:_REASONS]]
         said += [f"and {len(rest)} more"] if (rest := reasons[_REASONS:]) else []
+        said += [f"**at {step}**: {escaped(did, 400)}" for step, did in steps_of(failure)]
         case = escaped(case_label(failure, card), 80)
         rows.append([escaped(failure.target), case, "<br>".join(said)])
     yield f"<details><summary>Rows with failed checks: {len(listed) + left_out:,}</summary>"

@@ -9,7 +9,13 @@ from rich.text import Text
 
 from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report.cells import Cell
-from calibrant.shared.report.failures import case_label, listed_errors, listed_failures, reasons_of
+from calibrant.shared.report.failures import (
+    case_label,
+    listed_errors,
+    listed_failures,
+    reasons_of,
+    steps_of,
+)
 from calibrant.shared.report.grids import Line, grids, ranking
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.wording import Tone, extent, headline, meaning
@@ -117,6 +123,8 @@ def _print_failures(console: Console, card: Scorecard) -> None:
         console.print(Text.assemble(("\nFailed checks  ", "bold"), _text(target, "bold cyan")))
         for failure in failures:
             _print_failure(console, case_label(failure, card), reasons_of(failure))
+            for step, did in steps_of(failure):
+                _print_wrapped(console, Text(f"    at {step}: ", "bold red"), _text(did))
     if left_out:
         more = f"… and {left_out:,} more. `calibrant view {card.run}` shows them all."
         _print_wrapped(console, Text("  "), _text(more, "dim"))

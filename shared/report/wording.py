@@ -5,8 +5,9 @@ from typing import Literal
 
 from msgspec.structs import asdict
 
+from calibrant.shared.episodes import counts_of
 from calibrant.shared.gate.verdict import Verdict
-from calibrant.shared.phrasing import counted
+from calibrant.shared.phrasing import counted, ending
 from calibrant.shared.rows import Answer, faults_of
 from calibrant.shared.scorecard.model import Scorecard, Trust
 from calibrant.shared.stats.rates import Interval
@@ -91,6 +92,32 @@ def duration(milliseconds: float | None) -> str:
 def faults(answer: Answer) -> dict[str, int]:
     """How many of an answer's attempts failed, by kind, for the kinds that it had."""
     return {kind: count for kind, count in asdict(faults_of(answer)).items() if count}
+
+
+def how_it_ended(answer: Answer) -> str:
+    """Its status, unless it is an episode that was cut short."""
+    return ending(answer.ended_by) if answer.ended_by else answer.status
+
+
+def episode_facts(answer: Answer) -> list[str]:
+    if (counts := counts_of(answer)) is None:
+        return []
+    errors = [counted(counts.tool_errors, "tool error")] if counts.tool_errors else []
+    return [counted(counts.steps, "step"), counted(counts.turns, "turn"), *errors]
+
+
+def user_facts(answer: Answer) -> list[str]:
+    """What a simulated user took."""
+    if not (user := answer.user):
+        return []
+    facts = (
+        user.model,
+        counted(user.calls, "call"),
+        user.latency_ms is not None and duration(user.latency_ms),
+        user.usage and counted(user.usage.total, "token"),
+        "cost unknown" if user.cost_usd is None else usd(user.cost_usd),
+    )
+    return [fact for fact in facts if fact]
 
 
 def extent(card: Scorecard) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from decimal import Decimal
 from itertools import accumulate
 
-from calibrant.shared.rows import Answer, Embedded, JudgedBy, Usage
+from calibrant.shared.rows import Answer, Embedded, JudgedBy, Simulated, Usage
 from calibrant.shared.scorecard.model import Cost, FirstToken, Latency
 from calibrant.shared.usage import why_unpriced
 
@@ -20,7 +20,11 @@ class Bill:
         """The first reason that a call gave."""
 
     def add(
-        self, paid: Answer | JudgedBy | Embedded, *, answered: bool, replayed: bool = False
+        self,
+        paid: Answer | JudgedBy | Embedded | Simulated,
+        *,
+        answered: bool,
+        replayed: bool = False,
     ) -> None:
         """A call that brought no answer counts only if the provider said what it used."""
         usd, usage = paid.cost_usd, paid.usage

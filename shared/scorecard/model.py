@@ -169,6 +169,39 @@ class ErrorMessage(ScorecardPart, frozen=True, kw_only=True):
     cases: Cases
 
 
+class PerEpisode(ScorecardPart, frozen=True, kw_only=True):
+    """A count over the rows that have a conversation."""
+
+    total: int
+    mean: float
+    most: int
+    rows: int
+    """How many had any."""
+
+
+class Episodes(ScorecardPart, frozen=True, kw_only=True):
+    """The `rows` that hold more than a reply. The counts are unknown without `conversations`."""
+
+    rows: int
+    conversations: int = 0
+    steps: PerEpisode | None = None
+    turns: PerEpisode | None = None
+    tool_errors: PerEpisode | None = None
+    ended_by: dict[str, int] = {}
+    """Rows that were cut short, by `Row.ended_by`."""
+
+
+class SimulatedUser(ScorecardPart, frozen=True, kw_only=True):
+    """What the user's model took. None of it is in the target's own figures."""
+
+    calls: int
+    failures: int
+    """Rows in which it could not go on."""
+    latency: Latency | None = None
+    """Of all its calls in an episode together."""
+    cost: Cost = Cost()
+
+
 class TargetCard(ScorecardPart, frozen=True, kw_only=True):
     rows: int
     models: tuple[str, ...] = ()
@@ -204,6 +237,12 @@ class TargetCard(ScorecardPart, frozen=True, kw_only=True):
     price: Price | None = None
     judge_cost: Cost | None = None
     embedding_cost: Cost | None = None
+    episodes: Episodes | None = None
+    user: SimulatedUser | None = None
+
+    @property
+    def ended_by(self) -> dict[str, int]:
+        return self.episodes.ended_by if self.episodes else {}
 
 
 class Place(ScorecardPart, frozen=True, kw_only=True):
@@ -218,6 +257,15 @@ class Place(ScorecardPart, frozen=True, kw_only=True):
     """The targets that a paired test cannot tell from this one."""
 
 
+class BlamedStep(ScorecardPart, frozen=True, kw_only=True):
+    """A step of an episode, and the `checks` that it failed."""
+
+    step: int
+    checks: tuple[str, ...]
+    did: tuple[str, ...]
+    """What the agent said there, and each call with its result, in short."""
+
+
 class Failure(ScorecardPart, frozen=True, kw_only=True):
     """A row with checks that failed or erred, each with its reason."""
 
@@ -227,6 +275,9 @@ class Failure(ScorecardPart, frozen=True, kw_only=True):
     status: Status
     failed: dict[str, str] = {}
     errors: dict[str, str] = {}
+    ended_by: str | None = None
+    at_fault: tuple[BlamedStep, ...] = ()
+    """The first three steps that checks blame."""
 
 
 class Caveat(ScorecardPart, frozen=True, kw_only=True):

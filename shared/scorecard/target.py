@@ -22,6 +22,7 @@ from calibrant.shared.rows import (
 )
 from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
 from calibrant.shared.scorecard.costs import Bill, Timings
+from calibrant.shared.scorecard.episodes import EpisodeTally, UserTally, steps_at_fault, took_a_step
 from calibrant.shared.scorecard.error_messages import ErrorMessages
 from calibrant.shared.scorecard.finishes import Finishes
 from calibrant.shared.scorecard.identical import CommonAnswers
@@ -57,10 +58,12 @@ class TargetTally:
         self._faults = NO_FAULTS
         self._bill, self._judge_bill = Bill(), Bill()
         self._embedding_bill = Bill() if suite.embeddings else None
+        self._episodes, self._user = EpisodeTally(), UserTally()
 
     def add(self, number: int, row: Row) -> None:
         copy = is_copy(row)
         self._add_call(row, copy=copy)
+        self._episodes.add(row)
         for name, result in row.checks.items():
             self._checks[name].add_result(number, row.case, result, copy=copy)
         for dimension in self._dimensions.values():
@@ -106,12 +109,14 @@ class TargetTally:
             price=self._target.price.basic() if self._target and self._target.price else None,
             judge_cost=self._judge_bill.cost() if self._dimensions else None,
             embedding_cost=self._embedding_bill.cost() if self._embedding_bill else None,
+            episodes=self._episodes.card(),
+            user=self._user.card(),
         )
 
     def unknown_costs(self) -> dict[str, str]:
         """Why some calls have no cost, by what they were for."""
         bills = {"answers": self._bill} if self._target and self._target.price else {}
-        bills |= {"judge": self._judge_bill}
+        bills |= {"judge": self._judge_bill, "simulated user": self._user.bill}
         bills |= {"embeddings": self._embedding_bill} if self._embedding_bill else {}
         return {what: bill.why_unpriced for what, bill in bills.items() if bill.why_unpriced}
 
@@ -122,7 +127,10 @@ class TargetTally:
         if (faults := faults_of(row)) is not NO_FAULTS:
             self._faults += NO_FAULTS if copy else faults
             self._answered_after_crash += answered and faults.crashes > 0
-        self._bill.add(row, answered=answered, replayed=row.replayed)
+        # The steps of an episode that broke off were paid for all the same.
+        self._bill.add(row, answered=answered or took_a_step(row), replayed=row.replayed)
+        if row.user:
+            self._user.add(row.user, replayed=row.replayed)
         self._copies += copy
         if source := cached_from(row, self._target):
             self._cached[source] += 1
@@ -155,6 +163,8 @@ class TargetTally:
                 status=row.status,
                 failed=_reasons(row, "fail"),
                 errors=_reasons(row, "error"),
+                ended_by=row.ended_by or None,
+                at_fault=steps_at_fault(row),
             )
         )
 

@@ -8,9 +8,11 @@ from typing import Any
 import msgspec
 
 from calibrant.shared.cases import Case
+from calibrant.shared.chat_reader import read_messages
 from calibrant.shared.report.pages.excerpts import Piece, pieces_of
 from calibrant.shared.report.selection import Facets, parts
 from calibrant.shared.report.text import plain
+from calibrant.shared.report.transcript import conversation
 from calibrant.shared.report.wording import TONES
 from calibrant.shared.rows import ANSWERED, Outcome, Row, ToolCall
 
@@ -83,7 +85,11 @@ def input_fields(case: Case) -> list[tuple[str, Any]]:
         return [("input", case.input)]
     if isinstance(case.input, dict):
         return list(case.input.items())
-    return [(str(message.get("role")), message.get("content")) for message in case.input]
+    try:
+        entries = conversation(read_messages(case.input, []), numbered=False)
+    except ValueError:  # A rows.jsonl may have been written by anyone.
+        return [("input", case.input)]
+    return [(entry.label, entry.whole) for entry in entries]
 
 
 def written(value: object) -> str:
