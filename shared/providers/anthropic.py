@@ -6,11 +6,13 @@ from typing import Any
 import msgspec
 from yarl import URL
 
-from calibrant.shared.cases import Call
+from calibrant.shared.cases import Call, ModelTurn
 from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.clouds import cloud_of, vertex_model
 from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, NO_SUCH_MODEL, failure_of
+from calibrant.shared.providers.history import anthropic as history
+from calibrant.shared.providers.history.turns import CallMender
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import finished, tool_call
 from calibrant.shared.providers.streams.anthropic import MessageStream
@@ -73,15 +75,21 @@ class Anthropic(ChatProvider):
         super().__init__(HttpEndpoint(url, target, headers), target)
 
     def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
+        messages = history.messages_of(call)
         body = self._settings | given(
             system=call.system,
-            messages=[message for message in call.messages if message.role != "system"],
+            messages=messages,
             tools=[
                 given(name=tool.name, description=tool.description)
                 | {"input_schema": tool.parameters or {"type": "object"}}
                 for tool in call.tools
             ],
         )
+        offers_tools = call.tools or "tools" in self._params
+        if not offers_tools and (called := history.tools_called(messages)):
+            # Some hosts refuse calls of tools that the request lacks, and some models say nothing.
+            body["tools"] = [{"name": name, "input_schema": {"type": "object"}} for name in called]
+            body["tool_choice"] = {"type": "none"}
         if schema:
             body["output_config"] = {"format": {"type": "json_schema", "schema": _unbound(schema)}}
         return merged(body, self._params)
@@ -92,6 +100,9 @@ class Anthropic(ChatProvider):
         text = "".join(block.text for block in message.content if block.type == "text")
         calls = tuple(tool_call(b.name, b.input) for b in message.content if b.type == "tool_use")
         return finished(message.stop_reason, text, calls, message.model, counted, self._cap)
+
+    def turn(self, reply: dict[str, Any], mender: CallMender) -> ModelTurn:
+        return history.turn_of(reply, mender)
 
     def read_error(self, response: Response) -> Answer:
         # Anthropic's monthly cap is a 429 with no time to come back. Another host's 429 is not.

@@ -3,20 +3,27 @@
 import asyncio
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import msgspec
-from msgspec.structs import replace
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
 
-from calibrant.shared.cases import Call
-from calibrant.shared.providers.base import CallFailed, CutShort
+from calibrant.shared.cases import Call, ModelTurn
+from calibrant.shared.providers.base import CallFailed, CutShort, Reply
 from calibrant.shared.providers.failures import unreadable
+from calibrant.shared.providers.history.turns import CallMender
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.streams.base import Stream
-from calibrant.shared.rows import Answer
+from calibrant.shared.rows import ANSWERED, Answer
 from calibrant.shared.suite.sampling import settings_in
 from calibrant.shared.suite.targets import ChatTarget
 from calibrant.shared.usage import read_usage
+
+Change = Callable[[dict[str, Any]], dict[str, Any]]
+"""Gives a request's body in another form."""
 
 
 class ChatProvider(ABC):
@@ -28,23 +35,26 @@ class ChatProvider(ABC):
     """Fields of a request that it can do without, each with the pattern of its refusal."""
     other_names: ClassVar[dict[str, str]] = {}
     """Those of them that are then sent under another name."""
+    workarounds: ClassVar[dict[Change, bytes]] = {}
+    """Other changes that only some servers need, each with the pattern of its refusal."""
     default_cap: ClassVar[int | None] = None
     """Of an API that requires one."""
-    continues: ClassVar[bool] = False
-    """Whether it can send `Call.later`."""
 
     def __init__(self, endpoint: HttpEndpoint, target: ChatTarget) -> None:
         self._endpoint = endpoint
         self._params, self._cap = target.params, _cap_advice(target, self.default_cap)
         self._streams = target.stream
         self._takes_schema = True
-        self._optional = {k: v for k, v in self.optional.items() if k not in target.params}
-        self._refused: set[str] = set()
+        self._changes: dict[Change, bytes] = {
+            partial(_without, name, self.other_names.get(name)): refusal
+            for name, refusal in self.optional.items()
+            if name not in target.params
+        }
+        self._changes |= self.workarounds
+        self._needed: list[Change] = []
 
     async def attempt(self, call: Call) -> Answer:
-        if call.later and not self.continues:
-            raise CallFailed("permanent", "only `api: responses` can go on from a model's turn")
-        stream = self.stream() if self._streams else None
+        stream = self.stream(keeps_reasoning=call.later is not UNSET) if self._streams else None
         schema = call.reply_schema if self._takes_schema else None
         try:
             response = await self._post(self.request(call, schema), stream)
@@ -54,8 +64,8 @@ class ChatProvider(ABC):
                 if response.ok:
                     self._takes_schema = False
             if stream is None or not response.ok:
-                return self._answer(response)
-            answer = self._answer(stream.folded(response))
+                return self._answer(call, response)
+            answer = self._answer(call, stream.folded(response))
         except CallFailed as failure:
             if stream and failure.usage is None:
                 failure.usage = read_usage(stream.usage).usage
@@ -69,30 +79,32 @@ class ChatProvider(ABC):
         return replace(answer, first_token_ms=stream.first_token_ms)
 
     async def _post(self, body: dict[str, Any], stream: Stream | None) -> Response:
-        for name in self._refused:
-            self._do_without(name, body)
+        for change in self._needed:
+            body = change(body)
         response = await self._endpoint.post(body, stream)
-        if response.status in (400, 422):
-            for name, refusal in self._optional.items():
-                if name in body and re.search(refusal, response.body):
-                    self._do_without(name, body)
-                    response = await self._endpoint.post(body, stream)
-                    if response.ok:
-                        self._refused.add(name)
+        tried: list[Change] = []
+        while response.status in (400, 422):
+            asked = (c for c, refusal in self._changes.items() if re.search(refusal, response.body))
+            if not (untried := [c for c in asked if c not in tried and c(body) != body]):
+                break
+            tried.append(untried[0])
+            body = untried[0](body)
+            response = await self._endpoint.post(body, stream)
+        if tried and response.ok:
+            self._needed += [change for change in tried if change not in self._needed]
         return response
 
-    def _do_without(self, name: str, body: dict[str, Any]) -> None:
-        value = body.pop(name, None)
-        if value is not None and name in self.other_names:
-            body.setdefault(self.other_names[name], value)
-
-    def _answer(self, response: Response) -> Answer:
+    def _answer(self, call: Call, response: Response) -> Answer:
         if not response.ok:
             return self.read_error(response)
         try:
-            return self.read(response)
+            answer = self.read(response)
         except msgspec.DecodeError as error:
             raise unreadable(response, error) from None
+        if call.later is UNSET or answer.status not in ANSWERED:
+            return answer
+        turn = self.turn(msgspec.json.decode(response.json), CallMender.after(call))
+        return Reply(**asdict(answer), turn=turn)
 
     async def close(self) -> None:
         await self._endpoint.close()
@@ -106,8 +118,19 @@ class ChatProvider(ABC):
         """The answer in a successful response."""
 
     @abstractmethod
+    def turn(self, reply: dict[str, Any], mender: CallMender) -> ModelTurn:
+        """What to send back of a reply in which `read` found an answer."""
+
+    @abstractmethod
     def read_error(self, response: Response) -> Answer:
         """Raise the failure that an error response means, unless it means a blocked answer."""
+
+
+def _without(name: str, other_name: str | None, body: dict[str, Any]) -> dict[str, Any]:
+    rest = {key: value for key, value in body.items() if key != name}
+    if other_name and body.get(name) is not None:
+        rest.setdefault(other_name, body[name])
+    return rest
 
 
 def _cap_advice(target: ChatTarget, default: int | None) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from yarl import URL
 
-from calibrant.shared.cases import Call
+from calibrant.shared.cases import Call, ModelTurn
 from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.clouds import cloud_of, vertex_model
 from calibrant.shared.providers.credentials import base_url
@@ -17,6 +17,8 @@ from calibrant.shared.providers.failures import (
     failure_of,
     unreadable,
 )
+from calibrant.shared.providers.history import gemini as history
+from calibrant.shared.providers.history.turns import CallMender
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import blocked, finished, tool_call
 from calibrant.shared.providers.streams.gemini import ContentStream
@@ -76,11 +78,6 @@ class Gemini(ChatProvider):
         )
 
     def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
-        contents = [
-            {"role": "user" if turn.role == "user" else "model", "parts": [{"text": turn.content}]}
-            for turn in call.messages
-            if turn.role != "system"
-        ]
         functions = [
             given(name=t.name, description=t.description, parametersJsonSchema=t.parameters)
             for t in call.tools
@@ -89,7 +86,7 @@ class Gemini(ChatProvider):
         if schema:
             config = config | {"responseMimeType": "application/json", "responseJsonSchema": schema}
         body = given(
-            contents=contents,
+            contents=history.contents_of(call),
             systemInstruction=call.system and {"parts": [{"text": call.system}]},
             tools=functions and [{"functionDeclarations": functions}],
             generationConfig=config,
@@ -110,6 +107,9 @@ class Gemini(ChatProvider):
         functions = (part.function_call for part in parts if part.function_call)
         calls = tuple(tool_call(function.name, function.args) for function in functions)
         return finished(finish, text, calls, reply.model_version, counted, self._cap)
+
+    def turn(self, reply: dict[str, Any], mender: CallMender) -> ModelTurn:
+        return history.turn_of(reply, mender)
 
     def read_error(self, response: Response) -> Answer:
         raise failure_of(response, fatal=fatal_reason(response), wait_s=retry_delay(response))

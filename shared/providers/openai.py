@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from yarl import URL
 
-from calibrant.shared.cases import Call
+from calibrant.shared.cases import Call, ModelTurn
 from calibrant.shared.finish_reasons import meaning_of
 from calibrant.shared.providers import gemini
 from calibrant.shared.providers.base import CallFailed
@@ -14,6 +14,8 @@ from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.clouds import cloud_of
 from calibrant.shared.providers.credentials import base_url, is_hosted
 from calibrant.shared.providers.failures import NO_QUOTA, failure_of, late_error, unreadable
+from calibrant.shared.providers.history import openai as history
+from calibrant.shared.providers.history.turns import CallMender
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import blocked, finished, tool_call
 from calibrant.shared.providers.streams.openai import CompletionStream
@@ -48,7 +50,7 @@ class _Part(msgspec.Struct):
 
 
 class _Message(msgspec.Struct):
-    """Reasoning comes in fields and parts of its own, which are never read."""
+    """Reasoning comes in fields and parts of its own, which are never graded."""
 
     content: str | list[_Part] | None = None
     refusal: str | None = None
@@ -86,6 +88,12 @@ class OpenAI(ChatProvider):
         "max_completion_tokens": rb"(?is)^(?=.*max_completion_tokens).*(unrecognized|extra[_ ])",
     }
     other_names = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+    workarounds = {
+        history.without_reasoning: rb"(?is)^(?=.*reasoning).*(unsupported|not permitted|unknown)",
+        history.with_blank_reasoning: rb"(?is)^(?=.*reasoning_content).*(missing|passed back)",
+        history.with_signatures: rb"missing a \W?thought_signature",
+        history.with_short_ids: rb"(?i)tool call id.*length of 9",
+    }
 
     def __init__(self, target: OpenAITarget) -> None:
         super().__init__(HttpEndpoint(url_of(target, "/chat/completions"), target), target)
@@ -104,7 +112,7 @@ class OpenAI(ChatProvider):
             self._settings |= {"stream": True, "stream_options": {"include_usage": True}}
 
     def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
-        body = {**self._settings, "messages": call.messages}
+        body = {**self._settings, "messages": history.messages_of(call)}
         if call.tools:
             body["tools"] = [{"type": "function", "function": tool} for tool in call.tools]
         if schema:
@@ -131,6 +139,9 @@ class OpenAI(ChatProvider):
         functions = (call.function for call in message.tool_calls or () if call.function)
         calls = tuple(tool_call(function.name, function.arguments) for function in functions)
         return finished(reason, message.text, calls, model, counted, self._cap)
+
+    def turn(self, reply: dict[str, Any], mender: CallMender) -> ModelTurn:
+        return history.turn_of(reply, mender)
 
     def read_error(self, response: Response) -> Answer:
         return blocked_in(response)

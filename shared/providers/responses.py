@@ -1,22 +1,23 @@
 """OpenAI's Responses API. Nothing is stored there, so each request holds its whole conversation."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 from msgspec import UNSET
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from calibrant.shared.cases import Call, ModelTurn
-from calibrant.shared.providers.base import CallFailed, Reply
+from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.chat import ChatProvider, given, merged
 from calibrant.shared.providers.failures import late_error, unreadable
+from calibrant.shared.providers.history import responses as history
+from calibrant.shared.providers.history.turns import CallMender
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.openai import blocked_in, url_of
 from calibrant.shared.providers.replies import blocked, finished, tool_call
 from calibrant.shared.providers.streams.responses import ResponseStream
-from calibrant.shared.rows import ANSWERED, Answer
+from calibrant.shared.rows import Answer
 from calibrant.shared.suite.targets import OpenAITarget
 from calibrant.shared.usage import read_usage
 
@@ -58,7 +59,6 @@ _decode = msgspec.json.Decoder(_Response).decode
 
 class Responses(ChatProvider):
     stream = ResponseStream
-    continues = True
     # A model that does not reason refuses to be asked for its reasoning.
     optional = {"include": rb"(?i)encrypted.content|\binclude\b"}
 
@@ -78,7 +78,7 @@ class Responses(ChatProvider):
         )
 
     def request(self, call: Call, schema: dict[str, Any] | None) -> dict[str, Any]:
-        body = {**self._settings, "input": list(_input(call))}
+        body = {**self._settings, "input": history.input_of(call)}
         if call.tools:
             # Strict is the default here, and would make every optional argument required.
             body["tools"] = [
@@ -86,6 +86,7 @@ class Responses(ChatProvider):
                 | {"parameters": tool.parameters or _NO_PARAMETERS, "strict": False}
                 for tool in call.tools
             ]
+        if call.tools or call.later is not UNSET:
             body["include"] = ["reasoning.encrypted_content"]
         if schema:
             shape = {"type": "json_schema", "name": "reply", "schema": schema, "strict": True}
@@ -115,28 +116,13 @@ class Responses(ChatProvider):
         answer = finished(reason, text, calls, reply.model, counted, self._cap)
         if answer.status == "ok" and counted.usage and counted.usage.output == self._most:
             answer = replace(answer, status="truncated")  # `transformers serve` does not say so.
-        if answer.status not in ANSWERED:
-            return answer
-        turn = ModelTurn(tuple(items), tuple(function.call_id for function in functions))
-        return Reply(**asdict(answer), turn=turn)
+        return answer
+
+    def turn(self, reply: dict[str, Any], mender: CallMender) -> ModelTurn:
+        return history.turn_of(reply, mender, stored=bool(self._params.get("store")))
 
     def read_error(self, response: Response) -> Answer:
         return blocked_in(response)
-
-
-def _input(call: Call) -> Iterator[object]:
-    yield from call.messages
-    for turn in call.later or ():
-        if isinstance(turn, ModelTurn):
-            yield from turn.items
-        elif turn.role == "tool":
-            yield {
-                "type": "function_call_output",
-                "call_id": turn.tool_call_id,
-                "output": turn.text,
-            }
-        else:
-            yield turn
 
 
 def _of_type(kind: str, items: list[dict[str, Any]]) -> list[dict[str, Any]]:

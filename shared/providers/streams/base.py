@@ -27,7 +27,9 @@ class Stream(ABC):
     They are read with `json`, since msgspec refuses the half of a character that one may end with.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_reasoning: bool = False) -> None:
+        self.keeps_reasoning = keeps_reasoning
+        """The reply will be sent back, so it needs more than its answer."""
         self.first_token_ms: int | UnsetType = UNSET
         self.usage: dict[str, Any] = {}
         """As reported so far, so that a stream which breaks is still paid for."""
@@ -129,6 +131,15 @@ class Stream(ABC):
                 self._error = data.get("error") or data
             else:
                 self.add(data)
+
+
+def growing(holder: dict[str, Any], key: str) -> StringIO:
+    """The text under that key, to which more can be written."""
+    if isinstance(so_far := holder.get(key), StringIO):
+        return so_far
+    text = holder[key] = StringIO()
+    text.write(so_far if isinstance(so_far, str) else "")
+    return text
 
 
 def _error_in(body: bytes) -> Any:

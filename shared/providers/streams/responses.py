@@ -8,8 +8,8 @@ _CLOSING = ("response.completed", "response.incomplete", "response.failed")
 
 
 class ResponseStream(Stream):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, keeps_reasoning: bool = False) -> None:
+        super().__init__(keeps_reasoning=keeps_reasoning)
         self._items: list[dict[str, Any]] = []
         self._response: dict[str, Any] | None = None
 

@@ -4,7 +4,7 @@ import pytest
 from openai.types.responses import Response, ResponseInputItem
 from pydantic import TypeAdapter
 
-from calibrant.shared.cases import ModelTurn, Tool
+from calibrant.shared.cases import Tool
 from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.hashing import digest
 from calibrant.shared.providers.base import CallFailed, to_keep
@@ -150,7 +150,7 @@ async def test_reasoning_and_calls_go_back_with_their_results(server, stream, mo
     replies = [response(*items), response("42")]
     server.script = lambda request: as_asked(request, replies[request.number])
     async with asker(target(server, stream=stream, api_key_env="KEY")) as put:
-        first = await put(call_of(tools=(Tool("f"),)))
+        first = await put(call_of(tools=(Tool("f"),), later=()))
         assert first.tool_calls == (ToolCall("f", {"a": 1}), ToolCall("f", '{"a'))
         texts = zip(first.turn.call_ids, ["6", "Error: broken JSON"], strict=True)
         results = [ChatMessage("tool", text, tool_call_id=call) for call, text in texts]
@@ -159,7 +159,8 @@ async def test_reasoning_and_calls_go_back_with_their_results(server, stream, mo
     sent = server.requests[1].body["input"]
     assert sent == [
         {"role": "user", "content": "What is 6 x 7?"},
-        *items,
+        *items[:3],
+        function(2, r'{"invalid_arguments":"{\"a"}'),
         {"type": "function_call_output", "call_id": "call_1", "output": "6"},
         {"type": "function_call_output", "call_id": "call_2", "output": "Error: broken JSON"},
         {"role": "user", "content": "Well?"},
@@ -167,11 +168,6 @@ async def test_reasoning_and_calls_go_back_with_their_results(server, stream, mo
     TypeAdapter(list[ResponseInputItem]).validate_python(sent, strict=True)
     assert type(to_keep(first)) is Answer
     assert b"sealed" not in msgspec.json.encode(to_keep(first))
-
-
-async def test_another_api_refuses_a_turn_that_it_would_have_to_drop(server):
-    answer = await ask_once(server.target(), call_of(later=(ModelTurn((THOUGHT,)),)))
-    assert (answer.status, server.requests) == ("error", [])
 
 
 async def test_a_model_that_does_not_reason_is_no_longer_asked_for_its_reasoning(server):

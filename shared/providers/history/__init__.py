@@ -1,0 +1,1 @@
+"""A conversation as each model API takes it, and a model's reply as it is sent back."""
