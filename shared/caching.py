@@ -9,6 +9,11 @@ from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import ChatTarget, RecordedTarget, Target
 
 
+def may_answer(suite: Suite) -> bool:
+    """No key could hold what an environment or a simulated user would do today."""
+    return not (suite.environment or suite.user)
+
+
 def may_be_kept(answer: Answer) -> bool:
     """`answer` has the faults of all its row's attempts and revisions.
 

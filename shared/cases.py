@@ -74,10 +74,16 @@ class Call(msgspec.Struct, frozen=True, kw_only=True):
     """The same at every step of an episode, and in no other."""
 
     @property
+    def conversation(self) -> tuple[ChatMessage, ...]:
+        """All that was said, but for a model's own turns."""
+        if not self.later:
+            return self.messages
+        return (*self.messages, *(each for each in self.later if isinstance(each, ChatMessage)))
+
+    @property
     def prompt(self) -> str:
         """The last user message."""
-        said = reversed((*self.messages, *(self.later or ())))
-        return next((m.text for m in said if isinstance(m, ChatMessage) and m.role == "user"), "")
+        return next((m.text for m in reversed(self.conversation) if m.role == "user"), "")
 
     @property
     def system(self) -> str | None:

@@ -38,7 +38,10 @@ LONGEST_ERROR = 1000
 """Characters that are kept of a failed call's message."""
 LONGEST_REASON = 200
 """And of a provider's finish reason."""
-REPORTED_FIELDS = ("output", "model", "usage", "tool_calls", "error")
+REPORTED_FIELDS = (
+    *("output", "model", "usage", "tool_calls", "error"),
+    *("messages", "contexts", "state", "cost_usd"),
+)
 """What is read of an agent's report."""
 _MOST_UNKNOWN_FIELDS = 20
 

@@ -24,6 +24,10 @@ class Stage(enum.IntEnum):
     STORE = 3
 
 
+USER_NAME = "user[model]"
+"""The simulated user, among the things that a run may have stopped calling."""
+
+
 def judge_name(position: int) -> str:
     """A member of the chain, as suite.yaml places it. No target's name has brackets."""
     return f"judge.chain[{position}]"

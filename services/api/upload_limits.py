@@ -5,12 +5,15 @@ It reads the JSON as sent, because merely parsing a check compiles its pattern o
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import jinja2
 import msgspec
 from jinja2 import nodes
 
+from calibrant.shared.chat_reader import read_messages
+from calibrant.shared.conversation import Part
 from calibrant.shared.errors import Forbidden, Problem
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.pipeline.requests import convert
@@ -46,6 +49,7 @@ _PLAIN_TEMPLATE = (
 
 
 class _Case(msgspec.Struct):
+    input: Any = None
     checks: list[Raw] = []
 
 
@@ -54,6 +58,8 @@ class _Variant(msgspec.Struct):
 
 
 class _Upload(msgspec.Struct):
+    environment: Any = None
+    user: Any = None
     prompt: str | None = None
     variants: dict[str, _Variant] = {}
     checks: list[Raw] = []
@@ -73,6 +79,10 @@ def innermost(check: Raw) -> Raw:
 
 
 def _findings(upload: _Upload) -> Iterator[tuple[str, str]]:
+    if upload.environment is not None:
+        yield "environment", "an uploaded suite cannot define an environment"
+    if upload.user is not None:
+        yield "user", "an uploaded suite cannot define a simulated user"
     yield from (("prompt", message) for message in _of_template(upload.prompt or ""))
     for name, variant in upload.variants.items():
         field = f"variants.{name[:100]}.prompt"
@@ -80,10 +90,28 @@ def _findings(upload: _Upload) -> Iterator[tuple[str, str]]:
     yield from (("checks", message) for message in _of_checks(upload.checks))
     shared_s = _pattern_seconds(upload.checks)
     for index, case in enumerate(upload.cases):
+        if any(map(_is_fetched, _attachments(case.input))):
+            yield f"cases[{index}].input", "an image or a file must be given as a `data:` URL"
         field = f"cases[{index}].checks"
         yield from ((field, message) for message in _of_checks(case.checks))
         if shared_s + _pattern_seconds(case.checks) > _PATTERNS_S:
             yield field, f"the `timeout_s` of one case's patterns may add up to {_PATTERNS_S} s"
+
+
+def _attachments(given: Any) -> Iterator[Part]:
+    chat = given.get("messages") if isinstance(given, dict) else given
+    with suppress(ValueError):  # Loading the suite says what is wrong with it.
+        for message in read_messages(chat, []):
+            yield from message.attachments
+
+
+def _is_fetched(part: Part) -> bool:
+    """The operator's model server would open the address, or read the operator's stored file."""
+    inner = part[part["type"]]
+    return any(
+        key.endswith(("url", "id")) and not str(value).startswith("data:")
+        for key, value in inner.items()
+    )
 
 
 def _of_checks(checks: list[Raw]) -> Iterator[str]:

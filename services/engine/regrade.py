@@ -23,10 +23,15 @@ from calibrant.shared.spool import Spool
 from calibrant.shared.suite.loading import IN_PYTHON, LoadedSuite
 from calibrant.shared.suite.prices import target_place
 from calibrant.shared.suite.selection import Part
+from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import RecordedTarget
 from calibrant.shared.suite.variants import prompt_parts, variant_settings
 
 _OTHER_QUESTION = not_asked("the case's input has changed since this answer")
+_AS_ANSWERED = (
+    *("system", "prompt", "tools", "variants"),
+    *("environment", "user", "max_turns", "max_steps"),
+)
 
 
 async def suite_file_of(engine: Engine, run: Run) -> Path:
@@ -59,8 +64,9 @@ async def regrade(engine: Engine, run: Run, today: LoadedSuite, options: Options
 async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSuite) -> LoadedSuite:
     """Today's suite, with the run's answers as its targets, and the prompt that they answer."""
     store, note = engine.store, engine.observer.note
-    asked = {case.id: _question(case) async for case in store.content.stream_cases(pinned)}
-    changed = {c.id for c in today.cases if c.id in asked and asked[c.id] != _question(c)}
+    then = pinned.suite
+    asked = {case.id: _question(then, case) async for case in store.content.stream_cases(pinned)}
+    changed = {c.id for c in today.cases if c.id in asked and asked[c.id] != _question(then, c)}
     if changed:
         note(f"warning: {counted(len(changed), 'case')} with a new input will give error rows.")
 
@@ -77,12 +83,12 @@ async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSu
         targets[name] = RecordedTarget(
             path=f"run {run.id}", model=was.model, family=was.family, price=was.price
         )
-    then = pinned.suite
-    spec = replace(today.spec, system=then.system, prompt=then.prompt, tools=then.tools)
-    spec = replace(spec, variants=then.variants)
+    spec = replace(today.spec, **{key: getattr(then, key) for key in _AS_ANSWERED})
     approval, outdated = today.approval, []
     if prompt_parts(spec) != prompt_parts(today.spec):
-        note("warning: the prompt or tools have changed, and these answers are to the old ones.")
+        episodic = any(each.environment or each.user for each in (then, today.spec))
+        parts = "prompt, environment or user" if episodic else "prompt or tools"
+        note(f"warning: the {parts} have changed, and these answers are to the old ones.")
         approval = None  # It covers today's prompt.
         outdated.append("prompt")
     if variant_settings(spec) != variant_settings(today.spec):
@@ -122,8 +128,10 @@ def _same_part(
     return Part(cases, replace(pinned.selection, gone=gone))
 
 
-def _question(case: Case) -> str:
-    return digest(case.input)[:16]
+def _question(spec: Suite, case: Case) -> str:
+    """A case's `metadata` sets up its environment and its simulated user."""
+    setting = case.metadata if spec.environment or spec.user else None
+    return digest([case.input, case.turns, setting])[:16]
 
 
 def _answer(row: Row) -> Answer:

@@ -12,7 +12,9 @@ from calibrant.services.engine.callables import check_given_again, prepare_cache
 from calibrant.services.engine.core import Engine, Watch
 from calibrant.services.engine.workers import WORKERS, working
 from calibrant.shared.bus.memory import MemoryBus
+from calibrant.shared.caching import may_answer
 from calibrant.shared.callables import NO_CALLABLES, Callables
+from calibrant.shared.environments import environment_problems
 from calibrant.shared.errors import BadInput, CalibrantError, Interrupted, Problem
 from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.gate.verdict import DEFAULT_LANE
@@ -20,7 +22,15 @@ from calibrant.shared.pipeline import baselines
 from calibrant.shared.pipeline.fingerprints import differences
 from calibrant.shared.pipeline.narrowing import changed_flags, narrowed, on_this_machine
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.pipeline.run_setup import Options, called, check_budget, new_run, pin, plan_of
+from calibrant.shared.pipeline.run_setup import (
+    Options,
+    called,
+    check_budget,
+    live_targets,
+    new_run,
+    pin,
+    plan_of,
+)
 from calibrant.shared.providers import target_problems
 from calibrant.shared.runs import Plan, Run
 from calibrant.shared.scorecard.baseline import Baseline
@@ -76,7 +86,9 @@ async def execute(engine: Engine, suite: LoadedSuite, options: Options) -> Run:
         _check_targets(suite.spec, plan, suite.folder, str(suite.path), suite.callables)
     prepare_cache(suite.spec, plan, suite.callables, engine.observer)
     plan = await pin(engine.store, suite, plan, options.baseline)
-    if plan.fresh:
+    if plan.cache and live_targets(suite.spec, plan) and not may_answer(suite.spec):
+        engine.observer.note("The cache is not used with an environment or a simulated user.")
+    elif plan.fresh:
         names = ", ".join(plan.fresh)
         engine.observer.note(f"To compare {names} with a baseline, the cache is not read.")
     run, _ = await engine.store.runs.create(new_run(plan, engine.store.now(), served=served))
@@ -144,11 +156,15 @@ async def _has_services(engine: Engine) -> bool:
 def _check_targets(
     spec: Suite, plan: Plan, folder: Path, file: str | None, callables: Callables
 ) -> None:
-    if problems := [
+    problems = [
         Problem(problem, file, field=field)
         for field, target in called(spec, plan)
         for problem in target_problems(target, folder, callables)
-    ]:
+    ]
+    if spec.environment and live_targets(spec, plan):
+        found = environment_problems(spec.environment, folder, callables)
+        problems += (Problem(problem, file, field="environment") for problem in found)
+    if problems:
         raise BadInput(problems)
 
 

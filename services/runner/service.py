@@ -3,8 +3,10 @@ from weakref import WeakSet
 
 from msgspec.structs import asdict, replace
 
-from calibrant.shared.caching import answerer, may_be_kept
-from calibrant.shared.cases import Call
+from calibrant.services.runner.playing import Episodes
+from calibrant.shared.agent_reports import following
+from calibrant.shared.caching import answerer, may_answer, may_be_kept
+from calibrant.shared.cases import Call, Case
 from calibrant.shared.hashing import digest
 from calibrant.shared.pipeline.batching import Batcher
 from calibrant.shared.pipeline.call_worker import CallWorker
@@ -36,10 +38,15 @@ class Runner(CallWorker):
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
+        self._episodes = Episodes(node)
         self._imported: WeakSet[Job] = WeakSet()
         self._cache: Batcher[None, tuple[str, Answer]] = Batcher(
             lambda _, entries: node.store.content.cache(entries)
         )
+
+    async def close(self) -> None:
+        await super().close()
+        await self._episodes.close()
 
     async def work(self, job: Job, tasks: list[Task]) -> None:
         # The rows of one message are all of one target.
@@ -53,19 +60,21 @@ class Runner(CallWorker):
         return _row(job, task, not_asked(reason))
 
     async def _replay(self, job: Job, index: int, tasks: list[Task]) -> None:
-        target = job.targets[index]
-        recording = job.snapshot.recordings[job.plan.targets[index]]
+        name, target = job.plan.targets[index], job.targets[index]
+        recording = job.snapshot.recordings[name]
         wanted = [(task.case.id, job.plan.locate(task.number)[2]) for task in tasks]
 
-        def completed(answer: Answer | None) -> Answer:
+        def completed(answer: Answer | None, case: Case) -> Answer:
             if answer is None:
                 return _NOT_RECORDED
+            if answer.messages:
+                answer = following(job.prompter(name).messages(case), answer)
             model = answer.model or target.model
             return with_cost(replace(without_reasoning(answer), model=model, replayed=True), target)
 
         answers = await self.node.store.content.recorded(recording, wanted)
         await together(
-            self.finish(job, task.number, _row(job, task, completed(answer)))
+            self.finish(job, task.number, _row(job, task, completed(answer, task.case)))
             for task, answer in zip(tasks, answers, strict=True)
         )
 
@@ -73,7 +82,7 @@ class Runner(CallWorker):
         name, target = job.plan.targets[index], job.targets[index]
         client = self.clients.get(job, name, target)
         calls = {task.number: job.prompter(name).call(task.case) for task in tasks}
-        keys, cached = await self._look_up(job, target, calls) if job.plan.cache else ({}, {})
+        keys, cached = await self._look_up(job, target, tasks, calls)
         if name in job.plan.fresh:
             cached = {}
         # An earlier release may have cached an answer with its reasoning, and any run
@@ -95,8 +104,13 @@ class Runner(CallWorker):
 
         async def ask(task: Task) -> None:
             hold, on_retry = self.hold(job, task), partial(keep, task.number)
-            answer = to_keep(await client.ask(job, name, calls[task.number], hold, on_retry))
-            await self.finish(job, task.number, row(task, answer), answer.cost_usd)
+            if job.suite.plays_episode(task.case):
+                answer = await self._episodes.play(job, name, client, task.case, hold, on_retry)
+                uncharged = None
+            else:
+                answer = to_keep(await client.ask(job, name, calls[task.number], hold, on_retry))
+                uncharged = answer.cost_usd
+            await self.finish(job, task.number, row(task, answer), uncharged)
             if keys and may_be_kept(with_faults(earlier.get(task.number, NO_FAULTS), answer)):
                 entry = keys[task.number], replace(answer, replayed=True)
                 await self._cache.put(None, entry, len(answer.output))
@@ -113,24 +127,36 @@ class Runner(CallWorker):
         if job not in self._imported and not job.stale_code:
             self._imported.add(job)
             judges = job.judge.chain if job.judge and self.node.only else ()
-            await import_code([*job.targets, *judges], job.folder)
+            users = [job.suite.user.model] if job.suite.user else []
+            await import_code([*job.targets, *judges, *users], job.folder)
 
     async def _look_up(
-        self, job: Job, target: Target, calls: dict[int, Call]
+        self, job: Job, target: Target, tasks: list[Task], calls: dict[int, Call]
     ) -> tuple[dict[int, str], dict[int, Answer]]:
         """Each row's key in the cache, and the answers that the cache has."""
+        if not (job.plan.cache and may_answer(job.suite)):
+            return {}, {}
         who: tuple[object, ...] = target.identity(), job.place_of(target)
         if isinstance(target, PythonTarget) and target.function in self.node.callables:
             fingerprint = self.node.callables.fingerprint(target.function)
             if fingerprint.unseen:
                 return {}, {}
             who += (fingerprint.digest,)
-        keys = {n: digest((who, call, job.plan.locate(n)[2])) for n, call in calls.items()}
+        keys = {
+            task.number: digest(
+                (who, calls[task.number], job.plan.locate(task.number)[2], *_script(job, task.case))
+            )
+            for task in tasks
+        }
         found = await self.node.store.content.cached(keys.values())
         return keys, {number: found[key] for number, key in keys.items() if key in found}
 
 
 serve = Runner.serve
+
+
+def _script(job: Job, case: Case) -> tuple[object, ...]:
+    return (case.turns, job.suite.max_steps) if case.turns else ()
 
 
 def _row(job: Job, task: Task, answer: Answer) -> Row:

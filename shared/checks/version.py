@@ -19,7 +19,15 @@ def code_hash(functions: Collection[str], folder: Path) -> str | None:
 
     The files' comments and layout are no part of it. None if there is no such file or plug-in.
     """
-    waiting = [file for function in functions if (file := source_file(function, folder))]
+    files = [file for function in functions if (file := source_file(function, folder))]
+    code = with_imports(files, folder)
+    releases = {plugin.release() for plugin in map(installed, functions) if plugin}
+    return digest(sorted([*code.values(), *releases])) if code or releases else None
+
+
+def with_imports(files: Iterable[Path], folder: Path) -> dict[Path, str]:
+    """The code of the files, and of those beside them or in `folder` that they import."""
+    waiting = list(files)
     code: dict[Path, str] = {}
     while waiting:
         if (file := waiting.pop().resolve()) not in code:
@@ -27,8 +35,7 @@ def code_hash(functions: Collection[str], folder: Path) -> str | None:
             with suppress(SyntaxError, ValueError, OSError):  # The check's own error will say so.
                 code[file], modules = _parsed(file.read_bytes())
                 waiting += _files_of(modules, (folder, file.parent))
-    releases = {plugin.release() for plugin in map(installed, functions) if plugin}
-    return digest(sorted([*code.values(), *releases])) if code or releases else None
+    return code
 
 
 @lru_cache(maxsize=256)

@@ -141,7 +141,7 @@ class PythonWorld:
             await self._loop.run(_awaited("`close`", closing, _as_it_is))
 
     def _log_unclosed(self, why: str) -> None:
-        why = Redactor(secrets_of(self._spec.as_target()))._error(why)
+        why = Redactor(secrets_of(self._spec.as_target())).error(why)
         log.warning("an environment was not closed", case=self._case.id, error=why)
 
     async def _run(self, what: str, function: Callable[[], Any], read: Callable[[Any], T]) -> T:

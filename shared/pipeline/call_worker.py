@@ -40,7 +40,10 @@ class CallWorker(Worker):
             async with _consuming(self.node, self.stage, self._handle):
                 yield
         finally:
-            await self.clients.close()
+            await self.close()
+
+    async def close(self) -> None:
+        await self.clients.close()
 
     def hold(self, job: Job, task: Task) -> Hold:
         return Hold(self.node, job.run, self.stage, task)

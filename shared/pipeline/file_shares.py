@@ -125,6 +125,8 @@ def _clients(job: Job) -> dict[str, Target]:
         if name not in job.snapshot.recordings
     ]
     called += [("judge", m.model or m.kind, m) for m in (job.judge.chain if job.judge else ())]
+    if called and (user := job.suite.user):
+        called.append(("user", user.label, user.model))
     if model := job.suite.embeddings:
         called.append(("embeddings", model.model, model))
     return {client_key(job, role, name, target): target for role, name, target in called}

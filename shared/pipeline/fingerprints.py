@@ -1,16 +1,14 @@
 """Hashes that tell whether two copies of a suite, a user's and a server's, are the same."""
 
-import os
 from collections.abc import Iterable
-from pathlib import Path
 
 from calibrant.shared.calibration.references import chain_fingerprint
-from calibrant.shared.functions import source_file
 from calibrant.shared.hashing import digest, digest_bytes
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.sources import source_files
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import CommandTarget, PythonTarget, RecordedTarget, Target
+from calibrant.shared.suite.targets import RecordedTarget
 from calibrant.shared.suite.variants import prompt_parts
 
 
@@ -46,13 +44,5 @@ def target_fingerprint(suite: LoadedSuite, name: str) -> str:
     target = suite.spec.targets[name]
     if isinstance(target, RecordedTarget):
         return digest([target.identity(), suite.recordings[name].hash])
-    files = [digest_bytes(file.read_bytes()) for file in _sources(target, suite.folder)]
+    files = [digest_bytes(file.read_bytes()) for file in source_files(target, suite.folder)]
     return digest([target.identity(), files])
-
-
-def _sources(target: Target, folder: Path) -> list[Path]:
-    if isinstance(target, PythonTarget):
-        return [file] if (file := source_file(target.function, folder)) else []
-    arguments = target.argv if isinstance(target, CommandTarget) else ()
-    named = (folder / argument for argument in arguments if not Path(argument).is_absolute())
-    return list(filter(os.path.isfile, named))

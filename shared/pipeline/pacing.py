@@ -99,7 +99,7 @@ class RateLimit:
 
     async def turn(self, call: Call, halted: Halted) -> float:
         """Wait for a turn, or for a stop. Gives the tokens that were charged."""
-        written = sum(len(message.text) for message in call.messages) / 4
+        written = sum(len(message.text) for message in call.conversation) / 4
         while not halted():
             tokens = max(written, self._typical_input) + self._typical_output
             wait_s = await self._paces.take(self._key, self._request_s, tokens * self._token_s)

@@ -21,7 +21,8 @@ from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import RecordedTarget, Target
+from calibrant.shared.suite.targets import ModelApi, RecordedTarget, Target
+from calibrant.shared.suite.user import USER_PLACE
 from calibrant.shared.suite.variants import bases, target_names
 
 LARGEST_BUDGET_USD = 1_000_000
@@ -93,11 +94,17 @@ def no_cache(asked: bool | None) -> bool:
     return False
 
 
+def live_targets(spec: Suite, plan: Plan) -> list[str]:
+    """Without any, no environment is started and no user is played."""
+    return [name for name in plan.targets if not isinstance(spec.targets[name], RecordedTarget)]
+
+
 def called(spec: Suite, plan: Plan) -> Iterator[tuple[str, Target]]:
     """Everything that the run calls, under its place in suite.yaml."""
-    for name in plan.targets:
-        if not isinstance(spec.targets[name], RecordedTarget):
-            yield f"targets.{name}", spec.targets[name]
+    for name in (asked := live_targets(spec, plan)):
+        yield f"targets.{name}", spec.targets[name]
+    if asked and spec.user:
+        yield USER_PLACE, spec.user.model
     if spec.embeddings:
         yield "embeddings", spec.embeddings
     if plan.judge and spec.judge:
@@ -111,15 +118,16 @@ def check_budget(spec: Suite, plan: Plan, unlisted: Mapping[str, str]) -> None:
     if not (budget.is_finite() and 0 <= budget <= LARGEST_BUDGET_USD):
         raise BadInput(f"A budget must be between 0 and {LARGEST_BUDGET_USD:,} USD, not {budget}.")
     remedy = "Give it a `price` (zero if it is free), or drop the budget."
+    if_agent = " An agent that reports its `cost_usd` needs `reports_cost: true`."
     lacks = {place: f"list price ({why})" for place, why in unlisted.items()}
     if problems := [
         Problem(
             f"has no {lacks.get(field, 'price')}, so a budget cannot be kept",
             field=field,
-            remedy=remedy,
+            remedy=remedy + if_agent * (not isinstance(target, ModelApi)),
         )
         for field, target in called(spec, plan)
-        if target.price is None
+        if target.price is None and not target.reports_cost
     ]:
         raise BadInput(problems)
 

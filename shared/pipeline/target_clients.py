@@ -27,6 +27,10 @@ _STUCK = "every call that `concurrency` allows has timed out and is still runnin
 # An agent that is merely slow is waited for: so many of its time limits, and at least so long.
 _STUCK_AFTER_TIMEOUTS = 5
 _STUCK_AFTER_S = 10
+_KEPT_OF_A_FATAL_CALL = (
+    *("tool_calls", "messages", "given_messages", "contexts", "state"),
+    *("usage", "cache_write_1h", "cost_usd", "unpriced"),
+)
 
 OnRetry = Callable[[Faults], Awaitable[None]]
 """Is told a call's faults so far, before each further attempt."""
@@ -82,12 +86,8 @@ class TargetClient:
             answer = Answer(
                 status="error",
                 error=fatal,
-                tool_calls=paid.tool_calls,
-                usage=paid.usage,
-                cache_write_1h=paid.cache_write_1h,
-                cost_usd=paid.cost_usd,
-                unpriced=paid.unpriced,
                 faults=faults,
+                **{field: getattr(paid, field) for field in _KEPT_OF_A_FATAL_CALL},
             )
         if self._meter:
             self._meter.observe(answer)

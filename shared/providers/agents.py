@@ -1,61 +1,103 @@
 """What every kind of agent is told, and how its report becomes an answer."""
 
 from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from calibrant.shared.agent_reports import calls_in, episode_fields
 from calibrant.shared.cases import Call
 from calibrant.shared.chat_reader import call_parts
+from calibrant.shared.conversation import echoed, last_said
+from calibrant.shared.episodes import own_messages
 from calibrant.shared.providers.base import CallFailed
-from calibrant.shared.providers.replies import answer_of, tool_call
+from calibrant.shared.providers.replies import tool_call
 from calibrant.shared.providers.templates import as_text
-from calibrant.shared.rows import REPORTED_FIELDS, Answer, ToolCall
+from calibrant.shared.reasoning import answer_part
+from calibrant.shared.rows import REPORTED_FIELDS, Answer, ToolCall, status_of
 from calibrant.shared.usage import read_usage
+
+_MOST_USD = 1_000_000
 
 
 def agent_request(call: Call) -> dict[str, Any]:
     """A fresh copy in plain types, so that an agent which edits it changes no later repeat."""
     request: dict[str, Any] = {"id": call.id, "input": call.input, "prompt": call.prompt}
+    messages = call.conversation
+    is_prompt = len(messages) == 1 and isinstance(messages[0].content, str) and not call.session
     extras = {
         "system": call.system,
-        "messages": call.messages if [m.role for m in call.messages] != ["user"] else None,
+        "messages": None if is_prompt else messages,
         "tools": call.tools,
         "reply_schema": call.reply_schema,
+        "session": call.session,
     }
     request |= {name: value for name, value in extras.items() if value}
     return msgspec.json.decode(msgspec.json.encode(request), type=dict)
 
 
-def agent_answer(report: Mapping[str, Any]) -> Answer:
-    """Read `output`, `model`, `usage`, `tool_calls` and `error`, and name any other field.
+def agent_answer(report: Mapping[str, Any], call: Call) -> Answer:
+    """Read the `REPORTED_FIELDS`, and name any other.
 
     An agent's own failure is not retried: it may have had effects, and a retry would hide it.
     """
     counted, calls = read_usage(report.get("usage")), _tool_calls(report)
     if error := report.get("error"):
         message = f"the agent reported an error: {as_text(error)}"
-        raise with_report(CallFailed("permanent", message, usage=counted.usage), report)
+        raise with_report(CallFailed("permanent", message, usage=counted.usage), report, call)
     if calls is None:
         message = "`tool_calls` must be a list of objects with `name` and `arguments`"
-        raise with_report(CallFailed("permanent", message, usage=counted.usage), report)
-    model = as_text(report.get("model")) or None
-    answer = answer_of(as_text(report.get("output")), calls, model, counted)
-    unknown = (*counted.unread, *_unknown_fields(report))
-    return replace(answer, unknown_fields=unknown) if unknown else answer
+        raise with_report(CallFailed("permanent", message, usage=counted.usage), report, call)
+    done = _what_it_did(report, call, calls, counted.unread)
+    said = as_text(report.get("output"))
+    output = answer_part(said) if said else last_said(own_messages(done))
+    return replace(
+        done,
+        status=status_of(output, done.tool_calls),
+        output=output,
+        model=as_text(report.get("model")) or None,
+        usage=counted.usage,
+        unpriced=counted.off_list,
+    )
 
 
-def with_report(failure: CallFailed, report: Mapping[str, Any]) -> CallFailed:
+def has_answer(report: Mapping[str, Any]) -> bool:
+    """Whether it has no `output`, and yet something to take one from or to say why not."""
+    return bool(report.get("error") or report.get("tool_calls") or report.get("messages"))
+
+
+def with_report(failure: CallFailed, report: Mapping[str, Any], call: Call) -> CallFailed:
     """The failure, with what the agent did before it: its calls may have had effects."""
-    unknown = (*read_usage(report.get("usage")).unread, *_unknown_fields(report))
-    failure.reported = Answer(tool_calls=_tool_calls(report) or (), unknown_fields=unknown or UNSET)
+    unread = read_usage(report.get("usage")).unread
+    failure.reported = _what_it_did(report, call, _tool_calls(report) or (), unread)
     return failure
 
 
-def _unknown_fields(report: Mapping[str, Any]) -> tuple[str, ...]:
-    return tuple(k for k, value in report.items() if k not in REPORTED_FIELDS and value is not None)
+def _what_it_did(
+    report: Mapping[str, Any], call: Call, calls: tuple[ToolCall, ...], unread: tuple[str, ...]
+) -> Answer:
+    unknown = [*unread, *(k for k in report if k not in REPORTED_FIELDS and report[k] is not None)]
+    fields = episode_fields(report, unknown)
+    if "messages" in fields:
+        fields["given_messages"] = first = echoed(call.conversation, fields["messages"])
+        calls = calls or calls_in(fields["messages"][first:])
+    cost = _cost(report.get("cost_usd"), unknown)
+    return Answer(tool_calls=calls, cost_usd=cost, unknown_fields=tuple(unknown) or UNSET, **fields)
+
+
+def _cost(given: Any, skipped: list[str]) -> Decimal | None:
+    if given is None:
+        return None
+    try:
+        if 0 <= (usd := Decimal(str(given))) <= _MOST_USD:
+            return round(usd, 12).normalize() + 0
+    except InvalidOperation:
+        pass
+    skipped.append("cost_usd")
+    return None
 
 
 def _tool_calls(report: Mapping[str, Any]) -> tuple[ToolCall, ...] | None:

@@ -41,8 +41,8 @@ class CommandAgent:
         if finished.status != 0:
             usage = read_usage(report.get("usage")).usage
             failure = CallFailed("permanent", _why_it_failed(finished, report), usage=usage)
-            raise with_report(failure, report)
-        return agent_answer(report)
+            raise with_report(failure, report, call)
+        return agent_answer(report, call)
 
     async def close(self) -> None:
         """Nothing outlives an attempt."""

@@ -1,5 +1,6 @@
 """An agent behind a URL."""
 
+import uuid
 from contextlib import suppress
 from typing import Any
 
@@ -7,7 +8,7 @@ import msgspec
 from yarl import URL
 
 from calibrant.shared.cases import Call
-from calibrant.shared.providers.agents import agent_answer, agent_request, with_report
+from calibrant.shared.providers.agents import agent_answer, agent_request, has_answer, with_report
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.failures import failure_of, unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
@@ -29,10 +30,10 @@ class HttpAgent:
         report = self._report(response)
         usage = read_usage(report.get("usage")).usage
         if not response.ok:
-            raise with_report(failure_of(response, usage=usage), report)
-        if "output" not in report and not (report.get("error") or report.get("tool_calls")):
+            raise with_report(failure_of(response, usage=usage), report, call)
+        if "output" not in report and not has_answer(report):
             raise unreadable(response, f"nothing at `paths.output`: {self._paths['output']}", usage)
-        return agent_answer(report)
+        return agent_answer(report, call)
 
     async def close(self) -> None:
         await self._endpoint.close()
@@ -46,6 +47,7 @@ class HttpAgent:
             "messages": [{"role": "user", "content": call.prompt}],
             "tools": [],
             "reply_schema": None,
+            "session": uuid.uuid4().hex,
         }
         try:
             return fill(self._template, defaults | request)

@@ -82,7 +82,8 @@ def with_cost(answer: Answer, target: Target) -> Answer:
         return answer
     if answer.unpriced == _UNSPLIT:  # A recording no longer knows what was asked.
         return answer
-    charge = charge_for([usage], target, answer.model, answer.unpriced, summed=answer.attempts > 1)
+    summed = answer.attempts > 1 or answer.messages is not UNSET
+    charge = charge_for([usage], target, answer.model, answer.unpriced, summed=summed)
     return replace(answer, **charge._asdict())
 
 

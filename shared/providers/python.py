@@ -62,7 +62,7 @@ class PythonAgent:
                 raise
             raise CallFailed("transient", "the call was cancelled", faults=NO_FAULTS) from None
         try:
-            return agent_answer(_report(result))
+            return agent_answer(_report(result), call)
         except CallFailed as failure:
             # A function shares this process's files, and may have caught the error itself.
             if os.strerror(errno.EMFILE) in str(failure):
@@ -108,8 +108,9 @@ def _raised(error: BaseException) -> CallFailed:
 def _report(result: Any) -> dict[str, Any]:
     if not isinstance(result, dict):
         result = {"output": result}
-    elif not {"output", "tool_calls", "error"} & result.keys():
-        raise CallFailed("permanent", "the agent's dict has no `output`, `tool_calls` or `error`")
+    elif not {"output", "messages", "tool_calls", "error"} & result.keys():
+        message = "the agent's dict has no `output`, `messages`, `tool_calls` or `error`"
+        raise CallFailed("permanent", message)
     if isinstance(output := result.get("output"), bytes | bytearray):
         result = {**result, "output": output.decode(errors="replace")}
     # The round trip lets in only what a row can store.

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable
 from typing import Any
 from urllib.parse import quote
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from calibrant.shared.cases import Call
+from calibrant.shared.conversation import ChatMessage, Function, FunctionCall
 from calibrant.shared.providers.base import CallFailed, Provider, describe
 from calibrant.shared.providers.open_files import out_of_files
 from calibrant.shared.rows import Answer, ToolCall
@@ -24,7 +25,7 @@ class Redactor:
         self._placeholders = _spellings(s for s in secrets if len(s) < SHORTEST_SECRET)
 
     def failure(self, failure: CallFailed) -> CallFailed:
-        message = self._error(str(failure))
+        message = self.error(str(failure))
         return CallFailed(
             failure.kind,
             message,
@@ -39,21 +40,36 @@ class Redactor:
             answer,
             output=self._text(answer.output),
             model=answer.model and self._text(answer.model),
-            error=answer.error and self._error(answer.error),
+            error=answer.error and self.error(answer.error),
             finish_reason=answer.finish_reason and self._text(answer.finish_reason),
             tool_calls=tuple(
                 ToolCall(self._text(call.name), self._data(call.arguments))
                 for call in answer.tool_calls
             ),
             unknown_fields=answer.unknown_fields and tuple(map(self._text, answer.unknown_fields)),
+            messages=answer.messages and tuple(map(self.message, answer.messages)),
+            contexts=answer.contexts and self._data(answer.contexts),
+            state=self._data(answer.state),
         )
+
+    def message(self, message: ChatMessage) -> ChatMessage:
+        if not self._secrets:
+            return message
+        calls = tuple(
+            FunctionCall(id=self._text(call.id), function=Function(*self._data(parts)))
+            for call in message.tool_calls
+            for parts in [astuple(call.function)]
+        )
+        texts = (message.content, message.tool_call_id, message.name)
+        content, call_id, name = self._data(texts)
+        return ChatMessage(message.role, content, calls, call_id, name, message.is_error)
 
     def _text(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return text
 
-    def _error(self, message: str) -> str:
+    def error(self, message: str) -> str:
         message = self._text(message)
         for word in self._placeholders:
             message = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", MASK, message)
@@ -62,8 +78,8 @@ class Redactor:
     def _data(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {self._text(key): self._data(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._data(item) for item in value]
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._data, value))
         return self._text(value) if isinstance(value, str) else value
 
 

@@ -146,6 +146,8 @@ def _accounted(
 ) -> Answer:
     model = answer.model or target.model
     charge = charge_for(used, target, model, answer.unpriced)
+    if charge.cost_usd is None and answer.cost_usd is not None:  # The agent's own total.
+        charge = charge._replace(cost_usd=answer.cost_usd, unpriced=UNSET)
     return replace(
         answer,
         model=model,

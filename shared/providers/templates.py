@@ -6,7 +6,7 @@ from typing import Any
 
 from calibrant.shared.checks.expected import text_of
 
-FIELDS = ("id", "input", "prompt", "system", "messages", "tools", "reply_schema")
+FIELDS = ("id", "input", "prompt", "system", "messages", "tools", "reply_schema", "session")
 
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 _STEP = re.compile(r"[^.\[\]]+")

@@ -128,6 +128,10 @@ class Runs:
         statement = update(runs).where(going).values(stopped=CANCELLED)
         await self._database.write(lambda db: db.execute(statement))
 
+    async def charge(self, run: Run, usd: Decimal) -> str | None:
+        """`spend`, for what was bought before its row is done."""
+        return await self._database.write(lambda db: spend(db, run, usd))
+
     async def stop_target(self, run: Run, name: str, reason: str) -> None:
         stop = {"run": run.id, "name": name, "reason": reason}
         await self._database.write(

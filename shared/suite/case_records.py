@@ -139,7 +139,7 @@ def _settled(mapped: Record, rest: Record, table: bool) -> Record:
         rest |= own if isinstance(own, dict) else {"metadata": own}
     record: Record = {"metadata": rest}
     for name, value in mapped.items():
-        if table and name in ("claims", "checks") and isinstance(value, str):
+        if table and name in ("claims", "checks", "turns") and isinstance(value, str):
             value = data_or_text(value.strip())
         if name == "input":
             value = None if without_blanks(value) is None else value

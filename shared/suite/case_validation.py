@@ -30,6 +30,8 @@ class CaseValidator:
         called = [n for n, target in spec.targets.items() if not isinstance(target, RecordedTarget)]
         labels = {split(spec, name)[1] for name in called} or {None}
         self._sends_input = not all(as_asked(spec, label).prompt for label in labels)
+        self._user = spec.user
+        self._most_turns, self._limit = min((spec.max_turns, "turns"), (spec.max_steps, "steps"))
         self._grading = Grading(spec.checks)
         dimensions = spec.judge.dimensions if spec.judge and spec.judge.chain else {}
         self._judged = bool(dimensions)
@@ -69,6 +71,7 @@ class CaseValidator:
             remedy = "Give it an id of 1 to 500 characters, on one line, with no space around it."
             yield Problem("its id cannot be used", field="id", remedy=remedy)
         yield from self._prompt_problems(case)
+        yield from self._user_problems(case)
         if not self._like_a_sound_one(case):
             yield from self._grading_problems(case)
         if self._needing_truth and case.expected is None and not case.claims:
@@ -88,6 +91,26 @@ class CaseValidator:
                     self.answered_chat = self.answered_chat or case.id
             elif self._sends_input and isinstance(case.input, dict):
                 self.fields.update(case.input)
+
+    def _user_problems(self, case: Case) -> Iterator[Problem]:
+        if not all(map(str.strip, case.turns)):
+            yield Problem("one of its turns is blank", field="turns", remedy="Remove it.")
+        if (turns := len(case.turns) + 1) > self._most_turns:
+            message = f"with its input it has {turns} turns, so no agent could finish it"
+            remedy = f"Raise `max_{self._limit}` from {self._most_turns}."
+            yield Problem(message, field="turns", remedy=remedy)
+        if self._user and not case.turns:
+            if missing := sorted(self._user.template.fields - {"metadata", *case.metadata}):
+                message = f"`user.instructions` needs {excerpt(missing[0])}, which it lacks"
+                remedy = "Add it to the case's `metadata`, or script the user with `turns`."
+                yield Problem(message, field="metadata", remedy=remedy)
+                return
+            try:
+                if not self._user.instructions_for(case).strip():
+                    yield Problem("`user.instructions` is blank for it", field="metadata")
+            except BadInput as error:
+                message = f"`user.instructions` does not fit it: {error.problems[0].message}"
+                yield Problem(message, field="metadata")
 
     def _like_a_sound_one(self, case: Case) -> bool:
         """Tags and claims decide which checks apply, and most cases share theirs with another."""

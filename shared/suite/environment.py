@@ -1,17 +1,25 @@
 """The `environment:` of a suite: the world that an agent's tools act on."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
 from calibrant.shared.suite.section import Section
-from calibrant.shared.suite.targets import CommandTarget, HttpTarget, PythonTarget, Target
+from calibrant.shared.suite.targets import (
+    CommandTarget,
+    HttpTarget,
+    PythonTarget,
+    Target,
+    without_operational,
+)
 
 
 class EnvironmentSpec(Section, frozen=True, kw_only=True, tag_field="kind"):
     timeout_s: Annotated[float, msgspec.Meta(gt=0, le=3600)] = 60
     """For starting, for each tool call, and for reading the state."""
     secrets_env: tuple[str, ...] = ()
+    code: str | None = None
+    """Loading the suite fills it in: a hash of the environment's files in the suite's folder."""
 
     def __post_init__(self) -> None:
         self.as_target()
@@ -19,6 +27,10 @@ class EnvironmentSpec(Section, frozen=True, kw_only=True, tag_field="kind"):
     def as_target(self) -> Target:
         """The agent that would be reached in the same way, whose rules and secrets apply."""
         raise NotImplementedError
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that can change an episode."""
+        return without_operational(self)
 
 
 class PythonEnvironment(EnvironmentSpec, frozen=True, kw_only=True, tag="python"):

@@ -25,10 +25,16 @@ from calibrant.shared.suite.approval import Approval, read_approval
 from calibrant.shared.suite.case_records import case_mapping, listed_cases, read_cases
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.data_file import DataFile, data_file
+from calibrant.shared.suite.environment_code import with_environment_code
 from calibrant.shared.suite.ids import IdSet, duplicates
 from calibrant.shared.suite.prompt_files import unread_files, with_prompt_files
 from calibrant.shared.suite.prompts import template_problems
-from calibrant.shared.suite.recordings import read_recording, recording_mapping, recording_warnings
+from calibrant.shared.suite.recordings import (
+    beside_its_cases,
+    read_recording,
+    recording_mapping,
+    recording_warnings,
+)
 from calibrant.shared.suite.references import check_name_problems, doubts, name_problems
 from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.skills import suite_file
@@ -123,19 +129,6 @@ def case_problems(validator: CaseValidator, cases: Iterable[Case]) -> Iterator[P
         yield _NO_CASES
 
 
-def _beside_its_cases(answers: DataFile, cases: DataFile) -> DataFile:
-    """Answers that stand in the file of cases need not say again which case each belongs to."""
-    fields = answers.fields
-    if (
-        not fields
-        or "case" in fields
-        or "input" in fields
-        or Path(answers.path) != Path(cases.path)
-    ):
-        return answers
-    return replace(answers, fields={"input": (cases.fields or {}).get("input", "input"), **fields})
-
-
 class _Loader:
     """Each step notes its problems and lets the next one run, as far as that makes sense."""
 
@@ -172,6 +165,7 @@ class _Loader:
         misfits: list[Misfit] = list(name_problems(spec))
         unread = list(unread_files(spec, self._path.parent))
         spec = expanded(with_prompt_files(spec, self._file, self._problems), misfits)
+        spec = with_environment_code(spec, self._path.parent)
         self._problems.extend(place(*misfit) for misfit in misfits)
         validator = self._validator(spec)
         cases = self._cases(spec.cases, validator)
@@ -261,7 +255,7 @@ class _Loader:
             if isinstance(target, RecordedTarget):
                 with self._problems.gathering():
                     path = self._file(("targets", name, "path"), target.path)
-                    file = _beside_its_cases(target.file(), data_file(spec.cases))
+                    file = beside_its_cases(target.file(), data_file(spec.cases))
                     self._check_fields(("targets", name), target.file(), recording_mapping)
                     in_order = Path(file.path) == Path(data_file(spec.cases).path)
                     answers = read_recording(path, name, self._problems, file, cases, in_order)

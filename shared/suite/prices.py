@@ -20,6 +20,7 @@ from calibrant.shared.suite.price_types import FullPrice
 from calibrant.shared.suite.section import Section
 from calibrant.shared.suite.spec import PriceSources, Suite
 from calibrant.shared.suite.targets import ModelApi, Target
+from calibrant.shared.suite.user import USER_PLACE
 
 T = TypeVar("T", bound=Target)
 
@@ -104,6 +105,8 @@ def places(spec: Suite) -> dict[str, Target]:
     found: dict[str, Target] = {target_place(name): each for name, each in spec.targets.items()}
     if spec.embeddings:
         found["embeddings"] = spec.embeddings
+    if spec.user:
+        found[USER_PLACE] = spec.user.model
     chain = spec.judge.chain if spec.judge else ()
     return found | {judge_name(at): member for at, member in enumerate(chain)}
 
@@ -114,7 +117,8 @@ def _changed(spec: Suite, change: Callable[[str, Any], Any]) -> Suite:
         spec.judge, chain=tuple(change(judge_name(at), m) for at, m in enumerate(spec.judge.chain))
     )
     embeddings = spec.embeddings and change("embeddings", spec.embeddings)
-    return replace(spec, targets=targets, judge=judge, embeddings=embeddings)
+    user = spec.user and replace(spec.user, model=change(USER_PLACE, spec.user.model))
+    return replace(spec, targets=targets, judge=judge, embeddings=embeddings, user=user)
 
 
 def unpriced(spec: Suite) -> Iterator[Misfit]:

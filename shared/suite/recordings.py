@@ -2,14 +2,19 @@
 
 from array import array
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
+from calibrant.shared.agent_reports import EPISODE_FIELDS, calls_in, episode_fields
 from calibrant.shared.cases import Case
+from calibrant.shared.chat_reader import read_messages
+from calibrant.shared.conversation import last_said
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import Misfit, fit
 from calibrant.shared.files.json_reader import data_or_text
@@ -18,6 +23,7 @@ from calibrant.shared.files.records import Record, is_table, is_yaml, scan_recor
 from calibrant.shared.phrasing import shortened
 from calibrant.shared.rows import (
     ANSWERED,
+    CUT_SHORT,
     LONGEST_ERROR,
     LONGEST_REASON,
     UNANSWERED,
@@ -28,6 +34,7 @@ from calibrant.shared.rows import (
     Faults,
     Recorded,
     Row,
+    Simulated,
     Status,
     ToolCall,
     Usage,
@@ -49,6 +56,7 @@ from calibrant.shared.suite.recorded_shapes import put_in_own_names
 _YEAR_MS = 365 * 24 * 3600 * 1000
 _Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=_YEAR_MS)]
 _GROUPS = ("usage", "faults")
+_STRUCTURED = (*_GROUPS, *EPISODE_FIELDS, "tool_calls", "user")
 _NO_OUTPUT = (*UNANSWERED, *UNCOVERED)
 
 
@@ -56,7 +64,8 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     """One line of a recording. Other keys are passed over, so a line of rows.jsonl reads too."""
 
     case: str
-    output: str | None
+    output: str | UnsetType | None = UNSET
+    """It may be left out beside `messages`."""
     repeat: Count | None = None
     status: Status | None = None
     tool_calls: tuple[ToolCall, ...] = ()
@@ -73,25 +82,44 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     unknown_fields: tuple[str, ...] | UnsetType = UNSET
     finish_reason: str | UnsetType | None = UNSET
     first_token_ms: _Milliseconds | UnsetType | None = UNSET
+    messages: Any = UNSET
+    """Any shape is let in, here and below. One that Calibrant does not read is skipped."""
+    contexts: Any = UNSET
+    state: Any = UNSET
+    given_messages: Count | UnsetType = UNSET
+    user: Any = UNSET
+    ended_by: Any = UNSET
 
     def __post_init__(self) -> None:
+        if self.output is UNSET:
+            try:
+                read_messages(self.messages, [])
+            except ValueError as why:
+                cause = f", and `messages` cannot stand in: {why}" if self.messages else ""
+                raise ValueError(f"`output` is missing{cause}") from None
         if self.cost_usd is not None and not (self.cost_usd.is_finite() and self.cost_usd >= 0):
             raise ValueError(f"`cost_usd` must be zero or more, not {self.cost_usd}")
         if (self.cache_write_1h or 0) > (self.usage.cache_write if self.usage else 0):
             raise ValueError("`cache_write_1h` is a part of `usage.cache_write`, so cannot be more")
 
     def recorded(self) -> Recorded:
-        output = self.output or ""
+        skipped = list(self.unknown_fields or ())
+        report = {name: getattr(self, name) for name in EPISODE_FIELDS}
+        episode = episode_fields({k: v for k, v in report.items() if v is not UNSET}, skipped)
+        own = episode.get("messages", ())[self.given_messages or 0 :]
+        output, calls = self.output or "", self.tool_calls or calls_in(own)
+        if self.output is UNSET or not (output or self.status):
+            output = last_said(own)
         status = self.status or "ok"
         if self.error and status == "ok":
             status = "error"
         if status in ANSWERED:
-            status = status_of(output, self.tool_calls, cut=status == "truncated")
+            status = status_of(output, calls, cut=status == "truncated")
         first = self.first_token_ms
         answer = Answer(
             status=status,
             output=output,
-            tool_calls=self.tool_calls,
+            tool_calls=calls,
             error=self.error,
             model=self.model,
             usage=self.usage,
@@ -103,11 +131,24 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             faults=self.faults,
             cached_from=self.cached_from,
             same_as_repeat=self.same_as_repeat,
-            unknown_fields=self.unknown_fields and few_fields(self.unknown_fields),
+            unknown_fields=few_fields(skipped),
             finish_reason=shortened(self.finish_reason or "", LONGEST_REASON) or UNSET,
             first_token_ms=UNSET if first is None or first is UNSET else round(first),
+            **episode,
+            **(self._of_a_played_episode(status) if "messages" in episode else {}),
         )
         return Recorded(self.case.strip(), answer, self.repeat)
+
+    def _of_a_played_episode(self, status: Status) -> dict[str, Any]:
+        """Only a run's own rows say how many messages were given. Others' `user` is not ours."""
+        if self.given_messages is UNSET:
+            return {}
+        fields: dict[str, Any] = {"given_messages": self.given_messages}
+        if status not in ANSWERED and self.ended_by in CUT_SHORT:
+            fields["ended_by"] = self.ended_by
+        with suppress(msgspec.ValidationError):
+            fields["user"] = msgspec.convert(self.user, Simulated)
+        return fields
 
 
 _FIELDS = frozenset(
@@ -119,6 +160,21 @@ def recording_mapping(file: DataFile, misfits: list[Misfit]) -> FieldMapping:
     """`target` is read only if it is mapped, since published files call the right answer that."""
     own = (*(f for f in RecordedLine.__struct_fields__ if f != "finish_reason"), "input")
     return FieldMapping(file.fields or {}, (*own, "target"), own, misfits)
+
+
+def beside_its_cases(answers: DataFile, cases: DataFile) -> DataFile:
+    """Answers that stand in the file of cases need not say again which case each belongs to.
+
+    A field there that holds the ground truth is not the agent's, whatever its name.
+    """
+    if not answers.fields or Path(answers.path) != Path(cases.path):
+        return answers
+    theirs = cases.fields or {}
+    truth = FieldMapping({"expected": theirs.get("expected")}, ["expected"], (), []).names
+    implied: dict[str, Any] = dict.fromkeys(truth.intersection(EPISODE_FIELDS))
+    if "case" not in answers.fields:
+        implied["input"] = theirs.get("input", "input")
+    return replace(answers, fields=implied | answers.fields)
 
 
 def read_recording(
@@ -289,7 +345,7 @@ def _from_cells(row: Record) -> Record:
         elif part and group in _GROUPS and isinstance(record.setdefault(group, {}), dict):
             record[group][part] = text
         else:
-            record[name] = data_or_text(text) if name in (*_GROUPS, "tool_calls") else text
+            record[name] = data_or_text(text) if name in _STRUCTURED else text
     return record
 
 
@@ -298,6 +354,12 @@ def _recorded(record: Record, misfits: list[Misfit], spelled: bool) -> Recorded 
         record.get("tool_calls") or record.get("error") or record.get("status") in _NO_OUTPUT
     ):
         record["output"] = ""
+    if "output" not in record and "messages" not in record:
+        remedy = "Give the answer as `output`, or the conversation as `messages`."
+        misfits.append(Misfit(("output",), "is missing", remedy))
+        record["output"], spelled = "", True  # For whatever else is wrong with it.
+    if isinstance(record.get("cost_usd"), dict | list):
+        record["cost_usd"], record["unknown_fields"] = None, ["cost_usd"]
     if not isinstance(record.get("faults", {}), dict):
         del record["faults"]  # The writer's own use of the word, passed over like any other key.
     if type(record.get("case")) is int:

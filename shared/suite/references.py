@@ -20,7 +20,7 @@ from calibrant.shared.suite.variants import split, variant_doubts
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _LONGEST_NAME = 100
 _LIKE_GROUND_TRUTH = (
-    *(name for name in Case.__struct_fields__ if name not in ("id", "input", "metadata")),
+    *(name for name in Case.__struct_fields__ if name not in ("id", "input", "metadata", "turns")),
     *("answer", "expected_answer", "expected_output", "ground_truth", "ideal", "label", "target"),
 )
 

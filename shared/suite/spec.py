@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from calibrant.shared.cases import Tool
+from calibrant.shared.cases import Case, Tool
 from calibrant.shared.checks import AnyCheck
 from calibrant.shared.hashing import digest
 from calibrant.shared.suite.data_file import DataFile
@@ -73,6 +73,9 @@ class Suite(Section, frozen=True, kw_only=True):
             raise ValueError(f"`budget_usd` must be zero or more, not {budget}")
         if self.tools and self.environment:
             raise ValueError("remove `tools`: with an `environment`, the tools are its own")
+
+    def plays_episode(self, case: Case) -> bool:
+        return bool(self.environment or self.user or case.turns)
 
     def checks_hash(self) -> str:
         """Another embedding model gives other scores, as another check does."""

@@ -28,6 +28,8 @@ class Target(Section, frozen=True, kw_only=True, tag_field="kind"):
     retries: Count = 2
     requests_per_minute: Positive | None = None
     tokens_per_minute: Positive | None = None
+    reports_cost: bool = False
+    """An agent's promise of a `cost_usd` with every answer, so that a budget needs no `price`."""
 
     @property
     def kind(self) -> str:
@@ -39,13 +41,18 @@ class Target(Section, frozen=True, kw_only=True, tag_field="kind"):
 
     def identity(self) -> dict[str, Any]:
         """The settings that can change an answer, for cache keys and the judge's fingerprint."""
-        settings: dict[str, Any] = msgspec.to_builtins(self)
-        return {key: value for key, value in settings.items() if key not in _OPERATIONAL}
+        return without_operational(self)
+
+
+def without_operational(section: Section) -> dict[str, Any]:
+    settings: dict[str, Any] = msgspec.to_builtins(section)
+    return {key: value for key, value in settings.items() if key not in _OPERATIONAL}
 
 
 _OPERATIONAL = frozenset(
     {
         "price",
+        "reports_cost",
         "concurrency",
         "timeout_s",
         "retries",
@@ -96,6 +103,8 @@ class ModelApi(WebTarget, frozen=True, kw_only=True):
         super().__post_init__()
         if self.base_url is not None:
             _check_url("base_url", self.base_url)
+        if self.reports_cost:
+            raise ValueError("`reports_cost` is for agents. Give a model a `price`")
 
 
 class EmbeddingModel(ModelApi, frozen=True, kw_only=True, tag="openai"):
@@ -159,6 +168,10 @@ class ReplyPaths(Section, frozen=True, kw_only=True):
     model: str = "model"
     error: str = "error"
     tool_calls: str = "tool_calls"
+    messages: str = "messages"
+    contexts: str = "contexts"
+    state: str = "state"
+    cost_usd: str = "cost_usd"
 
 
 class HttpTarget(WebTarget, frozen=True, kw_only=True, tag="http"):

@@ -117,7 +117,18 @@ def prompt_parts(spec: Suite) -> list[Any]:
         for label, variant in spec.variants.items()
         if (variant.system, variant.prompt) != (None, None)
     }
-    return [spec.system, spec.prompt, spec.tools, *([own] if own else [])]
+    return [spec.system, spec.prompt, spec.tools, *filter(None, [own, _episode_parts(spec)])]
+
+
+def _episode_parts(spec: Suite) -> dict[str, Any]:
+    plain, user = Suite(name="", cases=""), spec.user
+    parts = {
+        "environment": spec.environment and spec.environment.identity(),
+        "user": user and [user.model.identity(), user.instructions],
+        "max_turns": spec.max_turns != plain.max_turns and spec.max_turns,
+        "max_steps": spec.max_steps != plain.max_steps and spec.max_steps,
+    }
+    return {name: part for name, part in parts.items() if part}
 
 
 def variant_settings(spec: Suite) -> dict[str, Variant]:

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from calibrant.shared.rows import UNCOVERED, Answer, Status, Usage
 from calibrant.shared.runs import Stage
 
-Role = Literal["target", "judge", "embeddings"]
+Role = Literal["target", "judge", "embeddings", "user"]
 
 # OpenTelemetry's buckets for model calls, doubling from 10 ms, extended for reasoning models.
 _SECONDS = tuple(0.01 * 2**n for n in range(17))

@@ -1,0 +1,64 @@
+"""The episode in what an agent or a recording reports. A part of another shape is skipped."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from calibrant.shared.chat_reader import read_contexts, read_messages
+from calibrant.shared.checks.json_values import read_arguments
+from calibrant.shared.conversation import ChatMessage, echoed, last_said
+from calibrant.shared.reasoning import answer_part
+from calibrant.shared.rows import ANSWERED, Answer, ToolCall, status_of
+
+EPISODE_FIELDS = ("messages", "contexts", "state")
+
+
+def episode_fields(report: Mapping[str, Any], skipped: list[str]) -> dict[str, Any]:
+    """`messages`, `contexts` and `state` as an `Answer` has them. Null is not reported."""
+    fields = {name: report[name] for name in ("state",) if report.get(name) is not None}
+    for name, read in (("messages", _messages), ("contexts", _contexts)):
+        if report.get(name) is not None:
+            try:
+                fields[name] = read(report[name], skipped)
+            except ValueError:
+                skipped.append(name)
+    return fields
+
+
+def calls_in(messages: Sequence[ChatMessage]) -> tuple[ToolCall, ...]:
+    functions = (call.function for message in messages for call in message.tool_calls)
+    return tuple(ToolCall(each.name, read_arguments(each.arguments)) for each in functions)
+
+
+def following(given: Sequence[ChatMessage], recorded: Answer) -> Answer:
+    """A recording is read without its cases, so it took their messages for the agent's own."""
+    if recorded.messages is UNSET or recorded.given_messages is not UNSET:
+        return recorded
+    messages, output, calls = recorded.messages, recorded.output, recorded.tool_calls
+    first = echoed(given, messages)
+    if any(message.role == "assistant" for message in messages[:first]):
+        output = last_said(messages[first:]) if output == last_said(messages) else output
+        calls = calls_in(messages[first:]) if calls == calls_in(messages) else calls
+    status = recorded.status
+    if status in ANSWERED:
+        status = status_of(output, calls, cut=status == "truncated")
+    return replace(recorded, status=status, output=output, tool_calls=calls, given_messages=first)
+
+
+def _messages(given: Any, skipped: list[str]) -> tuple[ChatMessage, ...]:
+    messages = read_messages(given, unread := list[str]())
+    skipped += (f"messages.{key}" for key in dict.fromkeys(unread))
+    return tuple(map(_without_reasoning, messages))
+
+
+def _contexts(given: Any, _: list[str]) -> object:
+    return read_contexts(given)
+
+
+def _without_reasoning(message: ChatMessage) -> ChatMessage:
+    if message.role != "assistant" or (said := answer_part(message.text)) == message.text:
+        return message
+    parts = ({"type": "text", "text": said}, *message.attachments)
+    return replace(message, content=parts if message.attachments else said)

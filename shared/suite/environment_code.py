@@ -1,0 +1,20 @@
+"""An environment's code decides what its cases mean, so it counts as a prompt's text does."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from calibrant.shared.checks.version import with_imports
+from calibrant.shared.hashing import digest, digest_bytes
+from calibrant.shared.suite.sources import source_files
+from calibrant.shared.suite.spec import Suite
+
+
+def with_environment_code(spec: Suite, folder: Path) -> Suite:
+    """The hash is of the bytes but for line endings, which no version of Python can change."""
+    if spec.environment is None:
+        return spec
+    files = with_imports(source_files(spec.environment.as_target(), folder), folder)
+    hashes = sorted(digest_bytes(b"\n".join(file.read_bytes().splitlines())) for file in files)
+    code = digest(hashes)[:16] if hashes else None
+    return replace(spec, environment=replace(spec.environment, code=code))
