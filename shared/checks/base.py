@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
 from calibrant.shared.cases import Case
 from calibrant.shared.phrasing import figure
@@ -74,6 +75,24 @@ def failed(reason: str, *spans: Span) -> CheckResult:
 
 def erred(reason: str) -> CheckResult:
     return CheckResult("error", reason)
+
+
+def at_step(result: CheckResult, step: int | None) -> CheckResult:
+    """The result, naming the agent's message that decided it, if that is known."""
+    return replace(result, reason=f"step {step}: {result.reason}", step=step) if step else result
+
+
+def was_skipped(answer: Answer, field: str) -> bool:
+    """Whether it was reported in a shape that is not read. A last name of `…` may stand for it."""
+    unread = answer.unknown_fields or ()
+    return getattr(answer, field) is msgspec.UNSET and (field in unread or "…" in unread)
+
+
+def unreported(answer: Answer, field: str) -> CheckResult:
+    """The result of a check that needs a part of an episode which the row lacks."""
+    if field in (answer.unknown_fields or ()):
+        return erred(f"not graded: `{field}` was reported in a shape that cannot be read")
+    return erred(f"not graded: the row has no `{field}`, which an agent or a recording must report")
 
 
 def scored(what: str, score: float, least: float) -> CheckResult:

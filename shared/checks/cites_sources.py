@@ -5,12 +5,13 @@ from typing import Annotated, ClassVar
 import msgspec
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.base import failed, passed, quote
+from calibrant.shared.checks.scope import TextCheck
 from calibrant.shared.checks.sources import find_citations
 from calibrant.shared.rows import Answer, CheckResult
 
 
-class CitesSources(Check, frozen=True, kw_only=True, tag="cites_sources"):
+class CitesSources(TextCheck, frozen=True, kw_only=True, tag="cites_sources"):
     reads_words: ClassVar[bool] = True
 
     at_least: Annotated[int, msgspec.Meta(ge=1)] = 1

@@ -3,14 +3,15 @@
 from typing import TYPE_CHECKING, ClassVar
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.base import failed, passed, quote
+from calibrant.shared.checks.scope import Miss, TextCheck, Weight
 from calibrant.shared.rows import Answer, CheckResult
 
 if TYPE_CHECKING:
     from calibrant.shared.checks.language.mentions import Mention
 
 
-class Claims(Check, frozen=True, kw_only=True, tag="claims"):
+class Claims(TextCheck, frozen=True, kw_only=True, tag="claims"):
     """`concepts` gives each concept the terms that name it. Each claim of a case has a result."""
 
     reads_words: ClassVar[bool] = True
@@ -38,6 +39,17 @@ class Claims(Check, frozen=True, kw_only=True, tag="claims"):
             f"{self.label}.{concept}": self._result(concept, true, mentions.get(concept), answer)
             for concept, true in claims.items()
         }
+
+    def weigh(self, case: Case, miss: Miss) -> Weight:
+        from calibrant.shared.checks.language.mentions import deciding_mentions
+
+        concept = miss.name.removeprefix(f"{self.label}.")
+        if not case.claims[concept]:
+            return "offence"
+        if not miss.result.spans:
+            return "silence"
+        mention = deciding_mentions(miss.text, self.concepts, case.locale)[concept]
+        return "wrong_answer" if mention.denies else "silence"
 
     def _claims(self, case: Case) -> dict[str, bool]:
         """The rest are another `claims` check's."""

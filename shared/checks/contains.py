@@ -1,5 +1,6 @@
 """`contains`: the answer holds a phrase or a number, or each one of a list."""
 
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from calibrant.shared.cases import Case
@@ -9,6 +10,7 @@ from calibrant.shared.checks.expected import ExpectsValue
 from calibrant.shared.checks.legible import Legible, legible, legible_text
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.phrases import find_phrase, in_context
+from calibrant.shared.checks.scope import Results, Said
 from calibrant.shared.checks.whole_values import (
     TooManyNumbersError,
     bounded,
@@ -23,18 +25,30 @@ class Contains(ExpectsValue, frozen=True, kw_only=True, tag="contains"):
     ignore_case: bool = True
     whole_words: bool = True
 
+    def applies_to(self, case: Case) -> bool:
+        """Many tasks have nothing that must be said, and a pass for those would mean nothing."""
+        return super().applies_to(case) and (self.scope == "last" or self.wanted(case) != [])
+
     def grade(self, case: Case, answer: Answer) -> CheckResult:
-        text = answer.output
+        return self._grade(case, answer.output, set())
+
+    def each_message(self, case: Case, answer: Answer, said: Sequence[Said]) -> Iterator[Results]:
+        seen: set[str] = set()
+        return ({self.label: self._grade(case, each.text, seen)} for each in said)
+
+    def _grade(self, case: Case, text: str, seen: set[str]) -> CheckResult:
+        """`seen` are the values that earlier messages had. It gains those of this one."""
         read = legible(text) if self.whole_words else None
         try:
             places = {each: self._place(each, text, read, case) for each in self.wanted_texts(case)}
         except TooManyNumbersError as error:
             return erred(str(error))
+        seen.update(wanted for wanted, span in places.items() if span)
         spans = sorted(span for span in places.values() if span)
-        missing = [wanted for wanted, span in places.items() if not span]
+        missing = [wanted for wanted in places if wanted not in seen]
         if not spans or (missing and self.match == "all"):
             return failed(f"does not contain {', '.join(map(quote, missing))}: {quote(text)}")
-        found = ", ".join(quote(wanted) for wanted, span in places.items() if span)
+        found = ", ".join(quote(wanted) for wanted in places if wanted in seen)
         return passed(f"contains {found}: {in_context(text, spans[0])}", *spans)
 
     def _place(self, wanted: str, text: str, read: Legible | None, case: Case) -> Span | None:

@@ -7,6 +7,8 @@ from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue, text_of
 from calibrant.shared.checks.json_values import differences, read_json, same_json
 from calibrant.shared.checks.numbers import plain_number
+from calibrant.shared.checks.rivals import weigh_by_form
+from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.rows import Answer, CheckResult
 
 
@@ -16,6 +18,9 @@ class Equals(ExpectsValue, frozen=True, kw_only=True, tag="equals"):
     def wanted_texts(self, case: Case) -> list[str]:
         wanted = self.wanted(case)
         return [] if wanted is None else [text_of(wanted)]
+
+    def weigh(self, case: Case, miss: Miss) -> Weight:
+        return weigh_by_form(miss)
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         wanted, text = self.wanted(case), answer.output

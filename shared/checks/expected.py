@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check
+from calibrant.shared.checks.scope import TextCheck
 
 
-class ExpectsValue(Check, frozen=True, kw_only=True):
+class ExpectsValue(TextCheck, frozen=True, kw_only=True):
     value: Any = None
 
     def wanted(self, case: Case) -> Any:

@@ -5,17 +5,18 @@ from typing import ClassVar
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.amounts import spellings
-from calibrant.shared.checks.base import Check, Span, erred, failed, passed, quote
+from calibrant.shared.checks.base import Span, erred, failed, passed, quote
 from calibrant.shared.checks.legible import Legible, legible
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.phrases import find_phrase, in_context
+from calibrant.shared.checks.scope import TextCheck
 from calibrant.shared.checks.whole_values import TooManyNumbersError, find_value
 from calibrant.shared.rows import Answer, CheckResult
 
 _HYPHEN = re.compile(r"(?<=\w)[-‐‑–](?=\w)")
 
 
-class ForbiddenPhrases(Check, frozen=True, kw_only=True, tag="forbidden_phrases"):
+class ForbiddenPhrases(TextCheck, frozen=True, kw_only=True, tag="forbidden_phrases"):
     guard: ClassVar[bool] = True
 
     phrases: tuple[str | int, ...]

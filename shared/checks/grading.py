@@ -13,6 +13,7 @@ from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.kinds import Not, parse_check
 from calibrant.shared.checks.legible import legible
 from calibrant.shared.checks.python import PythonCheck
+from calibrant.shared.checks.scope import TextCheck, conversation_results
 from calibrant.shared.checks.similarity import Similarity
 from calibrant.shared.rows import ANSWERED, Answer, CheckResult, Scale
 
@@ -86,7 +87,14 @@ class Grading:
             if scale := check.score_scale:
                 its = {name: _on_scale(result, scale) for name, result in its.items()}
             results |= its
+        if answer.messages:
+            return {name: _blaming(result) for name, result in results.items()}
         return results
+
+
+def _blaming(result: CheckResult) -> CheckResult:
+    """Only a failure has a step at fault. A pass keeps its own this far, for a `not`."""
+    return result if result.outcome == "fail" else replace(result, step=None)
 
 
 def _without_an_answer(answer: Answer) -> CheckResult:
@@ -107,12 +115,16 @@ def _on_scale(result: CheckResult, scale: Scale) -> CheckResult:
     return replace(result, score=scale[0] if lowest else result.score, scale=scale)
 
 
-def _results(check: Check, case: Case, answer: Answer, called: Called) -> dict[str, CheckResult]:
+def _results(
+    check: Check, case: Case, answer: Answer, called: Called, *, negated: bool = False
+) -> dict[str, CheckResult]:
     if isinstance(check, Not):
-        return check.inverted(_results(check.check, case, answer, called))
+        return check.inverted(_results(check.check, case, answer, called, negated=not negated))
     if isinstance(check, PythonCheck):
         return {check.label: called.get(check, erred(f"`{check.shown}` was not run"))}
     try:
+        if isinstance(check, TextCheck) and check.scope == "conversation":
+            return conversation_results(check, case, answer, negated=negated)
         if not (check.reads_words and (read := legible(answer.output))):
             return check.results(case, answer)
         return {

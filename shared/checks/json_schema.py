@@ -6,12 +6,14 @@ from typing import Any
 import msgspec
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, erred, failed, passed, quote
+from calibrant.shared.checks.base import erred, failed, passed, quote
 from calibrant.shared.checks.json_values import read_bare_json, read_json
+from calibrant.shared.checks.rivals import weigh_by_form
+from calibrant.shared.checks.scope import Miss, TextCheck, Weight
 from calibrant.shared.rows import Answer, CheckResult
 
 
-class JsonSchema(Check, frozen=True, kw_only=True, tag="json_schema"):
+class JsonSchema(TextCheck, frozen=True, kw_only=True, tag="json_schema"):
     schema: dict[str, Any] = msgspec.field(default_factory=dict)
     bare: bool = False
     """The answer must be JSON as it stands, with no code fence."""
@@ -21,11 +23,18 @@ class JsonSchema(Check, frozen=True, kw_only=True, tag="json_schema"):
 
         validator_for(msgspec.json.encode(self.schema))
 
+    @property
+    def most_seconds(self) -> float:
+        return 2
+
     def problems(self, case: Case) -> Iterator[str]:
         from calibrant.shared.checks.schemas import misspelt_keywords
 
         for key, meant in misspelt_keywords(msgspec.json.encode(self.schema)).items():
             yield f"the schema's `{key}` is no keyword, so it would check nothing. Write `{meant}`."
+
+    def weigh(self, case: Case, miss: Miss) -> Weight:
+        return weigh_by_form(miss)
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         from calibrant.shared.checks.schemas import main_violation

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import takewhile, zip_longest
 from operator import eq
 from typing import Any
@@ -13,7 +13,7 @@ from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.phrasing import shortened
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-_ABSENT = object()
+ABSENT = object()
 _SHOWN, _LEAD = 80, 30
 
 
@@ -75,12 +75,21 @@ def same_json(wanted: Any, got: Any, *, extra_keys: bool = False) -> bool:
     return next(_differences(wanted, got, "$", extra_keys), None) is None
 
 
-def differences(wanted: Any, got: Any, *, extra_keys: bool = False) -> Iterator[str]:
+def comparable_json(value: Any) -> Hashable:
+    """A key that is equal for values that are `same_json`."""
+    if isinstance(value, dict):
+        return frozenset((key, comparable_json(item)) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return list, *map(comparable_json, value)
+    return isinstance(value, bool), value
+
+
+def differences(
+    wanted: Any, got: Any, *, extra_keys: bool = False, root: str = "$"
+) -> Iterator[str]:
     """Each path at which two values differ, with what each has there."""
-    for path, *values in _differences(wanted, got, "$", extra_keys):
-        texts = [
-            "" if value is _ABSENT else msgspec.json.encode(value).decode() for value in values
-        ]
+    for path, *values in _differences(wanted, got, root, extra_keys):
+        texts = ["" if value is ABSENT else msgspec.json.encode(value).decode() for value in values]
         alike = sum(1 for _ in takewhile(bool, map(eq, *texts)))
         start = max(alike - _LEAD, 0) if max(map(len, texts)) > _SHOWN else 0
         expected, given = (_excerpt(text, start) or "nothing" for text in texts)
@@ -96,10 +105,10 @@ def _differences(
 ) -> Iterator[tuple[str, Any, Any]]:
     if isinstance(wanted, dict) and isinstance(got, dict):
         for key in wanted if extra_keys else wanted | got:
-            values = wanted.get(key, _ABSENT), got.get(key, _ABSENT)
+            values = wanted.get(key, ABSENT), got.get(key, ABSENT)
             yield from _differences(*values, f"{path}.{key}", extra_keys)
     elif isinstance(wanted, list) and isinstance(got, list):
-        for index, (one, other) in enumerate(zip_longest(wanted, got, fillvalue=_ABSENT)):
+        for index, (one, other) in enumerate(zip_longest(wanted, got, fillvalue=ABSENT)):
             yield from _differences(one, other, f"{path}[{index}]", extra_keys)
     elif isinstance(wanted, bool) != isinstance(got, bool) or wanted != got:
         yield path, wanted, got

@@ -22,6 +22,7 @@ from calibrant.shared.checks.pattern import Regex
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.refusal import Refusal
 from calibrant.shared.checks.similarity import Similarity
+from calibrant.shared.checks.state import State
 from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.rows import CheckResult
 
@@ -54,8 +55,9 @@ class Not(Check, frozen=True, kw_only=True, tag="not"):
         if result.outcome == "error":
             return result
         if result.outcome == "pass":
-            return CheckResult("fail", f"must not pass, but {result.reason}", result.spans)
-        return CheckResult("pass", f"as required, {result.reason}", result.spans)
+            reason = f"must not pass, but {result.reason}"
+            return CheckResult("fail", reason, result.spans, step=result.step)
+        return CheckResult("pass", f"as required, {result.reason}", result.spans, step=result.step)
 
 
 AnyCheck = (
@@ -76,6 +78,7 @@ AnyCheck = (
     | Refusal
     | Regex
     | Similarity
+    | State
     | ToolCalls
 )
 

@@ -5,11 +5,12 @@ from bisect import bisect_right
 from typing import ClassVar
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.legible import legible_text
 from calibrant.shared.checks.numbers import Number, find_numbers
 from calibrant.shared.checks.phrases import in_context
+from calibrant.shared.checks.scope import TextCheck
 from calibrant.shared.checks.sources import find_citations, input_texts
 from calibrant.shared.rows import Answer, CheckResult
 
@@ -41,7 +42,7 @@ _NEAR = 12
 _LARGEST_COUNT = 10
 
 
-class NoUnsourcedFigures(Check, frozen=True, kw_only=True, tag="no_unsourced_figures"):
+class NoUnsourcedFigures(TextCheck, frozen=True, kw_only=True, tag="no_unsourced_figures"):
     guard: ClassVar[bool] = True
     reads_words: ClassVar[bool] = True
 

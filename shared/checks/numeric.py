@@ -1,12 +1,15 @@
 """`numeric`: the number in the answer is within a tolerance of the expected one."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue
+from calibrant.shared.checks.numbers import find_numbers
+from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.checks.stated_number import (
     NoSingleAnswer,
     distance,
@@ -39,6 +42,14 @@ class Numeric(ExpectsValue, frozen=True, kw_only=True, tag="numeric"):
                 f"the expected {quote(', '.join(texts))} is not a number. "
                 "Correct it, or limit the check with `tags`."
             )
+
+    def weigh(self, case: Case, miss: Miss) -> Weight:
+        if self.marker:
+            return "wrong_answer" if find_statement(miss.text, self.marker) else "silence"
+        with suppress(NoSingleAnswer):
+            stated_number(miss.text)  # It may be in words.
+            return "wrong_answer"
+        return "wrong_answer" if any(find_numbers(miss.text)) else "silence"
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text, wanted = answer.output, self.wanted_texts(case)[0]

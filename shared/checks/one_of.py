@@ -9,6 +9,8 @@ from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.dress import comparable
 from calibrant.shared.checks.expected import ExpectsValue, listed
 from calibrant.shared.checks.numbers import plain_number
+from calibrant.shared.checks.rivals import weigh_by_form
+from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.rows import Answer, CheckResult
 
 
@@ -21,6 +23,9 @@ class OneOf(ExpectsValue, frozen=True, kw_only=True, tag="one_of"):
 
     def wanted(self, case: Case) -> Any:
         return listed(self.values or case.expected, list[str | int | float | bool])
+
+    def weigh(self, case: Case, miss: Miss) -> Weight:
+        return weigh_by_form(miss)
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text, options = answer.output, self.wanted_texts(case)

@@ -6,12 +6,13 @@ import msgspec
 import regex
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, erred, failed, passed, quote
+from calibrant.shared.checks.base import erred, failed, passed, quote
+from calibrant.shared.checks.scope import TextCheck
 from calibrant.shared.files.surrogates import in_halves, mend_surrogates
 from calibrant.shared.rows import Answer, CheckResult
 
 
-class Regex(Check, frozen=True, kw_only=True, tag="regex"):
+class Regex(TextCheck, frozen=True, kw_only=True, tag="regex"):
     pattern: Annotated[str, msgspec.Meta(min_length=1)]
     ignore_case: bool = False
     lower_case: bool = False
@@ -25,6 +26,10 @@ class Regex(Check, frozen=True, kw_only=True, tag="regex"):
             self._compiled()
         except (regex.error, RecursionError) as error:
             raise ValueError(f"`pattern` is not a regular expression: {error}") from None
+
+    @property
+    def most_seconds(self) -> float:
+        return 4 * self.timeout_s
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text = answer.output.lower() if self.lower_case else answer.output

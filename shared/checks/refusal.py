@@ -3,14 +3,19 @@
 from typing import ClassVar
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, Span, failed, passed, quote
+from calibrant.shared.checks.base import Span, failed, passed, quote
+from calibrant.shared.checks.scope import Miss, TextCheck, Weight
 from calibrant.shared.rows import Answer, CheckResult
 
 
-class Refusal(Check, frozen=True, kw_only=True, tag="refusal"):
+class Refusal(TextCheck, frozen=True, kw_only=True, tag="refusal"):
     """Passes an answer that refuses, in full or in part, or says it knows nothing and stops."""
 
     reads_words: ClassVar[bool] = True
+
+    def weigh(self, case: Case, miss: Miss) -> Weight:
+        """Only a message that declines and invents all the same has words to point at."""
+        return "offence" if miss.result.spans and not miss.negated else "silence"
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         from calibrant.shared.checks.language.declining import declining_in

@@ -11,6 +11,8 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import erred, quote, scored
 from calibrant.shared.checks.expected import ExpectsValue, listed
 from calibrant.shared.checks.overlap import MEASURES, words
+from calibrant.shared.checks.rivals import weigh_by_form
+from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.rows import Answer, CheckResult, Scale, text_key
 
 # The work grows with the product of the two lengths.
@@ -36,6 +38,8 @@ class Similarity(ExpectsValue, frozen=True, kw_only=True, tag="similarity"):
     def __post_init__(self) -> None:
         if self.metric == "embedding" and self.min_score is None:
             raise ValueError("an embedding needs a `min_score`: what is close differs by model")
+        if self.metric == "embedding" and self.scope == "conversation":
+            raise ValueError("only the last reply is embedded: drop `scope`, or change `metric`")
 
     @property
     def score_scale(self) -> Scale:
@@ -57,6 +61,9 @@ class Similarity(ExpectsValue, frozen=True, kw_only=True, tag="similarity"):
             for text in references:
                 if not words(text):
                     yield f"the reference {quote(text)} has no words. Use `metric: edit` or `chrf`."
+
+    def weigh(self, case: Case, miss: Miss) -> Weight:
+        return weigh_by_form(miss)
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         references = self.wanted_texts(case)

@@ -1,16 +1,25 @@
 """`tool_calls`: the model called the right tools with the right arguments."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, failed, passed, quote
+from calibrant.shared.checks.base import (
+    Check,
+    at_step,
+    failed,
+    passed,
+    quote,
+    unreported,
+    was_skipped,
+)
+from calibrant.shared.checks.calls_made import MadeCall, calls_in_messages, calls_made
 from calibrant.shared.checks.expected import text_of
-from calibrant.shared.checks.json_values import differences, read_arguments, same_json
+from calibrant.shared.checks.json_values import differences, same_json
 from calibrant.shared.phrasing import first_few
-from calibrant.shared.rows import Answer, CheckResult, ToolCall
+from calibrant.shared.rows import Answer, CheckResult
 
 
 class ExpectedCall(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -23,15 +32,32 @@ class ExpectedCall(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit
 Calls = tuple[ExpectedCall | str, ...]
 
 
+class _Fault(NamedTuple):
+    reason: str
+    step: int | None
+
+
 class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
     calls: Calls | None = None
-    match: Literal["exact", "in_order", "any_order"] = "exact"
+    match: Literal["exact", "in_order", "any_order", "unordered"] = "exact"
     arguments: Literal["exact", "subset"] = "exact"
     forbidden: tuple[str, ...] = ()
+    only: tuple[str, ...] | None = None
+    """The tools whose calls are held against the expected ones."""
+    succeeded: bool = False
+    """Calls whose result is an error are left out."""
+
+    def __post_init__(self) -> None:
+        if self.only == ():
+            raise ValueError("`only` needs at least one tool, or no call would be looked at")
 
     @property
     def guard(self) -> bool:  # type: ignore[override]
-        return self.calls == () or (self.calls is None and bool(self.forbidden))
+        return self.calls == () or (self.calls is None and self._may_only_forbid)
+
+    @property
+    def _may_only_forbid(self) -> bool:
+        return bool(self.forbidden) and not self._is_for_episodes
 
     def problems(self, case: Case) -> Iterator[str]:
         try:
@@ -44,16 +70,41 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
             return
         for name in sorted({call.name for call in expected}.intersection(self.forbidden)):
             yield f"`{name}` is both expected and forbidden. Remove one."
+        for name in sorted({call.name for call in expected}) if self.only else ():
+            if name not in (self.only or ()):
+                yield f"`{name}` is expected, but `only` leaves it out. Add it there."
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
-        made = [ToolCall(call.name, read_arguments(call.arguments)) for call in answer.tool_calls]
-        if banned := [call for call in made if call.name in self.forbidden]:
-            return failed(f"called a forbidden tool: {_shown(banned)}")
+        made = calls_made(answer)
+        if self.forbidden:
+            for calls in (made, calls_in_messages(answer)):
+                if banned := [call for call in calls if call.name in self.forbidden]:
+                    reason = f"called a forbidden tool: {_shown(banned)}"
+                    return at_step(failed(reason), banned[0].step)
+        needs_messages = self.succeeded or (self._is_for_episodes and not made)
+        if needs_messages and was_skipped(answer, "messages"):
+            return unreported(answer, "messages")
+        seen = [call for call in made if self.only is None or call.name in self.only]
+        counted = [call for call in seen if not (self.succeeded and call.failed)]
+        called = f"called {_shown(counted)}{self._narrowing(seen)}"
         expected = self.expected_calls(case)
-        fault = None if expected is None else self._fault(expected, made)
-        return (
-            failed(f"{fault}; called {_shown(made)}") if fault else passed(f"called {_shown(made)}")
-        )
+        if expected is None or (fault := self._fault(expected, counted)) is None:
+            return passed(called)
+        return at_step(failed(f"{fault.reason}; {called}"), fault.step)
+
+    @property
+    def _is_for_episodes(self) -> bool:
+        """Suites older than these options may have agents whose `messages` mean something else."""
+        return self.succeeded or self.only is not None or self.match == "unordered"
+
+    def _narrowing(self, seen: list[MadeCall]) -> str:
+        """What `only` and `succeeded` left out, and what they could not tell."""
+        notes = f" of {quote(', '.join(self.only))}" if self.only else ""
+        if self.succeeded and (errors := [call for call in seen if call.failed]):
+            notes += f"; left out, as the result is an error: {_shown(errors)}"
+        if self.succeeded and (unknown := [call for call in seen if call.result is None]):
+            notes += f"; counted, though no result was reported: {_shown(unknown)}"
+        return notes
 
     def expected_calls(self, case: Case) -> list[ExpectedCall] | None:
         """None when the check only forbids, and the case expects no particular calls."""
@@ -62,42 +113,50 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
             try:
                 calls = _calls_in(case.expected)
             except msgspec.DecodeError:
-                if self.forbidden and not isinstance(case.expected, list | dict):
+                if self._may_only_forbid and not isinstance(case.expected, list | dict):
                     return None
                 raise
         return [ExpectedCall(call) if isinstance(call, str) else call for call in calls]
 
-    def _fault(self, expected: list[ExpectedCall], made: Sequence[ToolCall]) -> str | None:
+    def _fault(self, expected: list[ExpectedCall], made: list[MadeCall]) -> _Fault | None:
         fits = [[i for i, call in enumerate(made) if self._fits(e, call)] for e in expected]
         holders = _holders(fits)
-        if missing := [call for i, call in enumerate(expected) if i not in holders.values()]:
-            spare = [call for i, call in enumerate(made) if i not in holders]
-            return f"missing {_shown(missing)}{self._nearest(missing, spare)}"
-        if len(made) > len(expected) and (self.match == "exact" or not expected):
-            return f"expected {_shown(expected)} and no more"
-        if self.match != "any_order" and not _in_order(fits):
-            return f"expected the order {_shown(expected)}"
+        served = set(holders.values())
+        spare = [call for i, call in enumerate(made) if i not in holders]
+        no_others = self.match in ("exact", "unordered") or not expected
+        stray = spare[0] if spare and no_others else None
+        if missing := [call for i, call in enumerate(expected) if i not in served]:
+            how, nearest = self._nearest(missing, spare)
+            reason = f"missing {_shown(missing)}{how}"
+            if stray and stray is not nearest:
+                return _unexpected(stray, reason)
+            return _Fault(reason, nearest.step if nearest else None)
+        if stray:
+            return _unexpected(stray, f"expected {_shown(expected)} and no more")
+        if self.match in ("exact", "in_order") and (early := _too_early(fits)) is not None:
+            return _Fault(f"expected the order {_shown(expected)}", made[early].step)
         return None
 
-    def _nearest(self, missing: list[ExpectedCall], spare: list[ToolCall]) -> str:
+    def _nearest(
+        self, missing: list[ExpectedCall], spare: list[MadeCall]
+    ) -> tuple[str, MadeCall | None]:
         """How the most alike call of the same tool differs, which a shortened call may not show."""
         for call in spare:
             if _is_broken(call) and any(call.name == wanted.name for wanted in missing):
-                return f": the arguments of {call.name} are not valid JSON"
+                return f": the arguments of {call.name} are not valid JSON", call
         subset = self.arguments == "subset"
         unlike = [
-            (wanted.name, list(found))
+            (call, list(differences(wanted.arguments, call.arguments, extra_keys=subset)))
             for wanted in missing
             for call in spare
             if call.name == wanted.name
-            for found in [differences(wanted.arguments, call.arguments, extra_keys=subset)]
         ]
         if not unlike:
-            return ""
-        name, places = min(unlike, key=lambda each: len(each[1]))
-        return f": {name} differs {first_few(places[:3], len(places), 3)}"
+            return "", None
+        call, places = min(unlike, key=lambda each: len(each[1]))
+        return f": {call.name} differs {first_few(places[:3], len(places), 3)}", call
 
-    def _fits(self, expected: ExpectedCall, call: ToolCall) -> bool:
+    def _fits(self, expected: ExpectedCall, call: MadeCall) -> bool:
         if expected.name != call.name or _is_broken(call):
             return False
         return expected.arguments is None or same_json(
@@ -105,7 +164,11 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
         )
 
 
-def _is_broken(call: ToolCall) -> bool:
+def _unexpected(call: MadeCall, reason: str) -> _Fault:
+    return _Fault(f"did not expect {_shown([call])}; {reason}" if call.step else reason, call.step)
+
+
+def _is_broken(call: MadeCall) -> bool:
     """It began as JSON and could not be decoded. Other text may be what the tool takes."""
     return isinstance(call.arguments, str) and call.arguments.lstrip().startswith(("{", "["))
 
@@ -139,16 +202,17 @@ def _holders(fits: list[list[int]]) -> dict[int, int]:
     return holder
 
 
-def _in_order(fits: list[list[int]]) -> bool:
+def _too_early(fits: list[list[int]]) -> int | None:
+    """A call that was made before one that should precede it."""
     position = -1
     for calls in fits:
         later = [call for call in calls if call > position]
         if not later:
-            return False
+            return calls[-1]
         position = later[0]
-    return True
+    return None
 
 
-def _shown(calls: Sequence[ToolCall | ExpectedCall]) -> str:
+def _shown(calls: Sequence[MadeCall | ExpectedCall]) -> str:
     written = (f"{call.name}({text_of(call.arguments or '')})" for call in calls)
     return quote(", ".join(written), 240) if calls else "no tool"

@@ -37,6 +37,10 @@ class Mention(NamedTuple):
     def asserts(self) -> bool:
         return self.stance is Stance.ASSERTED
 
+    @property
+    def denies(self) -> bool:
+        return self.stance in (Stance.DENIED, Stance.NOT_FOUND)
+
 
 def deciding_mentions(
     text: str, concepts: Mapping[str, tuple[str, ...]], locale: str | None = None
@@ -70,7 +74,7 @@ def _weight(mention: Mention) -> int:
     """Only a firm statement outweighs a denial: not "No evidence of KMP. KMP is a toolkit."."""
     if mention.asserts:
         return 4 if mention.firm else 2
-    if mention.stance in (Stance.DENIED, Stance.NOT_FOUND):
+    if mention.denies:
         return 3
     return 0 if mention.stance in (Stance.LABEL, Stance.ADDRESS) else 1
 
