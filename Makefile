@@ -66,7 +66,8 @@ $(BIN)/python:
 .venv-lowest/.ready: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct --no-deps \
-		--extra chess --extra chrf --extra math --extra parquet pyproject.toml >.venv-lowest/lowest.txt
+		--extra chess --extra chrf --extra math --extra mcp --extra parquet pyproject.toml \
+		>.venv-lowest/lowest.txt
 	$(BIN)/uv pip install --quiet --python .venv-lowest --overrides .venv-lowest/lowest.txt \
 		--editable '.[test]'
 	@touch $@

@@ -1,7 +1,9 @@
 """The worlds that agents' tools act on. The MCP SDK is imported on use."""
 
-from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from calibrant.shared.callables import NO_CALLABLES, Callables
@@ -10,7 +12,10 @@ from calibrant.shared.environments.base import Environment, EnvironmentFailed
 from calibrant.shared.environments.python import open_python
 from calibrant.shared.providers import target_problems
 from calibrant.shared.providers.credentials import secrets_of
-from calibrant.shared.suite.environment import AnyEnvironment, PythonEnvironment
+from calibrant.shared.providers.threads import in_thread
+from calibrant.shared.suite.environment import AnyEnvironment, McpEnvironment, PythonEnvironment
+
+_INSTALL = "Run: pip install 'calibrant[mcp]'"
 
 
 def open_environment(
@@ -19,7 +24,7 @@ def open_environment(
     """A fresh one for the case, closed however the block ends. Raises `EnvironmentFailed`."""
     if isinstance(spec, PythonEnvironment):
         return open_python(spec, case, folder, callables)
-    raise EnvironmentFailed("this kind of environment cannot be opened")
+    return _open_mcp(spec, case, folder)
 
 
 def environment_problems(
@@ -27,6 +32,8 @@ def environment_problems(
 ) -> Iterator[str]:
     """What would stop it from starting, as far as that can be known without starting it."""
     yield from target_problems(spec.as_target(), folder, callables)
+    if isinstance(spec, McpEnvironment) and not find_spec("mcp"):
+        yield f"`kind: mcp` needs the MCP SDK. {_INSTALL}"
 
 
 def environment_secrets(spec: AnyEnvironment) -> set[str]:
@@ -35,3 +42,14 @@ def environment_secrets(spec: AnyEnvironment) -> set[str]:
     Ask once it is open: importing a Python environment may load a .env file.
     """
     return secrets_of(spec.as_target())
+
+
+@asynccontextmanager
+async def _open_mcp(spec: McpEnvironment, case: Case, folder: Path) -> AsyncIterator[Environment]:
+    try:
+        # It takes a second, which would count towards the latency of the calls in flight.
+        module = await in_thread(lambda: import_module("calibrant.shared.environments.mcp.world"))
+    except ImportError as error:
+        raise EnvironmentFailed(f"cannot import the MCP SDK: {error}. {_INSTALL}") from None
+    async with module.open_mcp(spec, case, folder) as world:
+        yield world

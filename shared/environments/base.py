@@ -9,6 +9,9 @@ from calibrant.shared.cases import Tool
 from calibrant.shared.conversation import Part
 from calibrant.shared.errors import CalibrantError
 from calibrant.shared.files.surrogates import mend_surrogates
+from calibrant.shared.providers.credentials import secrets_of
+from calibrant.shared.providers.redaction import Redactor
+from calibrant.shared.suite.environment import AnyEnvironment
 
 
 class EnvironmentFailed(CalibrantError):
@@ -46,3 +49,8 @@ def read_tools(listed: Any) -> tuple[Tool, ...]:
         if times > 1 or not name:
             raise EnvironmentFailed(f"each of `tools` needs a name of its own, and {name!r} is not")
     return tools
+
+
+def without_secrets(error: str, spec: AnyEnvironment) -> str:
+    """For a message that is logged or cut. The runner redacts what reaches a row whole."""
+    return Redactor(secrets_of(spec.as_target())).error(error)

@@ -18,7 +18,12 @@ import msgspec
 
 from calibrant.shared.callables import Callables, Function, Loop
 from calibrant.shared.cases import Case, Tool, as_plain
-from calibrant.shared.environments.base import EnvironmentFailed, ToolResult, read_tools
+from calibrant.shared.environments.base import (
+    EnvironmentFailed,
+    ToolResult,
+    read_tools,
+    without_secrets,
+)
 from calibrant.shared.environments.own_thread import OwnThread
 from calibrant.shared.errors import BadInput
 from calibrant.shared.files.surrogates import mend_data, mend_surrogates
@@ -26,9 +31,7 @@ from calibrant.shared.functions import load_function, module_name
 from calibrant.shared.logs import log
 from calibrant.shared.providers.agent_code import importing_agent
 from calibrant.shared.providers.base import describe
-from calibrant.shared.providers.credentials import secrets_of
 from calibrant.shared.providers.python import _plain
-from calibrant.shared.providers.redaction import Redactor
 from calibrant.shared.providers.threads import in_thread, loop_of, side_loop
 from calibrant.shared.suite.environment import PythonEnvironment
 
@@ -141,7 +144,7 @@ class PythonWorld:
             await self._loop.run(_awaited("`close`", closing, _as_it_is))
 
     def _log_unclosed(self, why: str) -> None:
-        why = Redactor(secrets_of(self._spec.as_target())).error(why)
+        why = without_secrets(why, self._spec)
         log.warning("an environment was not closed", case=self._case.id, error=why)
 
     async def _run(self, what: str, function: Callable[[], Any], read: Callable[[Any], T]) -> T:

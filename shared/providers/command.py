@@ -1,6 +1,5 @@
 """An agent that is a program: one JSON object on stdin, the answer on stdout."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,12 @@ from calibrant.shared.cases import Call
 from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.providers.agents import agent_answer, agent_request, with_report
 from calibrant.shared.providers.base import CallFailed, FailureKind
-from calibrant.shared.providers.processes import Finished, run_program
+from calibrant.shared.providers.processes import Finished, inherited_variables, run_program
 from calibrant.shared.providers.templates import as_text
 from calibrant.shared.rows import PROVIDER_ERROR, Answer
 from calibrant.shared.suite.targets import CommandTarget
 from calibrant.shared.usage import read_usage
 
-# They hold the harness's own passwords, and the store holds the expected answers.
-_WITHHELD = ("CALIBRANT_DATABASE_URL", "CALIBRANT_AMQP_URL")
 _META_START = re.compile(r'\s*\{\s*"_meta"\s*:')
 
 
@@ -26,7 +23,7 @@ class CommandAgent:
     def __init__(self, target: CommandTarget, folder: Path) -> None:
         self._argv = target.argv
         self._folder = folder
-        self._environment = {k: v for k, v in os.environ.items() if k not in _WITHHELD}
+        self._environment = inherited_variables()
 
     async def attempt(self, call: Call) -> Answer:
         request = msgspec.json.encode(agent_request(call)) + b"\n"

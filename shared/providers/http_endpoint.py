@@ -51,6 +51,16 @@ class Listener(Protocol):
         """Take the next bytes of a body, and say whether to read on."""
 
 
+def own_headers(target: WebTarget) -> dict[str, str]:
+    """Its key and the headers that the suite gives it."""
+    variable = key_variable(target)
+    return {
+        **(key_headers(target, read_variable(variable)) if variable else {}),
+        **{name.lower(): value for name, value in target.headers.items()},
+        **{name.lower(): read_variable(held) for name, held in target.headers_env.items()},
+    }
+
+
 class HttpEndpoint:
     """One URL with its headers and its pool of connections."""
 
@@ -58,10 +68,7 @@ class HttpEndpoint:
         self._url = url
         self._proxy = proxy_for(url)
         self._headers = {"content-type": "application/json", "user-agent": "calibrant", **headers}
-        if variable := key_variable(target):
-            self._headers |= key_headers(target, read_variable(variable))
-        self._headers |= {name.lower(): value for name, value in target.headers.items()}
-        self._headers |= {n.lower(): read_variable(v) for n, v in target.headers_env.items()}
+        self._headers |= own_headers(target)
         self._session: aiohttp.ClientSession | None = None
 
     async def post(self, body: Any, listener: Listener | None = None) -> Response:

@@ -14,6 +14,8 @@ from typing import IO, Any, NamedTuple
 from calibrant.shared.providers.base import LARGEST_REPLY, too_large
 from calibrant.shared.providers.threads import in_thread
 
+# They hold the harness's own passwords, and the store holds the expected answers.
+_WITHHELD = ("CALIBRANT_DATABASE_URL", "CALIBRANT_AMQP_URL")
 _STDERR_KEPT = 2**16
 _GRACE_S = 0.25
 """After the exit, for a child such as `tee` to pass on the last of the output."""
@@ -23,6 +25,11 @@ class Finished(NamedTuple):
     status: int
     stdout: bytes
     stderr: bytes
+
+
+def inherited_variables() -> dict[str, str]:
+    """The environment variables of a suite's program."""
+    return {name: value for name, value in os.environ.items() if name not in _WITHHELD}
 
 
 async def run_program(
@@ -57,7 +64,7 @@ async def _watch(process: subprocess.Popen[bytes]) -> Finished:
     assert process.stdout is not None
     assert process.stderr is not None
     exited = in_thread(process.wait)
-    with closing(_Pipe(process.stdout)) as stdout, closing(_Log(process.stderr)) as stderr:
+    with closing(_Pipe(process.stdout)) as stdout, closing(Log(process.stderr)) as stderr:
         first: list[asyncio.Future[Any]] = [exited, stdout.ended]
         await asyncio.wait(first, return_when=asyncio.FIRST_COMPLETED)
         if len(stdout.data) <= LARGEST_REPLY:
@@ -93,7 +100,7 @@ class _Pipe:
         self.data += chunk
 
 
-class _Log(_Pipe):
+class Log(_Pipe):
     """Keeps only the end, from the start of a word: half a secret would escape redaction."""
 
     def _keep(self, chunk: bytes) -> None:

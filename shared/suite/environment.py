@@ -43,13 +43,38 @@ class PythonEnvironment(EnvironmentSpec, frozen=True, kw_only=True, tag="python"
 class McpEnvironment(EnvironmentSpec, frozen=True, kw_only=True, tag="mcp"):
     argv: tuple[str, ...] = ()
     url: str | None = None
+    api_key_env: str | None = None
+    headers: dict[str, str] = {}
+    headers_env: dict[str, str] = {}
+    setup_tool: str | None = None
+    """Called first, with `{"case": …}`. The agent is offered neither it nor `state_tool`."""
+    state_tool: str | None = None
+    state_resource: str | None = None
 
-    def as_target(self) -> Target:
+    def __post_init__(self) -> None:
         if bool(self.argv) == (self.url is not None):
-            raise ValueError("give the server's `argv` or its `url`, and not both")
+            raise ValueError("give either the server's `argv` or its `url`")
+        if self.argv and (self.api_key_env or self.headers or self.headers_env):
+            raise ValueError("a key and headers need a `url`. With `argv`, use `secrets_env`")
+        if self.url and self.secrets_env:
+            raise ValueError("`secrets_env` needs `argv`. With a `url`, use `headers_env`")
+        if self.state_tool and self.state_resource:
+            raise ValueError("give `state_tool` or `state_resource`, not both")
+        super().__post_init__()
+
+    @property
+    def tells_state(self) -> bool:
+        return bool(self.state_tool or self.state_resource)
+
+    def as_target(self) -> CommandTarget | HttpTarget:
         if self.url is None:
             return CommandTarget(argv=self.argv, secrets_env=self.secrets_env)
-        return HttpTarget(url=self.url)
+        return HttpTarget(
+            url=self.url,
+            api_key_env=self.api_key_env,
+            headers=self.headers,
+            headers_env=self.headers_env,
+        )
 
 
 AnyEnvironment = PythonEnvironment | McpEnvironment

@@ -1,0 +1,1 @@
+"""An environment that is an MCP server. It needs the `mcp` extra."""
