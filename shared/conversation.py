@@ -1,6 +1,6 @@
 """A conversation in the shape of chat completions, as cases, calls and rows all hold it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -106,16 +106,32 @@ def last_said(messages: Sequence[ChatMessage]) -> str:
 def echoed(given: Sequence[ChatMessage], reported: Sequence[ChatMessage]) -> int:
     """How many of an agent's messages only repeat the conversation that it was given.
 
-    An agent may report all of that, its end, or none of it. It may have put in a system prompt,
-    and rewritten what the user said.
+    An agent may report all of that, its end, or none of it, and in its own way: with a system
+    prompt, a summary of earlier turns, or more around what the user said. So the last thing that
+    the user said is looked for, and then the steps that had already followed it.
     """
-    told = [_gist(message) for message in given if message.role != "system"]
-    places = [i for i, message in enumerate(reported) if message.role != "system"]
-    back = [_gist(reported[i]) for i in places[: len(told)]]
-    for start, (role, *_) in enumerate(told):
-        if (start == 0 or role == "user") and back[: len(told) - start] == told[start:]:
-            return places[len(told) - start - 1] + 1
-    return 0
+    asked = [i for i, message in enumerate(given) if message.role == "user"]
+    heard = [i for i, message in enumerate(reported) if message.role == "user"]
+    if not (asked and heard):
+        return 0
+    words = given[asked[-1]].text.strip()
+    ways: list[Callable[[str], bool]] = [words.__eq__, lambda text: words in text]
+    fits = next((way for way in ways if any(way(reported[i].text.strip()) for i in heard)), None)
+    if fits:
+        asked_so = [i for i in asked if fits(given[i].text.strip())]
+        end = [i for i in heard if fits(reported[i].text.strip())][: len(asked_so)][-1] + 1
+    elif _has_steps(reported[: heard[0]]):
+        return 0  # Its `user` messages are its own, such as observations or a critique.
+    else:
+        end = heard[len(asked) - 1 if len(heard) >= len(asked) else 0] + 1
+    if _has_steps(reported[:end]) and not _has_steps(given[: asked[-1]]):
+        return 0  # Those steps cannot be the case's, so none is excused.
+    since = [_gist(message) for message in given[asked[-1] + 1 :]]
+    return end + len(since) * (since == list(map(_gist, reported[end : end + len(since)])))
+
+
+def _has_steps(messages: Sequence[ChatMessage]) -> bool:
+    return any(message.role == "assistant" for message in messages)
 
 
 def _gist(message: ChatMessage) -> tuple[object, ...]:

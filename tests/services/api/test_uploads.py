@@ -9,6 +9,7 @@ from tests.support.judging import reply
 
 PYTHON = {"kind": "python", "function": "checks.py:grade"}
 MODEL = {"kind": "openai", "model": "m", "base_url": "http://127.0.0.1:9", "api_key_env": "HOME"}
+LINK = {"type": "image_url", "image_url": {"url": "https://pictures.example/a.png"}}
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 TONE = {"tone": {"description": "Polite?"}}
 
@@ -37,6 +38,9 @@ REFUSALS = [
     ({"cases": "cases.jsonl"}, 400, "Expected `array`"),
     ({"cases": {"path": "cases.jsonl", "fields": {"input": "id"}}}, 400, "Expected `array`"),
     ({"targets": [{"kind": "recorded", "path": "cases.jsonl"}]}, 400, "Expected `str`"),
+    ({"environment": {"kind": "mcp", "argv": ["true"]}}, 403, "cannot define an environment"),
+    ({"user": {"model": MODEL, "instructions": "Go."}}, 403, "cannot define a simulated user"),
+    ({"cases": [{"id": "c", "input": [{"role": "user", "content": [LINK]}]}]}, 403, "`data:` URL"),
     ({"checks": [PYTHON]}, 403, "Python function"),
     ({"checks": [negated(PYTHON)]}, 403, "Python function"),
     (own(PYTHON), 403, "Python function"),
