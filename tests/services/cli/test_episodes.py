@@ -1,6 +1,5 @@
 """Episodes in the daily loop: stopping, regrading, approving and replaying."""
 
-import os
 import signal
 
 from tests.support.cli import read_lines, write_lines
@@ -56,10 +55,11 @@ def test_answers_do_not_carry_over_to_another_world_or_script(cli, stub):
 def test_ctrl_c_closes_the_worlds_and_a_resume_starts_fresh_ones(cli, stub):
     stub.script = [Reply(calling(call(n=1)), delay_s=0.05)]
     counter_suite(cli.folder, stub.target(concurrency=2), ["add 1"] * 3, max_steps=5000)
-    process = cli.fork(["run"], cli.folder / "stdout", cli.folder / "stderr")
+    process = cli.start("run")
     until(lambda: len(set(events(cli.folder, "add"))) == 2)
-    os.kill(process.pid, signal.SIGINT)
-    assert process.wait(60) == 130
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=60)
+    assert process.returncode == 130
     assert sorted(events(cli.folder, "close")) == sorted(events(cli.folder, "make")) == ["c0", "c1"]
 
     stub.script = adder
