@@ -30,6 +30,10 @@ def own_exchanges(answer: Answer) -> list[Exchange]:
     return exchanges(own_messages(answer))
 
 
+def took_a_step(answer: Answer) -> bool:
+    return any(message.role == "assistant" for message in own_messages(answer))
+
+
 def counts_of(answer: Answer) -> Counts | None:
     """None if the conversation was not reported."""
     if answer.messages is UNSET:

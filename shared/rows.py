@@ -272,14 +272,15 @@ def is_copy(answer: Answer) -> bool:
 
 def lacks_answer(row: Row) -> bool:
     """As in a rows.jsonl that was stripped to its outcomes."""
-    return row.status in ANSWERED and not (row.output or row.tool_calls)
+    stripped = row.given_messages is not UNSET and row.messages is UNSET
+    return row.status in ANSWERED and (stripped or not (row.output or row.tool_calls))
 
 
 def faults_of(answer: Answer) -> Faults:
     """Where no count was kept, as in a recording, the status still tells of the last attempt."""
     if answer.faults is not UNSET:
         return answer.faults
-    if answer.status == "error":
+    if answer.status == "error" and not answer.ended_by:
         own = answer.replayed or (answer.error or "").startswith(("the agent", "the command"))
         return CRASH if own else PROVIDER_ERROR
     return TIMEOUT if answer.status == "timeout" else NO_FAULTS

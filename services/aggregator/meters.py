@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import get_args
 
+from msgspec import UNSET
+
+from calibrant.shared.episodes import counts_of
 from calibrant.shared.errors import CalibrantError
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.routing import AGGREGATOR, DEAD, GATE, GRADER, REQUESTS, routes
-from calibrant.shared.rows import Outcome, Row, Status
+from calibrant.shared.rows import CUT_SHORT, UNCOVERED, Outcome, Row, Status
 from calibrant.shared.runs import Run, Stage
+from calibrant.shared.scorecard.columns import overall_outcome
 from calibrant.shared.telemetry.metrics import Metrics
 
 _STATUSES, _OUTCOMES = get_args(Status), get_args(Outcome)
@@ -41,6 +45,24 @@ def count_rows(metrics: Metrics, job: Job, rows: Sequence[Row]) -> None:
     for (name, dimension, score), n in scores.items():
         label = "unscored" if score is None else str(score)
         metrics.scores.labels(suite, target[name], dimension, label).inc(n)
+    for row in rows:
+        if row.messages is not UNSET or row.ended_by:
+            _count_episode(metrics, row, suite, target[row.target])
+
+
+def _count_episode(metrics: Metrics, row: Row, *labels: str) -> None:
+    # A recording may end by any word.
+    ended_by = (row.ended_by if row.ended_by in CUT_SHORT else "other") if row.ended_by else "none"
+    metrics.episodes.labels(*labels, str(ended_by)).inc()
+    solved = bool(row.checks) and overall_outcome(row.checks) == "pass"
+    metrics.solved.labels(*labels).inc(solved)
+    steps, turns, tool_errors = counts_of(row) or (0, 0, 0)
+    metrics.steps.labels(*labels).inc(steps)
+    metrics.turns.labels(*labels).inc(turns)
+    metrics.tool_errors.labels(*labels).inc(tool_errors)
+    metrics.episode_cost.labels(*labels).inc(float(row.cost_usd or 0))
+    bought = steps > 0 or row.status not in UNCOVERED
+    metrics.unpriced_episodes.labels(*labels).inc(row.cost_usd is None and bought)
 
 
 async def measure_queues(node: Node) -> None:

@@ -7,11 +7,13 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
+from calibrant.shared.episodes import is_episode
 from calibrant.shared.errors import BadInput, Conflict, NotFound
 from calibrant.shared.report.files import FILES, render
 from calibrant.shared.report.pages import views
 from calibrant.shared.report.pages.paging import find_cases
 from calibrant.shared.report.selection import Facets, Selection
+from calibrant.shared.report.transcript import as_text
 from calibrant.shared.runs import Run
 from calibrant.shared.store import Store
 
@@ -86,7 +88,8 @@ async def _answer(store: Store, request: web.Request) -> web.StreamResponse:
     run, number = await store.runs.get(request.match_info["run"]), int(request.match_info["number"])
     stop = min(number + 1, run.plan.rows)
     for row in [row async for row in store.rows.stream(run, number, stop)]:
-        return web.Response(text=row.output, content_type="text/plain", headers=_headers())
+        text = as_text(row) if is_episode(row) else row.output
+        return web.Response(text=text, content_type="text/plain", headers=_headers())
     raise NotFound(f"Run {run.id} has no answer {number}.")
 
 

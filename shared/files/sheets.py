@@ -2,6 +2,9 @@
 
 import re
 
+CUT = "… [cut: rows.jsonl has all of it]"
+"""How a cell ends that was too long for a spreadsheet."""
+
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 

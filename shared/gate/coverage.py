@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
 from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.phrasing import counted
-from calibrant.shared.rows import UNCOVERED
 from calibrant.shared.scorecard.model import Scorecard, TargetCard
 from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.snapshot import Snapshot
@@ -134,7 +133,7 @@ def dimension_coverage(measure: Measure, scorecard: Scorecard, least: float) -> 
 
 
 def _lost(card: TargetCard, planned: int) -> dict[str, int]:
-    lost = {str(status): n for status, n in card.statuses.items() if n and status in UNCOVERED}
+    lost = card.lost
     return lost | {"not stored": planned - card.rows} if card.rows < planned else lost
 
 

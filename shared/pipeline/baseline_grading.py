@@ -8,16 +8,18 @@ from msgspec.structs import replace
 
 from calibrant.shared.callables import NO_CALLABLES, Callables
 from calibrant.shared.cases import Case
+from calibrant.shared.episodes import is_episode
 from calibrant.shared.pipeline.baselines import Source
 from calibrant.shared.pipeline.graders import Graders
 from calibrant.shared.reasoning import without_reasoning
-from calibrant.shared.rows import Row, lacks_answer
+from calibrant.shared.rows import Row, lacks_answer, to_json
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.run_hashes import graded_by
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate
 
 _PAGE = 200
+_PAGE_BYTES = 1 << 20
 
 
 async def graded_alike(
@@ -125,9 +127,11 @@ def _answers(row: Row, case: Case) -> bool:
 
 async def _pages(rows: AsyncIterator[Row]) -> AsyncIterator[list[Row]]:
     page: list[Row] = []
+    size = 0
     async for row in rows:
         page.append(row)
-        if len(page) == _PAGE:
+        size += len(to_json(row)) if is_episode(row) else 0
+        if len(page) == _PAGE or size >= _PAGE_BYTES:
             yield page
-            page = []
+            page, size = [], 0
     yield page

@@ -18,6 +18,12 @@ from calibrant.shared.report.cells import (
     rate_cell,
     trials_cell,
 )
+from calibrant.shared.report.episode_lines import (
+    CellOf,
+    episode_lines,
+    has_conversations,
+    user_lines,
+)
 from calibrant.shared.report.means import mean_cell, mean_change_cell, with_mean
 from calibrant.shared.report.prices import price_notes
 from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
@@ -60,7 +66,9 @@ def grids(card: Scorecard) -> list[Grid]:
         _repeats(card),
         _variants(card),
         card.comparison and _baseline(card, card.comparison),
+        Grid("Episodes", "steps and turns are means", _lines(card, episode_lines(card))),
         _calls(card),
+        Grid("Simulated user", "no part of the target's figures", _lines(card, user_lines())),
         card.fleet and _fleet(card, card.fleet),
     ]
     return [_bounded(grid) for grid in every if grid and (grid.lines or grid.footnotes)]
@@ -216,16 +224,14 @@ def _unpaired(comparison: Comparison) -> Iterator[str]:
 
 
 def _calls(card: Scorecard) -> Grid:
-    targets = [(target, Selection(target=name)) for name, target in card.targets.items()]
-
-    def line(label: str, cell: Callable[[TargetCard, Selection], Cell]) -> Line:
-        return Line(Cell(label), tuple(cell(target, rows) for target, rows in targets))
+    def line(label: str, cell: CellOf) -> Line:
+        return _by_target(card, label, cell)
 
     def fault(status: Status) -> Line:
         return line(
             FAULTS[status],
             lambda target, rows: count_cell(
-                target.statuses.get(status, 0),
+                target.endings(status).get(status, 0),
                 target.rows,
                 Selection(target=rows.target, status=status),
             ),
@@ -238,14 +244,16 @@ def _calls(card: Scorecard) -> Grid:
 
         return line(FAULT_KINDS[kind], cell)
 
-    seen = {status for target, _ in targets for status, n in target.statuses.items() if n}
+    seen = {
+        status for target in card.targets.values() for status, n in target.statuses.items() if n
+    }
     lines = [fault(status) for status in FAULTS if status in seen or status not in _RARE_FAULTS]
     lines += [
         *map(attempts, FAULT_KINDS),
         line("p50 / p95", _latency),
         line("first token p50 / p95", _first_token),
         line("cost", lambda target, rows: cost_cell(target.cost, rows)),
-        line("cost per pass", _cost_per_pass),
+        *(() if has_conversations(card) else [line("cost per pass", _cost_per_pass)]),
         line("prices as of", _price_date),
         line("judge's cost", lambda target, rows: cost_cell(target.judge_cost, rows)),
         line("embeddings' cost", lambda target, rows: cost_cell(target.embedding_cost, rows)),
@@ -305,6 +313,15 @@ def _line(
         for name, target in card.targets.items()
     )
     return Line(Cell(label), tuple(cells))
+
+
+def _by_target(card: Scorecard, label: str, cell: CellOf) -> Line:
+    cells = (cell(target, Selection(target=name)) for name, target in card.targets.items())
+    return Line(Cell(label), tuple(cells))
+
+
+def _lines(card: Scorecard, lines: Iterable[tuple[str, CellOf]]) -> list[Line]:
+    return _filled([_by_target(card, label, cell) for label, cell in lines])
 
 
 def _filled(lines: list[Line]) -> list[Line]:

@@ -17,9 +17,10 @@ from calibrant.shared.report.grids import measures, ranking
 from calibrant.shared.report.selection import Facets, behind_finding
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.variants import variant_sentences
-from calibrant.shared.report.wording import meaning
+from calibrant.shared.report.wording import episode_facts, meaning
 from calibrant.shared.rows import LONGEST_ERROR, Row
 from calibrant.shared.scorecard.columns import overall_outcome
+from calibrant.shared.scorecard.episodes import steps_at_fault
 from calibrant.shared.scorecard.model import Scorecard, TargetCard
 
 LISTED = 1000
@@ -66,7 +67,9 @@ class JUnit:
             answer = row.output[:_EXCERPT]
             if (rest := len(row.output) - _EXCERPT) > 0:
                 answer += f"… [{rest:,} more characters are in rows.jsonl]"
-            element.text = printable("\n".join((*reasons, "", answer)))
+            steps = (f"at step {at.step}: {'; '.join(at.did)}" for at in steps_at_fault(row))
+            facts = filter(None, [", ".join(episode_facts(row))])
+            element.text = printable("\n".join((*reasons, *steps, *facts, "", answer)))
         scores = [f"{k}: score {v.score}" for k, v in row.checks.items() if v.score is not None]
         if scores:
             SubElement(case, "system-out").text = "\n".join(map(plain, scores))

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from calibrant.shared.episodes import counts_of
 from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.report.wording import faults
 from calibrant.shared.rows import UNANSWERED, Outcome, Row
@@ -17,6 +18,7 @@ T = TypeVar("T", covariant=True)
 Result = Literal["", "pass", "fail", "error", "lost", "gained", "lower", "higher", "flaky"]
 
 OVERALL = ""
+TOOL_ERRORS = "tool_errors"
 
 
 class Measured(Protocol[T]):
@@ -55,6 +57,15 @@ def by_measure(of: Measured[T]) -> dict[str, T | None]:
     return {OVERALL: of.overall, **checks, **judged}
 
 
+def troubles(row: Row) -> Iterator[str]:
+    """The kinds of fault that its attempts had, what cut it short, and whether a tool erred."""
+    yield from faults(row)
+    if row.ended_by:
+        yield row.ended_by
+    if (counts := counts_of(row)) and counts.tool_errors:
+        yield TOOL_ERRORS
+
+
 class Selection(msgspec.Struct, frozen=True, kw_only=True):
     """The rows that meet every field that is set. `result` is that of `measure`."""
 
@@ -62,7 +73,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     measure: str = OVERALL
     result: Result = ""
     status: str = ""
-    """A row's own, or a kind of fault that any of its attempts had."""
+    """A row's own, or one of its `troubles`."""
     tag: str = ""
     locale: str = ""
     text: str = ""
@@ -94,7 +105,7 @@ class Facets:
 
     def of(self, row: Row) -> set[str]:
         facets = {f"target={row.target}", f"status={row.status}"}
-        facets.update(f"status={kind}" for kind in faults(row))
+        facets.update(f"status={kind}" for kind in troubles(row))
         facets.update(f"tag={tag}" for tag in row.tags)
         if row.locale:
             facets.add(f"locale={row.locale}")
@@ -175,8 +186,12 @@ def behind_warning(warning: Caveat | Notice, card: Scorecard) -> Selection | Non
     if warning.code == "empty_answers":
         # A target has one such warning for each of these statuses that it has, in this order.
         alike = [w for w in card.warnings if (w.code, w.target) == (warning.code, warning.target)]
-        status = "empty" if target.statuses["empty"] and warning == alike[0] else "blocked"
+        status = (
+            "empty" if "empty" in target.endings("empty") and warning == alike[0] else "blocked"
+        )
         return Selection(target=warning.target, status=status)
+    if warning.code in target.ended_by:
+        return Selection(target=warning.target, status=warning.code)
     if warning.code == "identical_answers":
         quoted = warning.detail.partition("“")[2].rstrip("”…")
         return Selection(target=warning.target, text=quoted[:60])

@@ -9,18 +9,20 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
-from calibrant.shared.files.sheets import cell
+from calibrant.shared.episodes import Counts, counts_of
+from calibrant.shared.files.sheets import CUT, cell
 from calibrant.shared.report.grids import names
-from calibrant.shared.report.text import printable
-from calibrant.shared.rows import Faults, Row, Usage, faults_of
+from calibrant.shared.report.text import printable, printable_json
+from calibrant.shared.rows import Faults, Row, Usage, faults_of, to_json
 from calibrant.shared.scorecard.model import Scorecard
 
 # Excel breaks a line at a longer cell, and would read the rest as new cells.
 _LONGEST_CELL = 32_000
-_CUT = "… [cut: rows.jsonl has all of it]"
 _FIRST = ("case", "target", "repeat", "status", "output")
 _LAST = ("error", "model", "latency_ms", "cost_usd", "attempts", "replayed", "locale")
 _SOURCE = ("cached_from", "same_as_repeat", "finish_reason", "first_token_ms")
+_EPISODE = ("messages", "given_messages", "contexts", "state", "tool_calls", "user")
+"""Each is JSON, so that a recording reads it back."""
 
 
 class Sheet:
@@ -39,6 +41,10 @@ class Sheet:
         faults = (f"faults.{field}" for field in Faults.__struct_fields__)
         # New columns go last, since a workbook may refer to the others by their letters.
         added = (*faults, *scores, "input", "expected", *_SOURCE, "cache_write_1h")
+        self._episodes = any(target.episodes for target in card.targets.values())
+        if self._episodes:
+            steps = (f"checks.{name}.step" for name in self._checks)
+            added += ("ended_by", *Counts._fields, *steps, *_EPISODE)
         self._columns = (*_FIRST, *paired, *_LAST, "tags", *usage, *added)
 
     def header(self) -> bytes:
@@ -51,7 +57,8 @@ class Sheet:
     def record(self, row: Row) -> dict[str, Any]:
         """The row's line by column, for a data frame: nothing is escaped, cut or made text.
 
-        Only an input or an expected value that is a list or an object is given as JSON.
+        Only an input or an expected value that is a list or an object is given as JSON, as are the
+        parts of an episode.
         """
         return dict(zip(self._columns, self._values(row), strict=True))
 
@@ -71,6 +78,17 @@ class Sheet:
         yield from (_flat(row.input), _flat(row.expected))
         yield from (_flat(getattr(row, field)) for field in _SOURCE)
         yield _flat(row.cache_write_1h)
+        if self._episodes:
+            yield _flat(row.ended_by)
+            yield from counts_of(row) or (None,) * len(Counts._fields)
+            yield from (row.checks[n].step if n in row.checks else None for n in self._checks)
+            yield from (_json(getattr(row, field)) for field in _EPISODE)
+
+
+def _json(value: object) -> object:
+    if value is msgspec.UNSET or type(value) in (int, float):
+        return _flat(value)
+    return printable_json(to_json(value).decode())
 
 
 def _flat(value: object) -> object:
@@ -90,4 +108,4 @@ def _safe(value: object) -> object:
         return f"{value:f}"
     if not isinstance(value, str):
         return value
-    return cell(printable(value if len(value) <= _LONGEST_CELL else value[:_LONGEST_CELL] + _CUT))
+    return cell(printable(value if len(value) <= _LONGEST_CELL else value[:_LONGEST_CELL] + CUT))

@@ -14,6 +14,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub("\ufffd", text)
 
 
+def printable_json(text: str) -> str:
+    """JSON of the same value, in which `printable` would replace nothing."""
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
 def plain(text: str, limit: int | None = None) -> str:
     """The text on one line, of at most `limit` characters."""
     if limit is None:

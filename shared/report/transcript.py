@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import UNSET
 
+from calibrant.shared.checks.json_values import read_arguments
 from calibrant.shared.conversation import ChatMessage, Exchange, Part, exchanges
 from calibrant.shared.episodes import blamed_steps, context_text, own_exchanges, own_messages
 from calibrant.shared.rows import Context, Row, ToolCall
@@ -46,6 +47,14 @@ def transcript(row: Row) -> Iterator[Entry]:
         yield Entry("state", "state", _json(row.state))
 
 
+def as_text(row: Row) -> str:
+    """The whole episode and its answer, with anyone's lines behind a bar."""
+    parts = [(entry.label, entry.whole) for entry in transcript(row)]
+    parts += [("answer", row.output)] if row.output else []
+    barred = ((label, *(f"  │ {line}" for line in text.splitlines())) for label, text in parts)
+    return "".join(f"{line}\n" for lines in barred for line in lines)
+
+
 def conversation(messages: Sequence[ChatMessage], *, numbered: bool = True) -> Iterator[Entry]:
     made = exchanges(messages)
     paired, calls = Counter(id(each.result) for each in made), iter(made)
@@ -70,7 +79,8 @@ def calls_apart(row: Row) -> tuple[ToolCall, ...]:
     """The row's tool calls, unless its conversation shows the very same."""
     shown = [each.call.function for each in own_exchanges(row)]
     same = len(shown) == len(row.tool_calls) and all(
-        function.name == call.name and (call.arguments or {}) == _data(function.arguments)
+        function.name == call.name
+        and read_arguments(call.arguments) == read_arguments(function.arguments)
         for function, call in zip(shown, row.tool_calls, strict=True)
     )
     return () if same else row.tool_calls
@@ -123,10 +133,3 @@ def _passage(context: Context) -> str:
 def _json(value: object) -> str:
     line = msgspec.json.format(msgspec.json.encode(value), indent=0)
     return (line if len(line) <= _LONGEST_LINE else msgspec.json.format(line)).decode()
-
-
-def _data(arguments: str) -> object:
-    try:
-        return msgspec.json.decode(arguments or "{}")
-    except (msgspec.DecodeError, RecursionError):
-        return arguments

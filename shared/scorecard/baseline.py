@@ -1,6 +1,6 @@
 """What is kept of a run to compare another with: outcomes and scores by case, and no text."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
@@ -8,6 +8,7 @@ import msgspec
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
+from calibrant.shared.episodes import took_a_step
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import (
     UNANSWERED,
@@ -93,6 +94,16 @@ class Gaps(msgspec.Struct, frozen=True, omit_defaults=True):
     calls: list[int] = []
     """Rows without an answer."""
     checks: dict[str, list[int]] = {}
+    blameless: list[int] = []
+    """Those of `calls` that are episodes which broke off by no known fault of the agent."""
+
+    def own(self) -> "Gaps":
+        """Without those. In a baseline they are no failures, on which a later run would gain."""
+
+        def rest(cases: list[int]) -> list[int]:
+            return list((Counter(cases) - Counter(self.blameless)).elements())
+
+        return Gaps(rest(self.calls), {name: rest(cases) for name, cases in self.checks.items()})
 
 
 class BaselineOrigin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -181,8 +192,10 @@ class BaselineBuilder:
         target = targets.get(row.target) or targets.setdefault(row.target, TargetOutcomes())
         if is_copy(row):
             return
-        if row.status in UNCOVERED and not is_outage(row):
+        if row.status in UNCOVERED and not _excused(row):
             self._gaps(row).calls.append(case)
+            if row.ended_by or is_outage(row):
+                self._gaps(row).blameless.append(case)
         if row.checks and (outcome := overall_outcome(row.checks)) != "error":
             target.overall.add(case, int(outcome == "pass"))
         for name, result in row.checks.items():
@@ -205,8 +218,14 @@ class BaselineBuilder:
 
 
 def _excused(row: Row) -> bool:
-    """Whether an outage, of the target's provider or the embeddings', explains a check's error."""
-    return is_outage(row) if row.status in UNCOVERED else bool(row.embedded and row.embedded.error)
+    """Whether an outage, of the target's provider or the embeddings', explains a check's error.
+
+    It never does in an episode under way. The agent may have brought down its environment, or
+    made a conversation that the provider refuses.
+    """
+    if row.status not in UNCOVERED:
+        return bool(row.embedded and row.embedded.error)
+    return is_outage(row) and not (row.ended_by or took_a_step(row))
 
 
 def _results(measures: dict[str, Outcomes], name: str) -> Outcomes:

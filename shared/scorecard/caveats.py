@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from calibrant.shared.checks.base import quote
 from calibrant.shared.files.problems import excerpt
-from calibrant.shared.rows import REPORTED_FIELDS, UNCOVERED, Status
+from calibrant.shared.rows import REPORTED_FIELDS, Status
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.identical import CommonAnswers
 from calibrant.shared.scorecard.model import (
@@ -22,6 +22,18 @@ _NAMED = 3
 _UNANSWERED: dict[Status, str] = {
     "empty": "are empty",
     "blocked": "were blocked by the provider's filter",
+}
+_GAVE_OUT = {
+    "max_steps": "ran out of steps (`max_steps`)",
+    "max_turns": "ran out of turns (`max_turns`)",
+    "no_reply": "ended with no reply to the user",
+}
+_SHAPES = {
+    "messages": "a list of chat-completions messages, each with a `role` of system, user, "
+    "assistant or tool, and `content` or `tool_calls`",
+    "contexts": "a list of texts, or of objects with `id` and `text`",
+    "state": "JSON data",
+    "cost_usd": "a number of dollars, zero or more",
 }
 _DOUBTS: dict[Trust, str] = {
     "unmeasured": "The judge has not been measured on {}, so those scores are only its opinion.",
@@ -70,12 +82,33 @@ def notices(unknown_fields: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
                 "as input, cached_input, cache_write and output."
             )
             yield Notice(code="unknown_usage", detail=detail, target=name)
-        if fields := [field for field in reported if field not in counts]:
+        for field in (field for field in reported if field in _SHAPES):
+            detail = (
+                f"{name} reported `{field}` in a shape that Calibrant does not read, so it was "
+                f"skipped, and no check saw it. It is read as {_SHAPES[field]}."
+            )
+            yield Notice(code="unknown_fields", detail=detail, target=name)
+        if keys := [field for field in reported if field.startswith("messages.")]:
+            named = ", ".join(excerpt(key.removeprefix("messages.")) for key in keys)
+            detail = f"{name}'s messages were read, but these keys of them were not kept: {named}."
+            yield Notice(code="unknown_fields", detail=detail, target=name)
+        if fields := [field for field in reported if field not in (*counts, *_SHAPES, *keys)]:
             detail = (
                 f"{name} reported {', '.join(map(excerpt, fields))}, which Calibrant does not "
                 f"read or keep. An agent's fields are {', '.join(REPORTED_FIELDS)}."
             )
             yield Notice(code="unknown_fields", detail=detail, target=name)
+
+
+def episode_notices(targets: Mapping[str, TargetCard]) -> Iterator[Notice]:
+    """The agent's own failures. Any other ending is a gap in coverage, and is reported as one."""
+    for name, target in targets.items():
+        for by, what in _GAVE_OUT.items():
+            if count := target.ended_by.get(by):
+                detail = (
+                    f"{count} of {name}'s {target.rows} episodes {what}. They fail every check."
+                )
+                yield Notice(code=by, detail=detail, target=name)
 
 
 def cost_notices(reasons: Mapping[str, Mapping[str, str]]) -> Iterator[Notice]:
@@ -97,13 +130,13 @@ def _gaps(target: TargetCard, planned: int) -> str:
         gaps[_NAMED:] = [f"and {len(gaps) - _NAMED} more"]
     if target.rows < planned:
         gaps.insert(0, f"{planned - target.rows} of {planned} rows are missing")
-    lost = [f"{n} {status}" for status, n in target.statuses.items() if n and status in UNCOVERED]
+    lost = [f"{count} {why}" for why, count in target.lost.items()]
     return ", ".join(gaps) + (f" (rows: {', '.join(lost)})" if lost else "")
 
 
 def _empty(name: str, target: TargetCard) -> Iterator[Caveat]:
     for status, what in _UNANSWERED.items():
-        if count := target.statuses[status]:
+        if count := target.endings(status).get(status):
             detail = f"{count} of {name}'s {target.rows} answers {what}. They fail every check."
             yield Caveat(code="empty_answers", detail=detail, target=name)
 

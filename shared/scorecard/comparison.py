@@ -116,10 +116,8 @@ class _Matching:
             for name in old.dimensions
             if not self.judge_changed and (name in new.dimensions or self._after.judge)
         }
-        was, now = (
-            side.made.gaps.get(name, Gaps())
-            for side, name in ((self._before, old_name), (self._after, new_name))
-        )
+        was = self._before.made.gaps.get(old_name, Gaps()).own()
+        now = self._after.made.gaps.get(new_name, Gaps())
         worst_checks = {
             name: self._check(
                 old.checks[name],

@@ -13,7 +13,7 @@ from calibrant.shared.episodes import (
     own_exchanges,
     own_messages,
 )
-from calibrant.shared.rows import Row, Simulated
+from calibrant.shared.rows import Row
 from calibrant.shared.scorecard.costs import Bill, Timings
 from calibrant.shared.scorecard.model import BlamedStep, Episodes, PerEpisode, SimulatedUser
 
@@ -55,12 +55,16 @@ class UserTally:
         self._timings = Timings()
         self._rows = self._calls = self._failures = 0
 
-    def add(self, user: Simulated, *, replayed: bool) -> None:
+    def add(self, row: Row) -> None:
+        if not (user := row.user):
+            return
         self._rows += 1
         self._calls += user.calls
         self._failures += user.error is not None
-        spoke = user.calls > (user.error is not None)
-        self.bill.add(user, answered=spoke, replayed=replayed)
+        spoke = user.calls > 0 and (
+            user.error is None or any(message.role == "user" for message in own_messages(row))
+        )
+        self.bill.add(user, answered=spoke, replayed=row.replayed)
         self._timings.add(user.latency_ms, answered=spoke, timed_out=False)
 
     def card(self) -> SimulatedUser | None:
@@ -72,10 +76,6 @@ class UserTally:
             latency=self._timings.latency(),
             cost=self.bill.cost(),
         )
-
-
-def took_a_step(row: Row) -> bool:
-    return any(message.role == "assistant" for message in own_messages(row))
 
 
 def steps_at_fault(row: Row) -> tuple[BlamedStep, ...]:

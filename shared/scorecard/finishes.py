@@ -20,6 +20,8 @@ class Finishes:
     def add(self, row: Row) -> None:
         if not (row.finish_reason and row.error and row.status in ("empty", "truncated")):
             return
+        if row.ended_by:  # `error` is then about the episode, not about its last reply.
+            return
         meaning = meaning_of(row.finish_reason)
         if meaning == "capped":
             self._capped, self._advice = self._capped + 1, row.error

@@ -33,9 +33,10 @@ class CommonAnswers:
     def __init__(self) -> None:
         self._seen: dict[int, Repeated] = {}
 
-    def add(self, case: int, output: str, *, right: bool) -> None:
+    def add(self, case: int, output: str, earlier: tuple[str, ...] = (), *, right: bool) -> None:
+        """`earlier` is what was said before it in an episode, which has to be the same too."""
         text = output.strip()
-        seen = self._seen.get(key := hash(text))
+        seen = self._seen.get(key := hash((text, earlier)))
         if seen is None:
             if len(self._seen) >= _TRACKED:
                 common = heapq.nlargest(_TRACKED // 8, self._seen.items(), lambda e: e[1].cases)

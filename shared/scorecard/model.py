@@ -7,7 +7,8 @@ from typing import Literal
 import msgspec
 
 from calibrant.shared.calibration.status import Standing
-from calibrant.shared.rows import Answerer, Faults, Scale, Status, Usage
+from calibrant.shared.phrasing import ending
+from calibrant.shared.rows import AGENT_GAVE_OUT, UNCOVERED, Answerer, Faults, Scale, Status, Usage
 from calibrant.shared.stats.rates import Interval
 from calibrant.shared.suite.approval import Approval
 from calibrant.shared.suite.price_types import FullPrice, Price
@@ -243,6 +244,22 @@ class TargetCard(ScorecardPart, frozen=True, kw_only=True):
     @property
     def ended_by(self) -> dict[str, int]:
         return self.episodes.ended_by if self.episodes else {}
+
+    def endings(self, status: Status) -> dict[str, int]:
+        """The rows of a status, apart by what cut them short. The rest go by the status itself."""
+        found = {
+            by: count
+            for by, count in self.ended_by.items()
+            if status == ("empty" if by in AGENT_GAVE_OUT else "error")
+        }
+        rest = self.statuses.get(status, 0) - sum(found.values())
+        return ({status: rest} if rest > 0 else {}) | found
+
+    @property
+    def lost(self) -> dict[str, int]:
+        """The rows that brought nothing to grade, by their status or by what cut them short."""
+        lost = (self.endings(status) for status in self.statuses if status in UNCOVERED)
+        return {ending(why): count for counts in lost for why, count in counts.items()}
 
 
 class Place(ScorecardPart, frozen=True, kw_only=True):

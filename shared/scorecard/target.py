@@ -8,6 +8,7 @@ from msgspec import UNSET
 
 from calibrant.shared.caching import cached_from
 from calibrant.shared.calibration.status import DimensionStanding
+from calibrant.shared.episodes import own_messages, took_a_step
 from calibrant.shared.rows import (
     ANSWERED,
     NO_FAULTS,
@@ -22,7 +23,7 @@ from calibrant.shared.rows import (
 )
 from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
 from calibrant.shared.scorecard.costs import Bill, Timings
-from calibrant.shared.scorecard.episodes import EpisodeTally, UserTally, steps_at_fault, took_a_step
+from calibrant.shared.scorecard.episodes import EpisodeTally, UserTally, steps_at_fault
 from calibrant.shared.scorecard.error_messages import ErrorMessages
 from calibrant.shared.scorecard.finishes import Finishes
 from calibrant.shared.scorecard.identical import CommonAnswers
@@ -64,6 +65,7 @@ class TargetTally:
         copy = is_copy(row)
         self._add_call(row, copy=copy)
         self._episodes.add(row)
+        self._user.add(row)
         for name, result in row.checks.items():
             self._checks[name].add_result(number, row.case, result, copy=copy)
         for dimension in self._dimensions.values():
@@ -76,7 +78,7 @@ class TargetTally:
         if row.status in ANSWERED and not row.tool_calls:
             # Nonsense passes a guard too, so only another kind of check shows an answer is right.
             right = outcome == "pass" and not row.checks.keys() <= self._guards
-            self.answers.add(number, row.output, right=right)
+            self._add_answer(number, row, right=right)
 
     def card(self, index: CaseIndex) -> TargetCard:
         overall = self.overall.count(index)
@@ -129,8 +131,6 @@ class TargetTally:
             self._answered_after_crash += answered and faults.crashes > 0
         # The steps of an episode that broke off were paid for all the same.
         self._bill.add(row, answered=answered or took_a_step(row), replayed=row.replayed)
-        if row.user:
-            self._user.add(row.user, replayed=row.replayed)
         self._copies += copy
         if source := cached_from(row, self._target):
             self._cached[source] += 1
@@ -150,6 +150,15 @@ class TargetTally:
             self._judge_bill.add(by, answered=by.member is not None)
         if self._embedding_bill and (paid := row.embedded):
             self._embedding_bill.add(paid, answered=not paid.error, replayed=paid.replayed)
+
+    def _add_answer(self, number: int, row: Row, *, right: bool) -> None:
+        """Many conversations end in the same words, and "Done" is no canned answer if it is so."""
+        if row.messages is UNSET:
+            earlier: tuple[str, ...] = ()
+        else:
+            earlier = tuple(m.text for m in own_messages(row) if m.role == "assistant")[:-1]
+        if not (right and row.state is not UNSET):
+            self.answers.add(number, row.output, earlier, right=right)
 
     def _add_failure(self, row: Row) -> None:
         if len(self.failures) >= LISTED:

@@ -20,6 +20,7 @@ from calibrant.shared.files.coercion import Misfit, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
+from calibrant.shared.files.sheets import CUT
 from calibrant.shared.phrasing import shortened
 from calibrant.shared.rows import (
     ANSWERED,
@@ -354,6 +355,10 @@ def _recorded(record: Record, misfits: list[Misfit], spelled: bool) -> Recorded 
         record.get("tool_calls") or record.get("error") or record.get("status") in _NO_OUTPUT
     ):
         record["output"] = ""
+    for name in (*EPISODE_FIELDS, "tool_calls"):
+        if isinstance(text := record.get(name), str) and text.endswith(CUT):
+            misfits.append(Misfit((name,), "was cut to fit its cell", "Use the run's rows.jsonl."))
+            return None
     if "output" not in record and "messages" not in record:
         remedy = "Give the answer as `output`, or the conversation as `messages`."
         misfits.append(Misfit(("output",), "is missing", remedy))

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.bench.episodes import episodes
 from tests.bench.grading import grading, neighbours
 from tests.bench.peers import time_peers
 from tests.bench.timing import HERE, Timing, calling, stub, time_process
@@ -168,7 +169,18 @@ def fairness(folder):
 
 PARTS = {
     part.__name__: part
-    for part in (embedded, peers, deployed, latency, grading, neighbours, replicas, scale, fairness)
+    for part in (
+        embedded,
+        peers,
+        deployed,
+        latency,
+        grading,
+        neighbours,
+        replicas,
+        scale,
+        episodes,
+        fairness,
+    )
 }
 
 for part in sys.argv[1:] or PARTS:

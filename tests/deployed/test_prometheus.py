@@ -25,7 +25,7 @@ from tests.support.streams import as_asked
 DEPLOY = Path(__file__).parents[2] / "deploy"
 CASES = 100
 PRICE = {"input": 100, "output": 2000}
-BROUGHT = {"case": "c2", "output": "42"}
+BROUGHT = {"case": "c2", "messages": [{"role": "assistant", "content": "42"}], "cost_usd": 0}
 
 
 def dashboard_queries():

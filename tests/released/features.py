@@ -55,6 +55,7 @@ def _weighted_label(n):
 _FAILED_REPORT = '{"_meta": {"error": "no seats", "tool_calls": [{"name": "book"}], "steps": 3}}'
 _UNKNOWN_USAGE = '<think>TOTAL: 4\n{"_meta": {"usage": {"input": 1, "from_cache": 9}}}'
 _HOUR = 'TOTAL: 4\n{"_meta": {"usage": {"cache_write": 10, "cache_write_1h": 4}}}'
+_EPISODE = 'TOTAL: 4\n{"_meta": {"contexts": ["Sums add."], "state": {"total": 4}}}'
 _HOUR_PRICE = {"input": 1, "output": 1, "cache_write_1h": 5}
 
 FEATURES = {
@@ -231,6 +232,20 @@ FEATURES = {
         status=0,
         shows=lambda run: (
             {result["outcome"] for result in run["rows"][0]["checks"].values()} == {"pass"}
+        ),
+    ),
+    "episodes": Feature(
+        suite={
+            "targets": _program("echo", _EPISODE),
+            "user": {"model": _program("echo", "Go on.")["agent"], "instructions": "Ask."},
+            "max_turns": 2,
+            "gate": _rule(min_rate=1),
+        },
+        status=1,
+        shows=lambda run: (
+            _agent(run)["episodes"]["ended_by"] == {"max_turns": 8}
+            and _agent(run)["user"]["calls"] == 16
+            and all(row["messages"] and row["contexts"] and row["state"] for row in run["rows"])
         ),
     ),
     "max-crashes": Feature(

@@ -37,3 +37,31 @@ groups:
         expr: >-
           last_over_time(calibrant_verdicts_total[1h] offset 30s)
           or 0 * calibrant_verdicts_total
+      - record: from_zero:calibrant_episodes_total
+        expr: >-
+          last_over_time(calibrant_episodes_total[1h] offset 30s)
+          or 0 * calibrant_episodes_total
+      - record: from_zero:calibrant_solved_episodes_total
+        expr: >-
+          last_over_time(calibrant_solved_episodes_total[1h] offset 30s)
+          or 0 * calibrant_solved_episodes_total
+      - record: from_zero:calibrant_episode_steps_total
+        expr: >-
+          last_over_time(calibrant_episode_steps_total[1h] offset 30s)
+          or 0 * calibrant_episode_steps_total
+      - record: from_zero:calibrant_episode_turns_total
+        expr: >-
+          last_over_time(calibrant_episode_turns_total[1h] offset 30s)
+          or 0 * calibrant_episode_turns_total
+      - record: from_zero:calibrant_tool_errors_total
+        expr: >-
+          last_over_time(calibrant_tool_errors_total[1h] offset 30s)
+          or 0 * calibrant_tool_errors_total
+      - record: from_zero:calibrant_episode_cost_usd_total
+        expr: >-
+          last_over_time(calibrant_episode_cost_usd_total[1h] offset 30s)
+          or 0 * calibrant_episode_cost_usd_total
+      - record: from_zero:calibrant_unpriced_episodes_total
+        expr: >-
+          last_over_time(calibrant_unpriced_episodes_total[1h] offset 30s)
+          or 0 * calibrant_unpriced_episodes_total

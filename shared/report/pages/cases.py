@@ -6,14 +6,17 @@ from itertools import groupby
 from typing import Any
 
 import msgspec
+from msgspec import UNSET
 
 from calibrant.shared.cases import Case
 from calibrant.shared.chat_reader import read_messages
+from calibrant.shared.episodes import is_episode
+from calibrant.shared.report.pages.episodes import ShownEntry, shown_entries
 from calibrant.shared.report.pages.excerpts import Piece, pieces_of
 from calibrant.shared.report.selection import Facets, parts
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.transcript import conversation
-from calibrant.shared.report.wording import TONES
+from calibrant.shared.report.transcript import calls_apart, conversation
+from calibrant.shared.report.wording import TONES, episode_facts, how_it_ended
 from calibrant.shared.rows import ANSWERED, Outcome, Row, ToolCall
 
 REPEATS_SHOWN = 10
@@ -24,7 +27,7 @@ _FLIPS = {"lost": "↓ worse", "gained": "↑ better", "lower": "↓ lower", "hi
 
 class ShownAnswer(msgspec.Struct, frozen=True):
     row: Row
-    """Without its output and tool calls."""
+    """Without its output, its tool calls and its episode."""
     pieces: list[Piece]
     tool_calls: list[str]
     facets: set[str]
@@ -32,6 +35,8 @@ class ShownAnswer(msgspec.Struct, frozen=True):
     selected: bool = True
     changes: list[tuple[str, str]] = []
     """How it differs from the baseline or between repeats, and on which measures."""
+    episode: list[ShownEntry] = []
+    episode_facts: list[str] = []
 
     @property
     def answered(self) -> bool:
@@ -58,25 +63,33 @@ class ShownCase(msgspec.Struct, frozen=True):
 
 
 def shown_answer(row: Row, facets: Facets, *, selected: bool = True) -> ShownAnswer:
-    calls = [_text(call) for call in row.tool_calls[:_MOST_FIELDS]]
-    if rest := row.tool_calls[_MOST_FIELDS:]:
+    apart = calls_apart(row)
+    calls = [_text(call) for call in apart[:_MOST_FIELDS]]
+    if rest := apart[_MOST_FIELDS:]:
         calls.append(f"[{len(rest):,} more calls: rows.jsonl has them]")
     return ShownAnswer(
-        row=msgspec.structs.replace(row, output="", tool_calls=()),
+        row=msgspec.structs.replace(
+            row, output="", tool_calls=(), messages=UNSET, contexts=UNSET, state=UNSET
+        ),
         pieces=pieces_of(row),
         tool_calls=calls,
         facets=facets.of(row),
         judged={name: facets.judged(row, name) for name in row.judge},
         selected=selected,
         changes=_changes(facets.notable.get((row.case, row.target), set())),
+        episode=shown_entries(row) if is_episode(row) else [],
+        episode_facts=episode_facts(row),
     )
 
 
 def shown_case(position: int, case: Case, answers: list[ShownAnswer]) -> ShownCase:
-    asked = [(name, _text(value)) for name, value in input_fields(case)[-_MOST_FIELDS:]]
+    fields = input_fields(case)
+    asked = [(name, _text(value)) for name, value in fields[-_MOST_FIELDS:]]
     said = asked[-1:] if isinstance(case.input, list) else asked
     gist = plain(" · ".join(sorted((text for _, text in said), key=len)), 160)
     chips = [_chip(list(own)) for _, own in groupby(answers, lambda answer: answer.row.target)]
+    if earlier := fields[:-_MOST_FIELDS]:
+        asked.insert(0, ("…", f"[{len(earlier):,} earlier parts: rows.jsonl has them]"))
     return ShownCase(position, case.id, gist, [*asked, *_ground_truth(case)], chips, answers)
 
 
@@ -118,7 +131,7 @@ def _chip(answers: list[ShownAnswer]) -> Chip:
         for a in answers
     ]
     notes = [f"{outcomes.count('pass')} of {len(answers)}"] if len(answers) > 1 else []
-    notes += sorted({answer.row.status for answer in answers} - {"ok"})
+    notes += sorted({how_it_ended(answer.row) for answer in answers} - {"ok"})
     low = any(a.answered and "fail" in a.judged.values() for a in answers)
     remarks = ["judged low"] if low else []
     remarks += [_FLIPS[change] for change, _ in first.changes if change in _FLIPS]
@@ -135,6 +148,7 @@ def _worst(outcomes: Collection[Outcome]) -> Outcome:
 def _ground_truth(case: Case) -> Iterable[tuple[str, str]]:
     facts = {
         "expected": "" if case.expected is None else _text(case.expected),
+        "later turns": _text("\n".join(case.turns)),
         "must assert": ", ".join(name for name, true in case.claims.items() if true),
         "must not assert": ", ".join(name for name, true in case.claims.items() if not true),
         "tags": ", ".join(case.tags),

@@ -1,6 +1,7 @@
 """A page of the cases that a selection finds in the store."""
 
 from collections.abc import AsyncIterator
+from itertools import chain
 
 import msgspec
 
@@ -14,6 +15,7 @@ from calibrant.shared.report.pages.cases import (
     written,
 )
 from calibrant.shared.report.selection import Facets, Selection
+from calibrant.shared.report.transcript import transcript
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
@@ -75,7 +77,8 @@ def _holds(text: str, case: Case, row: Row) -> bool:
     reasons += [score.reason for score in row.judge.values()]
     asked = (value for _, value in input_fields(case))
     parts = (case.id, row.output, row.error, case.expected, *asked, *reasons, *row.tool_calls)
-    return any(text in _folded(written(part)) for part in parts if part is not None)
+    every = chain(parts, case.turns, (entry.whole for entry in transcript(row)))
+    return any(text in _folded(written(part)) for part in every if part is not None)
 
 
 def _folded(text: str) -> str:

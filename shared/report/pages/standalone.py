@@ -9,8 +9,7 @@ from msgspec.structs import asdict
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownAnswer, shown_answer, shown_case
 from calibrant.shared.report.pages.views import run_page
-from calibrant.shared.report.selection import Facets, by_measure, parts
-from calibrant.shared.report.wording import faults
+from calibrant.shared.report.selection import TOOL_ERRORS, Facets, by_measure, parts, troubles
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
@@ -19,6 +18,8 @@ from calibrant.shared.store import Store
 MOST_ROWS = 1000
 _MOST_CHARACTERS = 3_000_000
 _FIRST_ROWS = 100
+_FIRST_EPISODES = 1_000_000
+"""Characters. Past them, the room that is left is kept for the examples."""
 _EXAMPLES = 15
 
 Kind = tuple[str, ...]
@@ -40,7 +41,7 @@ class Standalone:
         """How many more rows of each kind to look for."""
         self.wanted |= dict.fromkeys(self._facets.notable, 1) | {_ANY: first}
         self._kept: dict[int, list[ShownAnswer]] = {}
-        self._rows = self._characters = 0
+        self._rows = self._characters = self._of_episodes = 0
         self._position = -1
         self._case: list[Row] = []
 
@@ -73,13 +74,16 @@ class Standalone:
         self._kept[self._position] = answers
         self._rows += len(answers)
         self._characters += sum(len(piece.text) for answer in answers for piece in answer.pieces)
-        if self._rows >= MOST_ROWS or self._characters >= _MOST_CHARACTERS:
+        self._of_episodes += sum(entry.size for answer in answers for entry in answer.episode)
+        if self._of_episodes >= _FIRST_EPISODES:
+            self.wanted.pop(_ANY, None)
+        if self._rows >= MOST_ROWS or self._characters + self._of_episodes >= _MOST_CHARACTERS:
             self.wanted.clear()
 
     def _kinds(self, row: Row) -> Iterator[Kind]:
         target = row.target
         yield from (_ANY, (row.case, target), (target, "status", row.status))
-        yield from ((target, "status", kind) for kind in faults(row))
+        yield from ((target, "status", kind) for kind in troubles(row))
         for name, result in row.checks.items():
             yield target, "check", name, result.outcome
         for name in row.judge:
@@ -93,8 +97,10 @@ def _counts(card: Scorecard) -> Iterator[tuple[Kind, int]]:
     for name, target in card.targets.items():
         for status, count in target.statuses.items():
             yield (name, "status", status), count
-        for kind, count in asdict(target.faults).items():
+        for kind, count in (asdict(target.faults) | target.ended_by).items():
             yield (name, "status", kind), count
+        if errors := target.episodes and target.episodes.tool_errors:
+            yield (name, "status", TOOL_ERRORS), errors.rows
         for measure, rate in by_measure(target).items():
             if measure and rate:
                 outcomes = {"pass": rate.passed, "fail": rate.failed, "error": rate.errors}

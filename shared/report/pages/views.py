@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from calibrant.shared.calibration.samples import describe_sample
 from calibrant.shared.gate.verdict import Verdict
-from calibrant.shared.phrasing import figure
+from calibrant.shared.phrasing import ending, figure
 from calibrant.shared.report import cells, failures, grids, selection, wording
 from calibrant.shared.report.failures import listed_errors
 from calibrant.shared.report.pages import plots
@@ -109,6 +109,10 @@ def _choices(run: Run, card: Scorecard | None) -> dict[str, dict[str, str]]:
     results = {"fail": "failed", "pass": "passed", "error": "not scored"}
     if run.plan.baseline or run.plan.repeats > 1:
         results |= wording.CHANGES
+    statuses: dict[str, str] = {status: status for status in get_args(Status)} | wording.FAULT_KINDS
+    if any(target.episodes for target in targets):
+        statuses |= {by: ending(by) for target in targets for by in target.ended_by}
+        statuses[selection.TOOL_ERRORS] = "tool errors"
     return {
         "target": {name: name for name in run.plan.targets},
         "measure": {
@@ -117,7 +121,7 @@ def _choices(run: Run, card: Scorecard | None) -> dict[str, dict[str, str]]:
             if measure
         },
         "result": results,
-        "status": {status: status for status in get_args(Status)} | wording.FAULT_KINDS,
+        "status": statuses,
         "tag": {tag: tag for tag in grids.names(target.tags for target in targets)},
         "locale": {name: name for name in grids.names(target.locales for target in targets)},
     }

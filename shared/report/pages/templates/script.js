@@ -15,7 +15,7 @@ function filterLocally(form) {
       const asked = [...entry.querySelectorAll(".gist, .asked dd")].some(holds);
       for (const answer of entry.querySelectorAll(".answer")) {
         const facets = JSON.parse(answer.dataset.facets);
-        const said = asked || [...answer.querySelectorAll(".output, .results span, p")].some(holds);
+        const said = asked || [...answer.querySelectorAll(".output, .episode dd span, .results span, p")].some(holds);
         answer.classList.toggle("aside", !(said && wanted.every((facet) => facets.includes(facet))));
       }
       entry.hidden = !entry.querySelector(".answer:not(.aside)");
