@@ -220,6 +220,10 @@ class JudgedBy(msgspec.Struct, frozen=True, kw_only=True):
     unpriced: str | UnsetType = UNSET
     error: str | None = None
     """Why no member could be reached. Resuming the run asks the judge again."""
+    prompt: str | UnsetType = UNSET
+    """Which of the judge's prompts the row takes, unless it is that for a single reply."""
+    too_long: bool | UnsetType = UNSET
+    """The row is unscored, as it is over the suite's limit or a member refused its length."""
 
 
 class GradedBy(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -142,7 +142,8 @@ async def _run_exhibits(
     snapshot = await store.content.snapshot(run.plan.snapshot)
     cases = {case.id: case async for case in store.content.stream_cases(snapshot)}
     # Ground truth is today's, for as long as the question is the one that was answered.
-    cases |= {c.id: c for c in suite.cases if c.id in cases and c.input == cases[c.id].input}
+    asked = {name: (case.input, case.turns) for name, case in cases.items()}
+    cases |= {c.id: c for c in suite.cases if asked.get(c.id) == (c.input, c.turns)}
     grading = Grading(suite.spec.checks)
     return [
         exhibit

@@ -6,9 +6,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from calibrant.services.engine.core import Engine
-from calibrant.shared.calibration.cells import how_to_score, normal_name
+from calibrant.shared.calibration.cells import TRANSCRIPT, how_to_score, normal_name
 from calibrant.shared.calibration.draws import Draw, Sampler, read_draws, write_draws
 from calibrant.shared.calibration.labels import (
+    EPISODE,
     Label,
     labels_path,
     read_labels,
@@ -68,8 +69,14 @@ async def draw_sheet(
         raise BadInput(Problem(message, remedy="Name another run."))
     await store.draws.add(draw)
     if long := sum(len(stratum.drawn) for stratum in draw.strata if stratum.kind.long):
+        column = TRANSCRIPT if any(label.episode() for label in labels) else "output"
         engine.observer.note(
-            f"Too long for a cell, and continued in `output.2` and on: {counted(long, 'answer')}."
+            f"Too long for a cell, and continued in `{column}.2` and on: {counted(long, 'answer')}."
+        )
+    if unseen := sum(any(each.attachments for each in label.messages or ()) for label in labels):
+        engine.observer.note(
+            f"warning: a sheet cannot show images or files, which the judge sees in "
+            f"{counted(unseen, 'episode')}. Give them to the labellers with it."
         )
     engine.observer.note(f"{len(labels)} answers, to score {how_to_score(judge.agreement)}.")
     return write_sheet(labels, judge, names)
@@ -107,6 +114,11 @@ async def import_sheet(
     if "weight" in columns - set(map(normal_name, judge.dimensions)):
         engine.observer.note(
             "warning: a table's `weight` column is kept in `note`. Give weights in JSONL or YAML."
+        )
+    if kept := sorted(columns.intersection(EPISODE) - set(map(normal_name, judge.dimensions))):
+        engine.observer.note(
+            f"warning: a table's `{'`, `'.join(kept)}` is kept in `note`, which the judge never "
+            "sees. Give episodes in JSONL or YAML, or on an exported sheet."
         )
     _describe(engine, merged, judge, back.draws)
     updated = sum(_scores(old) != _scores(new) for old, new in zip(held, merged, strict=False))

@@ -4,11 +4,14 @@ from collections.abc import Awaitable, Callable
 from decimal import Decimal
 
 import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
 from calibrant.shared.rows import ANSWERED, UNCOVERED, Answer, JudgedBy, Row, Score, Usage
 from calibrant.shared.rubric.family import same_family
-from calibrant.shared.rubric.prompt import material_of, retry_call
+from calibrant.shared.rubric.limits import cannot_see, over_limit, overflowed
+from calibrant.shared.rubric.prompt import material_of, prompt_of, retry_call
 from calibrant.shared.rubric.reply import read_scores
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.targets import Target
@@ -32,51 +35,58 @@ def unscored(judge: Judge, reason: str) -> dict[str, Score]:
 
 
 async def score(judge: Judge, target: Target, row: Row, call: Call, ask: Ask) -> Judgement:
+    by = JudgedBy(prompt=prompt_of(call))
+    episode = by.prompt is not UNSET
+    if too_long := over_limit(judge, call, episode=episode):
+        return _judgement(unscored(judge, too_long), [], replace(by, too_long=True))
     replies: list[Answer] = []
     shown = material_of(call)
     scores, outage = unscored(judge, _OWN_FAMILY), None
     for position, member in enumerate(judge.chain):
         if not judge.allow_same_family and same_family(member, target, row.model):
             continue
+        if blind := cannot_see(member, call):
+            scores = scores if replies else unscored(judge, blind)
+            continue
         replies.append(reply := await ask(position, call))
         scores = _read(judge, reply, shown)
         if reply.status not in UNCOVERED and any(s.score is None for s in scores.values()):
-            replies.append(again := await ask(position, retry_call(call, reply.output)))
+            retry = retry_call(call, reply.output)
+            fits = not over_limit(judge, retry, episode=episode)
+            replies.append(again := await ask(position, retry if fits else call))
             second = _read(judge, again, shown)
             scores = {
                 name: second[name] if first.score is None else first
                 for name, first in scores.items()
             }
-        if any(s.score is not None for s in scores.values()):
-            return _judgement(scores, replies, member=position, model=reply.model)
-        if replies[-1].status in UNCOVERED:
+        if refusal := overflowed(replies[-1]):
+            too_long = refusal
+        elif replies[-1].status in UNCOVERED:
             outage = replies[-1].error
-    return _judgement(scores, replies, error=outage)
+        if any(s.score is not None for s in scores.values()):
+            by = replace(by, member=position, model=reply.model, too_long=bool(refusal) or UNSET)
+            return _judgement(scores, replies, by)
+    if too_long and not outage:
+        scores = unscored(judge, too_long)
+    return _judgement(scores, replies, replace(by, error=outage, too_long=bool(too_long) or UNSET))
 
 
 def _read(judge: Judge, reply: Answer, shown: str) -> dict[str, Score]:
     if reply.status in ANSWERED:
         return read_scores(judge, reply.output, shown)
-    return unscored(judge, f"the judge gave no reply: {reply.error or reply.status}")
+    silent = f"the judge gave no reply: {reply.error or reply.status}"
+    return unscored(judge, overflowed(reply) or silent)
 
 
-def _judgement(
-    scores: dict[str, Score],
-    replies: list[Answer],
-    member: int | None = None,
-    model: str | None = None,
-    error: str | None = None,
-) -> Judgement:
+def _judgement(scores: dict[str, Score], replies: list[Answer], by: JudgedBy) -> Judgement:
     billed = [r for r in replies if r.usage or r.status not in UNCOVERED or why_unpriced(r)]
     usages = [reply.usage for reply in billed if reply.usage]
     costs = [reply.cost_usd for reply in billed if reply.cost_usd is not None]
     spent = sum(costs, Decimal(0))
-    by = JudgedBy(
-        member=member,
-        model=model,
+    by = replace(
+        by,
         usage=sum(usages, Usage()) if usages else None,
         cost_usd=spent if len(costs) == len(billed) else None,
-        unpriced=next(filter(None, map(why_unpriced, billed)), msgspec.UNSET),
-        error=error,
+        unpriced=next(filter(None, map(why_unpriced, billed)), UNSET),
     )
     return Judgement(scores, by, spent)

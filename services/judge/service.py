@@ -8,7 +8,7 @@ from calibrant.shared.pipeline.call_worker import CallWorker
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.target_clients import TargetClient
 from calibrant.shared.rows import Answer, JudgedBy, Row
-from calibrant.shared.rubric.prompt import judge_call
+from calibrant.shared.rubric.prompt import judge_call, prompt_of
 from calibrant.shared.runs import Stage, judge_name
 from calibrant.shared.store.work import Task
 from calibrant.shared.suite.judge import Judge
@@ -24,7 +24,8 @@ class Judging(CallWorker):
 
     def abandoned(self, job: Job, task: Task, reason: str) -> Row:
         scores = unscored(_judge(job), reason)
-        return replace(task.answered, judge=scores, judged_by=JudgedBy(error=reason))
+        by = JudgedBy(error=reason, prompt=prompt_of(_call(job, task)))
+        return replace(task.answered, judge=scores, judged_by=by)
 
     async def _score(self, job: Job, members: list[TargetClient], task: Task) -> None:
         hold = self.hold(job, task)
@@ -33,13 +34,18 @@ class Judging(CallWorker):
             return await members[position].ask(job, judge_name(position), call, hold)
 
         judge, row = _judge(job), task.answered
-        call = judge_call(judge, task.case, job.prompter(row.target).call(task.case), row)
+        call = _call(job, task)
         judgement = await score(judge, job.suite.targets[row.target], row, call, ask)
         row = replace(row, judge=judgement.scores, judged_by=judgement.by)
         await self.finish(job, task.number, row, judgement.spent)
 
 
 serve = Judging.serve
+
+
+def _call(job: Job, task: Task) -> Call:
+    row = task.answered
+    return judge_call(_judge(job), task.case, job.prompter(row.target).call(task.case), row)
 
 
 def _judge(job: Job) -> Judge:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from calibrant.shared.calibration.figures import Measurement, Spread
 from calibrant.shared.calibration.lock import Lock
 from calibrant.shared.calibration.measure import Item, disagreements, measure
+from calibrant.shared.calibration.prompts import prompts_measured
 from calibrant.shared.calibration.record import Entry
 from calibrant.shared.calibration.references import Reference
 from calibrant.shared.calibration.representation import Representation
@@ -75,6 +77,7 @@ def assess(
     represented: Representation | None = None,
 ) -> Assessed:
     figures = measure(items, design, represented)
+    figures = replace(figures, prompts=prompts_measured(items, design, locales, represented))
     return Assessed(
         **msgspec.structs.asdict(figures),
         model=model,

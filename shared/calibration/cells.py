@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from itertools import count, takewhile
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -17,11 +17,14 @@ from calibrant.shared.suite.judge import Design, Judge
 CONTEXT = ("id", "cluster", "locale", "input", "expected", "claims", "output", "tool_calls")
 REMARKS = ("labelled_by", "note")
 FIELDS = (*CONTEXT, *REMARKS)
+TRANSCRIPT, DATA = "episode.transcript", "episode.data"
+"""An episode for people to read, and as JSON for importing. No dimension is likely named so."""
 RUBRIC = "rubric."
 """Starts the name of a column that tells the labeller how to score a dimension."""
 LONGEST_CELL = 32_000
 """Excel breaks up a row that has a cell of more than 32,767 characters."""
 
+_EpisodeField = Literal["turns", "messages", "given_messages", "contexts", "state"]
 _CONTINUED = "…"
 _STRUCTURED = frozenset({"input", "expected", "claims", "tool_calls"})
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -67,7 +70,7 @@ def piece_column(field: str, place: int) -> str:
 
 def _joined(row: dict[str, str]) -> dict[str, str]:
     row = dict(row)
-    for field in row.keys() & CONTEXT:
+    for field in row.keys() & {*CONTEXT, TRANSCRIPT, DATA}:
         for column in takewhile(row.__contains__, (piece_column(field, n) for n in count(1))):
             row[field] += row.pop(column).removeprefix(_CONTINUED)
     return row
@@ -104,10 +107,14 @@ def label_record(row: dict[str, str], judge: Judge, misfits: list[Misfit]) -> di
     remarks = []
     for column, text in _joined(row).items():
         heading = normal_name(uncell(column))
-        if not text.strip() and column != "output":
+        if not text.strip() and column not in ("output", TRANSCRIPT):
             continue
         if column in FIELDS:
             record[column] = from_cell(column, text)
+        elif column == TRANSCRIPT:
+            record[column] = text
+        elif column == DATA:
+            record |= _episode(text, misfits)
         elif name := names.get(heading.removeprefix("labels.")):
             end = verdict(text, judge.agreement)
             record["labels"][name] = score = number(text) if end is None else end
@@ -118,13 +125,29 @@ def label_record(row: dict[str, str], judge: Judge, misfits: list[Misfit]) -> di
             continue
         elif heading.startswith("claims.") and not row.get("claims"):
             record.setdefault("claims", {})[column.partition(".")[2]] = text
-        elif heading.startswith(("labels.", "claims.")) or _nearly(heading, [*names, *CONTEXT]):
+        elif heading.startswith(("labels.", "claims.", TRANSCRIPT, DATA)) or _nearly(
+            heading, [*names, *CONTEXT]
+        ):
             misfits.append(Misfit((column,), "unknown column", suggest(column, [*names, *CONTEXT])))
         else:
             remarks.append(f"{column}: {text.strip()}")
     if remarks:
         record["note"] = "; ".join(filter(None, [record.get("note"), *remarks]))
     return record
+
+
+def _episode(text: str, misfits: list[Misfit]) -> dict[str, Any]:
+    try:
+        return dict(msgspec.json.decode(text, type=dict[_EpisodeField, Any]))
+    except (msgspec.DecodeError, RecursionError) as error:
+        remedy = "Restore it, or export the sheet again and copy the scores onto it."
+        misfits.append(Misfit((), f"`{DATA}` was edited or cut ({error})", remedy))
+        return {}
+
+
+def squeezed(text: str) -> str:
+    """Without what saving a sheet may do to spaces and accents."""
+    return "".join(unicodedata.normalize("NFKC", text).split())
 
 
 def normal_name(name: str) -> str:

@@ -1,6 +1,5 @@
 """Drawing answers to label from a run, and the record of how likely each was to be drawn."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from calibrant.shared.calibration.cells import LONGEST_CELL
-from calibrant.shared.calibration.labels import Label
+from calibrant.shared.calibration.cells import LONGEST_CELL, squeezed
+from calibrant.shared.calibration.labels import Label, episode_of
 from calibrant.shared.calibration.sheet import rubric
 from calibrant.shared.calibration.stored import FORMAT_VERSION, read_stored, write_stored
+from calibrant.shared.calibration.transcript import transcript_of
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.expected import text_of
 from calibrant.shared.hashing import digest
@@ -93,8 +93,8 @@ def write_draws(labels: Path, draws: Sequence[Draw]) -> None:
 
 def content_mark(label: Label) -> str:
     """Tells one exchange from another, whatever saving a sheet did to its spaces and accents."""
-    texts = (text_of(part) for part in (label.input, label.output, label.tool_calls))
-    return digest(["".join(unicodedata.normalize("NFKC", text).split()) for text in texts])[:12]
+    parts = label.with_episode(label.input, label.output, label.tool_calls)
+    return digest([squeezed(text_of(part)) for part in parts])[:12]
 
 
 @dataclass
@@ -163,10 +163,13 @@ class Sampler:
             return
         if row.case != self._case:
             self._case, self._answers = row.case, {}
-        key = digest([row.case, row.output, row.tool_calls])
+        label = _blank_label(case, row)
+        key = digest(label.with_episode(row.case, row.output, row.tool_calls))
         # An answer given twice is in one stratum, so that it has one chance of being drawn.
         if key not in self._answers:
-            self._answers[key] = self._offer(key, _blank_label(case, row, key), self._kind(row))
+            # The same answer to the same case has the same id in every run.
+            label = msgspec.structs.replace(label, id=f"{case.id}#{digest([case.input, key])[:8]}")
+            self._answers[key] = self._offer(key, label, self._kind(row, label))
         answer = self._answers[key]
         answer.copies[row.target] += 1
         self._pools[answer.kind].targets[row.target] += 1
@@ -193,14 +196,14 @@ class Sampler:
             rubrics=self._rubrics,
         )
 
-    def _kind(self, row: Row) -> Kind:
+    def _kind(self, row: Row, label: Label) -> Kind:
         classes = (
             (name, self._design.bin_of(given.score))
             for name, given in sorted(row.judge.items())
             if given.score is not None
         )
         passed = all(result.outcome == "pass" for result in row.checks.values())
-        long = len(row.output) > LONGEST_CELL
+        long = max(len(row.output), len(transcript_of(label.turns, row))) > LONGEST_CELL
         return Kind(row.locale or "", tuple(classes), passed, row.target, long)
 
     def _offer(self, key: str, label: Label, kind: Kind) -> _Answer:
@@ -238,13 +241,14 @@ class Sampler:
         return (pools[kind].candidates[key] for _, _, kind, key in sorted(turns))
 
 
-def _blank_label(case: Case, row: Row, key: str) -> Label:
-    """The same answer to the same case has the same id in every run."""
+def _blank_label(case: Case, row: Row) -> Label:
     return Label(
-        id=f"{case.id}#{digest([case.input, key])[:8]}",
+        id=case.id,
         input=case.input,
         output=row.output,
         tool_calls=row.tool_calls,
+        turns=case.turns,
+        **episode_of(row),
         labels={},
         expected=case.expected,
         claims=case.claims,
@@ -254,7 +258,7 @@ def _blank_label(case: Case, row: Row, key: str) -> Label:
 
 
 def _content(label: Label) -> str:
-    return digest([label.input, label.output.split(), label.tool_calls])
+    return digest(label.with_episode(label.input, label.output.split(), label.tool_calls))
 
 
 def _copies(answers: Sequence[_Answer]) -> dict[str, Counter[str]]:

@@ -101,6 +101,8 @@ class AgreementFigures(msgspec.Struct, frozen=True, kw_only=True):
     """Where it is known whose answers the items are."""
     others: Weighted | msgspec.UnsetType = msgspec.UNSET
     """In one target's figures: those of all the other targets together."""
+    prompts: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
+    """The judge's prompts that the figures speak for. Absent if every item was a single reply."""
 
 
 class Measurement(AgreementFigures, frozen=True, kw_only=True):

@@ -2,19 +2,34 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
-from calibrant.shared.calibration.cells import FIELDS, label_record, verdict
+from calibrant.shared.agent_reports import EPISODE_FIELDS, episode_fields
+from calibrant.shared.calibration.cells import (
+    DATA,
+    FIELDS,
+    TRANSCRIPT,
+    label_record,
+    squeezed,
+    verdict,
+)
 from calibrant.shared.calibration.stored import replace_file
+from calibrant.shared.calibration.transcript import transcript_of
 from calibrant.shared.cases import Case
+from calibrant.shared.chat_reader import read_contexts, read_messages
+from calibrant.shared.conversation import ChatMessage, last_said
+from calibrant.shared.episodes import own_messages
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import Misfit, dotted, fit
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.records import is_table, scan_records
-from calibrant.shared.rows import ToolCall
+from calibrant.shared.rows import Answer, Context, Count, ToolCall
 from calibrant.shared.suite.judge import Judge
 
 if TYPE_CHECKING:
@@ -23,6 +38,7 @@ if TYPE_CHECKING:
 DEFAULT_LABELS_FILE = "labels.jsonl"
 UNKNOWN_STRATUM = "unknown"
 """Of a label that came from a sheet, but under another id."""
+EPISODE = (*EPISODE_FIELDS, "given_messages")
 
 _SHEET_ID = re.compile(r"#[0-9a-f]{8}$")
 _LIGHTEST, _HEAVIEST = 1e-6, 1e12
@@ -37,6 +53,11 @@ class Label(
     input: str | dict[str, Any] | list[dict[str, Any]]
     output: str
     tool_calls: tuple[ToolCall, ...] = ()
+    turns: tuple[str, ...] = ()
+    messages: tuple[ChatMessage, ...] | UnsetType = UNSET
+    given_messages: Count | UnsetType = UNSET
+    contexts: tuple[Context, ...] | UnsetType = UNSET
+    state: Any = UNSET
     labels: dict[str, int | float]
     expected: Any = None
     claims: dict[str, bool] = {}
@@ -69,7 +90,23 @@ class Label(
             self.claims,
             locale=self.locale,
             cluster=self.cluster,
+            turns=self.turns,
         )
+
+    def answer(self) -> Answer:
+        return Answer(output=self.output, tool_calls=self.tool_calls, **episode_of(self))
+
+    def episode(self) -> dict[str, Any]:
+        """Those of its fields that are set and that a single reply lacks."""
+        return ({"turns": self.turns} if self.turns else {}) | episode_of(self)
+
+    def with_episode(self, *parts: object) -> list[object]:
+        """What to hash: for a single reply just `parts`, so that its hashes stay what they were."""
+        return [*parts, episode] if (episode := self.episode()) else list(parts)
+
+
+def episode_of(source: Answer | Label) -> dict[str, Any]:
+    return {name: value for name in EPISODE if (value := getattr(source, name)) is not UNSET}
 
 
 def labels_path(suite: "LoadedSuite") -> Path:
@@ -94,13 +131,15 @@ def read_labels(path: Path, judge: Judge) -> list[tuple[int, Label]]:
     with problems.gathering():
         for line, record in scan_records(path, FIELDS, problems):
             misfits: list[Misfit] = []
+            transcript = None
             if is_table(path):
                 record = label_record(record, judge, misfits)
-            fitted = fit(_with_plain_scores(record, judge), Label, misfits)
-            misfits = misfits or list(_impossible_weights(fitted))
-            if misfits:
+                transcript = record.pop(TRANSCRIPT, None)
+            if (label := _label(record, judge, misfits)) and transcript is not None:
+                misfits += _other_transcript(label, transcript)
+            if misfits or label is None:
                 problems.extend(Problem(m, str(path), line, dotted(k), r) for k, m, r in misfits)
-            elif (label := msgspec.convert(fitted, Label)).id in found:
+            elif label.id in found:
                 message = f"{excerpt(label.id)} is already on line {found[label.id][0]}"
                 problems.add(Problem(message, str(path), line, "id", "Give each its own id."))
             else:
@@ -133,6 +172,50 @@ def write_labels(path: Path, labels: Iterable[Label]) -> None:
         remedy = "Point `judge.labels` at a .jsonl file, and import this one into it first."
         raise BadInput(Problem("labels are only written as JSONL", str(path), remedy=remedy))
     replace_file(path, msgspec.json.Encoder().encode_lines(labels))
+
+
+def _label(record: dict[str, Any], judge: Judge, misfits: list[Misfit]) -> Label | None:
+    episode = _take_episode(record, misfits)
+    unsaid = {"output": ""} if "messages" in episode else {}
+    fitted = fit(unsaid | _with_plain_scores(record, judge), Label, misfits)
+    if misfits:
+        return None
+    label = replace(msgspec.convert(fitted, Label), **episode)
+    if "output" not in record:
+        label = replace(label, output=last_said(own_messages(label.answer())))
+    misfits += _impossible_weights(fitted)
+    if (label.given_messages or 0) > len(label.messages or ()):
+        remedy = "Give how many of them are the case's own, or leave it out."
+        misfits.append(Misfit(("given_messages",), "is more than there are `messages`", remedy))
+    return label
+
+
+def _take_episode(record: dict[str, Any], misfits: list[Misfit]) -> dict[str, Any]:
+    """Read as an agent's report is, but nothing is skipped: the score was given for all of it."""
+    taken = {name: record.pop(name) for name in EPISODE_FIELDS if name in record}
+    taken = fit(taken, dict[str, Any], misfits)
+    unread: list[str] = []
+    for name, read in (
+        ("messages", partial(read_messages, unread=unread)),
+        ("contexts", read_contexts),
+    ):
+        try:
+            read([] if taken.get(name) is None else taken[name])
+        except ValueError as error:
+            misfits.append(Misfit((name,), str(error), "Write it as an agent reports it."))
+    misfits += (Misfit(("messages", key), "unknown key", "Remove it.") for key in unread[:1])
+    # An environment's state may be null, and the judge is then shown that.
+    return episode_fields(taken, []) | ({"state": taken["state"]} if "state" in taken else {})
+
+
+def _other_transcript(label: Label, shown: str) -> Iterator[Misfit]:
+    """People score the transcript, and the judge is sent the data."""
+    if squeezed(shown) != squeezed(transcript_of(label.turns, label.answer())):
+        remedy = (
+            "Was a column sorted alone or removed, or text edited or cut? "
+            "Undo that, or export the sheet again and copy the scores onto it."
+        )
+        yield Misfit((), f"`{TRANSCRIPT}` does not show the episode in `{DATA}`", remedy)
 
 
 def _with_plain_scores(record: dict[str, Any], judge: Judge) -> dict[str, Any]:

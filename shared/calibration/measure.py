@@ -38,6 +38,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     reason: str = ""
     weight: float | None = None
     stratum: str | None = None
+    prompt: str | msgspec.UnsetType = msgspec.UNSET
+    """As in `JudgedBy`."""
 
     @property
     def answers(self) -> float:

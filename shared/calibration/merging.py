@@ -43,7 +43,7 @@ def _objections(
             yield name, "is no dimension of the rubric", suggest(name, judge.dimensions)
     if old is None:
         return
-    if (old.input, old.output.split()) != (new.input, new.output.split()):
+    if _answered(old) != _answered(new):
         yield "id", f"{excerpt(new.id)} already labels another answer", "Give this one a new id."
     elif not replace:
         for name, score in new.labels.items():
@@ -53,6 +53,10 @@ def _objections(
         if old.weight and new.weight and old.weight != new.weight:
             message = f"is {new.weight:g} here, and {old.weight:g} in the suite's labels"
             yield "weight", message, "Settle which is right. To take this one, pass --replace."
+
+
+def _answered(label: Label) -> list[object]:
+    return label.with_episode(label.input, label.output.split())
 
 
 def _merged(old: Label, new: Label) -> Label:

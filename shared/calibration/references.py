@@ -31,7 +31,8 @@ class Reference(msgspec.Struct, frozen=True):
 
 
 def chain_fingerprint(judge: Judge) -> str:
-    return digest([[member.identity() for member in judge.chain], prompt_fingerprint(judge)])
+    limit = [judge.max_characters] if judge.max_characters else []
+    return digest([[each.identity() for each in judge.chain], prompt_fingerprint(judge), *limit])
 
 
 def read_references(suite: "LoadedSuite") -> dict[str, Reference]:
@@ -55,15 +56,17 @@ def _of_labels(dimension: str, labels: Sequence[Label], draws: Sequence[Draw]) -
     represented = represent(labels, draws, dimension)
     return Reference(
         digest([measured, represented.parts, represented.gaps] if represented.parts else measured),
-        frozenset(_mark([label.input, label.output, score]) for label, score in scored),
+        frozenset(
+            _mark(label.with_episode(label.input, label.output, score)) for label, score in scored
+        ),
         sample_of(labels, dimension),
         represented,
     )
 
 
-def _measured(label: Label, score: float, weight: float | None) -> tuple[object, ...]:
+def _measured(label: Label, score: float, weight: float | None) -> list[object]:
     drawn = (weight, label.stratum) if weight else ()
-    return label.case(), label.output, label.tool_calls, score, *drawn
+    return label.with_episode(label.case(), label.output, label.tool_calls, score, *drawn)
 
 
 def _of_floor(floor: str, suite: "LoadedSuite") -> Reference:

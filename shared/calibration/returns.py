@@ -138,7 +138,7 @@ def _require_contents(file: Path, rows: Rows, homes: Mapping[str, Draw]) -> None
     if changed:
         line, name = changed[0]
         message = (
-            f"the input or answer is not what was drawn under that id in "
+            f"the input, answer or episode is not what was drawn under that id in "
             f"{counted(len(changed), 'row')}, starting with {excerpt(name)}"
         )
         remedy = (

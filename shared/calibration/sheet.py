@@ -9,8 +9,10 @@ from pathlib import Path
 
 from calibrant.shared.calibration.cells import (
     CONTEXT,
+    DATA,
     REMARKS,
     RUBRIC,
+    TRANSCRIPT,
     how_to_score,
     in_pieces,
     normal_name,
@@ -19,6 +21,8 @@ from calibrant.shared.calibration.cells import (
     to_cell,
 )
 from calibrant.shared.calibration.labels import Label
+from calibrant.shared.calibration.transcript import transcript_of
+from calibrant.shared.checks.expected import text_of
 from calibrant.shared.files.records import is_table, read_records
 from calibrant.shared.files.sheets import cell, uncell
 from calibrant.shared.suite.judge import Judge
@@ -31,22 +35,36 @@ def write_sheet(labels: Iterable[Label], judge: Judge, dimensions: Sequence[str]
     rows = [
         {
             piece_column(field, place): piece
-            for field in CONTEXT
-            for place, piece in enumerate(in_pieces(to_cell(field, getattr(label, field))))
+            for field, text in _cells(label).items()
+            for place, piece in enumerate(in_pieces(text))
         }
         for label in labels
     ]
-    most = max(map(len, rows), default=0)
-    pieces = (piece_column(field, place) for field in CONTEXT for place in range(most))
-    context = [column for column in pieces if any(column in row for row in rows)] or CONTEXT
+
+    def columns(*fields: str) -> list[str]:
+        most = max(map(len, rows), default=0)
+        pieces = (piece_column(field, place) for field in fields for place in range(most))
+        return [column for column in pieces if any(column in row for row in rows)]
+
+    # The data is for no reader, so it stands out of the way.
+    context, data = columns(*CONTEXT, TRANSCRIPT) or CONTEXT, columns(DATA)
+    asked = [*map(score_column, dimensions), *REMARKS, *(RUBRIC + d for d in dimensions)]
     text = io.StringIO()
     sheet = csv.writer(text)
-    sheet.writerow(
-        [*context, *map(score_column, dimensions), *REMARKS, *(RUBRIC + d for d in dimensions)]
-    )
+    sheet.writerow([*context, *asked, *data])
     rest = [""] * (len(dimensions) + len(REMARKS)) + [cell(rubric(judge, d)) for d in dimensions]
-    sheet.writerows([*(row.get(column, "") for column in context), *rest] for row in rows)
+    sheet.writerows(
+        [*(row.get(c, "") for c in context), *rest, *(row.get(c, "") for c in data)] for row in rows
+    )
     return text.getvalue()
+
+
+def _cells(label: Label) -> dict[str, str]:
+    cells = {field: to_cell(field, getattr(label, field)) for field in CONTEXT}
+    if episode := label.episode():
+        # One starts with a bracket and the other with a brace, so neither can be a formula.
+        cells |= {TRANSCRIPT: transcript_of(label.turns, label.answer()), DATA: text_of(episode)}
+    return cells
 
 
 def headings(path: Path) -> set[str]:

@@ -52,6 +52,10 @@ def shortfalls(
             if gap := _target_gap(own, design, len(figures.targets)):
                 detail = f"on the answers of {name}, {gap.detail}"
                 found.append(Shortfall(gap.code, detail, gap.remedy, target=name))
+    if not found and figures.prompts == ():
+        detail = "neither the single replies nor the episodes meet the design by themselves"
+        remedy = "Label more of the kind that the suite's targets give, and calibrate again."
+        found.append(Shortfall("insufficient_evidence", detail, remedy))
     return found
 
 

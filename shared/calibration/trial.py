@@ -5,20 +5,29 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from calibrant.shared.calibration.labels import Label, labels_path, numbered_labels, off_scale
+from calibrant.shared.agent_reports import calls_in
+from calibrant.shared.calibration.labels import (
+    Label,
+    episode_of,
+    labels_path,
+    numbered_labels,
+    off_scale,
+)
 from calibrant.shared.calibration.measure import Item
 from calibrant.shared.calibration.references import is_floor
 from calibrant.shared.calibration.representation import Part, Representation
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
+from calibrant.shared.episodes import is_episode, own_messages
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.reasoning import answer_part, without_reasoning
 from calibrant.shared.rows import ANSWERED, Answer, Recorded, Row, Score, status_of
 from calibrant.shared.rubric.family import same_family
-from calibrant.shared.rubric.prompt import has_ground_truth
+from calibrant.shared.rubric.prompt import episode_prompt, has_ground_truth
 from calibrant.shared.runs import judge_name
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.judge import Design, Judge
@@ -57,14 +66,15 @@ def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
     exhibits = []
     for line, label in labels:
         scores = {name: float(label.labels[name]) for name in wanted if label.has(name)}
-        if not scores or status_of(answer_part(label.output), label.tool_calls) not in ANSWERED:
+        answer = label.answer()
+        answer = replace(answer, tool_calls=answer.tool_calls or calls_in(own_messages(answer)))
+        if not scores or status_of(answer_part(answer.output), answer.tool_calls) not in ANSWERED:
             continue
         try:
             case = _case_of(label, scores, judge, prompter)
         except BadInput as error:
             problems.extend(replace(each, file=str(path), line=line) for each in error.problems)
         else:
-            answer = Answer(output=label.output, tool_calls=label.tool_calls)
             weights = {name: label.weight_on(name) for name in scores}
             exhibits.append(Exhibit(case, answer, scores, weights=weights, stratum=label.stratum))
     problems.raise_any()
@@ -80,7 +90,11 @@ def run_exhibit(
     if without_reasoning(row).status not in ANSWERED or not graded:
         return None
     answer = Answer(
-        status=row.status, output=row.output, tool_calls=row.tool_calls, model=row.model
+        status=row.status,
+        output=row.output,
+        tool_calls=row.tool_calls,
+        model=row.model,
+        **episode_of(row),
     )
     # Under its variant's name, the answer is shown to the judge with that variant's prompts.
     base, label = split(then, row.target)
@@ -119,6 +133,9 @@ def trial_suite(
         # `may_judge` has applied the family rule already, to the answers' real authors.
         judge=replace(judge, chain=(member,), allow_same_family=True),
         embeddings=suite.spec.embeddings if floors else None,
+        # What they did is in the exhibits.
+        environment=None,
+        user=None,
         gate=None,
         cache=False,
     )
@@ -164,10 +181,18 @@ def trial_items(
                 cluster=case.cluster or case.id,
                 locale=case.locale,
                 reason=scores[0].reason,
+                prompt=_prompt(exhibit, tries[0]),
                 weight=exhibit.weights.get(name),
                 stratum=exhibit.stratum if exhibit.weights.get(name) else None,
             )
             yield name, item, [each.score for each in scores]
+
+
+def _prompt(exhibit: Exhibit, row: Row) -> str | UnsetType:
+    """An episode that never reached the judge still counts against it among the episodes."""
+    if is_episode(exhibit.answer):
+        return episode_prompt()
+    return row.judged_by.prompt if row.judged_by else UNSET
 
 
 def _case_of(label: Label, scores: Iterable[str], judge: Judge, prompter: Prompter) -> Case:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from calibrant.shared.calibration.prompts import Prompts, describe_prompts, not_measured
 from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.calibration.status import Change, DimensionStanding, Standing
 from calibrant.shared.gate.verdict import Finding
@@ -57,6 +58,15 @@ def agreement_findings(
         elif dimension.members or not required:
             advisories += _findings(judge, name, dimension)
     return reasons, advisories
+
+
+def prompt_findings(name: str, dimension: DimensionStanding, used: Prompts) -> Iterator[Finding]:
+    """A calibration that holds says nothing of a prompt that it did not measure."""
+    if dimension.holds and (lacking := not_measured(dimension.members, used)):
+        kinds = describe_prompts(lacking)
+        detail = f"{name} has no calibration that holds on {kinds}, which have their own prompt"
+        remedy = f"Calibrate on enough {kinds}: label a sheet of a run that has them."
+        yield Finding("insufficient_evidence", detail, remedy, name)
 
 
 def _findings(judge: Judge, name: str, dimension: DimensionStanding) -> Iterator[Finding]:

@@ -129,6 +129,9 @@ def dimension_coverage(measure: Measure, scorecard: Scorecard, least: float) -> 
             f"Each row says why. After an outage, use --resume {scorecard.run}; "
             "for answers of the judge's own family, add another family to the chain."
         )
+        if rate.too_long:
+            detail += f" Too long for the judge: {counted(rate.too_long, 'row')}."
+            remedy += " For long rows, give it a larger context and `judge.max_characters`."
         yield measure.finding("coverage", detail, remedy)
 
 

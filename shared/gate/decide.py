@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from calibrant.shared.gate.agreement import agreement_findings
+from calibrant.shared.gate.agreement import agreement_findings, prompt_findings
 from calibrant.shared.gate.baseline import (
     baseline_advisories,
     named_baseline_findings,
@@ -30,6 +30,7 @@ from calibrant.shared.gate.regression import regression_findings
 from calibrant.shared.gate.reliability import reliability_findings
 from calibrant.shared.gate.verdict import DEFAULT_LANE, Finding, Verdict, decision
 from calibrant.shared.hashing import digest
+from calibrant.shared.rubric.prompt import episode_prompt
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.snapshot import Snapshot
@@ -76,6 +77,10 @@ class _Review:
 
     def calibration_alone(self) -> None:
         self._before_any_run()
+        if self._snapshot.suite.environment or self._snapshot.suite.user:
+            for name, standing in self._standings.items():
+                if name in (self._lane.require or self._standings):
+                    self.reasons += prompt_findings(name, standing, (episode_prompt(),))
         if self._lane.baseline:
             self.reasons += named_baseline_findings(self._lane.baseline, None)
         if not (self.reasons or self._lane.approval or (self._judge and self._judge.chain)):
@@ -138,13 +143,16 @@ class _Review:
         gates = required if self._lane.require else committed or rule is not None
         findings = self.reasons if gates else self.advisories
 
-        judged = name in scorecard.targets[measure.target].dimensions
+        judged = scorecard.targets[measure.target].dimensions.get(name)
         if judged or required or rule:
             findings += dimension_coverage(measure, scorecard, 1 if required else gate.min_coverage)
+        unproven = []
+        if standing and judged and judged.scores:
+            findings += (unproven := list(prompt_findings(name, standing, judged.prompts)))
         rule = _rule_on(name, gate)
         if not (judged and rule):
             return
-        holds = standing is not None and standing.holds
+        holds = standing is not None and standing.holds and not unproven
         # What a judge says that is not known to be sound is reported, and decides nothing.
         trusted = holds and not judged_by_another(self._snapshot, scorecard)
         (findings if trusted else self.advisories).extend(_breaches(measure, rule, scorecard, gate))

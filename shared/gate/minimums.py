@@ -1,14 +1,17 @@
 """Minimum rates and means: overall, and for each locale and tag that a rule names."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from calibrant.shared.gate.means import mean_breach
 from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
 from calibrant.shared.gate.verdict import Finding
+from calibrant.shared.phrasing import counted
 from calibrant.shared.scorecard.model import Slice, TargetCard
 from calibrant.shared.suite.gate import Minimum, Rule
 
 _MEND = "Read the failed cases in the report, and mend the target."
+_JUDGE_THEM = "Each row says why. One that is too long needs a judge with room for it."
 _NO_ROWS = "Add cases that it applies to, or correct the name under `gate:`."
 
 
@@ -16,11 +19,18 @@ def minimum_findings(measure: Measure, rule: Rule, card: TargetCard) -> Iterator
     if not measure.rates(card):
         yield measure.finding("coverage", "has a rule but no rows.", _NO_ROWS)
         return
-    yield from _held_to(rule, measure, card)
+    held_to = partial(_held_to, at_worst=_may_hide(measure, card))
+    yield from held_to(rule, measure, card)
     for locale, minimum in rule.locales.items():
-        yield from _held_to(minimum, measure, card.locales.get(locale), locale=locale)
+        yield from held_to(minimum, measure, card.locales.get(locale), locale=locale)
     for tag, minimum in rule.tags.items():
-        yield from _held_to(minimum, measure, card.tags.get(tag), tag=tag)
+        yield from held_to(minimum, measure, card.tags.get(tag), tag=tag)
+
+
+def _may_hide(measure: Measure, card: TargetCard) -> bool:
+    """Whether the target had a say in what the judge left unscored, as by going on too long."""
+    rate = card.dimensions.get(measure.name) if measure.kind == "dimension" else None
+    return bool(rate and (rate.too_long or rate.prompts))
 
 
 def _held_to(
@@ -29,6 +39,8 @@ def _held_to(
     figures: TargetCard | Slice | None,
     locale: str | None = None,
     tag: str | None = None,
+    *,
+    at_worst: bool,
 ) -> Iterator[Finding]:
     where = f" in locale {locale}" if locale else f" under the tag {tag}" if tag else ""
     rates = measure.rates(figures) if figures else {}
@@ -51,3 +63,9 @@ def _held_to(
                 f"below the minimum of {percent(least)}."
             )
             yield result.finding("below_minimum", detail, _MEND, locale, tag)
+        elif at_worst and rate.passed / rate.rows < least - TOLERANCE:
+            detail = (
+                f"passed {percent(rate.rate)}{where}, but {counted(rate.errors, 'row')} that the "
+                f"judge did not score could bring it under the minimum of {percent(least)}."
+            )
+            yield result.finding("coverage", detail, _JUDGE_THEM, locale, tag)

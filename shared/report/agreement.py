@@ -8,6 +8,7 @@ from rich.text import Text
 
 from calibrant.shared.calibration.assessment import Assessed, Assessment
 from calibrant.shared.calibration.figures import AgreementFigures
+from calibrant.shared.calibration.prompts import describe_prompts
 from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET
 from calibrant.shared.calibration.shortfalls import describe_unlabelled
 from calibrant.shared.checks.base import quote
@@ -46,6 +47,8 @@ def _heading(name: str, member: Assessed) -> Text:
 def _body(member: Assessed) -> Iterator[RenderableType]:
     yield from map(Text, _summary(member))
     yield Text(member.describes, "yellow" if member.sample == UNWEIGHTED_SHEET else "dim")
+    if member.prompts:
+        yield Text(f"The figures speak for the judge on {describe_prompts(member.prompts)}.", "dim")
     if (sheets := member.sheets) and sheets.blank:
         yield Text(f"{sheets.blank:,} of the sheets' {sheets.rows:,} rows were left blank")
     if member.unlabelled:

@@ -148,7 +148,8 @@ def _judge(card: Scorecard) -> Grid:
     lines = []
     for name in names(target.dimensions for target in card.targets.values()):
         rates = {key: target.dimensions.get(name) for key, target in card.targets.items()}
-        trust = next(rate.calibration for rate in rates.values() if rate)
+        # It may be calibrated for one target's replies and not for another's episodes.
+        trust = min((r.calibration for r in rates.values() if r), key="calibrated".__eq__)
         standing = Cell(TRUST[trust], tone=TONES[trust])
         cells = (
             judge_cell(rate, Selection(target=key, measure=dimension(name)))

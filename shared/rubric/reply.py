@@ -17,6 +17,7 @@ _WORD = re.compile(r"[^\W_]+")
 _ESCAPED_SPACE = re.compile(r"\\+[nrt]")
 _KEY = re.compile(r'"([^"]*)"\s*:')
 _NUMBER = re.compile(r"\s*-?\d{1,9}(\.\d+)?\s*")
+_DEEPEST = 4
 # Lenient only about raw line breaks in a reason, which models often leave unescaped.
 _decode = json.JSONDecoder(strict=False).raw_decode
 
@@ -30,7 +31,7 @@ def read_scores(judge: Judge, text: str, shown: str = "") -> dict[str, Score]:
     if not objects:
         reason = f"the judge's reply holds no scores that can be read: {quote(text)}"
         return dict.fromkeys(judge.dimensions, Score(None, reason))
-    planted = _words(shown[shown.index("{") :]) if "{" in shown else ""
+    planted = _planted(shown[shown.index("{") :]) if "{" in shown else ""
     scores = {}
     for name in judge.dimensions:
         entries = [each.get(_key(name)) for each in objects]
@@ -38,6 +39,14 @@ def read_scores(judge: Judge, text: str, shown: str = "") -> dict[str, Score]:
         if planted and all(_is_quoted(name, entry, planted) for entry in entries):
             scores[name] = Score(None, "the judge only repeats a score from what it was shown")
     return scores
+
+
+def _planted(text: str) -> str:
+    """Arguments and states are JSON, so JSON within their strings is escaped once more."""
+    readings = [text]
+    while len(readings) < _DEEPEST and (read := legible_text(readings[-1])) != readings[-1]:
+        readings.append(read)
+    return "".join(map(_words, readings))
 
 
 def _is_quoted(name: str, entry: object, planted: str) -> bool:

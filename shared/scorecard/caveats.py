@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from calibrant.shared.calibration.prompts import describe_prompts, not_measured
 from calibrant.shared.checks.base import quote
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.rows import REPORTED_FIELDS, Status
@@ -143,9 +144,13 @@ def _empty(name: str, target: TargetCard) -> Iterator[Caveat]:
 
 def _judge(card: Scorecard) -> Iterator[Caveat]:
     doubted: defaultdict[Trust, list[str]] = defaultdict(list)
-    # Every target has the same judge, so the first speaks for them all.
-    for name, rate in next(iter(card.targets.values())).dimensions.items():
-        doubted[rate.calibration].append(name)
+    for target in card.targets.values():
+        for name, rate in target.dimensions.items():
+            known = card.standing.dimensions.get(name) if card.standing else None
+            lacking = known and known.holds and not_measured(known.members, rate.prompts)
+            measured_on = f"{name} in {describe_prompts(lacking)}" if lacking else name
+            if measured_on not in doubted[rate.calibration]:
+                doubted[rate.calibration].append(measured_on)
     for trust, doubt in _DOUBTS.items():
         if names := doubted[trust]:
             yield Caveat(code="unmeasured_judge", detail=doubt.format(", ".join(names)))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from calibrant.shared.calibration.figures import AgreementFigures
+from calibrant.shared.calibration.prompts import REPLY, not_measured, prompts_named
 from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.rows import UNANSWERED, Outcome, Row, is_copy
 from calibrant.shared.scorecard.columns import Column, Count
@@ -35,6 +36,8 @@ class DimensionTally:
         self._standing = standing
         self._scores: Counter[int] = Counter()
         self._members: Counter[int] = Counter()
+        self._prompts: set[str] = set()
+        self._too_long = 0
         self._target = ""
 
     def add(self, number: int, row: Row) -> None:
@@ -46,17 +49,25 @@ class DimensionTally:
             outcome = "pass" if judged.score >= self._pass_score else "fail"
             self._scores[judged.score] += 1
             self._members[(row.judged_by and row.judged_by.member) or 0] += 1
+        if by := row.judged_by:
+            self._prompts.add(by.prompt or REPLY)
+            self._too_long += outcome == "error" and bool(by.too_long)
         self.column.add(number, row.case, outcome, copy=is_copy(row))
 
     def rate(self, count: Count) -> JudgeRate:
         judged = self._scores.total()
         mean = sum(score * n for score, n in self._scores.items()) / judged if judged else None
         rate = msgspec.structs.replace(count.rate(self.column.trials()), mean=mean)
+        prompts, trust = prompts_named(self._prompts), trust_in(self._standing)
+        if trust == "calibrated" and judged and not_measured(self._standing.members, prompts):
+            trust = "unmeasured"
         return JudgeRate(
             **msgspec.structs.asdict(rate),
             scores=dict(sorted(self._scores.items())),
-            calibration=trust_in(self._standing),
-            corrected=self._corrected(count) if judged and self._standing.holds else None,
+            calibration=trust,
+            corrected=self._corrected(count) if judged and trust == "calibrated" else None,
+            prompts=prompts,
+            too_long=self._too_long or msgspec.UNSET,
         )
 
     def _corrected(self, count: Count) -> Corrected | None:

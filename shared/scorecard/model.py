@@ -110,6 +110,10 @@ class JudgeRate(Rate, frozen=True, kw_only=True):
     """How many rows got each score."""
     calibration: Trust = "unmeasured"
     corrected: Corrected | None = None
+    prompts: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
+    """The judge's prompts that the rows take. Absent if every row is a single reply."""
+    too_long: int | msgspec.UnsetType = msgspec.UNSET
+    """How many of the unscored rows were too long for the judge, if any."""
 
 
 class Slice(ScorecardPart, frozen=True, kw_only=True):

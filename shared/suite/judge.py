@@ -59,6 +59,8 @@ class Judge(Section, frozen=True, kw_only=True):
     dimensions: dict[str, Dimension]
     chain: tuple[AnyTarget, ...] = ()
     allow_same_family: bool = False
+    max_characters: Positive | None = None
+    """Of the text that the judge is sent for one row. Unset, only an episode has a limit."""
     labels: str | None = None
     locales: tuple[str, ...] = ()
     agreement: Design = Design()

@@ -65,6 +65,26 @@ def block(prompt, name):
     return re.search(rf"<({name}-\w{{16}})>\n(.*)\n</\1>", prompt, re.DOTALL)[2]
 
 
+def blocks(prompt):
+    """The name and text of each block that has the prompt's own mark, in order."""
+    mark = re.search(r"\n<\w+-([0-9a-f]{16})>\n", prompt)[1]
+    return re.findall(rf"<(\w+)-{mark}>\n(.*?)\n</\1-{mark}>", prompt, re.DOTALL)
+
+
 def reply(**scores):
     entries = {name: {"reason": "because", "score": score} for name, score in scores.items()}
     return json.dumps({"scores": entries})
+
+
+def said(role, content):
+    return {"role": role, "content": content}
+
+
+def calling(*names, content=None, arguments="{}"):
+    """An assistant's message whose calls all have one id, as some models' do."""
+    calls = [{"id": "1", "function": {"name": name, "arguments": arguments}} for name in names]
+    return said("assistant", content) | {"tool_calls": calls}
+
+
+def result(content, **fields):
+    return said("tool", content) | {"tool_call_id": "1", **fields}
