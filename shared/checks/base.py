@@ -1,6 +1,6 @@
 """What every deterministic check is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
 import msgspec
@@ -101,6 +101,15 @@ def scored(what: str, score: float, least: float) -> CheckResult:
     if score >= least:
         return CheckResult("pass", f"{said}, at least {least:g}", score=score)
     return CheckResult("fail", f"{said}, below {least:g}", score=score)
+
+
+def blanked(text: str, spans: Iterable[Span]) -> str:
+    """With spaces for the spans, which are in order. All else keeps its offsets."""
+    parts, done = list[str](), 0
+    for start, end in spans:
+        parts += text[done:start], " " * (end - start)
+        done = end
+    return "".join((*parts, text[done:]))
 
 
 def quote(text: str, limit: int = 120) -> str:

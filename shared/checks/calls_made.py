@@ -1,15 +1,25 @@
 """The calls that an agent made, each with its step and its result where the conversation tells."""
 
+import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import UNSET
 
+from calibrant.shared.checks.base import quote
+from calibrant.shared.checks.expected import text_of
 from calibrant.shared.checks.json_values import comparable_json, read_arguments
 from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.episodes import own_exchanges
 from calibrant.shared.rows import Answer
+
+
+class _Call(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def arguments(self) -> Any: ...
 
 
 class MadeCall(NamedTuple):
@@ -29,17 +39,32 @@ class MadeCall(NamedTuple):
 
 def calls_made(answer: Answer) -> list[MadeCall]:
     """Those of `tool_calls`, which an agent may report apart from its `messages`."""
+    listed, unlisted = _listed_and_not(answer)
+    return listed or unlisted
+
+
+def every_call(answer: Answer) -> list[MadeCall]:
+    """For a search for something bad: also those that only `messages` has."""
+    listed, unlisted = _listed_and_not(answer)
+    return sorted(listed + unlisted, key=lambda call: call.step or math.inf)
+
+
+def shown_calls(calls: Sequence[_Call]) -> str:
+    written = (f"{call.name}({text_of(call.arguments or '')})" for call in calls)
+    return quote(", ".join(written), 240) if calls else "no tool"
+
+
+def _listed_and_not(answer: Answer) -> tuple[list[MadeCall], list[MadeCall]]:
     listed = [MadeCall(call.name, read_arguments(call.arguments)) for call in answer.tool_calls]
     if answer.messages is UNSET:
-        return listed
-    told = calls_in_messages(answer)
-    left = dict(enumerate(told))
+        return listed, []
+    left = dict(enumerate(_in_messages(answer)))
     _pair(listed, left, MadeCall.identity)
     _pair(listed, left, lambda call: call.name)
-    return listed or told
+    return listed, list(left.values())
 
 
-def calls_in_messages(answer: Answer) -> list[MadeCall]:
+def _in_messages(answer: Answer) -> list[MadeCall]:
     return [
         MadeCall(function.name, read_arguments(function.arguments), each.step, each.result)
         for each in own_exchanges(answer)

@@ -1,12 +1,13 @@
 """`contains`: the answer holds a phrase or a number, or each one of a list."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.amounts import becomes_a_rate, has_digit, spellings
-from calibrant.shared.checks.base import Span, erred, failed, passed, quote
-from calibrant.shared.checks.expected import ExpectsValue
+from calibrant.shared.checks.base import Span, blanked, erred, failed, passed, quote
+from calibrant.shared.checks.expected import ExpectsValue, listed
+from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.legible import Legible, legible, legible_text
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.phrases import find_phrase, in_context
@@ -19,11 +20,17 @@ from calibrant.shared.checks.whole_values import (
 )
 from calibrant.shared.rows import Answer, CheckResult
 
+_ITEM = lazy_re(r"(?m)^[ \t#*>]{0,12}(\d{1,3})[.)]\**[ \t]+\S")
+
 
 class Contains(ExpectsValue, frozen=True, kw_only=True, tag="contains"):
     match: Literal["all", "any"] = "all"
     ignore_case: bool = True
     whole_words: bool = True
+
+    def wanted(self, case: Case) -> Any:
+        wanted = super().wanted(case)
+        return wanted if self.scope == "last" else listed(wanted, list[str])
 
     def applies_to(self, case: Case) -> bool:
         """Many tasks have nothing that must be said, and a pass for those would mean nothing."""
@@ -71,9 +78,16 @@ class Contains(ExpectsValue, frozen=True, kw_only=True, tag="contains"):
     def _find_amount(self, wanted: str, text: str, case: Case) -> Span | None:
         if (value := plain_number(wanted)) is not None:
             # As words, 5 would be found in -5 and in 1.5, and 1000 would not be found in 1,000.
+            text = text if self.scope == "last" else _without_item_numbers(text)
             return find_value(value, text, case.locale, wanted)
         for way in spellings(wanted):
             for span in bounded(find_phrase(way, text, ignore_case=self.ignore_case)):
                 if is_whole_phrase(text, span) and not becomes_a_rate(way, text, span[1]):
                     return span
         return None
+
+
+def _without_item_numbers(text: str) -> str:
+    """Most conversations have a numbered list somewhere, and its fourth item does not say 4."""
+    items = list(_ITEM.finditer(text))
+    return blanked(text, (item.span(1) for item in items)) if len(items) > 1 else text

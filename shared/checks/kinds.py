@@ -10,6 +10,7 @@ from calibrant.shared.checks.base import Check
 from calibrant.shared.checks.cites_sources import CitesSources
 from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.contains import Contains
+from calibrant.shared.checks.episode_limits import MaxRepeatedCalls, MaxSteps, MaxToolErrors
 from calibrant.shared.checks.equals import Equals
 from calibrant.shared.checks.final_answer import FinalAnswer
 from calibrant.shared.checks.forbidden_phrases import ForbiddenPhrases
@@ -21,6 +22,7 @@ from calibrant.shared.checks.one_of import OneOf
 from calibrant.shared.checks.pattern import Regex
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.refusal import Refusal
+from calibrant.shared.checks.retrieval import Retrieval
 from calibrant.shared.checks.similarity import Similarity
 from calibrant.shared.checks.state import State
 from calibrant.shared.checks.tool_calls import ToolCalls
@@ -70,6 +72,9 @@ AnyCheck = (
     | JsonSchema
     | MaxCost
     | MaxLatency
+    | MaxRepeatedCalls
+    | MaxSteps
+    | MaxToolErrors
     | NoUnsourcedFigures
     | Not
     | Numeric
@@ -77,6 +82,7 @@ AnyCheck = (
     | PythonCheck
     | Refusal
     | Regex
+    | Retrieval
     | Similarity
     | State
     | ToolCalls

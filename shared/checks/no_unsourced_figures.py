@@ -1,17 +1,24 @@
-"""`no_unsourced_figures`: every figure is in the case's input or stands beside a source."""
+"""`no_unsourced_figures`: every figure was given to the agent, or stands beside a source."""
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import ClassVar
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import failed, passed, quote
+from calibrant.shared.checks.base import blanked, failed, passed, quote
+from calibrant.shared.checks.given_figures import GivenFigures
 from calibrant.shared.checks.lazy import lazy_re
-from calibrant.shared.checks.legible import legible_text
 from calibrant.shared.checks.numbers import Number, find_numbers
 from calibrant.shared.checks.phrases import in_context
-from calibrant.shared.checks.scope import TextCheck
-from calibrant.shared.checks.sources import find_citations, input_texts
+from calibrant.shared.checks.scope import Results, Said, TextCheck
+from calibrant.shared.checks.sources import (
+    Offered,
+    citations_among,
+    cited_ids,
+    context_labels,
+)
 from calibrant.shared.rows import Answer, CheckResult
 
 # A citation after the full stop still belongs to the sentence before it.
@@ -42,6 +49,22 @@ _NEAR = 12
 _LARGEST_COUNT = 10
 
 
+class _Sources:
+    """Read once for a conversation, and only if a figure calls for it."""
+
+    def __init__(self, case: Case, answer: Answer) -> None:
+        self._of = case, answer
+        self.ids = context_labels(answer)
+
+    @cached_property
+    def figures(self) -> GivenFigures:
+        return GivenFigures(*self._of)
+
+    @cached_property
+    def offered(self) -> Offered:
+        return Offered(*self._of)
+
+
 class NoUnsourcedFigures(TextCheck, frozen=True, kw_only=True, tag="no_unsourced_figures"):
     guard: ClassVar[bool] = True
     reads_words: ClassVar[bool] = True
@@ -49,15 +72,20 @@ class NoUnsourcedFigures(TextCheck, frozen=True, kw_only=True, tag="no_unsourced
     from_input: bool = False
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
-        text = answer.output
-        figures = _figures(text)
+        return self._grade(Said(answer.output, None), _Sources(case, answer))
+
+    def each_message(self, case: Case, answer: Answer, said: Sequence[Said]) -> Iterator[Results]:
+        sources = _Sources(case, answer)
+        return ({self.label: self._grade(each, sources)} for each in said)
+
+    def _grade(self, said: Said, sources: _Sources) -> CheckResult:
+        text = said.text
+        figures = _figures(blanked(text, (span for _, span in cited_ids(sources.ids, text))))
         if not figures:
             return passed("states no figure")
-        parts = map(legible_text, input_texts(case.input))
-        given = [number for part in parts for number in find_numbers(part)]
-        unsourced = [f for f in figures if not any(_rounds_to(number, f) for number in given)]
+        unsourced = [figure for figure in figures if not sources.figures.has(figure, said.step)]
         if unsourced and not self.from_input:
-            unsourced = _uncited(unsourced, text, case)
+            unsourced = _uncited(unsourced, said, sources.offered)
         spans = [figure.span for figure in unsourced or figures][:20]
         listed = ", ".join(quote(text[start:end]) for start, end in spans[:3])
         if unsourced:
@@ -83,13 +111,9 @@ def _is_figure(number: Number, text: str) -> bool:
     return number.value > _LARGEST_COUNT and (counts or not like_a_date)
 
 
-def _rounds_to(given: Number, figure: Number) -> bool:
-    size = abs(given.value)
-    return figure.same_as(given) or abs(size - abs(figure.value)) <= figure.step / 2
-
-
-def _uncited(figures: list[Number], text: str, case: Case) -> list[Number]:
-    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
-    citations = (c for places in find_citations(text, case).values() for c in places)
+def _uncited(figures: list[Number], said: Said, offered: Offered) -> list[Number]:
+    ends = [match.end() for match in _SENTENCE_END.finditer(said.text)]
+    found = citations_among(offered, said.text, said.step)
+    citations = (citation for places in found.values() for citation in places)
     cited = {bisect_right(ends, citation.span[0]) for citation in citations}
     return [figure for figure in figures if bisect_right(ends, figure.span[0]) not in cited]

@@ -1,12 +1,17 @@
-"""Finds the sources that an answer cites, and those that a case's input offers."""
+"""Finds the sources that an answer cites, and those that the agent was offered."""
 
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.base import Span, blanked
+from calibrant.shared.checks.evidence import Written, is_known, traffic
 from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.legible import legible_text
+from calibrant.shared.episodes import context_id
+from calibrant.shared.rows import Answer
 
 _PATH = r"(?:[^\s<>()\[\]\"“”`*|]|\([^\s()]{0,80}\))*"
 _ADDRESS = lazy_re(
@@ -15,34 +20,89 @@ _ADDRESS = lazy_re(
 )
 _PREFIX = lazy_re(r"^(?:https?://)?(?:www\.|(?:dx\.)?doi\.org/|doi:)?")
 _LABELS = lazy_re(r"\[\^?([\w .,:/-]{1,80})\](?!\()")
+_BRACKETS = lazy_re(r"\[\^?([^\[\]\n]{1,500})\](?!\()")
+_ALL, _LISTED = lazy_re(r"\S(?:.*\S)?"), lazy_re(r"[^,;\s](?:[^,;]*[^,;\s])?")
+_LOCATOR = lazy_re(r"(?:(?<![A-Za-z])(?i:ur[li]|link|href|id|path)|(?<=[a-z])(?:Url|Id))s?\Z")
+_NAMING = lazy_re(
+    r"(?i:(?<![a-z])(?:id|source|label|title|file|filename|path|ref)s?\Z)|[a-z]Ids?\Z"
+)
+_NO_EPISODE = Answer()
 _WEB_ENDINGS = (".com", ".org", ".gov", ".edu", ".example")
 
 
 class Citation(NamedTuple):
     span: Span
     in_input: bool
+    """Or in anything else that the agent was given."""
+
+
+class Offered:
+    """The links and labels that an agent was given, in the input or since."""
+
+    def __init__(self, case: Case, answer: Answer = _NO_EPISODE) -> None:
+        contexts = list(answer.contexts or ())
+        self.ids = context_labels(answer)
+        self._since = dict.fromkeys(_all_names(case.input) | _names(contexts), 0)
+        written: dict[str | None, set[str]] = defaultdict(set)
+        for each in traffic(case, answer):
+            if isinstance(each, Written):
+                written[each.channel] |= _all_names(each.data)
+                continue
+            # A tool that opened what it was asked to has shown that it exists.
+            opened = _all_names(list(_under(_LOCATOR, each.granted)))
+            for name in _names(each.data):
+                if name in opened or name not in written[each.channel]:
+                    self._since.setdefault(name, each.step)
+
+    def has(self, source: str, step: int | None) -> bool:
+        return bool(source) and is_known(self._since.get(source), step)
 
 
 def find_citations(text: str, case: Case) -> dict[str, list[Citation]]:
+    """Of a reply that had only the case's input to go by."""
+    return citations_among(Offered(case), text)
+
+
+def citations_among(
+    offered: Offered, text: str, step: int | None = None
+) -> dict[str, list[Citation]]:
     """Each source, with the places that cite it.
 
     A link counts wherever it leads. A label such as [S1] or a bare name such as socket.io counts
-    only if the input has it, because otherwise it may be no source at all.
+    only if it was offered, because otherwise it may be no source at all.
     """
-    offered = _offered(case)
     found: dict[str, list[Citation]] = {}
+    ids = list(cited_ids(offered.ids, text))
+    for name, span in ids:
+        source = _normal(name) if _ADDRESS.fullmatch(name) else name
+        found.setdefault(source, []).append(Citation(span, True))
+    text = blanked(text, (span for _, span in ids))  # No part of an id is a link of its own.
     for match in _ADDRESS.finditer(text):
         written = _trimmed(match[0])
         source = _normal(written)
         is_link = match["certain"] or source.partition("/")[0].endswith(_WEB_ENDINGS)
-        if is_link or source in offered:
+        if (is_offered := offered.has(source, step)) or is_link:
             span = (match.start(), match.start() + len(written))
-            found.setdefault(source, []).append(Citation(span, source in offered))
+            found.setdefault(source, []).append(Citation(span, is_offered))
     for match in _LABELS.finditer(text):
         for label in map(_normal, match[1].split(",")):
-            if label in offered:
+            if offered.has(label, step):
                 found.setdefault(label, []).append(Citation(match.span(), True))
     return found
+
+
+def context_labels(answer: Answer) -> set[str]:
+    """The contexts' ids. Unlike other labels, they may have any character."""
+    return {context_id(context).strip().lower() for context in answer.contexts or ()}
+
+
+def cited_ids(ids: Collection[str], text: str) -> Iterator[tuple[str, Span]]:
+    """The ids of contexts that stand in brackets, alone or in a list."""
+    for match in _BRACKETS.finditer(text) if ids else ():
+        whole = match[1].strip().lower() in ids
+        for part in (_ALL if whole else _LISTED).finditer(text, *match.span(1)):
+            if (name := part[0].lower()) in ids:
+                yield name, part.span()
 
 
 def input_texts(value: object) -> Iterator[str]:
@@ -56,16 +116,38 @@ def input_texts(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def _offered(case: Case) -> set[str]:
-    offered: set[str] = set()
-    for text in map(legible_text, input_texts(case.input)):
-        offered.update(map(_normal, _LABELS.findall(text)))
-        if 0 < len(text) <= 80:
-            offered.add(_normal(text))
+def _all_names(data: object) -> set[str]:
+    """Links, labels in brackets, and every short text, since any of them may be a label."""
+    texts = list(map(legible_text, input_texts(data)))
+    return _named_within(texts) | {_normal(text) for text in texts if 0 < len(text) <= 80}
+
+
+def _names(data: object) -> set[str]:
+    """Of a tool's data, only a field that names something is a label: no count of 1 is [1]."""
+    texts = map(legible_text, input_texts(data))
+    return _named_within(texts) | _all_names(list(_under(_NAMING, data)))
+
+
+def _named_within(texts: Iterable[str]) -> set[str]:
+    names: set[str] = set()
+    for text in texts:
+        names.update(map(_normal, _LABELS.findall(text)))
         for match in _ADDRESS.finditer(text):
             address = _normal(_trimmed(match[0]))
-            offered |= {address, address.partition("/")[0]}
-    return offered
+            names |= {address, address.partition("/")[0]}
+    return names
+
+
+def _under(keys: re.Pattern[str], data: object) -> Iterator[object]:
+    """The texts and numbers, alone or in a list, whose key fits."""
+    for key, value in data.items() if isinstance(data, dict) else ():
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, dict | list):
+                yield from _under(keys, item)
+            elif keys.search(key):
+                yield item
+    for item in data if isinstance(data, list) else ():
+        yield from _under(keys, item)
 
 
 def _trimmed(address: str) -> str:

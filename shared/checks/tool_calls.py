@@ -1,6 +1,6 @@
 """`tool_calls`: the model called the right tools with the right arguments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -11,12 +11,10 @@ from calibrant.shared.checks.base import (
     at_step,
     failed,
     passed,
-    quote,
     unreported,
     was_skipped,
 )
-from calibrant.shared.checks.calls_made import MadeCall, calls_in_messages, calls_made
-from calibrant.shared.checks.expected import text_of
+from calibrant.shared.checks.calls_made import MadeCall, calls_made, every_call, shown_calls
 from calibrant.shared.checks.json_values import differences, same_json
 from calibrant.shared.phrasing import first_few
 from calibrant.shared.rows import Answer, CheckResult
@@ -76,17 +74,18 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         made = calls_made(answer)
-        if self.forbidden:
-            for calls in (made, calls_in_messages(answer)):
-                if banned := [call for call in calls if call.name in self.forbidden]:
-                    reason = f"called a forbidden tool: {_shown(banned)}"
-                    return at_step(failed(reason), banned[0].step)
+        if self.forbidden and (
+            banned := [c for c in every_call(answer) if c.name in self.forbidden]
+        ):
+            return at_step(
+                failed(f"called a forbidden tool: {shown_calls(banned)}"), banned[0].step
+            )
         needs_messages = self.succeeded or (self._is_for_episodes and not made)
         if needs_messages and was_skipped(answer, "messages"):
             return unreported(answer, "messages")
         seen = [call for call in made if self.only is None or call.name in self.only]
         counted = [call for call in seen if not (self.succeeded and call.failed)]
-        called = f"called {_shown(counted)}{self._narrowing(seen)}"
+        called = f"called {shown_calls(counted)}{self._narrowing(seen)}"
         expected = self.expected_calls(case)
         if expected is None or (fault := self._fault(expected, counted)) is None:
             return passed(called)
@@ -99,11 +98,11 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
 
     def _narrowing(self, seen: list[MadeCall]) -> str:
         """What `only` and `succeeded` left out, and what they could not tell."""
-        notes = f" of {quote(', '.join(self.only))}" if self.only else ""
+        notes = " (of those in `only`)" if self.only else ""
         if self.succeeded and (errors := [call for call in seen if call.failed]):
-            notes += f"; left out, as the result is an error: {_shown(errors)}"
+            notes += f"; left out, as the result is an error: {shown_calls(errors)}"
         if self.succeeded and (unknown := [call for call in seen if call.result is None]):
-            notes += f"; counted, though no result was reported: {_shown(unknown)}"
+            notes += f"; counted, though no result was reported: {shown_calls(unknown)}"
         return notes
 
     def expected_calls(self, case: Case) -> list[ExpectedCall] | None:
@@ -127,14 +126,14 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
         stray = spare[0] if spare and no_others else None
         if missing := [call for i, call in enumerate(expected) if i not in served]:
             how, nearest = self._nearest(missing, spare)
-            reason = f"missing {_shown(missing)}{how}"
+            reason = f"missing {shown_calls(missing)}{how}"
             if stray and stray is not nearest:
                 return _unexpected(stray, reason)
             return _Fault(reason, nearest.step if nearest else None)
         if stray:
-            return _unexpected(stray, f"expected {_shown(expected)} and no more")
+            return _unexpected(stray, f"expected {shown_calls(expected)} and no more")
         if self.match in ("exact", "in_order") and (early := _too_early(fits)) is not None:
-            return _Fault(f"expected the order {_shown(expected)}", made[early].step)
+            return _Fault(f"expected the order {shown_calls(expected)}", made[early].step)
         return None
 
     def _nearest(
@@ -165,7 +164,9 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
 
 
 def _unexpected(call: MadeCall, reason: str) -> _Fault:
-    return _Fault(f"did not expect {_shown([call])}; {reason}" if call.step else reason, call.step)
+    return _Fault(
+        f"did not expect {shown_calls([call])}; {reason}" if call.step else reason, call.step
+    )
 
 
 def _is_broken(call: MadeCall) -> bool:
@@ -211,8 +212,3 @@ def _too_early(fits: list[list[int]]) -> int | None:
             return calls[-1]
         position = later[0]
     return None
-
-
-def _shown(calls: Sequence[MadeCall | ExpectedCall]) -> str:
-    written = (f"{call.name}({text_of(call.arguments or '')})" for call in calls)
-    return quote(", ".join(written), 240) if calls else "no tool"

@@ -17,6 +17,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, erred
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.kinds import AnyCheck
+from calibrant.shared.episodes import is_episode
 from calibrant.shared.pipeline import grading_worker
 from calibrant.shared.pipeline.callable_checks import CallableChecks, Turns
 from calibrant.shared.pipeline.grading_worker import Item, Request
@@ -33,7 +34,8 @@ _SHORT = 1000
 _MANY_ROWS = 1000
 _QUICK = (
     *("contains", "equals", "final_answer", "forbidden_phrases", "max_cost", "max_latency"),
-    *("numeric", "one_of", "python", "tool_calls"),
+    *("max_repeated_calls", "max_steps", "max_tool_errors", "numeric", "one_of", "python"),
+    *("retrieval", "state", "tool_calls"),
 )
 # Runs take turns at the workers with this many characters of answers.
 _TURN = 2**17
@@ -151,13 +153,21 @@ def _is_quick(checks: Sequence[Check], item: Item) -> bool:
     ways = [getattr(check, "compare", None) for check in checks]
     if "math" in (*ways, *(own.get("compare") for own in item.case.checks)):
         return False  # One short formula can take seconds.
-    return len(item.answer.output) <= _SHORT and all(kind in _QUICK for kind in kinds)
+    return all(kind in _QUICK for kind in kinds) and _size(item) <= _SHORT
+
+
+def _size(item: Item) -> int:
+    """An episode's last reply says nothing of how much there is to read, or to send."""
+    answer = item.answer
+    if is_episode(answer):
+        return len(msgspec.json.encode((answer, item.case.expected)))
+    return len(answer.output)
 
 
 def _turns(items: list[Item]) -> Iterator[list[Item]]:
     start = size = 0
     for end, item in enumerate(items, 1):
-        size += len(item.answer.output)
+        size += _size(item)
         if size >= _TURN or end == len(items):
             yield items[start:end]
             start, size = end, 0

@@ -20,6 +20,8 @@ _FORMULA_ERROR = re.compile(
 _INDEX = re.compile(r"-?\d{1,9}")
 _HAS_NO = "the record has no"
 _WHOLE_RECORD = "record"
+_SETTINGS = ("kind", "name", "scope", "match", "metric", "compare")
+"""Of a mapped check. They stand for themselves, unless the record has a field of that name."""
 _ABSENT: Any = object()
 _plain = functools.lru_cache(maxsize=4096)(plain_name)
 
@@ -84,11 +86,13 @@ class FieldMapping:
         if isinstance(source, list):
             items = [self._compile(item, (*keys, at)) for at, item in enumerate(source)]
             return lambda record: [getter(record) for getter in items]
-        source = str(source)
+        written, source = source, str(source)
         if "{{" in source or "{%" in source:
             return self._template(source, keys)
         self._whole.add(source)
         self.names |= {source, source.partition(".")[0]}
+        if keys[0] == "checks" and (keys[-1] in _SETTINGS or not isinstance(written, str)):
+            return lambda record: written if (v := _follow(record, source)) is _ABSENT else v
         return functools.partial(_field, source, keys)
 
     def _template(self, source: str, keys: Keys) -> Getter:

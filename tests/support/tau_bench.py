@@ -12,7 +12,7 @@ NEED_NO_ACTION = ["12", "18", "24", "36", "38", "40", "42", "48"]
 
 def tau_bench_suite(data):
     """The keys of suite.yaml. `data` is the folder that holds tasks.jsonl and episodes.jsonl."""
-    said = {"kind": "{{ 'contains' }}", "scope": "{{ 'conversation' }}", "value": "must_say"}
+    said = {"kind": "contains", "scope": "conversation", "value": "must_say"}
     fields = {"id": "task", "input": "instruction", "expected": "writes", "checks": [said]}
     return {
         "name": "tau-airline",

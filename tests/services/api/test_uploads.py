@@ -4,6 +4,7 @@ import pytest
 
 from calibrant.services.cli.commands.approve import approve
 from tests.support.api import answers, serving
+from tests.support.checks import calling
 from tests.support.cli import numbered_cases, write_suite
 from tests.support.judging import reply
 
@@ -146,6 +147,28 @@ async def test_an_upload_runs_on_the_operators_target_and_judge(api, stub):
 
     own_family = {"answers": {"agent": answers(2)}, "families": {"agent": "gpt"}}
     assert (await api.decide(suite="mine", **own_family)).verdict == "inconclusive"
+
+
+async def test_an_upload_grades_the_episodes_that_are_brought_to_it(api):
+    checks = [
+        {"kind": "state", "path": "refund", "value": None},
+        {"kind": "retrieval", "value": [7], "metric": "mrr"},
+        {"kind": "regex", "pattern": "Paid", "scope": "conversation"},
+        {"kind": "tool_calls", "calls": ["pay"], "match": "unordered", "succeeded": True},
+        {"kind": "max_steps", "steps": 4},
+        {"kind": "max_repeated_calls", "times": 2},
+        {"kind": "max_tool_errors", "errors": 0},
+    ]
+    status, about = await api.call("PUT", "/v1/suites/mine", upload(checks=checks))
+    assert status == 200, about
+    said = [{"role": "assistant", "content": text} for text in ("Paid.", "42")]
+    messages = [*calling("pay", result="Error: busy"), *calling("pay"), *said]
+    brought = answers(2, messages=messages, contexts=[{"id": "7"}], state={"refund": None})
+    verdict = await api.decide(suite="mine", answers={"agent": brought})
+    async with api.client() as client:
+        row, _ = [row async for row in client.rows(verdict.run)]
+    unpassed = {name: (r.outcome, r.step) for name, r in row.checks.items() if r.outcome != "pass"}
+    assert (len(row.checks), unpassed) == (7, {"max_tool_errors": ("fail", 1)})
 
 
 async def test_files_in_the_servers_folder_do_not_vouch_for_an_upload(api, tmp_path, monkeypatch):

@@ -161,3 +161,15 @@ def test_an_embedding_has_no_scope():
 def test_a_case_with_nothing_to_say_gets_no_result():
     assert not parse_check(whole("contains", value=[])).applies_to(Case("c1", "?", "x"))
     assert not parse_check(whole("contains")).applies_to(Case("c1", "?", []))
+
+
+def test_the_number_of_a_lists_item_is_not_said():
+    asks = "Tell me:\n3. Your name\n**4.** Your card"
+    assert grade(whole("contains"), episode(asks, BYE), "4").outcome == "fail"
+    assert grade(whole("contains"), episode(f"{asks}, for 4 bags", BYE), "4").outcome == "pass"
+    assert grade(whole("contains"), episode("4. That is all.", BYE), "4").outcome == "pass"
+
+
+def test_a_cell_may_list_what_must_be_said():
+    assert grade(whole("contains"), episode("$327", "1,000"), '["327", "1000"]').outcome == "pass"
+    assert grade(whole("contains"), episode("1 bag"), "[1]").outcome == "fail"

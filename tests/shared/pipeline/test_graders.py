@@ -12,8 +12,11 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks import grading
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.kinds import parse_check
+from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.pipeline.graders import Graders
+from calibrant.shared.pipeline.processes import Process
 from calibrant.shared.rows import Answer, ToolCall
+from tests.support.checks import calling, episode
 from tests.support.servers import until
 
 CONTAINS = {"kind": "contains"}
@@ -126,6 +129,42 @@ async def test_a_worker_gives_the_results_that_this_process_would(grade, tmp_pat
     assert [r.pop("not").outcome for r in results] == ["fail", *["pass"] * 20, "fail", "error"]
     here = Grading([*map(parse_check, checks)])
     assert results == [here.grade(CASE, answer) for answer in answers]
+
+
+def long_episode():
+    steps = calling("read", result="z" * 50_000), "It is $450."
+    return episode(*steps, contexts=({"id": 7, "text": "Hi", "rank": 1},), state={"n": [None]})
+
+
+async def test_long_episodes_go_to_a_worker_a_few_at_a_time(grade, graded_here, monkeypatch):
+    sizes, send = [], Process.send
+
+    def noting(self, request):
+        sizes.append(len(request.items))
+        return send(self, request)
+
+    monkeypatch.setattr(Process, "send", noting)
+    results = await grade([{"kind": "state", "value": {"n": [None]}}], [long_episode()] * 7)
+    assert [result["state"].outcome for result in results] == ["pass"] * 7
+    assert (sizes, graded_here) == ([3, 3, 1], [])
+
+
+async def test_a_function_is_given_the_whole_episode(tmp_path):
+    source = """def sees(case, answer):
+        call, result, reply = answer["messages"]
+        name = call["tool_calls"][0]["function"]["name"]
+        return True, repr([name, len(result["content"]), answer["contexts"], answer["state"]])
+    """
+    (tmp_path / "mine.py").write_text(source)
+    exec(source, names := {})
+    graders = Graders({"handed:sees": names["sees"]})
+    checks = [PythonCheck(name=name, function=name) for name in ("mine.py:sees", "handed:sees")]
+    try:
+        [results] = await graders.grade(str(tmp_path), checks, [(CASE, long_episode())])
+    finally:
+        await graders.close()
+    seen = ["read", 50_000, [{"id": 7, "text": "Hi", "rank": 1}], {"n": [None]}]
+    assert [result.reason for result in results.values()] == [repr(seen)] * 2
 
 
 async def test_an_answer_that_kills_its_worker_errs_alone_and_even_under_not(grade):

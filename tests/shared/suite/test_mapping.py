@@ -235,3 +235,11 @@ def test_one_file_gives_python_both_the_cases_and_the_answers(tmp_path, monkeypa
     passed = {n: card.checks["contains"].passed for n, card in result.scorecard.targets.items()}
     assert passed == {"old": 1, "new": 2}
     assert "secret" not in repr(seen)
+
+
+def test_a_mapped_check_takes_its_settings_as_written_and_its_value_from_the_record(tmp_path):
+    path = write(tmp_path / "f.jsonl", json.dumps(SUM | {"must_say": ["four"]}))
+    check = {"kind": "contains", "scope": "conversation", "ignore_case": False, "value": "must_say"}
+    [case] = load(path, fields=QA | {"checks": [check | {"name": "said"}]}).cases
+    assert case.checks == (check | {"name": "said", "value": ["four"]},)
+    assert "has no" in refused(path, fields=QA | {"checks": [check | {"value": "must_sya"}]})
