@@ -21,8 +21,9 @@ def transcript_of(turns: Sequence[str], answer: Answer) -> str:
     given = (answer.messages or ())[: answer.given_messages or 0]
     # The reply and the list of calls have columns of their own.
     blocks = episode_blocks(given, turns, replace(answer, output="", tool_calls=()))
-    return "\n".join(
-        line
+    # A file's lines have a limit, so the last line break parts a huge state from its data.
+    return "".join(
+        f"{line}\n"
         for name, content in blocks
         for line in (f"[{name.replace('_', ' ')}]", *_lines(content))
     )

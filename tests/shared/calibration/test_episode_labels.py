@@ -173,3 +173,9 @@ def test_each_prompt_must_meet_the_design_on_its_own_labels(replies, episodes, p
     items += (replace(i, prompt="e") for i in (items_of(episodes, locale="x") if episodes else ()))
     assessed = assess("m", items, Design(), ())
     assert (assessed.measurement().prompts, not assessed.shortfalls) == (prompts, holds)
+
+
+@pytest.mark.soak
+def test_the_largest_episode_that_a_run_keeps_can_be_imported(tmp_path):
+    labels = [replace(LABEL, state=["word"] * (8 * 2**20 // len('"word",') - 1))]
+    assert as_excel_saves(write_sheet(labels, JUDGE, ["safety"]), tmp_path / "s.csv") == labels
