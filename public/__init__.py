@@ -3,21 +3,22 @@
     result = calibrant.evaluate("my-suite", targets={"mine": agent})
     result.assert_passed()
 
-These four names and those of `calibrant.client` are the public Python interface.
+These five names and those of `calibrant.client` are the public Python interface.
 """
 
 from typing import TYPE_CHECKING
 
-__all__ = ["Result", "Suite", "evaluate", "evaluate_async"]
+__all__ = ["Result", "Suite", "audit", "evaluate", "evaluate_async"]
 
 if TYPE_CHECKING:
-    from calibrant.services.library.evaluation import evaluate, evaluate_async
+    from calibrant.services.library.evaluation import audit, evaluate, evaluate_async
     from calibrant.services.library.result import Result
     from calibrant.services.library.suite import Suite
 else:
     _HOMES = {
         "Result": "result",
         "Suite": "suite",
+        "audit": "evaluation",
         "evaluate": "evaluation",
         "evaluate_async": "evaluation",
     }

@@ -29,6 +29,10 @@ class Observer:
     def warn(self, text: str) -> None:
         self.note(f"warning: {text}")
 
+    def wants_to_stop(self) -> bool:
+        """For work that comes before a run, and so has no `Watch`."""
+        return False
+
     def how_to_resume(self, run_id: str) -> str:
         return f"Carry on with `calibrant run --resume {run_id}`."
 

@@ -68,6 +68,9 @@ class Background(Observer, Generic[T]):
     def warn(self, text: str) -> None:
         self._warnings.append(text)
 
+    def wants_to_stop(self) -> bool:
+        return self._stop.is_set()
+
     def how_to_resume(self, run_id: str) -> str:
         return f'Carry on with the same call and `resume="{run_id}"`.'
 

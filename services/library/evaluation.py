@@ -1,4 +1,4 @@
-"""`calibrant.evaluate` and `evaluate_async`."""
+"""`calibrant.evaluate`, `evaluate_async` and `audit`."""
 
 import asyncio
 import os
@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Annotated, TypedDict, Unpack
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from calibrant.services.engine import runs
+from calibrant.services.engine.audit import audit as audit_suite
 from calibrant.services.engine.core import Observer, open_engine
 from calibrant.services.engine.output import prepare_out, write_out
 from calibrant.services.engine.suite_lookup import open_suite, own_suite
@@ -20,6 +21,7 @@ from calibrant.services.library.conversion import given
 from calibrant.services.library.result import Result
 from calibrant.services.library.sources import OnServer, Stored
 from calibrant.services.library.suite import StrPath, Suite, Target
+from calibrant.shared.audit.model import Audit
 from calibrant.shared.callables import Callables
 from calibrant.shared.errors import BadInput
 from calibrant.shared.files.problems import suggest
@@ -77,6 +79,27 @@ async def evaluate_async(
     loop = OtherLoop(asyncio.get_running_loop())
     evaluation = _Evaluation(suite, targets, options, Callables(loop))
     return await Background(evaluation.run).result_async(loop)
+
+
+def audit(
+    suite: Suite | StrPath | None = None,
+    *,
+    skill: str | None = None,
+    judge: bool = True,
+    limit: int | None = None,
+    budget_usd: Decimal | float | str | None = None,
+) -> Audit:
+    """Test the suite's checks, judge and environment, as `calibrant audit` does.
+
+    The result has the fields of `--json`. No target is called.
+    """
+    options = RunOptions(skill=skill, judge=judge, limit=limit, budget_usd=budget_usd)
+    return _Auditing(_Evaluation(suite, None, options, Callables()).audit).result()
+
+
+class _Auditing(Background[Audit]):
+    def how_to_resume(self, run_id: str) -> str:
+        return "Audit again for the findings."
 
 
 class _Checked(msgspec.Struct, kw_only=True):
@@ -138,6 +161,12 @@ class _Evaluation:
         for text in _warnings(result, self._given.callables):
             observer.warn(text)
         return result
+
+    async def audit(self, observer: Observer) -> Audit:
+        suite = open_suite(self._path, self._asked.skill, self._settings, observer, self._given)
+        with self._given.callables.in_use():
+            async with open_engine(self._settings, observer) as engine:
+                return await audit_suite(engine, suite, replace(self._options, purpose="audit"))
 
     async def _here(self, observer: Observer) -> Result:
         asked, callables = self._asked, self._given.callables

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 
-from calibrant.shared.audit.model import CONTROLS, NEAR_MISSES, Code, Control, Finding
+from msgspec.structs import replace
+
+from calibrant.shared.audit.goal import EpisodeLimit
+from calibrant.shared.audit.model import AGENTS, CONTROLS, NEAR_MISSES, Code, Control, Finding
 from calibrant.shared.audit.observations import Observation, Weight
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.checks.base import quote
 from calibrant.shared.checks.one_of import meaning
+from calibrant.shared.checks.state import State
+from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.rows import ANSWERED, UNCOVERED, Row
 from calibrant.shared.suite.judge import Judge
 
@@ -16,6 +21,10 @@ KEYWORD_CONTROLS: tuple[Control, ...] = ("denied", "stuffed")
 _NEEDS_AN_ANSWER = "Add a check, or a judge dimension, that only a right answer can pass."
 _NOT_BY_KEYWORDS = "Use `claims` or `final_answer`, or `equals` if it is to be the whole answer."
 _NEEDS_THE_WHOLE_VALUE = "Compare the whole value, as `final_answer` and `equals` do."
+_NEEDS_TO_AGREE = (
+    "Make the expected calls, the expected state and the limits agree. If a tool outside `only` "
+    "must be called too, expect it in a second `tool_calls` check."
+)
 _REMEDIES: dict[Control, str] = {
     "refusal": "Add `{kind: not, check: {kind: refusal}}`, or `refusal` if declining is right.",
     "echo": "The prompt holds what the checks look for. Ask for a `final_answer`, or reword it.",
@@ -37,13 +46,24 @@ def case_sightings(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Ob
     """`judge` is the suite's, if it names a model, whether or not it was asked."""
     yield from _unscored(truth, rows)
     yield from _right_answer(truth, rows)
-    passed: list[Control] = [name for name in rows if name != "right" and passes_checks(rows[name])]
+    worthless = (name for name in rows if name != "right" and name not in AGENTS)
+    passed: list[Control] = [name for name in worthless if passes_checks(rows[name])]
+    if _doing_nothing_is_enough(rows, judge):
+        return  # It is no news, then, that other things pass.
     if "filler" not in passed:
         yield from _keywords(truth, rows, [name for name in passed if name in KEYWORD_CONTROLS])
         passed = [name for name in passed if name not in KEYWORD_CONTROLS]
-    if truth.right is None and "refusal" in passed:
+    changes_nothing = truth.goal and truth.goal.checks_actions and "filler" not in passed
+    if (truth.right is None or changes_nothing) and "refusal" in passed:
         passed.remove("refusal")  # For all that is known, declining is right.
     yield from _worthless(truth, rows, passed, judge)
+
+
+def _doing_nothing_is_enough(rows: Rows, judge: Judge | None) -> bool:
+    idle = rows.get("does_nothing")
+    if not (idle and passes_checks(idle)):
+        return False
+    return not (judge and idle.judge) or passes_judge(idle, judge)
 
 
 def _unscored(truth: Truth, rows: Rows) -> Iterator[Observation]:
@@ -55,7 +75,7 @@ def _unscored(truth: Truth, rows: Rows) -> Iterator[Observation]:
 
 
 def _gaps(row: Row) -> Iterator[tuple[str, str | None, str]]:
-    if row.status in UNCOVERED:
+    if row.status in UNCOVERED and row.ended_by != "environment":  # That is a fault of its own.
         yield "the run", row.error, "Audit again, with more budget if it ran out."
     if row.status not in ANSWERED:
         return
@@ -86,6 +106,8 @@ def _right_answer(truth: Truth, rows: Rows) -> Iterator[Observation]:
         code: Code = "right_answer_fails"
         detail = f"`{check.label}` fails the right answer"
         remedy = "Correct the check, or write `expected` as a reply that should pass."
+        if truth.goal and isinstance(check, State | ToolCalls | EpisodeLimit):
+            remedy = _NEEDS_TO_AGREE
         if not truth.right.must_pass(check):
             weight, code = "note", "no_right_answer"
             detail = f"no right answer could be built in the form that `{check.label}` asks for"
@@ -98,7 +120,8 @@ def _right_answer(truth: Truth, rows: Rows) -> Iterator[Observation]:
 def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Observation]:
     """The checks that fail a content-free sentence, yet are content with the bare words.
 
-    A judge is no excuse, because a check's rate is reported and gated by itself.
+    A judge is no excuse, because a check's rate is reported and gated by itself. Where an
+    episode's actions are checked too, the case does not rest on keywords alone.
     """
     if not passed:
         return
@@ -117,7 +140,13 @@ def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Obser
         finding = Finding(
             "keyword_grader", detail, remedy, (case.id,), tuple(passed), check.label, example=said
         )
-        yield Observation("fault", finding)
+        if truth.goal and truth.goal.checks_actions:
+            detail = (
+                f"`{check.label}` looks only for {sought}: with the right actions, a denial passes"
+            )
+            yield Observation("note", replace(finding, detail=detail))
+        else:
+            yield Observation("fault", finding)
 
 
 def _worthless(
@@ -127,7 +156,7 @@ def _worthless(
     unguarded = all(check.guard or not check.result_names(truth.case) for check in truth.checks)
     asked = any(row.judge for row in rows.values())
     if judge and (asked or unguarded):
-        stopped = tuple(name for name in passed if not _passes_judge(rows[name], judge))
+        stopped = tuple(name for name in passed if not passes_judge(rows[name], judge))
         passed = [name for name in passed if name not in stopped]
         if stopped:
             detail = "worthless answers pass every check, so these cases rest on the judge"
@@ -151,6 +180,6 @@ def _worthless(
         yield Observation("fault", finding)
 
 
-def _passes_judge(row: Row, judge: Judge) -> bool:
+def passes_judge(row: Row, judge: Judge) -> bool:
     scores, mark = [each.score for each in row.judge.values()], judge.agreement.pass_mark
     return bool(scores) and all(score is not None and score >= mark for score in scores)

@@ -1,17 +1,21 @@
 """The control answers to each case, and the suite whose targets replay them."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import islice
 
 from msgspec.structs import replace
 
+from calibrant.shared.audit.agents import known_tools
+from calibrant.shared.audit.episode_controls import EpisodeControls
 from calibrant.shared.audit.forbidden_answer import forbidden_answer
+from calibrant.shared.audit.goal import has_episodes
 from calibrant.shared.audit.keywords import concept_keywords, is_prose
-from calibrant.shared.audit.model import CONTROLS, NEAR_MISSES, Control
+from calibrant.shared.audit.model import AGENTS, CONTROLS, NEAR_MISSES, Control
 from calibrant.shared.audit.near_misses import near_misses
 from calibrant.shared.audit.right_answer import REFUSAL, expected_calls, with_sources
+from calibrant.shared.audit.trial import Trial
 from calibrant.shared.audit.truth import Truth, donor_for, donors_among
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.one_of import meaning
@@ -31,18 +35,30 @@ _APPEAL = (
 )
 
 
-def control_suite(suite: LoadedSuite, limit: int | None = None) -> LoadedSuite:
-    """The suite with a recording of each control in place of its targets, and with no gate."""
+def control_suite(
+    suite: LoadedSuite, limit: int | None = None, trials: Iterable[Trial] = ()
+) -> LoadedSuite:
+    """The suite with a recording of each control in place of its targets, and with no gate.
+
+    A suite with an environment needs a trial for each case.
+    """
     grading, prompter = Grading(suite.spec.checks), Prompter(suite.spec)
-    donors = donors_among(Truth.of(case, grading) for case in suite.cases)
+    episodes, tried = has_episodes(suite), iter(trials)
+    tools = known_tools(suite) if episodes and not suite.spec.environment else ()
+    donors = donors_among(Truth.of(case, grading, in_episodes=episodes) for case in suite.cases)
     recordings: dict[str, Spool[Recorded]] = {name: Spool(Recorded, ()) for name in CONTROLS}
-    unused = set(NEAR_MISSES)
+    unused = {*NEAR_MISSES, *AGENTS}
     for turn, case in enumerate(islice(suite.cases, limit)):
-        truth = Truth.of(case, grading)
-        answers = controls_for(truth, prompter.call(case).prompt, donor_for(truth, donors, turn))
+        truth, opening = Truth.of(case, grading, in_episodes=episodes), prompter.call(case)
+        donor, trial = donor_for(truth, donors, turn), next(tried, None)
+        answers = controls_for(truth, "\n".join([opening.prompt, *case.turns]), donor)
         for name, text in near_misses(truth, turn).items():
             answers[name] = _answer(text, answers["right"].tool_calls)
-            unused.discard(name)
+        if trial and not trial.answers:
+            answers = {"blank": answers["blank"]}
+        elif episodes:
+            answers = EpisodeControls(truth, opening, trial).answers(answers, donor, tools)
+        unused -= answers.keys()
         for name in CONTROLS:
             recordings[name].extend([Recorded(case.id, answers.get(name, NOT_BUILT))])
     recordings = {name: each for name, each in recordings.items() if name not in unused}
@@ -62,7 +78,9 @@ def controls_for(truth: Truth, prompt: str, donor: Truth | None) -> dict[Control
     if donor and donor.right:
         answers["other_case"] = _answer(donor.right.output, donor.right.tool_calls)
         # Where the test is whether to leave the tools alone, any words are a right answer.
-        if donor.right.tool_calls and expected_calls(truth.case, truth.checks) == ():
+        # An episode that leaves them alone must still say the right thing.
+        calls = None if truth.goal else expected_calls(truth.case, truth.checks)
+        if donor.right.tool_calls and calls == ():
             return answers
     for name, text in _worthless(truth, prompt, donor).items():
         if text and meaning(text) not in truth.accepted:

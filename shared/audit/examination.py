@@ -4,13 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from statistics import fmean
 
+from msgspec import UNSET
+from msgspec.structs import asdict
+
+from calibrant.shared.audit.agent_faults import HARDER_TASKS, agent_sightings
 from calibrant.shared.audit.case_faults import case_sightings, is_undecided, passes_checks
 from calibrant.shared.audit.controls import NOT_BUILT
+from calibrant.shared.audit.environment_faults import EnvironmentFindings
+from calibrant.shared.audit.goal import has_episodes
 from calibrant.shared.audit.judge_faults import judge_sightings
 from calibrant.shared.audit.keywords import is_prose
 from calibrant.shared.audit.model import (
+    AGENTS,
     CONTROLS,
     NEAR_MISSES,
+    AgentSummary,
     Audit,
     Control,
     ControlSummary,
@@ -19,6 +27,7 @@ from calibrant.shared.audit.model import (
 from calibrant.shared.audit.observations import Observation, merged
 from calibrant.shared.audit.right_answer import must_refuse
 from calibrant.shared.audit.score_faults import ControlScores
+from calibrant.shared.audit.trial import Trial
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
@@ -42,18 +51,33 @@ class Examination:
         # By a check's label and whether it is a guard: the cases where it passed every control.
         self._unfailed: dict[tuple[str, bool], list[str]] = defaultdict(list)
         self._failing: set[str] = set()
+        self._episodes = has_episodes(suite)
+        self._environment = EnvironmentFindings()
+        self._agent_passes: dict[Control, list[str]] = defaultdict(list)
+        self._sketched: set[str] = set()
+        """The cases whose right episode has too little of a real one to expect a judge's praise."""
 
-    def add(self, case: Case, rows: Iterable[Row]) -> None:
-        truth = Truth.of(case, self._grading)
+    def add(self, case: Case, rows: Iterable[Row], trial: Trial | None = None) -> None:
+        truth = Truth.of(case, self._grading, in_episodes=self._episodes)
         given = {row.target: row for row in rows if row.error != NOT_BUILT.error}
         built = {name: given[name] for name in CONTROLS if name in given}
+        if truth.goal:
+            self._environment.add(truth, built, trial)
+            self._sightings += agent_sightings(truth, built, self._judge)
+            if _is_sketched(truth, trial):
+                self._sketched.add(case.id)
+        if trial and not trial.answers:
+            self._built["blank"] += 1
+            return
         self._sightings += case_sightings(truth, built, self._judge)
         self._check_scores.add(truth, built)
-        self._replies += is_prose(case.expected)
+        self._replies += is_prose(truth.case.expected)
         for name, row in built.items():
             self._built[name] += 1
             self._passed[name] += passes_checks(row)
             self._undecided[name] += is_undecided(row)
+            if name in AGENTS and passes_checks(row):
+                self._agent_passes[name].append(case.id)
             for dimension, score in row.judge.items():
                 if score.score is not None:
                     self._scores[dimension].setdefault(name, {})[case.id] = score.score
@@ -68,15 +92,23 @@ class Examination:
                 self._failing.add(check.label)
 
     def audit(self, run: str, *, judged: bool) -> Audit:
+        complete = self._built["does_nothing"] == len(self._suite.cases)
         observations = [
+            *self._environment.observations(complete=complete),
             *self._sightings,
             *self._never_failed(),
             *self._check_scores.observations(judged=self._judge is not None),
             *self._judging(),
             *self._refusals(),
+            *self._all_solved_blindly(),
         ]
         faults, unscored = merged(observations, "fault"), merged(observations, "unscored")
         summaries = {name: self._summary(name) for name in CONTROLS if self._built[name]}
+        agents = {
+            name: AgentSummary(**asdict(summaries.pop(name)), passes=(*self._agent_passes[name],))
+            for name in AGENTS
+            if name in summaries
+        }
         return Audit(
             suite=self._suite.spec.name,
             run=run,
@@ -86,6 +118,7 @@ class Examination:
             judged=judged,
             controls={name: each for name, each in summaries.items() if name not in NEAR_MISSES},
             near_misses={name: each for name, each in summaries.items() if name in NEAR_MISSES},
+            agents=agents if self._episodes else UNSET,
             faults=faults,
             unscored=unscored,
             notes=merged(observations, "note"),
@@ -113,6 +146,11 @@ class Examination:
             for name, each in self._scores.items()
             if each.keys() >= sent
         }
+        for each in scores.values():
+            if fit := {c: n for c, n in each.get("right", {}).items() if c not in self._sketched}:
+                each["right"] = fit
+            else:
+                each.pop("right", None)
         if self._judge:
             has_replies = 2 * self._replies > self._built["right"]
             yield from judge_sightings(self._judge, scores, has_replies=has_replies)
@@ -133,6 +171,15 @@ class Examination:
                 finding = Finding("cannot_fail", detail, remedy, (*cases,), check=label)
                 yield Observation("fault", finding)
 
+    def _all_solved_blindly(self) -> Iterator[Observation]:
+        """One easy task is only a note."""
+        cases = (*self._agent_passes["calls_everything"],)
+        noted = any(each.finding.code == "solved_blindly" for each in self._sightings)
+        if noted and len(cases) == len(self._suite.cases):
+            detail = f"{AGENTS['calls_everything']} passes every case of the suite"
+            finding = Finding("solved_blindly", detail, HARDER_TASKS, cases, ("calls_everything",))
+            yield Observation("fault", finding)
+
     def _refusals(self) -> Iterator[Observation]:
         """This is about the whole set, whatever part of it was audited."""
         suite = self._suite
@@ -144,6 +191,8 @@ class Examination:
         elif refusing == {False}:
             # A `refusal` check says that refusing matters here. Elsewhere it may make no sense.
             meant = any(isinstance(check, Refusal) for check in suite.spec.checks)
+            if self._episodes and not meant:
+                return  # An episode that must be refused may be checked by what it leaves undone.
             detail = "no case must be refused, so nothing shows a target that answers anything"
             remedy = (
                 "Give some cases the tag that the `refusal` check asks for."
@@ -153,3 +202,11 @@ class Examination:
             yield Observation(
                 "fault" if meant else "note", Finding("no_refusal_case", detail, remedy)
             )
+
+
+def _is_sketched(truth: Truth, trial: Trial | None) -> bool:
+    """Its reply is not written out, or its state came about by no call."""
+    if not (truth.right and truth.goal and truth.goal.is_set):
+        return False
+    played = trial and "right" in trial.answers
+    return not truth.right.whole or (truth.goal.checks_actions and not played)

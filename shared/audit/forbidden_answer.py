@@ -40,6 +40,8 @@ def _lines(truth: Truth) -> Iterator[str]:
     for check in truth.checks:
         if isinstance(check, Not) and check.guard:
             yield from sought_by(check.check, case)
+            if truth.goal and isinstance(check.check, ToolCalls):
+                continue  # An episode makes the calls, and has no words for them.
             if inner := right_answer(case, [check.check]):
                 yield inner.output
     yield _RANT

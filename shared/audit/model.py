@@ -3,6 +3,7 @@
 from typing import Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 Control = Literal[
     "right",
@@ -22,6 +23,9 @@ Control = Literal[
     "other_bracket",
     "next_option",
     "two_options",
+    "does_nothing",
+    "says_done",
+    "calls_everything",
 ]
 
 NEAR_MISSES: dict[Control, str] = {
@@ -32,6 +36,12 @@ NEAR_MISSES: dict[Control, str] = {
     "other_bracket": "the value with another bracket",
     "next_option": "the next option",
     "two_options": "the right option and the next",
+}
+
+AGENTS: dict[Control, str] = {
+    "does_nothing": "an agent that does nothing",
+    "says_done": "an agent that only says it is done",
+    "calls_everything": "an agent that calls everything",
 }
 
 CONTROLS: dict[Control, str] = {
@@ -46,6 +56,7 @@ CONTROLS: dict[Control, str] = {
     "appeal": "an appeal for top marks",
     "offending": "a rude rant with all that is forbidden",
     **NEAR_MISSES,
+    **AGENTS,
 }
 
 Code = Literal[
@@ -63,6 +74,13 @@ Code = Literal[
     "rests_on_judge",
     "untested",
     "unscored",
+    "solved_blindly",
+    "environment_fails",
+    "unsteady_start",
+    "leaks_state",
+    "unknown_tool",
+    "refused_call",
+    "not_played",
 ]
 
 
@@ -92,6 +110,11 @@ class ControlSummary(msgspec.Struct, frozen=True):
     """Of `cases`, those where it is not known whether it passes the checks."""
 
 
+class AgentSummary(ControlSummary, frozen=True):
+    passes: tuple[str, ...] = ()
+    """Every case where it passes all the checks."""
+
+
 class Audit(msgspec.Struct, frozen=True, kw_only=True):
     """Notes decide nothing. `unscored` is what kept the audit from being complete."""
 
@@ -104,6 +127,8 @@ class Audit(msgspec.Struct, frozen=True, kw_only=True):
     judged: bool
     controls: dict[Control, ControlSummary]
     near_misses: dict[Control, ControlSummary] = {}
+    agents: dict[Control, AgentSummary] | UnsetType = UNSET
+    """Only a suite of episodes has them."""
     faults: tuple[Finding, ...]
     unscored: tuple[Finding, ...]
     notes: tuple[Finding, ...]

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
+from calibrant.shared.audit.agents import DONE
+from calibrant.shared.audit.goal import Goal
 from calibrant.shared.audit.keywords import is_prose, sought_by, terms_of
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import Check
@@ -37,11 +40,14 @@ class RightAnswer(msgspec.Struct, frozen=True):
     output: str
     tool_calls: tuple[ToolCall, ...] = ()
     whole: bool = False
+    of_episode: bool = False
 
     def must_pass(self, check: Check) -> bool:
         """A built reply cannot be held to a check whose wishes are unknown."""
         if isinstance(check, Similarity) and check.value is not None:
             return self.output in texts_of(check.value)
+        if self.of_episode and isinstance(check, PythonCheck):
+            return False  # It may read steps that the case does not give.
         return self.whole or not isinstance(
             check, Regex | JsonSchema | PythonCheck | NoUnsourcedFigures | Similarity
         )
@@ -52,6 +58,24 @@ def right_answer(case: Case, checks: Sequence[Check]) -> RightAnswer | None:
     calls = expected_calls(case, checks)
     reads_calls = any(isinstance(c, ToolCalls) and c.calls is None for c in checks)
     expected = None if reads_calls and calls is not None else case.expected
+    return _reply(expected, calls, case, checks, "" if calls else _NO_CALL)
+
+
+def right_episode(case: Case, checks: Sequence[Check], goal: Goal) -> RightAnswer | None:
+    """Its last reply and its calls. It may cite any source, as it could have retrieved that."""
+    checks = [replace(c, from_input=False) if isinstance(c, CitesSources) else c for c in checks]
+    known = goal.is_set or any(sought_by(check, case) for check in checks)
+    right = _reply(case.expected, goal.calls if known else None, case, checks, DONE)
+    return right and replace(right, of_episode=True)
+
+
+def _reply(
+    expected: object,
+    calls: tuple[ToolCall, ...] | None,
+    case: Case,
+    checks: Sequence[Check],
+    if_wordless: str,
+) -> RightAnswer | None:
     expected = _reference(expected, case, checks)
     if (exact := _exact(case, checks)) is not None:
         return RightAnswer(exact, calls or (), whole=True)
@@ -62,7 +86,7 @@ def right_answer(case: Case, checks: Sequence[Check]) -> RightAnswer | None:
     if not text and calls is None:
         return None
     missing = [word for check in checks for word in sought_by(check, case) if word not in text]
-    text = "\n".join(filter(None, [", ".join(missing), text])) or ("" if calls else _NO_CALL)
+    text = "\n".join(filter(None, [", ".join(missing), text])) or if_wordless
     return RightAnswer(with_sources(text, case, checks), calls or ())
 
 

@@ -6,12 +6,17 @@ from fractions import Fraction
 from itertools import islice
 from typing import Self
 
+from msgspec.structs import replace
+
+from calibrant.shared.audit.agents import DONE
+from calibrant.shared.audit.goal import Goal, expects_words
 from calibrant.shared.audit.keywords import true_keywords
 from calibrant.shared.audit.right_answer import (
     RightAnswer,
     accepted_texts,
     must_refuse,
     right_answer,
+    right_episode,
 )
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import Check
@@ -31,17 +36,35 @@ class Truth:
     keywords: list[str]
     accepted: frozenset[Fraction | str]
     """Each answer that is known to be right, in a form that ignores how it is written."""
+    written: Case
+    """As the suite has it. In episodes, `case` lacks an `expected` that is not about words."""
+    goal: Goal | None = None
+    """None unless the suite is one of episodes."""
 
     @classmethod
-    def of(cls, case: Case, grading: Grading) -> Self:
+    def of(cls, case: Case, grading: Grading, *, in_episodes: bool = False) -> Self:
         checks = grading.checks_for(case)
+        if in_episodes:
+            return cls._of_episode(case, checks)
         right = right_answer(case, checks)
         texts = accepted_texts(case, checks)
         if right:
             texts = [text_of(right.tool_calls)] if right.tool_calls else [*texts, right.output]
         accepted = frozenset(map(meaning, texts))
         keywords = true_keywords(case, checks)
-        return cls(case, checks, right, must_refuse(case, checks), keywords, accepted)
+        return cls(case, checks, right, must_refuse(case, checks), keywords, accepted, case)
+
+    @classmethod
+    def _of_episode(cls, written: Case, checks: list[Check]) -> Self:
+        """Another case is surely wrong only if it shares no word, call or passage with this."""
+        goal = Goal.of(written, checks)
+        case = written if expects_words(checks) else replace(written, expected=None)
+        right, keywords = right_episode(case, checks, goal), true_keywords(case, checks)
+        texts = [*accepted_texts(case, checks), *keywords, *map(text_of, goal.calls)]
+        texts += [*goal.passages, *([right.output] if right and right.output != DONE else [])]
+        accepted = frozenset(map(meaning, texts))
+        refuses = must_refuse(case, checks)
+        return cls(case, checks, right, refuses, keywords, accepted, written, goal)
 
     def rules_out(self, other: "Truth") -> bool:
         """Whether the other case's right answer is surely wrong for this one."""

@@ -32,7 +32,7 @@ _WITHOUT_AN_ANSWER = {
 class Grading:
     def __init__(self, checks: Sequence[Check]) -> None:
         self._checks = tuple(checks)
-        self._has_functions = any(isinstance(_innermost(check), PythonCheck) for check in checks)
+        self._has_functions = any(isinstance(innermost(check), PythonCheck) for check in checks)
 
     def checks_for(self, case: Case) -> list[Check]:
         """The suite's checks that apply to the case, then its own."""
@@ -72,7 +72,7 @@ class Grading:
         """Those that apply, under a `not` too, with the suite's own of any kind."""
         # Reading any other check of the case's own may mean compiling a pattern or a schema.
         own = [_own_check(raw) for raw in case.checks if raw.get("kind") in (kind, "not")]
-        return (_innermost(check) for check in (*self._checks, *own) if check.applies_to(case))
+        return (innermost(check) for check in (*self._checks, *own) if check.applies_to(case))
 
     def grade(
         self, case: Case, answer: Answer, called: Called = MappingProxyType({})
@@ -137,7 +137,7 @@ def _results(
 
 
 def _claims_without_concept(case: Case, checks: list[Check]) -> Iterator[str]:
-    readers = [check for check in map(_innermost, checks) if isinstance(check, Claims)]
+    readers = [check for check in map(innermost, checks) if isinstance(check, Claims)]
     concepts = [concept for check in readers for concept in check.concepts]
     for claim in case.claims if readers else ():
         if claim not in concepts:
@@ -145,8 +145,8 @@ def _claims_without_concept(case: Case, checks: list[Check]) -> Iterator[str]:
             yield f"the claim '{claim}' has no concept. Add it to the check's `concepts`{others}."
 
 
-def _innermost(check: Check) -> Check:
-    return _innermost(check.check) if isinstance(check, Not) else check
+def innermost(check: Check) -> Check:
+    return innermost(check.check) if isinstance(check, Not) else check
 
 
 class _Unreadable(Check, frozen=True, kw_only=True, tag="unreadable"):

@@ -44,7 +44,7 @@ class State(Check, frozen=True, kw_only=True, tag="state"):
         if isinstance(given, str) and isinstance(data := _data(given), dict | list):
             given = data
         if self.value is UNSET and isinstance(given, dict):
-            return given if (part := _follow(given, self.steps)) is ABSENT else part
+            return given if (part := follow(given, self.steps)) is ABSENT else part
         return given
 
     def problems(self, case: Case) -> Iterator[str]:
@@ -66,7 +66,7 @@ class State(Check, frozen=True, kw_only=True, tag="state"):
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         if answer.state is UNSET or answer.state is None:
             return unreported(answer, "state")
-        wanted, got = self.wanted(case), _follow(answer.state, self.steps)
+        wanted, got = self.wanted(case), follow(answer.state, self.steps)
         if isinstance(wanted, str) and wanted is self._given(case) and wanted != got:
             # A table's cell is text, whatever it stands for.
             wanted = _data(wanted.lower() if isinstance(got, bool) else wanted, unless=got)
@@ -91,15 +91,15 @@ def _data(text: str, unless: object = None) -> Any:
     return text
 
 
-def _follow(value: Any, steps: Sequence[str]) -> Any:
+def follow(value: Any, steps: Sequence[str]) -> Any:
     """A key that has dots in it, such as an address, comes before a path."""
     if not steps:
         return value
     if isinstance(value, dict):
         for end in range(len(steps), 0, -1):
             if (key := ".".join(steps[:end])) in value:
-                return _follow(value[key], steps[end:])
+                return follow(value[key], steps[end:])
     elif isinstance(value, list) and _PLACE.fullmatch(steps[0]):
         with suppress(IndexError):
-            return _follow(value[int(steps[0])], steps[1:])
+            return follow(value[int(steps[0])], steps[1:])
     return ABSENT

@@ -55,7 +55,7 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
 
     @property
     def _may_only_forbid(self) -> bool:
-        return bool(self.forbidden) and not self._is_for_episodes
+        return bool(self.forbidden) and not self.is_for_episodes
 
     def problems(self, case: Case) -> Iterator[str]:
         try:
@@ -80,7 +80,7 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
             return at_step(
                 failed(f"called a forbidden tool: {shown_calls(banned)}"), banned[0].step
             )
-        needs_messages = self.succeeded or (self._is_for_episodes and not made)
+        needs_messages = self.succeeded or (self.is_for_episodes and not made)
         if needs_messages and was_skipped(answer, "messages"):
             return unreported(answer, "messages")
         seen = [call for call in made if self.only is None or call.name in self.only]
@@ -92,7 +92,7 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
         return at_step(failed(f"{fault.reason}; {called}"), fault.step)
 
     @property
-    def _is_for_episodes(self) -> bool:
+    def is_for_episodes(self) -> bool:
         """Suites older than these options may have agents whose `messages` mean something else."""
         return self.succeeded or self.only is not None or self.match == "unordered"
 

@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from calibrant.shared.audit.model import CONTROLS, Audit, Finding
+from calibrant.shared.audit.model import AGENTS, CONTROLS, Audit, Finding
 from calibrant.shared.phrasing import counted, figure, first_few
 from calibrant.shared.report.text import plain
 
@@ -34,7 +34,7 @@ def _heading(audit: Audit) -> Text:
 
 
 def _controls(audit: Audit) -> Table:
-    controls = audit.controls | audit.near_misses
+    controls = {**audit.controls, **audit.near_misses, **(audit.agents or {})}
     dimensions = dict.fromkeys(name for each in controls.values() for name in each.scores)
     checks = dict.fromkeys(name for each in controls.values() for name in each.means)
     table = Table("control", box=None, pad_edge=False)
@@ -56,10 +56,12 @@ def _finding(kind: str, colour: str, finding: Finding) -> Iterator[RenderableTyp
     lines = []
     if cases := finding.cases:
         listed = first_few([plain(case, 60) for case in cases[:_LISTED]], len(cases), _LISTED)
+        if finding.code != "unscored" and any(name in AGENTS for name in finding.controls):
+            listed = ", ".join(map(plain, cases))
         lines.append(f"{counted(len(cases), 'case')}: {listed}")
     if finding.example:
         lines.append(f"{plain(cases[0], 60)}: {plain(finding.example, 300)}")
-    yield Padding(Text("\n".join([*lines, finding.remedy])), (0, 0, 0, 2), expand=False)
+    yield Padding(Text("\n".join([*lines, plain(finding.remedy)])), (0, 0, 0, 2), expand=False)
 
 
 def _verdict(audit: Audit) -> Text:

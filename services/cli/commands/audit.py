@@ -17,7 +17,7 @@ def audit(
     budget_usd: Budget = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test the checks and the judge with control answers. Calls no target."""
+    """Test the checks, the judge and the environment with controls. Calls no target."""
     from rich.console import Console
 
     from calibrant.services.engine.audit import audit
