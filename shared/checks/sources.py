@@ -40,9 +40,10 @@ class Offered:
     """The links and labels that an agent was given, in the input or since."""
 
     def __init__(self, case: Case, answer: Answer = _NO_EPISODE) -> None:
-        contexts = list(answer.contexts or ())
         self.ids = context_labels(answer)
-        self._since = dict.fromkeys(_all_names(case.input) | _names(contexts), 0)
+        self._since = dict.fromkeys(_all_names(case.input), 0)
+        if answer.contexts:
+            self._since |= dict.fromkeys(_names(list(answer.contexts)), 0)
         written: dict[str | None, set[str]] = defaultdict(set)
         for each in traffic(case, answer):
             if isinstance(each, Written):
@@ -72,11 +73,12 @@ def citations_among(
     only if it was offered, because otherwise it may be no source at all.
     """
     found: dict[str, list[Citation]] = {}
-    ids = list(cited_ids(offered.ids, text))
-    for name, span in ids:
-        source = _normal(name) if _ADDRESS.fullmatch(name) else name
-        found.setdefault(source, []).append(Citation(span, True))
-    text = blanked(text, (span for _, span in ids))  # No part of an id is a link of its own.
+    if offered.ids:
+        ids = list(cited_ids(offered.ids, text))
+        for name, span in ids:
+            source = _normal(name) if _ADDRESS.fullmatch(name) else name
+            found.setdefault(source, []).append(Citation(span, True))
+        text = blanked(text, (span for _, span in ids))  # No part of one is a link of its own.
     for match in _ADDRESS.finditer(text):
         written = _trimmed(match[0])
         source = _normal(written)

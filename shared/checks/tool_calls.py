@@ -74,9 +74,8 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         made = calls_made(answer)
-        if self.forbidden and (
-            banned := [c for c in every_call(answer) if c.name in self.forbidden]
-        ):
+        watched = every_call(answer) if self.forbidden and answer.messages else made
+        if banned := [call for call in watched if call.name in self.forbidden]:
             return at_step(
                 failed(f"called a forbidden tool: {shown_calls(banned)}"), banned[0].step
             )
