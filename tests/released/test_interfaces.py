@@ -71,7 +71,18 @@ def test_every_command_takes_what_it_took(release, cli):
 def test_the_client_has_the_same_names_and_signatures(release, cli):
     released = release.like(cli, DESCRIBE_CLIENT)(expect=0).json
     assert released["Client"]["wait"]["()"]["positions"]["run"] == 1
-    assert_kept(released, json.loads(subprocess.check_output([sys.executable, DESCRIBE_CLIENT])))
+    today = json.loads(subprocess.check_output([sys.executable, DESCRIBE_CLIENT]))
+    assert_kept(released, today, ignoring={"required"})
+    assert list(newly_required(released, today)) == []
+
+
+def newly_required(released, today):
+    """A parameter may gain a default, but none may lose one or be added without."""
+    for key, part in released.items():
+        if key == "required":
+            yield from today[key].keys() - part.keys()
+        elif isinstance(part, dict):
+            yield from newly_required(part, today[key])
 
 
 def test_copies_of_the_bundled_suites_load(release, cli):

@@ -47,7 +47,7 @@ def _parameters(callable_):
     """A call still works if these are kept: a new parameter comes last, and has a default."""
     parameters = inspect.signature(callable_).parameters.values()
     return {
-        "required": sorted(p.name for p in parameters if p.default is p.empty),
+        "required": {p.name: True for p in parameters if p.default is p.empty},
         "positions": {p.name: at for at, p in enumerate(parameters) if p.kind < p.KEYWORD_ONLY},
         "keywords": {p.name: True for p in parameters if p.kind != p.POSITIONAL_ONLY},
     }
