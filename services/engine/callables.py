@@ -23,7 +23,8 @@ def prepare_cache(spec: Suite, plan: Plan, callables: Callables, observer: Obser
 def check_given_again(run: Run, snapshot: Snapshot, callables: Callables) -> None:
     """A resumed run needs its functions. A target may have been mended, but no check changed."""
     targets, checks = _callable_targets(snapshot.suite), snapshot.callables or {}
-    needed = [*(targets[name] for name in run.plan.targets if name in targets), *checks]
+    setting = _callable_setting(snapshot.suite)
+    needed = [*(targets[name] for name in run.plan.targets if name in targets), *setting, *checks]
     if missing := [reference for reference in needed if reference not in callables]:
         message = (
             f"Run {run.id} was made with Python callables, which cannot be stored, "
@@ -32,10 +33,18 @@ def check_given_again(run: Run, snapshot: Snapshot, callables: Callables) -> Non
         remedy = f'Give them to `calibrant.evaluate(suite, targets, resume="{run.id}")`.'
         raise BadInput(Problem(message, remedy=remedy))
     now = callables.check_fingerprints()
-    others = [r for r in callables if r not in targets.values() and checks.get(r, "") != now.get(r)]
+    no_checks = {*targets.values(), *setting}
+    others = [r for r in callables if r not in no_checks and checks.get(r, "") != now.get(r)]
     if others:
         message = f"Run {run.id} was not started with this {', '.join(others)}"
         raise BadInput(Problem(message, remedy="Give the same functions, or start a new run."))
+
+
+def _callable_setting(spec: Suite) -> list[str]:
+    """The environment and the simulated user, where they are functions."""
+    parts = (spec.environment and spec.environment.as_target(), spec.user and spec.user.model)
+    references = (part.function for part in parts if isinstance(part, PythonTarget))
+    return list(filter(is_callable_reference, references))
 
 
 def _callable_targets(spec: Suite) -> dict[str, str]:

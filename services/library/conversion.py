@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,13 @@ def given(suite: Suite | None, targets: Mapping[str, Target], callables: Callabl
     own = written.pop("targets", {})
     if not isinstance(own, Mapping):
         raise _refusal("targets", "should be a mapping", 'Write it as {"name": function}.')
+    if "environment" in written:
+        written["environment"] = _referring(written["environment"], "environment", callables.add)
+    if isinstance(user := written.get("user"), Mapping) and "model" in user:
+        written["user"] = {**user, "model": _referring(user["model"], "user", callables.add)}
+    elif callable(user):
+        remedy = 'Write it as {"model": function, "instructions": "…"}.'
+        raise _refusal("user", "should be a mapping", remedy)
     if "checks" in written:
         written["checks"] = _checks(written["checks"], callables, "")
     cases = None
@@ -36,13 +43,17 @@ def given(suite: Suite | None, targets: Mapping[str, Target], callables: Callabl
 
 
 def _targets(targets: Mapping[str, Target], callables: Callables) -> dict[str, Any]:
-    converted = {}
-    for name, target in targets.items():
-        settings = _with_function(target)
-        if settings is not None:
-            target = settings | {"function": callables.add_target(name, settings["function"])}
-        converted[str(name)] = _data(target, f"targets.{name}")
-    return converted
+    return {
+        str(name): _data(_referring(target, name, callables.add_target), f"targets.{name}")
+        for name, target in targets.items()
+    }
+
+
+def _referring(value: object, name: str, add: Callable[[str, Function], str]) -> object:
+    """If it is or has a function, its settings with the reference that `add` gives."""
+    if (settings := _with_function(value)) is None:
+        return value
+    return settings | {"function": add(name, settings["function"])}
 
 
 def _cases(cases: object, callables: Callables) -> list[dict[str, Any]]:
@@ -86,7 +97,7 @@ def _checks(checks: object, callables: Callables, owner: str) -> object:
 
 
 def _with_function(value: object) -> dict[str, Any] | None:
-    """The settings of a target or a check that is a function, or None for any other."""
+    """The settings of what is or has a function, or None for anything else."""
     if callable(value):
         return {"kind": "python", "function": value}
     if isinstance(value, Mapping) and callable(value.get("function")):
@@ -105,7 +116,10 @@ def _data(value: object, field: str) -> Any:
         plain = mend_data(msgspec.to_builtins(value, enc_hook=_builtin))
         return msgspec.json.decode(msgspec.json.encode(plain))
     except (TypeError, ValueError, RecursionError) as error:
-        remedy = "Use text, numbers, lists and dicts. Only a target or a check can be a function."
+        remedy = (
+            "Use text, numbers, lists and dicts. Only a target or a check can be a function, "
+            "besides the environment and the user's model."
+        )
         raise _refusal(field, f"cannot be stored: {error}", remedy) from None
 
 

@@ -17,8 +17,9 @@ Check = Callable[[dict[str, Any], dict[str, Any]], Any] | Section
 class Suite:
     """A suite written in Python, with the keys of suite.yaml. It is validated when evaluated.
 
-    `cases` is a list of cases, a file's path, or `{"path": …, "fields": …}`. A target or a check
-    may be a function, alone or as `{"function": f, …}` with the settings of the `python` kind.
+    `cases` is a list of cases, a file's path, or `{"path": …, "fields": …}`. A target, a check,
+    the `environment` or the `model` of the `user` may be a function, alone or as
+    `{"function": f, …}` with the settings of the `python` kind.
     Paths start from the working directory.
     """
 
@@ -33,6 +34,10 @@ class Suite:
     prompt: str | Section | None = None
     variants: Mapping[str, Section] | None = None
     tools: Sequence[Section] | None = None
+    environment: Callable[[dict[str, Any]], Any] | Section | None = None
+    user: Section | None = None
+    max_turns: int | None = None
+    max_steps: int | None = None
     repeats: int | None = None
     prices: StrPath | Sequence[StrPath] | None = None
     budget_usd: Decimal | float | str | None = None

@@ -1,4 +1,4 @@
-"""Functions that a Python program hands over as targets and checks.
+"""Functions that a Python program hands over as targets, checks, environments and users.
 
 A stored suite holds only a reference to each, such as `<callable is_brief>`. The function itself
 stays in the process that was given it, which is why only that process can do the run.
@@ -47,7 +47,10 @@ class Callables:
 
     def add_target(self, name: str, function: Function) -> str:
         """Its reference depends on the target's name alone, so a mended agent can resume a run."""
-        reference = callable_reference(f"target {name}")
+        return self.add(f"target {name}", function)
+
+    def add(self, name: str, function: Function) -> str:
+        reference = callable_reference(name)
         self._functions[reference] = function
         return reference
 

@@ -165,7 +165,7 @@ class _Loader:
         misfits: list[Misfit] = list(name_problems(spec))
         unread = list(unread_files(spec, self._path.parent))
         spec = expanded(with_prompt_files(spec, self._file, self._problems), misfits)
-        spec = with_environment_code(spec, self._path.parent)
+        spec = with_environment_code(spec, self._path.parent, self._given.callables)
         self._problems.extend(place(*misfit) for misfit in misfits)
         validator = self._validator(spec)
         cases = self._cases(spec.cases, validator)

@@ -26,7 +26,7 @@ CASE = Case(id="a", input="hi", metadata={"stock": [1]})
 
 def opened(make, **settings):
     callables = Callables()
-    spec = PythonEnvironment(function=callables.add_target("world", make), **settings)
+    spec = PythonEnvironment(function=callables.add("environment", make), **settings)
     return open_environment(spec, CASE, Path(), callables)
 
 
