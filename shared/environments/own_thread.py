@@ -17,7 +17,11 @@ class OwnThread:
     def __init__(self) -> None:
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         context = contextvars.copy_context()
-        threading.Thread(target=context.run, args=[self._work], daemon=True).start()
+        self._thread = threading.Thread(target=context.run, args=[self._work], daemon=True)
+        self._thread.start()
+
+    def is_current(self) -> bool:
+        return threading.current_thread() is self._thread
 
     def run(self, function: Callable[[], T]) -> asyncio.Future[T]:
         """It runs in its turn, even if the future is cancelled."""

@@ -6,9 +6,9 @@ with Python agents, as a client that they have in common works on one loop only.
 
 import asyncio
 import copy
+import dataclasses
 import inspect
 import threading
-import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -25,14 +25,13 @@ from calibrant.shared.environments.base import (
     without_secrets,
 )
 from calibrant.shared.environments.own_thread import OwnThread
-from calibrant.shared.errors import BadInput
-from calibrant.shared.files.surrogates import mend_data, mend_surrogates
+from calibrant.shared.files.surrogates import mend_surrogates
 from calibrant.shared.functions import load_function, module_name
 from calibrant.shared.logs import log
 from calibrant.shared.providers.agent_code import importing_agent
 from calibrant.shared.providers.base import describe
-from calibrant.shared.providers.python import _plain
-from calibrant.shared.providers.threads import in_thread, loop_of, side_loop
+from calibrant.shared.providers.python import as_json, with_place
+from calibrant.shared.providers.threads import in_thread, is_being_cancelled, loop_of, side_loop
 from calibrant.shared.suite.environment import PythonEnvironment
 
 T = TypeVar("T")
@@ -45,9 +44,7 @@ class _Raised(EnvironmentFailed):
     """The user's code raised `error`."""
 
     def __init__(self, what: str, error: BaseException) -> None:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        place = f"{Path(frame.filename).name}:{frame.lineno}"
-        super().__init__(f"{what} raised {describe(error)} ({place})")
+        super().__init__(f"{what} raised {with_place(error)}")
         self.error = error
 
 
@@ -76,7 +73,10 @@ class PythonWorld:
         self._closing = threading.Lock()
 
     async def start(self, folder: Path, callables: Callables) -> None:
-        make = await self._run("importing it", lambda: self._load(folder, callables), _as_it_is)
+        try:
+            make = await self._run("importing it", lambda: self._load(folder, callables), _as_it_is)
+        except _Raised as raised:
+            raise EnvironmentFailed(str(raised.error)) from None
         await self._run("making it", lambda: make(as_plain(self._case)), self._keep)
         self.tools = await self._run("`tools`", lambda: _member(self._world, "tools"), _tools)
 
@@ -85,8 +85,6 @@ class PythonWorld:
         try:
             return await self._run(f"the tool {name}", lambda: self._world.call(name, own), _result)
         except _Raised as raised:
-            if isinstance(raised.error, EnvironmentFailed):
-                raise
             return ToolResult(mend_surrogates(f"Error: {describe(raised.error)}"), is_error=True)
 
     async def state(self) -> Any:
@@ -119,13 +117,14 @@ class PythonWorld:
         return make
 
     def _keep(self, world: Any) -> None:
+        """One that is made after its row has ended is closed at once."""
         with self._lock:
             self._world, late = world, self._ended
-        if late and _on_a_loop():
-            threading.Thread(target=self._close_once, daemon=True).start()
-        elif late:
+        if late and self._thread.is_current():
             self._close_once()
-        elif not (hasattr(world, "call") and "tools" in dir(world)):
+        elif late:
+            threading.Thread(target=self._close_once, daemon=True).start()
+        elif not (_has(world, "call") and _has(world, "tools")):
             kind = type(world).__name__
             raise EnvironmentFailed(f"it must be an object with `tools` and `call`, not a {kind}")
 
@@ -154,8 +153,6 @@ class PythonWorld:
             try:
                 value = function()
             except BaseException as error:  # Even `sys.exit` ends one row, and not the run.
-                if what == "importing it" and isinstance(error, BadInput):
-                    raise EnvironmentFailed(str(error)) from None
                 raise _Raised(what, error) from None
             return value if inspect.isawaitable(value) else read(value)
 
@@ -168,7 +165,7 @@ class PythonWorld:
         except TimeoutError:
             raise EnvironmentFailed(f"{what} took over {self._spec.timeout_s:g} s") from None
         except asyncio.CancelledError:
-            if _is_being_cancelled():
+            if is_being_cancelled():
                 raise
             raise EnvironmentFailed(f"{what} was cancelled") from None
 
@@ -183,17 +180,14 @@ async def _awaited(what: str, pending: Awaitable[Any], read: Callable[[Any], T])
     return read(value)
 
 
-def _is_being_cancelled() -> bool:
-    return bool((task := asyncio.current_task()) and task.cancelling())
-
-
-def _on_a_loop() -> bool:
-    return asyncio._get_running_loop() is not None
+def _has(world: Any, name: str) -> bool:
+    """A property that raises `AttributeError` is broken, and not absent."""
+    return hasattr(type(world), name) or hasattr(world, name)
 
 
 def _member(world: Any, name: str) -> Any:
     """An attribute, or what a method returns."""
-    if name not in dir(world):
+    if not _has(world, name):
         return msgspec.UNSET
     member = getattr(world, name)
     return member() if callable(member) else member
@@ -221,6 +215,22 @@ def _state(value: Any) -> Any:
 
 def _json(what: str, value: Any) -> bytes:
     try:
-        return msgspec.json.encode(mend_data(msgspec.to_builtins(value, enc_hook=_plain)))
+        return as_json(_sets_sorted(value))
     except Exception as error:
         raise EnvironmentFailed(f"{what} is not JSON: {error}") from None
+
+
+def _sets_sorted(value: Any) -> Any:
+    """The order of a set of texts differs from process to process, and so would the verdict."""
+    if isinstance(value, set | frozenset):
+        try:
+            return sorted(value)
+        except TypeError:
+            return sorted(value, key=repr)
+    if isinstance(value, dict):
+        return {key: _sets_sorted(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_sets_sorted(item) for item in value]
+    if dataclasses.is_dataclass(value):
+        return {f.name: _sets_sorted(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    return value

@@ -23,7 +23,13 @@ from calibrant.shared.providers.agent_code import importing_agent
 from calibrant.shared.providers.agents import agent_answer, agent_request
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed, describe, too_large
 from calibrant.shared.providers.open_files import no_more_files
-from calibrant.shared.providers.threads import Overdue, in_thread, loop_of, side_loop
+from calibrant.shared.providers.threads import (
+    Overdue,
+    in_thread,
+    is_being_cancelled,
+    loop_of,
+    side_loop,
+)
 from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import PythonTarget
 
@@ -58,7 +64,7 @@ class PythonAgent:
         except asyncio.CancelledError:
             # A thread cannot be stopped, and a coroutine may be slow to agree.
             self._overdue.add(running)
-            if _is_being_cancelled():
+            if is_being_cancelled():
                 raise
             raise CallFailed("transient", "the call was cancelled", faults=NO_FAULTS) from None
         try:
@@ -88,21 +94,20 @@ async def _awaited(result: Awaitable[Any], running: threading.Event) -> Any:
     except GeneratorExit:
         raise
     except BaseException as error:
-        if _is_being_cancelled():
+        if is_being_cancelled():
             raise asyncio.CancelledError from None  # The time limit passed, and nobody is waiting.
         raise _raised(error) from None
     finally:
         running.clear()
 
 
-def _is_being_cancelled() -> bool:
-    return bool((task := asyncio.current_task()) and task.cancelling())
-
-
 def _raised(error: BaseException) -> CallFailed:
+    return CallFailed("permanent", f"the agent raised {with_place(error)}")
+
+
+def with_place(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{Path(frame.filename).name}:{frame.lineno}"
-    return CallFailed("permanent", f"the agent raised {describe(error)} ({place})")
+    return f"{describe(error)} ({Path(frame.filename).name}:{frame.lineno})"
 
 
 def _report(result: Any) -> dict[str, Any]:
@@ -115,12 +120,17 @@ def _report(result: Any) -> dict[str, Any]:
         result = {**result, "output": output.decode(errors="replace")}
     # The round trip lets in only what a row can store.
     try:
-        encoded = msgspec.json.encode(mend_data(msgspec.to_builtins(result, enc_hook=_plain)))
+        encoded = as_json(result)
     except (TypeError, ValueError) as error:
         raise CallFailed("permanent", f"the agent's result is not JSON: {error}") from None
     if len(encoded) > LARGEST_REPLY:
         raise too_large()
     return msgspec.json.decode(encoded, type=dict)
+
+
+def as_json(value: Any) -> bytes:
+    """Of what a user's function returned."""
+    return msgspec.json.encode(mend_data(msgspec.to_builtins(value, enc_hook=_plain)))
 
 
 def _plain(value: Any) -> Any:

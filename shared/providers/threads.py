@@ -30,6 +30,11 @@ def in_thread(function: Callable[[], T]) -> asyncio.Future[T]:
     return asyncio.wrap_future(result)
 
 
+def is_being_cancelled() -> bool:
+    """Whether this task is, rather than something that it awaited."""
+    return bool((task := asyncio.current_task()) and task.cancelling())
+
+
 class Overdue:
     """The calls that ran past their time limit and are running still."""
 

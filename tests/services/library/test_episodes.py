@@ -62,7 +62,8 @@ def test_an_environment_and_a_user_may_be_functions():
 
 @pytest.mark.parametrize("limit", ["max_turns", "max_steps"])
 def test_the_limits_are_keys_of_a_suite(limit):
-    long, short = calibrant.evaluate(counting(**{limit: 2}), {"mine": agent}).rows()
+    with pytest.warns(UserWarning, match=limit):
+        long, short = calibrant.evaluate(counting(**{limit: 2}), {"mine": agent}).rows()
     assert (long.ended_by, short.status) == (limit, "ok")
 
 

@@ -86,7 +86,7 @@ async def test_each_row_gets_a_world_and_a_case_of_its_own(way):
         assert (state, given) == ([1, n], {"n": n})
 
 
-async def test_a_database_is_used_and_closed_on_the_thread_that_made_it(caplog):
+async def test_a_database_is_used_and_closed_on_the_thread_that_made_it():
     class Shop(world()):
         def __init__(self, case):
             self.db = sqlite3.connect(":memory:")
@@ -142,7 +142,7 @@ async def test_a_result_becomes_text(value, text):
         ({"tools": [{"name": "add"}] * 2}, "a name of its own, and 'add'"),
         ({"tools": property(lambda self: self.typo)}, "`tools` raised AttributeError"),
         ({"call": lambda *_: object()}, "result is not JSON.*object"),
-        ({"call": raising(EnvironmentFailed("the database is down"))}, "the database is down"),
+        ({"state": property(lambda self: self.typo)}, "`state` raised AttributeError"),
         ({"state": raising(KeyError("x"))}, r"`state` raised KeyError: 'x' \(test_python.py:"),
         ({"state": lambda self: {"a": object()}}, "the state is not JSON"),
     ],
@@ -166,6 +166,25 @@ async def test_a_broken_world_fails_with_the_cause_and_is_closed(members, cause)
 async def test_a_world_that_is_not_made_fails(way, make, cause):
     with pytest.raises(EnvironmentFailed, match=cause):
         await opened(way(make)).__aenter__()
+
+
+async def test_a_set_comes_out_in_order():
+    async with opened(world(state=lambda self: {"seen": [set("hgfedcba"), {10, 9}]})) as one:
+        assert await one.state() == {"seen": [list("abcdefgh"), [9, 10]]}
+
+
+async def test_a_world_may_stand_in_for_another():
+    class Proxy:
+        def __init__(self, case):
+            self.real = real(case)
+
+        def __getattr__(self, name):
+            return getattr(self.real, name)
+
+    real = world()
+    async with opened(Proxy) as environment:
+        assert await environment.state() == {}
+    assert real.closed.is_set()
 
 
 async def test_a_world_may_keep_its_state_to_itself():
