@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 PIP += --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-lowest lint faults simulations bench promptfoo test-live stack check-deploy clean
+.PHONY: help demo test test-lowest lint faults simulations bench promptfoo frameworks test-live stack check-deploy clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -39,6 +39,9 @@ bench: .venv/.tests ## Measure speed and memory against a bare loop and other ha
 promptfoo: .venv/.tests ## Compare imported suites with the real promptfoo (needs Node 22)
 	$(BIN)/python -m tests.promptfoo
 
+frameworks: .venv/.tests .venv-frameworks/.ready ## Evaluate the example agents in pydantic-ai and LangGraph
+	$(BIN)/pytest tests/frameworks -m soak -v
+
 test-live: .venv/.tests .venv-live/.ready ## Run against a real local model (downloads about 2 GB)
 	CALIBRANT_LIVE_SERVER=$(CURDIR)/.venv-live/bin/transformers $(BIN)/pytest tests/live -m live -v -s
 
@@ -49,7 +52,7 @@ check-deploy: ## Validate the compose, Kubernetes and Actions files (see docs/de
 	deploy/validate
 
 clean: ## Remove the environments and outputs
-	rm -rf .venv .venv-live .venv-lowest .stack out
+	rm -rf .venv .venv-frameworks .venv-live .venv-lowest .stack out
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -74,6 +77,12 @@ $(BIN)/python:
 
 $(BIN)/uv: | $(BIN)/python
 	$(PIP) uv
+
+.venv-frameworks/.ready: pyproject.toml constraints.txt examples/frameworks/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-frameworks
+	$(BIN)/uv pip install --quiet --python .venv-frameworks --constraint constraints.txt \
+		--editable . --requirement examples/frameworks/requirements.txt
+	@touch $@
 
 # torch is no dependency of the product, so the model server has an environment of its own.
 .venv-live/.ready:
