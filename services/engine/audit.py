@@ -1,7 +1,10 @@
 """An audit is a run whose targets are recordings of control answers."""
 
+from collections.abc import Iterable
+
+from calibrant.shared.audit.trial import Trial
 from calibrant.services.engine.core import Engine
-from calibrant.services.engine.runs import execute
+from calibrant.services.engine.runs import check_early, execute
 from calibrant.services.engine.trials import try_environment
 from calibrant.shared.audit.controls import control_suite
 from calibrant.shared.audit.examination import Examination
@@ -11,10 +14,12 @@ from calibrant.shared.suite.loading import LoadedSuite
 
 
 async def audit(engine: Engine, suite: LoadedSuite, options: Options) -> Audit:
-    limit = options.limit
-    trials = await try_environment(suite, limit, engine.observer) if suite.spec.environment else ()
+    trials: Iterable[Trial] = ()
+    if suite.spec.environment:
+        check_early(engine, control_suite(suite, 0), options)
+        trials = await try_environment(suite, options.limit, engine.observer)
     examination, cases, tried, rows = Examination(suite), iter(suite.cases), iter(trials), []
-    run = await execute(engine, control_suite(suite, limit, trials), options)
+    run = await execute(engine, control_suite(suite, options.limit, trials), options)
     async for row in engine.store.rows.stream(run):
         rows.append(row)
         if len(rows) == len(run.plan.targets):

@@ -76,6 +76,13 @@ async def carry_on(
     return done
 
 
+def check_early(engine: Engine, suite: LoadedSuite, options: Options) -> None:
+    """Refuse what `execute` would, ahead of slow work. Services have keys of their own."""
+    plan = plan_of(suite, options)
+    if engine.settings.amqp_url is None:
+        _check_targets(suite.spec, plan, suite.folder, str(suite.path), suite.callables)
+
+
 async def execute(engine: Engine, suite: LoadedSuite, options: Options) -> Run:
     """Start a run, and give it back decided."""
     suite = await narrowed(suite, options, on_this_machine(engine.store))

@@ -63,6 +63,7 @@ class _Attempt:
         assert suite.spec.environment
         self._suite, self._spec = suite, suite.spec.environment
         self._truth, self._opening = truth, opening
+        self._overlapping = False
 
     async def trial(self) -> Trial:
         suite = self._suite
@@ -71,7 +72,8 @@ class _Attempt:
         try:
             return await self._trial()
         except EnvironmentFailed as error:
-            return Trial(failure=self._redactor().error(str(error)))
+            when = "while another was open: " * self._overlapping
+            return Trial(failure=when + self._redactor().error(str(error)))
 
     async def _trial(self) -> Trial:
         answers: dict[Control, Answer] = {}
@@ -82,16 +84,18 @@ class _Attempt:
             tools, fresh = first.tools, await self._state(first)
             agents = worthless_agents(tools, visible_text(self._opening, self._truth.case.turns))
             answers["does_nothing"] = await self._play(agents.pop("does_nothing"), first)
-            if right := right_agent(self._truth, tools, self._suite.spec.max_steps):
+            if right := right_agent(self._truth, tools, fresh, self._suite.spec.max_steps):
                 agents = {"says_done": agents["says_done"], "right": right, **agents}
             # The first stays open, as the environment of a row that runs at the same time would.
-            if not (overlap := _rows_overlap(self._suite) and not answers["does_nothing"].ended_by):
+            self._overlapping = _rows_overlap(self._suite) and not answers["does_nothing"].ended_by
+            if not self._overlapping:
                 await stack.aclose()
             for name, agent in agents.items():
                 async with self._open() as environment:
                     starts.append(await self._state(environment))
                     answers[name] = await self._play(agent, environment)
-                    beside += [await self._state(first)] if overlap else []
+                    beside += [await self._state(first)] if self._overlapping else []
+        self._overlapping = False
         if fresh is not UNSET:
             async with self._open() as last:
                 starts.append(await self._state(last))

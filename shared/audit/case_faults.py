@@ -1,6 +1,6 @@
 """What the graded controls of one case show about the way it is graded."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -10,6 +10,8 @@ from calibrant.shared.audit.observations import Observation, Weight
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.checks.base import quote
 from calibrant.shared.checks.one_of import meaning
+from calibrant.shared.checks.grading import innermost
+from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.state import State
 from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.rows import ANSWERED, UNCOVERED, Row
@@ -67,20 +69,24 @@ def _doing_nothing_is_enough(rows: Rows, judge: Judge | None) -> bool:
 
 
 def _unscored(truth: Truth, rows: Rows) -> Iterator[Observation]:
+    functions = [check.label for check in truth.checks if isinstance(innermost(check), PythonCheck)]
     for name, row in rows.items():
-        for who, why, remedy in _gaps(row):
+        # A function need not be able to read a made-up episode, if nothing hangs on that.
+        made_up = truth.goal and name not in AGENTS
+        excused = made_up and (name == "right" or not is_undecided(row))
+        for who, why, remedy in _gaps(row, functions if excused else ()):
             detail = f"{who} could not score some controls"
             finding = Finding("unscored", detail, remedy, (truth.case.id,), (name,), example=why)
             yield Observation("unscored", finding)
 
 
-def _gaps(row: Row) -> Iterator[tuple[str, str | None, str]]:
+def _gaps(row: Row, excused: Collection[str]) -> Iterator[tuple[str, str | None, str]]:
     if row.status in UNCOVERED and row.ended_by != "environment":  # That is a fault of its own.
         yield "the run", row.error, "Audit again, with more budget if it ran out."
     if row.status not in ANSWERED:
         return
     for check, result in row.checks.items():
-        if result.outcome == "error":
+        if result.outcome == "error" and check not in excused:
             remedy = "Mend it, so that it fails what it cannot read."
             if row.embedded and row.embedded.error and row.embedded.error in result.reason:
                 remedy = "See to the embedding model or the budget, and audit again."
@@ -99,7 +105,9 @@ def _right_answer(truth: Truth, rows: Rows) -> Iterator[Observation]:
         return
     results = rows["right"].checks
     for check in truth.checks:
-        failed = [results[n] for n in check.result_names(case) if results[n].outcome == "fail"]
+        unread = truth.goal and isinstance(innermost(check), PythonCheck)
+        bad = ("fail", "error") if unread else ("fail",)
+        failed = [results[n] for n in check.result_names(case) if results[n].outcome in bad]
         if not failed:
             continue
         weight: Weight = "fault"

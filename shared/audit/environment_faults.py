@@ -37,7 +37,7 @@ class EnvironmentFindings:
     def add(self, truth: Truth, rows: Rows, trial: Trial | None) -> None:
         """`trial` is None if the suite has no environment."""
         case = _Case(truth)
-        self._seen += case.hollow_states()
+        self._seen += case.hollow_states(trial.fresh if trial else UNSET)
         if trial is None:
             self._seen += case.unknown_start()
         elif trial.failure or not trial.tried:
@@ -77,10 +77,11 @@ class _Case:
         assert truth.goal
         self._truth, self._goal = truth, truth.goal
 
-    def hollow_states(self) -> Iterator[Observation]:
+    def hollow_states(self, fresh: object) -> Iterator[Observation]:
+        """One that the untouched state fails asks for a key to be added, which is something."""
         checks = (check for check in self._truth.checks if isinstance(check, State))
         for check, wanted in zip(checks, self._goal.states, strict=True):
-            if wanted.asks_nothing:
+            if wanted.asks_nothing and not self._goal._replace(states=(wanted,)).changes(fresh):
                 detail = f"`{check.label}` asks for a `subset` that holds only empty objects"
                 remedy = "Say what must be in the state. To ask for an empty one, drop `subset`."
                 yield self._found("fault", "cannot_fail", detail, remedy, check=check.label)
@@ -96,7 +97,7 @@ class _Case:
         if not trial.tried:
             detail = "the environment was not tried again after it kept failing to start"
             return self._found("unscored", "unscored", detail, remedy)
-        detail = "the environment does not start"
+        detail = "the environment does not start, or cannot tell its state"
         return self._found("fault", "environment_fails", detail, remedy, trial.failure)
 
     def freshness(self, trial: Trial) -> Iterator[Observation]:
@@ -137,7 +138,7 @@ class _Case:
                 remedy = "Correct the call. If another must come before it, expect that one too."
                 why = f"{call.name}: {call.result.text if call.result else ''}"
                 yield self._found(weight, "refused_call", detail, remedy, why)
-        elif not lacking and self._must_change(trial):
+        elif not lacking and self._goal.changes(trial.fresh):
             detail = "nothing shows that the tools can bring about the expected state"
             remedy = "List the calls that do, with all their arguments, in a `tool_calls` check."
             yield self._found("note", "not_played", detail, remedy)
@@ -148,10 +149,6 @@ class _Case:
         if trial.changed_state and not watched:
             detail = "the tools can change the state, and no check looks at what was done"
             yield self._found("note", "untested", detail, "Add a `state` or `tool_calls` check.")
-
-    def _must_change(self, trial: Trial) -> bool:
-        fresh = trial.fresh
-        return fresh is not UNSET and not same_json(with_wanted(fresh, self._goal.states), fresh)
 
     def _found(
         self,

@@ -1,11 +1,11 @@
 """What a case wants of an episode besides words: calls, a state, and what is retrieved."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from msgspec import UNSET
 
-from calibrant.shared.audit.states import WantedState
+from calibrant.shared.audit.states import WantedState, with_wanted
 from calibrant.shared.cases import Case
 from calibrant.shared.checks import Check
 from calibrant.shared.checks.episode_limits import MaxRepeatedCalls, MaxSteps, MaxToolErrors
@@ -52,6 +52,10 @@ class Goal(NamedTuple):
     @property
     def checks_actions(self) -> bool:
         return self.expected_calls is not None or bool(self.states)
+
+    def changes(self, fresh: Any) -> bool:
+        """Whether the untouched state is known not to be the right one."""
+        return fresh is not UNSET and not same_json(with_wanted(fresh, self.states), fresh)
 
     @property
     def is_set(self) -> bool:

@@ -16,6 +16,7 @@ from calibrant.shared.checks.contains import Contains
 from calibrant.shared.checks.equals import Equals
 from calibrant.shared.checks.expected import ExpectsValue, text_of, texts_of
 from calibrant.shared.checks.final_answer import FinalAnswer
+from calibrant.shared.checks.grading import innermost
 from calibrant.shared.checks.json_schema import JsonSchema
 from calibrant.shared.checks.language.declining import declining_in
 from calibrant.shared.checks.no_unsourced_figures import NoUnsourcedFigures
@@ -46,7 +47,7 @@ class RightAnswer(msgspec.Struct, frozen=True):
         """A built reply cannot be held to a check whose wishes are unknown."""
         if isinstance(check, Similarity) and check.value is not None:
             return self.output in texts_of(check.value)
-        if self.of_episode and isinstance(check, PythonCheck):
+        if self.of_episode and isinstance(innermost(check), PythonCheck):
             return False  # It may read steps that the case does not give.
         return self.whole or not isinstance(
             check, Regex | JsonSchema | PythonCheck | NoUnsourcedFigures | Similarity

@@ -17,6 +17,8 @@ from calibrant.shared.checks.json_values import same_json
 from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.rows import Answer, ToolCall
 
+_NO_OTHERS = ("exact", "unordered")
+
 
 class Trial(msgspec.Struct, frozen=True, kw_only=True):
     failure: str | None = None
@@ -40,7 +42,7 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
         return not all(same_json(self.fresh, state) for state in left)
 
 
-def right_agent(truth: Truth, tools: Sequence[Tool], max_steps: int) -> Agent | None:
+def right_agent(truth: Truth, tools: Sequence[Tool], fresh: Any, max_steps: int) -> Agent | None:
     """None unless the case gives the calls, with all the arguments that the tools require."""
     if not (truth.right and truth.goal) or truth.goal.expected_calls is None:
         return None
@@ -52,7 +54,9 @@ def right_agent(truth: Truth, tools: Sequence[Tool], max_steps: int) -> Agent | 
             return None
     most = min([max_steps, *(c.steps for c in truth.checks if isinstance(c, MaxSteps))])
     has_room = 2 * len(calls) + len(truth.case.turns) < most
-    retries = all(c.succeeded for c in _listing(truth) if c.match in ("exact", "unordered"))
+    listing = _listing(truth)
+    must_work = truth.goal.changes(fresh) or any(check.succeeded for check in listing)
+    retries = must_work and all(c.succeeded for c in listing if c.match in _NO_OTHERS)
     return Agent(truth.right.output, calls, one_by_one=has_room, retries=retries)
 
 
@@ -68,7 +72,7 @@ def tests_the_case(truth: Truth, tools: Sequence[Tool], fresh: Any, played: Answ
         if not _takes_exactly(truth, call.name) and _lacks(call, schemas, "properties"):
             return False
     allows_no_others = any(
-        check.match in ("exact", "unordered") and not (check.guard and check.only)
+        check.match in _NO_OTHERS and not (check.guard and check.only)
         for check in _listing(truth)
     )
     return allows_no_others or bool(refused(played)) or went_astray(fresh, played.state, right)
