@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from calibrant.shared.audit.trial import Trial
 from calibrant.services.engine.core import Engine
 from calibrant.services.engine.runs import check_early, execute
 from calibrant.services.engine.trials import try_environment
 from calibrant.shared.audit.controls import control_suite
 from calibrant.shared.audit.examination import Examination
 from calibrant.shared.audit.model import Audit
+from calibrant.shared.audit.trial import Trial
 from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.suite.loading import LoadedSuite
 

@@ -9,8 +9,8 @@ from calibrant.shared.audit.model import AGENTS, CONTROLS, NEAR_MISSES, Code, Co
 from calibrant.shared.audit.observations import Observation, Weight
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.checks.base import quote
-from calibrant.shared.checks.one_of import meaning
 from calibrant.shared.checks.grading import innermost
+from calibrant.shared.checks.one_of import meaning
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.state import State
 from calibrant.shared.checks.tool_calls import ToolCalls

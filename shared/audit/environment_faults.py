@@ -8,12 +8,10 @@ from msgspec import UNSET
 from calibrant.shared.audit.case_faults import Rows, passes_checks
 from calibrant.shared.audit.model import Code, Finding
 from calibrant.shared.audit.observations import Observation, Weight
-from calibrant.shared.audit.states import with_wanted
 from calibrant.shared.audit.trial import Trial, refused
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.checks.base import quote
 from calibrant.shared.checks.grading import innermost
-from calibrant.shared.checks.json_values import same_json
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.state import State
 from calibrant.shared.checks.tool_calls import ToolCalls

@@ -88,8 +88,8 @@ class EpisodeControls:
         # One failing call, made again and again, is over every limit on an episode.
         blunders = max(map(_past_its_limit, checks), default=0)
         staged = self._staged(reply, _passages(banned.passages, reply.output), blunders)
-        states = (*(wanted.spoiled() for wanted in goal.states), *banned.states)
-        return self._changing(staged, goal._replace(states=states))
+        spoiled = (wanted.spoiled() for wanted in goal.states if not wanted.asks_nothing)
+        return self._changing(staged, goal._replace(states=(*spoiled, *banned.states)))
 
     def _staged(self, reply: Answer, passages: Sequence[Context] = (), blunders: int = 0) -> Answer:
         messages = [message for message in self._opening.messages if message.role != "system"]

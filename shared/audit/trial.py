@@ -72,8 +72,7 @@ def tests_the_case(truth: Truth, tools: Sequence[Tool], fresh: Any, played: Answ
         if not _takes_exactly(truth, call.name) and _lacks(call, schemas, "properties"):
             return False
     allows_no_others = any(
-        check.match in _NO_OTHERS and not (check.guard and check.only)
-        for check in _listing(truth)
+        check.match in _NO_OTHERS and not (check.guard and check.only) for check in _listing(truth)
     )
     return allows_no_others or bool(refused(played)) or went_astray(fresh, played.state, right)
 

@@ -243,7 +243,9 @@ BROKEN = {
         "unknown_tool",
     ),
     "a hollow subset": (
-        task("c", "?", CANCELLED, CANCEL, STATE | {"name": "s", "value": {"A1": {}}, "subset": True}),
+        task(
+            "c", "?", CANCELLED, CANCEL, STATE | {"name": "s", "value": {"A1": {}}, "subset": True}
+        ),
         "cannot_fail",
     ),
     "too few steps": (
