@@ -14,7 +14,6 @@ from calibrant.shared.audit.controls import control_suite
 from calibrant.shared.audit.examination import Examination
 from calibrant.shared.callables import Callables
 from calibrant.shared.checks.grading import Grading
-from calibrant.shared.environments.base import EnvironmentFailed
 from calibrant.shared.errors import Interrupted
 from calibrant.shared.rows import ANSWERED, Row, Score
 from calibrant.shared.suite.loading import Given, load_given
@@ -355,9 +354,7 @@ def test_an_environment_that_cannot_be_open_twice_says_so(audit):
 def test_an_environment_that_dies_is_a_fault(audit):
     class Frail(Shop):
         def call(self, name, arguments):
-            if name == "look_up":
-                raise EnvironmentFailed("the connection was lost")
-            return super().call(name, arguments)
+            return object() if name == "look_up" else super().call(name, arguments)
 
     result = audit([CANCELLING], make=Frail)
     assert (found(result.faults), result.unscored) == ([("environment_fails", "cancel")], ())
