@@ -20,6 +20,7 @@ from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.transcript import Kind, calls_apart, transcript
 from calibrant.shared.report.wording import (
     FAULT_KINDS,
+    at_step,
     duration,
     episode_facts,
     faults,
@@ -158,8 +159,7 @@ def _answer(row: Row) -> Iterator[Text]:
         yield from _block("error", row.error, "red")
     for name, result in row.checks.items():
         score = "" if result.score is None else f", score {result.score:g}"
-        step = "" if result.step is None else f" at step {result.step}"
-        label = f"{name}: {result.outcome}{step}{score}"
+        label = f"{name}: {result.outcome}{at_step(result)}{score}"
         yield from _block(label, result.reason, _STYLES[result.outcome])
     for name, judged in row.judge.items():
         mark = "unscored" if judged.score is None else judged.score

@@ -11,9 +11,12 @@ _CASES_NAMED = 5
 
 
 def listed_failures(card: Scorecard, most: int) -> tuple[list[Failure], int]:
-    """Some from each target in turn, grouped by target, and how many that leaves out."""
+    """Some from each target in turn, grouped by target, and how many that leaves out.
+
+    Those that show a step at fault come first.
+    """
     by_target: defaultdict[str, list[Failure]] = defaultdict(list)
-    for failure in card.failures:
+    for failure in sorted(card.failures, key=lambda failure: not failure.at_fault):
         by_target[failure.target].append(failure)
     in_turn = filter(None, chain.from_iterable(zip_longest(*by_target.values())))
     order = list(card.targets)

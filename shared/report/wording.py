@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from calibrant.shared.episodes import counts_of
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import counted, ending
-from calibrant.shared.rows import Answer, faults_of
+from calibrant.shared.rows import Answer, CheckResult, faults_of
 from calibrant.shared.scorecard.model import Scorecard, Trust
 from calibrant.shared.stats.rates import Interval
 
@@ -97,6 +97,12 @@ def faults(answer: Answer) -> dict[str, int]:
 def how_it_ended(answer: Answer) -> str:
     """Its status, unless it is an episode that was cut short."""
     return ending(answer.ended_by) if answer.ended_by else answer.status
+
+
+def at_step(result: CheckResult) -> str:
+    """The step that a result blames, unless its reason leads with that."""
+    step = f"step {result.step}"
+    return "" if result.step is None or result.reason.startswith(f"{step}:") else f" at {step}"
 
 
 def episode_facts(answer: Answer) -> list[str]:

@@ -108,3 +108,8 @@ def test_running_out_of_steps_is_not_called_an_empty_answer():
     given = cut_short("c1", "max_steps")
     assert "agent  out of steps" in shown(given)
     assert "c1 out of steps: because" in words(scorecard([given]))
+
+
+def test_other_failures_do_not_crowd_out_the_step_at_fault():
+    given = [*(cut_short(n, "max_steps") for n in range(20)), episode("last", step=3)]
+    assert "last answer: the wrong order at step 3: refund" in words(scorecard(given))

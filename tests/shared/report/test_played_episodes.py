@@ -13,7 +13,7 @@ from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.report.pages.episodes import shown_entries
 from calibrant.shared.report.sheet import Sheet
 from tests.support.api import serving, tokens
-from tests.support.cli import numbered_cases, write_lines, write_suite
+from tests.support.cli import Cli, numbered_cases, write_lines, write_suite
 from tests.support.episode_rows import REFUND, calls, episode, result, said, user
 from tests.support.episodes import PRICE, adder, counter_suite, played
 from tests.support.reports import HOSTILE, chromium
@@ -21,7 +21,7 @@ from tests.support.scoring import row, scorecard
 
 PARTS = ("status", "output", "tool_calls", "messages", "given_messages", "contexts", "state")
 PIXEL = "data:image/gif;base64,R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
-NO_EIGHT = {
+REFUNDS_SEVEN = {
     "kind": "tool_calls",
     "name": "calls",
     "match": "unordered",
@@ -129,7 +129,7 @@ def test_a_baseline_is_graded_again_on_its_whole_episodes(tmp_path, stub):
 
 
 def test_junit_has_the_step_at_fault(tmp_path):
-    replayed(tmp_path, [line("c0")], checks=[NO_EIGHT]).write(tmp_path)
+    replayed(tmp_path, [line("c0")], checks=[REFUNDS_SEVEN]).write(tmp_path)
     text = (tmp_path / "junit.xml").read_text()
     assert 'at step 3: refund({"id": 8}) → refunded 8\n4 steps, 2 turns, 1 tool error' in text
 
@@ -162,7 +162,7 @@ def test_in_a_browser_an_episode_is_text_and_fetches_nothing(tmp_path, stub):
         line("c0", hostile, state=HOSTILE, contexts=[HOSTILE]),
         line("c1", contexts=["Gnomes"]),
     ]
-    replayed(tmp_path, lines, checks=[NO_EIGHT]).write(tmp_path)
+    replayed(tmp_path, lines, checks=[REFUNDS_SEVEN]).write(tmp_path)
     with chromium() as browser:
         page = browser.new_page()
         page.goto((tmp_path / "report.html").as_uri())
@@ -215,3 +215,13 @@ async def test_the_server_searches_serves_and_counts_episodes(tmp_path, monkeypa
         labels = {"suite": "example", "target": "recorded"}
         assert {name: api.metric(f"{name}_total", **labels) for name in counted} == counted
         assert api.metric("episodes_total", ended_by="none", **labels) == 2
+
+
+def test_a_flip_shows_both_episodes(tmp_path):
+    right = (*REFUND[:6], calls(("refund", {"id": 7})), result("refunded 7"), said("Done."))
+    for name, messages in (("old", right), ("new", REFUND)):
+        replayed(tmp_path, [line("c0", messages)], checks=[REFUNDS_SEVEN]).write(tmp_path / name)
+    before, after = Cli(tmp_path)("compare", "old", "new", "--answers").out.split("B: agent")
+    assert "result │ refunded 7\n  step 4" in before
+    assert "result │ refunded 8\n    ↑ step 3 is at fault │ calls" in after
+    assert "calls: fail │ step 3: " in after
