@@ -67,6 +67,11 @@ def completion_events(reply):
     yield chunk({"role": "assistant", "content": ""})
     for field in ("reasoning_content", "content", "refusal"):
         yield from (chunk({field: piece}) for piece in pieces(message.get(field)))
+    for detail in message.get("reasoning_details", ()):
+        head = {key: detail[key] for key in ("type", "index")}
+        for piece in pieces(detail.get("text")):
+            yield chunk({"reasoning_details": [head | {"text": piece}]})
+        yield chunk({"reasoning_details": [{k: v for k, v in detail.items() if k != "text"}]})
     for index, call in enumerate(message.get("tool_calls", ())):
         named = call | {"index": index, "function": call["function"] | {"arguments": ""}}
         yield chunk({"tool_calls": [named]})
@@ -100,20 +105,33 @@ def response_events(reply):
         yield {"type": f"response.{kind}", "sequence_number": number, **fields}
 
 
+def deltas_of(block):
+    """What one of Anthropic's blocks lacks at its start, and the deltas that bring it."""
+    if "input" in block:
+        kind, field, blank = "input_json", "partial_json", {"input": {}}
+        text = json.dumps(block["input"]) if block["input"] else ""
+    elif (kind := block["type"]) in ("text", "thinking"):
+        field, text, blank = kind, block[kind], {kind: ""}
+    else:
+        return {}, []
+    deltas = [{"type": f"{kind}_delta", field: piece} for piece in ["", *pieces(text)]]
+    if "signature" in block:
+        blank["signature"] = ""
+        deltas.append({"type": "signature_delta", "signature": block["signature"]})
+    for citation in block.get("citations", ()):
+        blank["citations"] = []
+        deltas.append({"type": "citations_delta", "citation": citation})
+    return blank, deltas
+
+
 def message_events(reply):
     begun = {"content": [], "stop_reason": None, "usage": reply["usage"] | {"output_tokens": 1}}
     yield {"type": "message_start", "message": reply | begun}
     yield {"type": "ping"}
     for index, block in enumerate(reply["content"]):
-        if block["type"] == "tool_use":
-            kind, field, blank = "input_json", "partial_json", {"input": {}}
-            text = json.dumps(block["input"]) if block["input"] else ""
-        else:
-            kind = field = block["type"]
-            text, blank = block[field], {field: ""}
+        blank, deltas = deltas_of(block)
         yield {"type": "content_block_start", "index": index, "content_block": block | blank}
-        for piece in ["", *pieces(text)]:
-            delta = {"type": f"{kind}_delta", field: piece}
+        for delta in deltas:
             yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
     usage = {"output_tokens": reply["usage"]["output_tokens"], "input_tokens": None}
