@@ -1,10 +1,7 @@
 """`make test-live`: the main job against a real model, served by `transformers serve`."""
 
-import os
-
 import pytest
 
-from deploy.stack.servers import Server, free_port
 from tests.support.cli import write_suite
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -18,20 +15,12 @@ pytestmark = [pytest.mark.live, pytest.mark.timeout(1800)]
 
 
 @pytest.fixture(scope="module")
-def base_url(tmp_path_factory):
-    port, log = free_port(), tmp_path_factory.mktemp("model") / "model.log"
-    command = [os.environ["CALIBRANT_LIVE_SERVER"], "serve", MODEL, "--dtype", "float32"]
-    with Server([*command, "--host", "127.0.0.1", "--port", port], port, log):
-        yield f"http://127.0.0.1:{port}/v1"
+def model(serve):
+    with serve(MODEL) as target:
+        yield target
 
 
-def model_at(base_url):
-    model = {"kind": "openai", "base_url": base_url, "model": MODEL, "temperature": 0}
-    return model | {"concurrency": 1, "timeout_s": 600, "price": {"input": 1, "output": 2}}
-
-
-def test_a_real_model_is_called_graded_and_priced(cli, base_url):
-    model = model_at(base_url)
+def test_a_real_model_is_called_graded_and_priced(cli, model):
     targets = {"whole": model | {"max_tokens": 30}, "cut": model | {"max_tokens": 2}}
     write_suite(cli.folder, CASES, targets=targets)
 
@@ -47,8 +36,8 @@ def test_a_real_model_is_called_graded_and_priced(cli, base_url):
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])
-def test_a_stream_gives_the_same_text_and_usage_as_the_plain_call(cli, base_url, api):
-    plain = model_at(base_url) | {"api": api}
+def test_a_stream_gives_the_same_text_and_usage_as_the_plain_call(cli, model, api):
+    plain = model | {"api": api}
     targets = {"plain": plain, "streamed": plain | {"stream": True}}
     variants = {"whole": {"max_tokens": 30}, "cut": {"max_tokens": 2}}
     # One run for each, since the server would make two targets wait for each other.
