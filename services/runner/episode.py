@@ -14,6 +14,7 @@ from calibrant.shared.conversation import ChatMessage, FunctionCall
 from calibrant.shared.environments.base import Environment, EnvironmentFailed, ToolResult
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.phrasing import counted, shortened
+from calibrant.shared.providers.base import Reply
 from calibrant.shared.providers.redaction import Redactor
 from calibrant.shared.rows import AGENT_GAVE_OUT, ANSWERED, LONGEST_ERROR, Answer
 from calibrant.shared.suite.spec import Suite
@@ -54,6 +55,8 @@ class Episode:
         for step in range(1, suite.max_steps + 1):
             answer = await self._ask(replace(opening, later=transcript.later))
             waiting = transcript.add_step(answer, will_answer=environment is not None)
+            if isinstance(answer, Reply) and answer.paused and not waiting:
+                continue
             if answer.status not in ANSWERED and (answer.status != "empty" or answer.error):
                 return answer
             if waiting and environment:

@@ -50,6 +50,7 @@ _decode = msgspec.json.Decoder(_Message).decode
 class Anthropic(ChatProvider):
     stream = MessageStream
     default_cap = DEFAULT_MAX_TOKENS
+    pause = "pause_turn"
 
     def __init__(self, target: AnthropicTarget) -> None:
         self._hosted = is_hosted(target)

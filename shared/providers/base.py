@@ -51,6 +51,8 @@ class Reply(Answer, frozen=True, kw_only=True):
 
     turn: ModelTurn
     """For the provider's eyes only: it holds reasoning, and no secret is removed from it."""
+    paused: bool = False
+    """The provider broke off its own long work. Sent the turn and nothing after it, it goes on."""
 
 
 def to_keep(answer: Answer) -> Answer:

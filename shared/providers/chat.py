@@ -39,6 +39,8 @@ class ChatProvider(ABC):
     """Other changes that only some servers need, each with the pattern of its refusal."""
     default_cap: ClassVar[int | None] = None
     """Of an API that requires one."""
+    pause: ClassVar[str | None] = None
+    """The finish reason of a reply that can be gone on with."""
 
     def __init__(self, endpoint: HttpEndpoint, target: ChatTarget) -> None:
         self._endpoint = endpoint
@@ -101,10 +103,11 @@ class ChatProvider(ABC):
             answer = self.read(response)
         except msgspec.DecodeError as error:
             raise unreadable(response, error) from None
-        if call.later is UNSET or answer.status not in ANSWERED:
+        paused = answer.finish_reason == self.pause
+        if call.later is UNSET or not (paused or answer.status in ANSWERED):
             return answer
         turn = self.turn(msgspec.json.decode(response.json), CallMender.after(call))
-        return Reply(**asdict(answer), turn=turn)
+        return Reply(**asdict(answer), turn=turn, paused=paused)
 
     async def close(self) -> None:
         await self._endpoint.close()
