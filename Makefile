@@ -42,7 +42,7 @@ promptfoo: .venv/.tests ## Compare imported suites with the real promptfoo (need
 frameworks: .venv/.tests .venv-frameworks/.ready ## Evaluate the example agents in pydantic-ai and LangGraph
 	$(BIN)/pytest tests/frameworks -m soak -v
 
-test-live: .venv/.tests .venv-live/.ready ## Run against a real local model (downloads about 2 GB)
+test-live: .venv/.tests .venv-live/.ready ## Run against real local models (downloads about 3 GB)
 	CALIBRANT_LIVE_SERVER=$(CURDIR)/.venv-live/bin/transformers $(BIN)/pytest tests/live -m live -v -s
 
 stack: .venv/.product ## The services with RabbitMQ, PostgreSQL and Prometheus as local processes

@@ -114,3 +114,6 @@ def test_a_real_model_completes_episodes_with_tools(cli, model, api, stream):
             solved.add(row["case"])
     print(f"Solved {len(solved)} of {len(CASES)}: {sorted(solved)}")
     assert solved >= {"look-up", "change", "two-turns"}
+    [parallel] = [row for row in cli.rows() if row["case"] == "parallel"]
+    assert len(parallel["messages"][1]["tool_calls"]) == 2
+    assert parallel["checks"]["state"]["outcome"] == "pass"

@@ -25,13 +25,14 @@ def messages_of(call: Call) -> Sequence[object]:
     if is_plain(call):
         return [message for message in call.messages if message.role != "system"]
     return [
-        {"role": role, "content": [block for _, block in blocks]}
+        {"role": role, "content": _content([block for _, block in blocks])}
         for role, blocks in groupby(_blocks(call), itemgetter(0))
     ]
 
 
 def tools_called(messages: Sequence[object]) -> list[str]:
-    blocks = (block for m in messages if isinstance(m, dict) for block in m["content"])
+    contents = (message["content"] for message in messages if isinstance(message, dict))
+    blocks = (block for content in contents if isinstance(content, list) for block in content)
     return list(dict.fromkeys(block["name"] for block in blocks if block["type"] == "tool_use"))
 
 
@@ -44,6 +45,12 @@ def turn_of(reply: Item, mender: CallMender) -> ModelTurn:
         elif "input" in block:  # Of a tool that the provider runs, and as text if it was streamed.
             block["input"] = read_arguments(block["input"])
     return ModelTurn(tuple(blocks), tuple(b["id"] for b in blocks if b["type"] == "tool_use"))
+
+
+def _content(blocks: list[Item]) -> str | list[Item]:
+    """Text alone stays text, so that each step begins with what the last one sent."""
+    only_text = len(blocks) == 1 and blocks[0].keys() == {"type", "text"}
+    return blocks[0]["text"] if only_text else blocks
 
 
 def _blocks(call: Call) -> Iterator[tuple[str, Item]]:

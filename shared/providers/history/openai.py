@@ -46,10 +46,13 @@ def without_reasoning(body: Item) -> Item:
 
 
 def with_blank_reasoning(body: Item) -> Item:
-    """DeepSeek and Moonshot want reasoning even beside the calls that a case brings."""
-    return _changed(
-        body, lambda m: m | {"reasoning_content": m.get("reasoning_content") or " "}, "tool_calls"
-    )
+    """DeepSeek wants reasoning even in the replies that a case brings."""
+
+    def reasoned(message: Item) -> Item:
+        lacks = message["role"] == "assistant" and not message.get("reasoning_content")
+        return message | {"reasoning_content": " "} if lacks else message
+
+    return _changed(body, reasoned)
 
 
 def with_signatures(body: Item) -> Item:

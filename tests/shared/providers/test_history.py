@@ -1,6 +1,7 @@
 """Whole conversations on each model API: a case's own, and a model's replies on their way back."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -75,6 +76,18 @@ async def test_only_an_episode_keeps_the_turn(server, api, stream):
     first = await ask_once(serve(server, api, "42", stream=stream), call_of(later=()))
     assert (type(single), type(first)) == (Answer, Reply)
     assert single.output == first.output == "42"
+
+
+@every_api
+async def test_each_step_begins_with_what_the_last_one_sent(server, api):
+    opening, later = ({"role": "system", "content": "Be brief."}, user()), []
+    async with asker(serve(server, api, [("a", "f", {})], "Done.", "42")) as put:
+        for texts, said in (("1", []), ("", [ChatMessage("user", "Well?")]), ("", [])):
+            reply = await put(case(*opening, tools=TOOLS, later=tuple(later)))
+            later += [reply.turn, *results_for(reply, *texts), *said]
+    key = {"responses": "input", "gemini": "contents"}.get(api, "messages")
+    for before, after in pairwise(request.body for request in server.requests):
+        assert after | {key: after[key][: len(before[key])]} == before
 
 
 @every_api
@@ -291,7 +304,7 @@ async def test_late_ids_and_signatures_and_mistral_s_thinking_are_folded(server)
         ("property 'reasoning' is unsupported", lambda m: "reasoning" not in m[3]),
         (
             "The reasoning_content in the thinking mode must be passed back to the API.",
-            lambda m: m[1].get("reasoning_content") and m[3]["reasoning"] == "41?",
+            lambda m: ["reasoning_content" in each for each in m] == [0, 1, 0, 1, 0],
         ),
         (
             "Function call is missing a thought_signature in functionCall parts.",
