@@ -3,6 +3,7 @@
 Cases are tried one at a time, so that a change in the state can have only one cause.
 """
 
+import time
 from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from itertools import islice
@@ -37,6 +38,7 @@ from calibrant.shared.suite.targets import RecordedTarget
 
 _FAILED_STARTS = 3
 """In a row, after which no more cases are tried. Each may take the whole of `timeout_s`."""
+_QUIET_S = 15
 
 
 async def try_environment(
@@ -46,7 +48,11 @@ async def try_environment(
     observer.note(f"Calling the environment's tools for {counted(count, 'case')}.")
     trials, failed = Spool(Trial, ()), 0
     grading, prompter = Grading(suite.spec.checks), Prompter(suite.spec)
+    told_at = time.monotonic()
     for case in islice(suite.cases, count):
+        if time.monotonic() - told_at >= _QUIET_S:
+            observer.note(f"{len(trials):,} of {count:,} done.")
+            told_at = time.monotonic()
         if observer.wants_to_stop():
             raise Interrupted("Interrupted.")
         trial = Trial(tried=False)

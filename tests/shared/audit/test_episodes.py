@@ -407,6 +407,14 @@ def test_what_cannot_be_seen_of_an_environment_is_noted(audit):
     assert "whether it leaks" in audit([DECLINING | {"input": "?"}]).notes[0].detail
 
 
+def test_slow_trials_tell_how_far_they_are(audit, monkeypatch):
+    monkeypatch.setattr("calibrant.services.engine.trials._QUIET_S", 0)
+    observer, notes = Observer(), []
+    observer.note = notes.append
+    audit([CANCELLING, DECLINING], observer=observer)
+    assert notes[-1] == "1 of 2 done."
+
+
 def test_every_environment_is_closed_and_a_stop_is_heeded(audit):
     opened = []
 
