@@ -1,7 +1,9 @@
+import runpy
 from urllib.parse import urlsplit
 
 import pytest
 
+import calibrant
 from calibrant.shared.suite.loading import load_suite
 from calibrant.shared.suite.skills import find_suite
 from tests.support.skills import failures
@@ -69,3 +71,46 @@ def test_a_blanket_refusal_passes_only_the_fabricated_companies(suite):
 )
 def test_inventing_anything_about_a_fabricated_company_fails(suite, output, check):
     assert all(check in failures(suite, case, output) for case in tagged(suite, "fabricated"))
+
+
+@pytest.fixture
+def fetching(suite, tmp_path, monkeypatch):
+    monkeypatch.setenv("CALIBRANT_DATABASE_URL", f"sqlite:///{tmp_path}/store.db")
+    return suite.folder / "fetching"
+
+
+def test_the_fetching_suite_has_the_same_truth_and_checks_and_shows_no_page(suite, fetching):
+    other = load_suite(fetching)
+    assert other.warnings == ()
+    assert other.spec.checks[: len(suite.spec.checks)] == suite.spec.checks
+    for case, same in zip(suite.cases, other.cases, strict=True):
+        assert (same.id, same.claims, same.tags) == (case.id, case.claims, case.tags)
+        assert same.input | {"sources": same.metadata["pages"]} == case.input
+        assert "sources" not in same.input
+
+
+def test_the_agent_fares_the_same_when_it_fetches_its_pages(suite, fetching):
+    answer = runpy.run_path(str(suite.folder / "agent.py"))["answer"]
+    rows = {row.case: row for row in calibrant.evaluate(fetching).rows()}
+    for case in suite.cases:
+        row, brief = rows[case.id], answer({"input": case.input})
+        missed = {name for name, result in row.checks.items() if result.outcome != "pass"}
+        assert (row.output, missed) == (brief, set(failures(suite, case, brief)))
+
+
+def test_a_page_is_a_source_only_once_it_is_fetched(fetching):
+    url = "https://tallowick.example/about"
+
+    def fetcher(address):
+        def agent(request):
+            if request["messages"][-1]["role"] == "user":
+                return {"tool_calls": [{"name": "fetch_page", "arguments": {"url": address}}]}
+            return f"About 310,000 people use it ({url})."
+
+        return agent
+
+    targets = {"read": fetcher(url), "guessed": fetcher(f"{url}-us")}
+    rows = calibrant.evaluate(fetching, targets, cases=["tallowick"]).rows()
+    checks = ("cites_sources", "no_unsourced_figures")
+    outcomes = {row.target: [row.checks[name].outcome for name in checks] for row in rows}
+    assert outcomes == {"read": ["pass", "pass"], "guessed": ["fail", "fail"]}
