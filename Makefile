@@ -11,9 +11,8 @@ unexport PYTHONDONTWRITEBYTECODE
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-demo: .venv/.product ## Compare three targets on the default skill, with no key or server
-	$(BIN)/calibrant run --out out
-	@echo "Open out/report.html to read the answers."
+demo: .venv/.product ## Watch the gate block an agent that says the right thing and does another
+	@$(BIN)/python examples/demo.py
 
 test: lint ## Lint, type-check and run the tests
 	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder -q -rs
@@ -30,8 +29,8 @@ lint: .venv/.tests ## ruff, mypy and import-linter
 faults: .venv/.tests ## The long fault runs, on a private RabbitMQ and PostgreSQL
 	$(BIN)/pytest tests/faults -m soak -v
 
-simulations: .venv/.tests ## The long seeded simulations of the gate, the labels and the intervals
-	$(BIN)/pytest tests/services tests/shared -m soak -q -s
+simulations: .venv/.tests ## The long seeded simulations, and the long tests of the bundled skills
+	$(BIN)/pytest tests/services tests/shared tests/golden_sets -m soak -q -s
 
 bench: .venv/.tests ## Measure speed and memory against a bare loop and other harnesses
 	$(BIN)/python -m tests.bench $(ARGS)
