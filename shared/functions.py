@@ -1,24 +1,17 @@
 """Loads a user's function, named `module:function` or `file.py:function`, from a suite's folder."""
 
 import ast
-import importlib
 import importlib.util
-import os
 import re
-import sys
-import sysconfig
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from calibrant.shared.errors import BadInput
-from calibrant.shared.hashing import digest
 from calibrant.shared.plugins.installed import installed, plugin_kind, plugin_problem
+from calibrant.shared.suite_modules import import_from
 
 _CALLABLE = "<callable "
-_INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 
 
 def callable_reference(name: str) -> str:
@@ -52,7 +45,7 @@ def load_function(reference: str, folder: Path) -> Callable[..., Any]:
     """
     try:
         source, name = split_reference(reference)
-        function: object = getattr(_import(source, folder.resolve()), name, None)
+        function: object = getattr(import_from(folder.resolve(), source), name, None)
     except (Exception, SystemExit) as error:
         raise BadInput(f"cannot load `{reference}`: {type(error).__name__}: {error}") from error
     if not callable(function):
@@ -64,7 +57,7 @@ def module_name(reference: str, folder: Path) -> str:
     """Of a function that is loaded. It is the same for `agent.py:f` and `agent:g`."""
     if plugin := installed(reference):
         return plugin.entry.module
-    return _import(split_reference(reference)[0], folder.resolve()).__name__
+    return import_from(folder.resolve(), split_reference(reference)[0]).__name__
 
 
 def function_problem(reference: str, folder: Path) -> str | None:
@@ -96,37 +89,3 @@ def source_file(reference: str, folder: Path) -> Path | None:
         return None
     file = folder / (source if source.endswith(".py") else source.replace(".", "/") + ".py")
     return file if file.is_file() else None
-
-
-def is_installed_file(file: str) -> bool:
-    """Whether it belongs to Python or to an installed package, and so is nobody's work in hand."""
-    return bool(_INSTALLED.search(file)) or file.startswith(sysconfig.get_path("stdlib") + os.sep)
-
-
-def _import(source: str, folder: Path) -> ModuleType:
-    if source.endswith(".py"):
-        file = (folder / source).resolve(strict=True)
-        folder, source = file.parent, file.stem
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    top = source.partition(".")[0]
-    found = PathFinder.find_spec(top, [str(folder)])
-    # A folder of data that happens to share an installed package's name must not hide it.
-    if found is None or (found.origin is None and _is_installed(top)):
-        return importlib.import_module(source)
-    return importlib.import_module(f"{_package_for(folder)}.{source}")
-
-
-def _is_installed(name: str) -> bool:
-    spec = importlib.util.find_spec(name)
-    return spec is not None and spec.origin is not None
-
-
-def _package_for(folder: Path) -> str:
-    """Each folder is a package of its own, so that two suites can both have a checks.py."""
-    name = f"_suite_{digest(str(folder))[:12]}"
-    if name not in sys.modules:
-        spec = ModuleSpec(name, None, is_package=True)
-        spec.submodule_search_locations = [str(folder)]
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-    return name

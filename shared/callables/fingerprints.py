@@ -19,7 +19,7 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from calibrant.shared.functions import is_installed_file
+from calibrant.shared.suite_modules import is_installed_file
 
 _MOST_VALUES = 100_000
 _MOST_BYTES = 32 * 2**20

@@ -14,9 +14,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from calibrant.shared.functions import is_installed_file
+from calibrant.shared.suite_modules import is_installed_file
 
-Stamp = tuple[int, int] | None
+Stamp = tuple[int, ...] | None
 
 
 class _Watch:
@@ -114,4 +114,6 @@ def _stamp(file: str) -> Stamp:
         status = os.stat(file)  # noqa: PTH116
     except (OSError, ValueError):
         return None
+    if is_installed_file(file):  # uv links one file into many environments, and each moves ctime.
+        return status.st_mtime_ns, status.st_size, status.st_ino
     return status.st_ctime_ns, status.st_size
