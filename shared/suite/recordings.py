@@ -135,18 +135,19 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             unknown_fields=few_fields(skipped),
             finish_reason=shortened(self.finish_reason or "", LONGEST_REASON) or UNSET,
             first_token_ms=UNSET if first is None or first is UNSET else round(first),
+            ended_by=self.ended_by
+            if status in _NO_OUTPUT and self.ended_by in CUT_SHORT
+            else UNSET,
             **episode,
-            **(self._of_a_played_episode(status) if "messages" in episode else {}),
+            **(self._of_a_played_episode() if "messages" in episode else {}),
         )
         return Recorded(self.case.strip(), answer, self.repeat)
 
-    def _of_a_played_episode(self, status: Status) -> dict[str, Any]:
+    def _of_a_played_episode(self) -> dict[str, Any]:
         """Only a run's own rows say how many messages were given. Others' `user` is not ours."""
         if self.given_messages is UNSET:
             return {}
         fields: dict[str, Any] = {"given_messages": self.given_messages}
-        if status not in ANSWERED and self.ended_by in CUT_SHORT:
-            fields["ended_by"] = self.ended_by
         with suppress(msgspec.ValidationError):
             fields["user"] = msgspec.convert(self.user, Simulated)
         return fields

@@ -8,6 +8,7 @@ from tests.support.providers import Reply
 from tests.support.servers import until
 
 GATE = {"checks": {"contains": {"min_rate": 1}}}
+UNSTARTABLE = {"input": "add 1", "metadata": {"start": "ten"}}
 EPISODE = ("status", "messages", "given_messages", "state", "ended_by", "user", "tool_calls")
 
 
@@ -18,15 +19,15 @@ def kept(rows):
 def test_regrades_and_recordings_keep_episodes_and_start_nothing(cli, stub):
     stub.script = lambda r: "###STOP###" if r.body["model"] == "user" else adder(r)
     user = {"model": stub.target(model="user"), "instructions": "Count."}
-    settings = {"cases": ["add 1", "add 1 2 3"], "user": user, "max_steps": 3}
+    settings = {"cases": ["add 1", "add 1 2 3", UNSTARTABLE], "user": user, "max_steps": 3}
     counter_suite(cli.folder, stub.target(), **settings)
-    cli("run", "--out", "out", expect=0)
+    cli("run", "--out", "out", expect=3)
     first, before = kept(cli.rows()), (len(stub.requests), events(cli.folder))
-    assert [row["ended_by"] for row in first] == [None, "max_steps"]
+    assert [row["ended_by"] for row in first] == [None, "max_steps", "environment"]
 
-    cli("regrade", "latest", "--out", "again", expect=0)
+    cli("regrade", "latest", "--out", "again", expect=3)
     counter_suite(cli.folder, {"kind": "recorded", "path": "out/rows.jsonl"}, **settings)
-    cli("run", "--out", "replayed", expect=0)
+    cli("run", "--out", "replayed", expect=3)
     assert kept(cli.rows("again")) == kept(cli.rows("replayed")) == first
     assert (len(stub.requests), events(cli.folder)) == before
 
