@@ -1,8 +1,10 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from tests.support.browser import Browser
 from tests.support.cli import Cli
 from tests.support.deployment import Deployment
 from tests.support.pgbouncer import pooler
@@ -25,6 +27,18 @@ def reference():
 @pytest.fixture
 def cli(tmp_path):
     return Cli(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with closing(Browser()) as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(browser):
+    with browser.page() as tab:
+        yield tab
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """One real run with everything that a report can show, and hostile text wherever text can go."""
 
-import shutil
 from contextlib import contextmanager
 from functools import cache
 from zlib import crc32
@@ -10,7 +9,6 @@ import pytest
 from tests.support.cli import Cli, write_lines, write_suite
 from tests.support.judging import balanced_labels, block, reply
 from tests.support.providers import StubServer, error
-from tests.support.servers import need
 
 SCRIPT = "<script>document.title='owned'</script><img src=x onerror=\"document.title='owned'\">"
 HOSTILE = f"=1+1 {SCRIPT} | [red]x[/red] ]]> \x1b[2J\x00\u202e [link](http://127.0.0.1:9) @someone"
@@ -115,17 +113,3 @@ def viewing(cli, *arguments):
         finally:
             process.terminate()
     assert process.returncode == 0
-
-
-@contextmanager
-def chromium():
-    from playwright.sync_api import sync_playwright
-
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    need(path, "needs Chromium: `apt install chromium`")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking"]
-        )
-        yield browser
-        browser.close()

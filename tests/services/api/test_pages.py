@@ -14,41 +14,16 @@ from tests.support.reports import (
     HOSTILE_CASE,
     HOSTILE_TAG,
     SCRIPT,
-    chromium,
     finished_fixture,  # noqa: F401
     viewing,
 )
 from tests.support.servers import until
-
-WAIT_MS = 60_000
 
 
 @pytest.fixture(scope="module")
 def site(finished):
     with viewing(finished) as url:
         yield url.rstrip("/")
-
-
-@pytest.fixture(scope="module")
-def tab():
-    """One for all the tests, since opening another takes longer than most of them do."""
-    expect.set_options(timeout=WAIT_MS)
-    with chromium() as browser:
-        opened, errors = browser.new_page(), []
-        opened.on("pageerror", lambda error: errors.append(error))
-        opened.on("console", lambda said: said.type == "error" and errors.append(said.text))
-        yield opened, errors
-
-
-@pytest.fixture
-def page(tab):
-    """A test fails if its pages log an error, as they do when they break their own policy."""
-    opened, errors = tab
-    errors.clear()
-    opened.set_viewport_size({"width": 1280, "height": 720})
-    yield opened
-    opened.goto("about:blank")
-    assert not errors
 
 
 @pytest.fixture(params=["file", "served"])

@@ -16,7 +16,7 @@ from tests.support.api import serving, tokens
 from tests.support.cli import Cli, numbered_cases, write_lines, write_suite
 from tests.support.episode_rows import REFUND, calls, episode, result, said, user
 from tests.support.episodes import PRICE, adder, counter_suite, played
-from tests.support.reports import HOSTILE, chromium
+from tests.support.reports import HOSTILE
 from tests.support.scoring import row, scorecard
 
 PARTS = ("status", "output", "tool_calls", "messages", "given_messages", "contexts", "state")
@@ -153,7 +153,7 @@ def test_the_report_of_many_long_episodes_is_small_and_has_the_one_that_failed(t
     assert re.search(r"leaves out 1\d\d of the 200 cases", page)
 
 
-def test_in_a_browser_an_episode_is_text_and_fetches_nothing(tmp_path, stub):
+def test_in_a_browser_an_episode_is_text_and_fetches_nothing(tmp_path, stub, page):
     pictures = ChatMessage(
         "user", (image(PIXEL), image(f"{stub.url}/x.png"), image('data:image/png;base64,"><i>'))
     )
@@ -163,21 +163,19 @@ def test_in_a_browser_an_episode_is_text_and_fetches_nothing(tmp_path, stub):
         line("c1", contexts=["Gnomes"]),
     ]
     replayed(tmp_path, lines, checks=[REFUNDS_SEVEN]).write(tmp_path)
-    with chromium() as browser:
-        page = browser.new_page()
-        page.goto((tmp_path / "report.html").as_uri())
-        page.fill("[name=text]", "a lamp")
-        assert page.inner_text("#found") == "2 cases."
-        page.fill("[name=text]", "gnomes")
-        assert page.inner_text("#found") == "1 case."
-        page.fill("[name=text]", "owned")
-        assert page.locator(".case:visible dd.at-fault").all_inner_texts() == [
-            'refund({"id": 8})',
-            "refunded 8",
-            "calls",
-        ]
-        assert page.evaluate("[...document.images].map((i) => i.naturalWidth)") == [1]
-        assert "owned" not in page.title()
+    page.goto((tmp_path / "report.html").as_uri())
+    page.fill("[name=text]", "a lamp")
+    assert page.inner_text("#found") == "2 cases."
+    page.fill("[name=text]", "gnomes")
+    assert page.inner_text("#found") == "1 case."
+    page.fill("[name=text]", "owned")
+    assert page.locator(".case:visible dd.at-fault").all_inner_texts() == [
+        'refund({"id": 8})',
+        "refunded 8",
+        "calls",
+    ]
+    assert page.evaluate("[...document.images].map((i) => i.naturalWidth)") == [1]
+    assert "owned" not in page.title()
     assert stub.requests == []
 
 
