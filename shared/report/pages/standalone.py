@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownAnswer, shown_answer, shown_case
-from calibrant.shared.report.pages.views import run_page
+from calibrant.shared.report.pages.run_view import run_page
 from calibrant.shared.report.selection import TOOL_ERRORS, Facets, by_measure, parts, troubles
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run

@@ -1,5 +1,3 @@
-"use strict";
-
 const folded = (text) => text.toLowerCase().replace(/\s+/g, " ").trim();
 
 // The standalone file has no server to filter for it. Its links are `#cases?target=…`.
@@ -48,17 +46,4 @@ function filterLocally(form) {
   follow();
 }
 
-// Refreshes one part of a served page while runs are under way, and the whole page at the end.
-async function keepLive(part) {
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, 1000));
-    const response = document.hidden ? null : await fetch(location.pathname + location.search).catch(() => null);
-    if (!response?.ok) continue;
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(part.id);
-    if (!fresh?.hasAttribute("data-live")) return location.reload();
-    if (!part.contains(document.activeElement)) part.replaceChildren(...fresh.childNodes);
-  }
-}
-
 document.querySelectorAll("form[data-local]").forEach(filterLocally);
-document.querySelectorAll("[data-live]").forEach(keepLive);
