@@ -73,6 +73,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         return self.cases * self.repeats
 
     @property
+    def rows_per_case(self) -> int:
+        return len(self.targets) * self.repeats
+
+    @property
     def rows(self) -> int:
         return self.rows_per_target * len(self.targets)
 

@@ -11,7 +11,7 @@ from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import plan_window
 from calibrant.shared.pipeline.routing import GATE
-from calibrant.shared.pipeline.scoring import tally
+from calibrant.shared.report.indexing import score_and_index
 
 
 class Progress:
@@ -48,7 +48,7 @@ class Progress:
         if run.done < run.plan.rows or run.state == "decided":
             return
         if run.state == "running":
-            scorecard = await tally(self._node.store, run, job.snapshot)
+            scorecard = await score_and_index(self._node.store, run, job.snapshot)
             if url := self._node.settings.prometheus_url:
                 fleet = await read_fleet(url, job)
                 scorecard = msgspec.structs.replace(scorecard, fleet=fleet)

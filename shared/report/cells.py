@@ -40,14 +40,14 @@ def rate_cell(rate: Rate | None, rows: Selection) -> Cell:
     notes = []
     if rate.errors:
         scored = f"{rate.scored:,} of {rate.rows:,} scored"
-        notes.append(Cell(scored, tone="warn", rows=replace(rows, result="error")))
+        notes.append(Cell(scored, tone="warn", rows=rows.having("error")))
     if rate.rate is None:
         return Cell("no rate", tone="quiet", notes=tuple(notes))
     decimals = _decimals(rate)
     return Cell(
         percent(rate.rate, decimals),
         span(rate.interval, decimals),
-        rows=replace(rows, result="fail" if rate.failed else "pass"),
+        rows=rows.having("fail" if rate.failed else "pass"),
         notes=tuple(notes),
         bar=(rate.rate, rate.interval),
         counts=f"{rate.passed}/{rate.scored}",
@@ -73,7 +73,7 @@ def trials_cell(rate: Rate | None, rows: Selection) -> Cell:
     if rate is None or (trials := rate.trials) is None:
         return BLANK
     k = max(trials.pass_at_k)
-    flaky = Cell(f"{trials.flaky:,} flaky", tone="warn", rows=replace(rows, result="flaky"))
+    flaky = Cell(f"{trials.flaky:,} flaky", tone="warn", rows=rows.having("flaky"))
     return Cell(
         f"pass@{k} {percent(trials.pass_at_k[k])}  pass^{k} {percent(trials.pass_hat_k[k])}",
         rows=rows,
@@ -93,7 +93,7 @@ def change_cell(paired: Paired | None, rows: Selection) -> Cell:
     for count, word, tone, result in flips:
         if count:
             text = f"{counted(count, 'case')} {word}"
-            notes.append(Cell(text, tone=tone, rows=replace(rows, result=result)))
+            notes.append(Cell(text, tone=tone, rows=rows.having(result)))
     if paired.broken.count:
         notes.append(Cell(f"{paired.broken.count:,} broken", tone="bad", rows=notes[1].rows))
     if paired.unpaired:

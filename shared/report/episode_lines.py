@@ -64,7 +64,7 @@ def _cut_short(by: str, target: TargetCard, rows: Selection) -> Cell:
 
 def _cost_per_solved(target: TargetCard, rows: Selection) -> Cell:
     if target.cost_per_pass_usd is not None:
-        return Cell(usd(target.cost_per_pass_usd), rows=replace(rows, result="pass"))
+        return Cell(usd(target.cost_per_pass_usd), rows=rows.having("pass"))
     unsolved = target.overall.scored and not target.overall.passed
     return Cell("none solved" if unsolved else "unknown", tone="quiet")
 

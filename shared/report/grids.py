@@ -282,7 +282,7 @@ def _first_token(target: TargetCard, rows: Selection) -> Cell:
 def _cost_per_pass(target: TargetCard, rows: Selection) -> Cell:
     if target.cost_per_pass_usd is None:
         return BLANK
-    return Cell(usd(target.cost_per_pass_usd), rows=Selection(target=rows.target, result="pass"))
+    return Cell(usd(target.cost_per_pass_usd), rows=rows.having("pass"))
 
 
 def _price_date(target: TargetCard, _: Selection) -> Cell:

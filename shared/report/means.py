@@ -15,7 +15,7 @@ def mean_cell(rate: Rate | None, rows: Selection) -> Cell:
         return BLANK
     notes = []
     if basis.unscored:
-        behind = replace(rows, result="error") if rate.errors else rows
+        behind = rows.having("error") if rate.errors else rows
         notes.append(Cell(f"{basis.unscored:,} without a score", tone="warn", rows=behind))
     low, high = basis.scale
 
@@ -50,7 +50,7 @@ def mean_change_cell(paired: PairedMean | None, rows: Selection) -> Cell:
     for way, count in moves.items():
         if count:
             text = f"{counted(count, 'case')} {way}"
-            notes.append(Cell(text, tone=TONES[way], rows=replace(rows, result=way)))
+            notes.append(Cell(text, tone=TONES[way], rows=rows.having(way)))
     if paired.unscored:
         notes.append(Cell(f"{paired.unscored:,} without a score", tone="warn"))
     low, high = paired.interval or (0, 0)

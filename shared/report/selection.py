@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Literal, Protocol, TypeVar
+from functools import lru_cache
+from typing import Literal, Protocol, Self, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -10,15 +11,23 @@ import msgspec
 from calibrant.shared.episodes import counts_of
 from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.report.wording import faults
-from calibrant.shared.rows import UNANSWERED, Outcome, Row
+from calibrant.shared.rows import NO_FAULTS, UNANSWERED, UNCOVERED, Outcome, Row, faults_of
+from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.columns import overall_outcome
 from calibrant.shared.scorecard.model import Caveat, Notice, Scorecard
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.suite.gate import Gate
 
 T = TypeVar("T", covariant=True)
 Result = Literal["", "pass", "fail", "error", "lost", "gained", "lower", "higher", "flaky"]
 
 OVERALL = ""
+"""Of a figure: all the checks together. In a selection, no measure means any."""
+CHECKS = "checks"
+"""How a selection names all the checks together."""
 TOOL_ERRORS = "tool_errors"
+SLOW, UNTIMED, UNPRICED = "slow", "untimed", "unpriced"
+"""What a gate's ceilings may hold against a row."""
 
 
 class Measured(Protocol[T]):
@@ -59,7 +68,8 @@ def by_measure(of: Measured[T]) -> dict[str, T | None]:
 
 def troubles(row: Row) -> Iterator[str]:
     """The kinds of fault that its attempts had, what cut it short, and whether a tool erred."""
-    yield from faults(row)
+    if faults_of(row) is not NO_FAULTS:
+        yield from faults(row)
     if row.ended_by:
         yield row.ended_by
     if (counts := counts_of(row)) and counts.tool_errors:
@@ -78,6 +88,10 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
     locale: str = ""
     text: str = ""
 
+    def having(self, result: Result) -> "Selection":
+        """The rows that a figure counts. Those of the overall rate owe nothing to the judge."""
+        return msgspec.structs.replace(self, measure=self.measure or CHECKS, result=result)
+
     @property
     def query(self) -> str:
         return urlencode({k: v for k, v in msgspec.structs.asdict(self).items() if v})
@@ -92,33 +106,78 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
+def family(name: str) -> str:
+    """The measure of all of a check's several results, as `claims` has `claims.NAME`."""
+    return check(f"{name}.*")
+
+
+@lru_cache(maxsize=4096)
+def result_facets(measure: str, result: str) -> frozenset[str]:
+    """What finds a row that has this result. To pass on one measure is not to pass."""
+    kind, name = parts(measure)
+    dots = (at for at, letter in enumerate(name) if letter == "." and kind == "check")
+    measures = (measure or CHECKS, *(family(name[:at]) for at in dots))
+    facets = {f"{each}={found}" for each in measures for found in ("", result)}
+    return frozenset(facets if result == "pass" else {*facets, f"={result}"})
+
+
 class Facets:
     """Everything that a row can be selected by. A run under way has no scorecard yet."""
 
     def __init__(self, card: Scorecard | None, pass_score: int | None) -> None:
         self._pass_score = pass_score
+        self._dimensions: tuple[str, ...] = ()
+        self._gate: Gate | None = None
         self.notable: dict[tuple[str, str], set[str]] = defaultdict(set)
-        """By case and target: the flips and flakiness that the scorecard lists."""
+        """By case and target: its flips and flakiness. A scorecard lists only the first."""
         for target, measure, result, cases in _notable(card) if card else ():
             for case in cases:
                 self.notable[case, target].add(f"{measure}={result}")
 
+    @classmethod
+    def of_run(cls, run: Run, snapshot: Snapshot) -> Self:
+        """With nothing `notable` yet: the run's index has all of that."""
+        judge = snapshot.suite.judge
+        facets = cls(None, judge.agreement.pass_mark if judge else None)
+        facets._dimensions = tuple(judge.dimensions) if judge and run.plan.judge else ()
+        facets._gate = snapshot.suite.gate
+        return facets
+
     def of(self, row: Row) -> set[str]:
         facets = {f"target={row.target}", f"status={row.status}"}
-        facets.update(f"status={kind}" for kind in troubles(row))
-        facets.update(f"tag={tag}" for tag in row.tags)
+        for kind in (*troubles(row), *self._against_ceilings(row)):
+            facets.add(f"status={kind}")
+        for tag in row.tags:
+            facets.add(f"tag={tag}")
         if row.locale:
             facets.add(f"locale={row.locale}")
-        outcomes = {check(name): result.outcome for name, result in row.checks.items()}
-        outcomes |= {dimension(name): self.judged(row, name) for name in row.judge}
+        for name, result in row.checks.items():
+            facets |= result_facets(check(name), result.outcome)
         if row.checks:
-            outcomes[OVERALL] = overall_outcome(row.checks)
-        for measure, outcome in outcomes.items():
-            facets.update((f"{measure}=", f"{measure}={outcome}"))
-        return facets | self.notable.get((row.case, row.target), set())
+            facets |= result_facets(OVERALL, overall_outcome(row.checks))
+        judged = self._dimensions or row.judge
+        for name in judged:
+            facets |= result_facets(dimension(name), self.judged(row, name))
+        if (row.checks or judged) and not ("=fail" in facets or "=error" in facets):
+            facets.add("=pass")
+        for change in self.notable.get((row.case, row.target), ()):
+            measure, _, way = change.rpartition("=")
+            facets |= result_facets(measure, way)
+        return facets
+
+    def _against_ceilings(self, row: Row) -> Iterator[str]:
+        if self._gate is None or row.status in UNCOVERED:
+            return
+        if (most := self._gate.max_p95_latency_ms) is not None:
+            if row.latency_ms is None:
+                yield UNTIMED
+            elif row.latency_ms > most:
+                yield SLOW
+        if self._gate.max_cost_usd is not None and row.cost_usd is None:
+            yield UNPRICED
 
     def judged(self, row: Row, name: str) -> Outcome:
-        score = row.judge[name].score
+        score = row.judge[name].score if name in row.judge else None
         if row.status in UNANSWERED:
             return "fail"
         if score is None or self._pass_score is None:

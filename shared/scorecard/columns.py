@@ -165,6 +165,10 @@ class Column:
             if scored := passed + failed:
                 yield case, passed / scored, max(sum(tries), 1)
 
+    def flaky(self) -> list[int]:
+        """The number of every case that both passed and failed."""
+        return [case for case, tries in zip(self._cases, self._tries(), strict=True) if all(tries)]
+
     def _tries(self) -> Iterator[tuple[int, int]]:
         """Each case's passes and failures, without the copies."""
         columns = zip_longest(self._passed, self._failed, *self._copies.values(), fillvalue=0)

@@ -1,8 +1,9 @@
 """Two runs, or two targets, case by case."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from calibrant.shared.scorecard.baseline import (
     Outcomes,
     TargetOutcomes,
 )
-from calibrant.shared.scorecard.mean_pairing import paired_mean
+from calibrant.shared.scorecard.mean_pairing import mean_changes, paired_mean
 from calibrant.shared.scorecard.model import Comparison, Paired, Sides, TargetComparison
 from calibrant.shared.scorecard.pairing import CaseList, Pairing
 from calibrant.shared.stats.broken import Table, broken
@@ -23,6 +24,17 @@ Tries = tuple[list[int], list[int]]
 """For each case of one side, how many of its rows passed and how many were scored."""
 Unscored = tuple[list[int], list[int]]
 """For each side, the cases of the rows that are to count as failed."""
+
+
+class Change(NamedTuple):
+    """Every case of a target that went one way on a measure. A scorecard names only the first."""
+
+    target: str
+    kind: Literal["overall", "check", "dimension"]
+    name: str
+    way: Literal["lost", "gained", "lower", "higher", "flaky"]
+    cases: list[int]
+    """Their positions on the later side."""
 
 
 def counterparts(
@@ -68,6 +80,13 @@ def compare(
     )
 
 
+def changes(before: Baseline, after: Baseline, against: Mapping[str, str]) -> Iterator[Change]:
+    """The cases that `compare` counts as lost, gained, lower and higher."""
+    matching = _Matching(before, after)
+    for name, other in against.items():
+        yield from matching.changes(other, name)
+
+
 class _Matching:
     """The cases that are the same on both sides, and what became of the rest."""
 
@@ -111,11 +130,7 @@ class _Matching:
             name: paired_mean(old.checks[name], new.checks[name], self._same, self._after)
             for name in checks
         }
-        dimensions = {
-            name: self._dimension(old, new, name)
-            for name in old.dimensions
-            if not self.judge_changed and (name in new.dimensions or self._after.judge)
-        }
+        dimensions = {name: self._dimension(old, new, name) for name in self._judged(old, new)}
         was = self._before.made.gaps.get(old_name, Gaps()).own()
         now = self._after.made.gaps.get(new_name, Gaps())
         worst_checks = {
@@ -151,20 +166,64 @@ class _Matching:
             ),
         )
 
+    def changes(self, old_name: str, new_name: str) -> Iterator[Change]:
+        old, new = self._before.targets[old_name], self._after.targets[new_name]
+        if old.checks.keys() == new.checks.keys():
+            lost, gained = self._flips(*self._check_tries(old.overall, new.overall))
+            yield Change(new_name, "overall", "", "lost", lost)
+            yield Change(new_name, "overall", "", "gained", gained)
+        for name in old.checks.keys() & new.checks.keys():
+            sides = old.checks[name], new.checks[name]
+            lost, gained = self._flips(*self._check_tries(*sides))
+            lower, higher = _by_sign(mean_changes(*sides, self._same))
+            yield Change(new_name, "check", name, "lost", lost)
+            yield Change(new_name, "check", name, "gained", gained)
+            yield Change(new_name, "check", name, "lower", lower)
+            yield Change(new_name, "check", name, "higher", higher)
+        for name in self._judged(old, new):
+            lost, gained = self._flips(*self._dimension_tries(old, new, name))
+            yield Change(new_name, "dimension", name, "lost", lost)
+            yield Change(new_name, "dimension", name, "gained", gained)
+
+    def _flips(self, before: Tries, after: Tries) -> tuple[list[int], list[int]]:
+        (old_passed, old_scored), (new_passed, new_scored) = before, after
+        # The difference of two shares, times both counts. It is 0 where either has no row.
+        return _by_sign(
+            (new, new_passed[new] * old_scored[old] - old_passed[old] * new_scored[new])
+            for old, new in self._same
+        )
+
+    def _judged(self, old: TargetOutcomes, new: TargetOutcomes) -> list[str]:
+        """The dimensions that can be compared."""
+        return [
+            name
+            for name in old.dimensions
+            if not self.judge_changed and (name in new.dimensions or self._after.judge)
+        ]
+
     def _check(self, old: Outcomes, new: Outcomes, worst: Unscored | None = None) -> Paired | None:
+        return self._pair(*self._check_tries(old, new, worst), self._unseen if worst else ())
+
+    def _check_tries(
+        self, old: Outcomes, new: Outcomes, worst: Unscored | None = None
+    ) -> tuple[Tries, Tries]:
         was, now = worst or ([], [])
-        before, after = _tries(self._before, old, 1, was), _tries(self._after, new, 1, now)
-        return self._pair(before, after, self._unseen if worst else ())
+        return _tries(self._before, old, 1, was), _tries(self._after, new, 1, now)
 
     def _dimension(
         self, old: TargetOutcomes, new: TargetOutcomes, name: str, worst: Unscored | None = None
     ) -> Paired | None:
+        tries = self._dimension_tries(old, new, name, worst)
+        return self._pair(*tries, self._unseen if worst else ())
+
+    def _dimension_tries(
+        self, old: TargetOutcomes, new: TargetOutcomes, name: str, worst: Unscored | None = None
+    ) -> tuple[Tries, Tries]:
         was, now = worst or ([], [])
         scores = new.dimensions.get(name, Outcomes())
-        return self._pair(
+        return (
             _tries(self._before, old.dimensions[name], self._pass_score, old.unanswered + was),
             _tries(self._after, scores, self._pass_score, new.unanswered + now),
-            self._unseen if worst else (),
         )
 
     def _pair(self, before: Tries, after: Tries, unseen: Iterable[int]) -> Paired | None:
@@ -202,6 +261,12 @@ class _Matching:
                 cases.add(case_id)
         testable = sum(count for table, count in tables.items() if table.testable)
         return replace(paired, broken=cases.cases(), testable=testable)
+
+
+def _by_sign(moves: Iterable[tuple[int, float]]) -> tuple[list[int], list[int]]:
+    """The cases that fell, and those that rose."""
+    moved = [move for move in moves if move[1]]
+    return [case for case, by in moved if by < 0], [case for case, by in moved if by > 0]
 
 
 def _found(measures: Mapping[str, Paired | None]) -> dict[str, Paired]:

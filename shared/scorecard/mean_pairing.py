@@ -1,6 +1,6 @@
 """Sets two sides' scores on the same cases against each other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from calibrant.shared.scorecard.baseline import Baseline, Outcomes
 from calibrant.shared.scorecard.means import CaseScores, ScaleSeen
@@ -33,7 +33,7 @@ def paired_mean(
         worst.add(now.mean_if(scale.low, scale) - was.mean_if(scale.high, scale), 1, case.cluster)
         if (first := was.mean(scale)) is not None and (second := now.mean(scale)) is not None:
             total_before, total_after = total_before + first, total_after + second
-            change = second - first if abs(second - first) > _ROUNDING * width else 0.0
+            change = _change(first, second, scale)
             changes.add(change, 1, case.cluster)
             if change:
                 moves.append((change, case.id))
@@ -54,6 +54,25 @@ def paired_mean(
         unscored=unscored,
         at_worst=at_worst and at_worst[0],
     )
+
+
+def mean_changes(
+    old: Outcomes, new: Outcomes, same: Iterable[tuple[int, int]]
+) -> Iterator[tuple[int, float]]:
+    """The later position of each case that has a mean on both sides, and how far that moved."""
+    if not (old.scores and new.scores):
+        return
+    scale = ScaleSeen()
+    earlier, later = _by_case(old, scale), _by_case(new, scale)
+    for old_place, new_place in same:
+        first = earlier.get(old_place, _NO_ROWS).mean(scale)
+        second = later.get(new_place, _NO_ROWS).mean(scale)
+        if first is not None and second is not None:
+            yield new_place, _change(first, second, scale)
+
+
+def _change(first: float, second: float, scale: ScaleSeen) -> float:
+    return second - first if abs(second - first) > _ROUNDING * (scale.high - scale.low) else 0.0
 
 
 def _by_case(results: Outcomes, scale: ScaleSeen) -> dict[int, CaseScores]:

@@ -10,7 +10,7 @@ from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.caveats import caveats, cost_notices, episode_notices, notices
 from calibrant.shared.scorecard.columns import CaseIndex, SliceKey
-from calibrant.shared.scorecard.comparison import compare, counterparts
+from calibrant.shared.scorecard.comparison import Change, changes, compare, counterparts
 from calibrant.shared.scorecard.leaderboard import leaderboard
 from calibrant.shared.scorecard.model import Cases, Comparison, Scorecard, TargetComparison
 from calibrant.shared.scorecard.run_hashes import run_hashes
@@ -86,6 +86,17 @@ class Tally:
         answers = {name: target.answers for name, target in targets.items()}
         return msgspec.structs.replace(card, warnings=tuple(caveats(card, run, answers)))
 
+    def changes(self) -> Iterator[Change]:
+        """The cases are numbered in the order in which they were added."""
+        for name, target in self._targets.items() if self._run.plan.repeats > 1 else ():
+            yield from target.flaky(name)
+        if before := self._baseline:
+            yield from changes(before, self._candidate.baseline, self._counterparts(before))
+
+    def _counterparts(self, before: Baseline) -> dict[str, str]:
+        after = self._candidate.baseline
+        return counterparts(before.targets, after.targets, bases(self._snapshot.suite))
+
     def _used(self) -> dict[str, Target]:
         suite, plan = self._snapshot.suite, self._run.plan
         targets = {name: suite.targets[name] for name in plan.targets if name in suite.targets}
@@ -101,7 +112,7 @@ class Tally:
         if self._baseline is None:
             return None
         before, after = self._baseline, self._candidate.baseline
-        against = counterparts(before.targets, after.targets, bases(self._snapshot.suite))
+        against = self._counterparts(before)
         comparison = msgspec.structs.replace(
             compare(before, after, against),
             unmatched=tuple(name for name in after.targets if name not in against),

@@ -1,6 +1,7 @@
 """One target's rows, added up."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import get_args
 
@@ -22,6 +23,7 @@ from calibrant.shared.rows import (
     is_copy,
 )
 from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
+from calibrant.shared.scorecard.comparison import Change
 from calibrant.shared.scorecard.costs import Bill, Timings
 from calibrant.shared.scorecard.episodes import EpisodeTally, UserTally, steps_at_fault
 from calibrant.shared.scorecard.error_messages import ErrorMessages
@@ -114,6 +116,13 @@ class TargetTally:
             episodes=self._episodes.card(),
             user=self._user.card(),
         )
+
+    def flaky(self, target: str) -> Iterator[Change]:
+        yield Change(target, "overall", "", "flaky", self.overall.flaky())
+        for name, column in self._checks.items():
+            yield Change(target, "check", name, "flaky", column.flaky())
+        for name, tally in self._dimensions.items():
+            yield Change(target, "dimension", name, "flaky", tally.column.flaky())
 
     def unknown_costs(self) -> dict[str, str]:
         """Why some calls have no cost, by what they were for."""

@@ -15,9 +15,10 @@ from calibrant.shared.store.coordination import Leases, Paces
 from calibrant.shared.store.database import Clock, Database
 from calibrant.shared.store.draws import Draws
 from calibrant.shared.store.faults import EarlierFaults
-from calibrant.shared.store.migrations import HEAD, is_readable, migrate, version_of
+from calibrant.shared.store.migrations import is_readable, migrate, version_of
 from calibrant.shared.store.outbox import Outbox
 from calibrant.shared.store.results import Results
+from calibrant.shared.store.row_indexes import RowIndexes
 from calibrant.shared.store.rows import Rows
 from calibrant.shared.store.runs import Runs
 from calibrant.shared.store.sqlite import SQLite
@@ -33,6 +34,7 @@ class Store:
         self.runs = Runs(database)
         self.work = Ledger(database)
         self.rows = Rows(database)
+        self.row_indexes = RowIndexes(database)
         self.faults = EarlierFaults(database)
         self.results = Results(database)
         self.baselines = Baselines(database)
@@ -82,7 +84,7 @@ async def _read_as_it_is(database: Database, why: str) -> None:
     if not is_readable(version):
         state = "holds no Calibrant store" if version is None else "has to be migrated first"
         raise Unavailable(f"Cannot use the database {database.name}: it {state}, and {why}.")
-    database.outdated = version != HEAD
+    database.schema = version
 
 
 def _database_at(url: str) -> Database:

@@ -52,7 +52,7 @@ class Baselines:
         self, suite: str | None = None, name: str | None = None
     ) -> list[NamedBaseline]:
         """By suite and name, newest first."""
-        if self._database.outdated:
+        if self._database.predates("0002"):
             return []
         query = _IN_ORDER
         if suite is not None:

@@ -26,12 +26,16 @@ class Database(ABC):
     clock: Clock = staticmethod(time.time)
     """What every time in the store is read from."""
     name: str
-    outdated = False
-    """It has the first release's schema and cannot be migrated, so it lacks the newer tables."""
+    schema: str | None = None
+    """The revision of one that is read as it is, without being migrated."""
     notes: tuple[str, ...] = ()
     """Where it does not do exactly what its URL asks."""
     _errors: tuple[type[Exception], ...]
     _retry_s = 0.25
+
+    def predates(self, revision: str) -> bool:
+        """Whether it lacks the tables which that revision of the schema added."""
+        return self.schema is not None and self.schema < revision
 
     async def read(self, query: Query[T]) -> T:
         return await self._persist(query, write=False)

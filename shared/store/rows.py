@@ -1,7 +1,8 @@
 """Finished rows. Each is stored once, however often it arrives."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from itertools import islice
 
 import msgspec
 from sqlalchemy import Connection, bindparam, delete, insert, select
@@ -9,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 from calibrant.shared.rows import UNCOVERED, Row, to_json
 from calibrant.shared.runs import Run, Stage
 from calibrant.shared.store.database import Database
-from calibrant.shared.store.sql import execute_many
+from calibrant.shared.store.sql import among, execute_many
 from calibrant.shared.store.tables import rows, tracks, work
 from calibrant.shared.store.work import LISTED, UPDATE_TRACK, listed
 
@@ -28,6 +29,11 @@ _PAGE = (
     .where(rows.c.run == bindparam("run_id"), rows.c.number >= bindparam("start"))
     .order_by(rows.c.number)
     .limit(bindparam("size"))
+)
+_CHOSEN = (
+    select(rows.c.number, rows.c.body)
+    .where(rows.c.run == bindparam("run_id"), among(rows.c.number, "numbers"))
+    .order_by(rows.c.number)
 )
 
 
@@ -72,8 +78,27 @@ class Rows:
         while start < stop and (page := await self._page(run, start, size)):
             yield [(number, body) for number, body in page if number < stop]
             start = page[-1][0] + 1
-            fitting = _PAGE_BYTES * len(page) // sum(len(body) for _, body in page)
-            size = max(1, min(fitting, 8 * size, _PAGE_ROWS, stop - start))
+            size = max(1, min(_next_size(page), stop - start))
+
+    async def chosen_pages(
+        self, run: Run, numbers: Iterable[int]
+    ) -> AsyncIterator[Sequence[tuple[int, bytes]]]:
+        """Those of the rows that are stored, in order if the numbers are."""
+        left, size = iter(numbers), 16
+        while wanted := list(islice(left, size)):
+            if page := await self._chosen(run, wanted):
+                yield page
+                size = _next_size(page)
+
+    async def _chosen(self, run: Run, numbers: list[int]) -> Sequence[tuple[int, bytes]]:
+        given = {"run_id": run.id, "numbers": numbers}
+        return await self._database.read(lambda db: db.execute(_CHOSEN, given).all())
+
+    async def cases_begun(self, run: Run) -> Sequence[int]:
+        """The positions of the cases that have a stored row."""
+        position = rows.c.number // run.plan.rows_per_case
+        query = select(position).where(rows.c.run == run.id)
+        return await self._database.read(lambda db: db.scalars(query).all())
 
     async def _page(self, run: Run, start: int, size: int) -> Sequence[tuple[int, bytes]]:
         given = {"run_id": run.id, "start": start, "size": size}
@@ -84,6 +109,16 @@ class Rows:
         async for page in self.pages(run, start, stop):
             for body in page:
                 yield _decode(body)
+
+    async def numbered(self, run: Run) -> AsyncIterator[tuple[int, Row]]:
+        async for page in self.numbered_pages(run):
+            for number, body in page:
+                yield number, _decode(body)
+
+
+def _next_size(page: Sequence[tuple[int, bytes]]) -> int:
+    fitting = _PAGE_BYTES * len(page) // sum(len(body) for _, body in page)
+    return max(1, min(fitting, 8 * len(page), _PAGE_ROWS))
 
 
 def _retry_stage(row: Row) -> Stage | None:

@@ -120,6 +120,16 @@ results = Table(
     Column("verdict", LargeBinary),
 )
 
+# Which rows have each outcome, for the latest revision that was scored.
+row_indexes = Table(
+    "row_indexes",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("revision", Integer, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
 # Snapshots and baselines by content hash, and a marker for each case set and recording.
 documents = Table(
     "documents",
