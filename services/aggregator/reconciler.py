@@ -10,6 +10,7 @@ from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import count_runners
 from calibrant.shared.pipeline.routing import GATE, dispatch, routes
 from calibrant.shared.runs import Run, Stage
+from calibrant.shared.store.coordination import RECONCILER_LEASE
 
 TICK_S = 1.0
 # Behind a backlog a row is probably just waiting. It is sent again only after this long.
@@ -29,7 +30,7 @@ class Reconciler:
         leases = await store.leases.live()
         if node.only is None:
             self._progress.runners = count_runners(leases)
-            if not await store.leases.hold("reconciler", node.id, node.settings.lease_s):
+            if not await store.leases.hold(RECONCILER_LEASE, node.id, node.settings.lease_s):
                 return
         missed_before, self._missing = self._missing, set()
         for run in await store.runs.undecided(node.only):

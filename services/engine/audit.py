@@ -25,4 +25,6 @@ async def audit(engine: Engine, suite: LoadedSuite, options: Options) -> Audit:
         if len(rows) == len(run.plan.targets):
             examination.add(next(cases), rows, next(tried, None))
             rows = []
-    return examination.audit(run.id, judged=run.plan.judge)
+    findings = examination.audit(run.id, judged=run.plan.judge)
+    await engine.store.findings.put(run, findings)
+    return findings

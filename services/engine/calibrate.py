@@ -67,11 +67,13 @@ async def calibrate(
         raise BadInput(Problem(message, remedy="Run `calibrant lock` before --commit."))
 
     assessment = await _measure_chain(engine, suite, judge, references, run_id, repeats)
-    if assessment.outages:
-        return assessment
-    measured = assessment.entries(standing.chain, references, held)
-    record.save(suite.folder, judge, measured, commit=commit)
-    return replace(assessment, committed=commit)
+    if not assessment.outages:
+        measured = assessment.entries(standing.chain, references, held)
+        record.save(suite.folder, judge, measured, commit=commit)
+        assessment = replace(assessment, committed=commit)
+    for trial_run in assessment.runs:
+        await engine.store.findings.put(await engine.store.runs.get(trial_run), assessment)
+    return assessment
 
 
 async def _measure_chain(

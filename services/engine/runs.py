@@ -1,8 +1,6 @@
 """Takes a run to its verdict: in this process, or through the services on CALIBRANT_AMQP_URL."""
 
 import asyncio
-import os
-import socket
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -35,7 +33,7 @@ from calibrant.shared.providers import target_problems
 from calibrant.shared.runs import Plan, Run
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.snapshot import Snapshot
-from calibrant.shared.store.coordination import RUN_LEASE
+from calibrant.shared.store.coordination import RECONCILER_LEASE, RUN_LEASE, has_ended
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.variants import target_names
@@ -152,7 +150,7 @@ def _check_same_choices(
 async def _has_services(engine: Engine) -> bool:
     if engine.settings.amqp_url is None:
         return False
-    if "reconciler" in await engine.store.leases.live():
+    if RECONCILER_LEASE in await engine.store.leases.live():
         return True
     engine.observer.note(
         "No services are running on CALIBRANT_AMQP_URL, so this process does the run."
@@ -178,7 +176,7 @@ def _check_targets(
 async def _take_over(engine: Engine, run: Run) -> None:
     """Free the rows that an earlier process held, once it is certain that it has ended."""
     patience = asyncio.get_running_loop().time() + engine.settings.lease_s
-    while (holder := (await engine.store.leases.live()).get(RUN_LEASE + run.id)) and not _has_ended(
+    while (holder := (await engine.store.leases.live()).get(RUN_LEASE + run.id)) and not has_ended(
         holder
     ):
         if asyncio.get_running_loop().time() > patience:
@@ -187,19 +185,6 @@ async def _take_over(engine: Engine, run: Run) -> None:
     if holder:
         await engine.store.leases.drop(holder)
     await engine.store.work.evict(run, await engine.store.work.holders(run))
-
-
-def _has_ended(holder: str) -> bool:
-    host, pid, _ = holder.split("/")
-    if host != socket.gethostname():
-        return False
-    try:
-        os.kill(int(pid), 0)
-    except ProcessLookupError:
-        return True
-    except PermissionError:
-        pass
-    return False
 
 
 async def _do(engine: Engine, run: Run, callables: Callables) -> Run:

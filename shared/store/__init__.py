@@ -15,11 +15,13 @@ from calibrant.shared.store.coordination import Leases, Paces
 from calibrant.shared.store.database import Clock, Database
 from calibrant.shared.store.draws import Draws
 from calibrant.shared.store.faults import EarlierFaults
+from calibrant.shared.store.findings import Findings
 from calibrant.shared.store.migrations import is_readable, migrate, version_of
 from calibrant.shared.store.outbox import Outbox
 from calibrant.shared.store.results import Results
 from calibrant.shared.store.row_indexes import RowIndexes
 from calibrant.shared.store.rows import Rows
+from calibrant.shared.store.run_list import RunList
 from calibrant.shared.store.runs import Runs
 from calibrant.shared.store.sqlite import SQLite
 from calibrant.shared.store.sqlite_reader import SQLiteReader
@@ -37,9 +39,11 @@ class Store:
         self.row_indexes = RowIndexes(database)
         self.faults = EarlierFaults(database)
         self.results = Results(database)
+        self.findings = Findings(database)
         self.baselines = Baselines(database)
         self.outbox = Outbox(database)
         self.leases = Leases(database)
+        self.run_list = RunList(database, self.leases)
         self.paces = Paces(database)
 
     @classmethod

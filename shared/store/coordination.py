@@ -1,5 +1,8 @@
 """What replicas agree on through the store: who is alive, who leads, and when to call next."""
 
+import os
+import socket
+
 from sqlalchemy import Connection, delete, func, select, update
 
 from calibrant.shared.store.database import Database
@@ -8,6 +11,7 @@ from calibrant.shared.store.tables import leases, paces
 
 RUN_LEASE = "run/"
 """Followed by a run's id, the lease of the process that does that run alone."""
+RECONCILER_LEASE = "reconciler"
 
 # A caller wakes a little after its turn. Counting from the turn keeps the rate from sagging.
 _WAKE_SLACK_S = 0.05
@@ -42,6 +46,20 @@ class Leases:
             leases.c.expires_at >= self._database.clock()
         )
         return await self._database.read(lambda db: dict(db.execute(query).all()))
+
+
+def has_ended(holder: str) -> bool:
+    """Whether a lease's holder is a process of this machine that is gone."""
+    host, pid, _ = holder.split("/")
+    if host != socket.gethostname():
+        return False
+    try:
+        os.kill(int(pid), 0)
+    except ProcessLookupError:
+        return True
+    except PermissionError:
+        pass
+    return False
 
 
 class Paces:

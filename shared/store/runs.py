@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     Select,
     bindparam,
@@ -38,14 +39,15 @@ OVER_BUDGET = "The run's budget is spent."
 _MOST_UNITS = 4 * 10**18  # Beyond any budget, and twice it still fits in 64 bits.
 _decode_plan = msgspec.json.Decoder(Plan).decode
 
-_RUNS = select(
+RUNS = select(
     runs,
     select(func.sum(tracks.c.done)).where(tracks.c.run == runs.c.id).label("done"),
     exists().where(stops.c.run == runs.c.id).label("has_stops"),
 )
-_BY_ID = _RUNS.where(runs.c.id == bindparam("id"))
+NEWEST_FIRST = runs.c.created_at.desc(), runs.c.id.desc()
+_BY_ID = RUNS.where(runs.c.id == bindparam("id"))
 _GOING = (runs.c.state == "running") | (runs.c.state == "scored")
-_GOING_BY_ID, _GOING_SERVED = _BY_ID.where(_GOING), _RUNS.where(_GOING, runs.c.served)
+_GOING_BY_ID, _GOING_SERVED = _BY_ID.where(_GOING), RUNS.where(_GOING, runs.c.served)
 
 _ADDED = runs.c.spent + bindparam("units")
 _TOTAL = case((_ADDED > _MOST_UNITS, _MOST_UNITS), else_=_ADDED)
@@ -82,7 +84,7 @@ class Runs:
                     f"request_id {run.request_id!r} was already used with a different body. "
                     "Send the same body again, or choose a new request_id."
                 )
-            [earlier] = _load(db, _RUNS.where(same))
+            [earlier] = load_runs(db, RUNS.where(same))
             return earlier, _listen(db, earlier, listener, self._database.clock(), public=False)
 
         return await self._database.write(query)
@@ -99,21 +101,17 @@ class Runs:
 
     async def requested(self, caller: str, request_id: str) -> Run | None:
         same = (runs.c.caller == caller) & (runs.c.request_id == request_id)
-        return next(iter(await self._find(_RUNS.where(same))), None)
+        return next(iter(await self._find(RUNS.where(same))), None)
 
     async def page(
         self, *, limit: int, suite: str | None = None, after: str | None = None
     ) -> list[Run]:
         """Newest first, starting with the one that follows the run `after`."""
-        query = _RUNS.order_by(runs.c.created_at.desc(), runs.c.id.desc()).limit(limit)
+        query = RUNS.order_by(*NEWEST_FIRST).limit(limit)
         if suite is not None:
             query = query.where(runs.c.suite == suite)
         if after is not None:
-            last = runs.alias()
-            at = select(last.c.created_at).where(last.c.id == after).scalar_subquery()
-            query = query.where(
-                runs.c.created_at <= at, (runs.c.created_at < at) | (runs.c.id < after)
-            )
+            query = query.where(older_than(after))
         return await self._find(query)
 
     async def undecided(self, only: str | None) -> list[Run]:
@@ -121,7 +119,7 @@ class Runs:
         return await (self._find(_GOING_BY_ID, id=only) if only else self._find(_GOING_SERVED))
 
     async def _find(self, query: Select[Any], **given: str) -> list[Run]:
-        return await self._database.read(lambda db: _load(db, query, **given))
+        return await self._database.read(lambda db: load_runs(db, query, **given))
 
     async def cancel(self, run: Run) -> None:
         going = (runs.c.id == run.id) & (runs.c.state == "running")
@@ -144,7 +142,7 @@ class Runs:
         def query(db: Connection) -> Run:
             this = runs.c.id == run.id
             db.scalar(select(runs.c.id).where(this).with_for_update())
-            [now] = _load(db, _BY_ID, id=run.id)
+            [now] = load_runs(db, _BY_ID, id=run.id)
             if (
                 now.state != "scored"
                 and _reopen(db, now, self._database.clock())
@@ -166,9 +164,15 @@ class Runs:
                 .where(this)
                 .values(plan=body, budget=budget, stopped=spent, served=served)
             )
-            return _load(db, _BY_ID, id=run.id)[0]
+            return load_runs(db, _BY_ID, id=run.id)[0]
 
         return await self._database.write(query)
+
+
+def older_than(run_id: str) -> ColumnElement[bool]:
+    last = runs.alias()
+    at = select(last.c.created_at).where(last.c.id == run_id).scalar_subquery()
+    return (runs.c.created_at <= at) & ((runs.c.created_at < at) | (runs.c.id < run_id))
 
 
 def spend(db: Connection, run: Run, usd: Decimal) -> str | None:
@@ -256,8 +260,8 @@ def _reopen(db: Connection, run: Run, now: float) -> bool:
     return bool(retried)
 
 
-def _load(db: Connection, query: Select[Any], **given: str) -> list[Run]:
-    """`query` is some narrowing of `_RUNS`."""
+def load_runs(db: Connection, query: Select[Any], **given: str) -> list[Run]:
+    """`query` is some narrowing of `RUNS`."""
     records = db.execute(query, given).all()
     stopped: defaultdict[str, dict[str, str]] = defaultdict(dict)
     if ids := [record.id for record in records if record.has_stops]:

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any
 
 import msgspec
-from sqlalchemy import ARRAY, BigInteger, Connection, Dialect, Table, Text, bindparam
+from sqlalchemy import ARRAY, BigInteger, Connection, Dialect, Table, Text, bindparam, literal
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.elements import ClauseElement, ColumnElement
@@ -67,6 +67,30 @@ def _each(element: _Each, compiler: SQLCompiler, **options: Any) -> str:
 def each(parameter: str) -> FunctionElement[int]:
     """A list of integers as a table with the column `value`."""
     return _Each(bindparam(parameter, type_=_Integers()))
+
+
+class _Position(FunctionElement[int]):
+    inherit_cache = True
+    type = BigInteger()
+
+
+@compiles(_Position)
+def _position(element: _Position, compiler: SQLCompiler, **options: Any) -> str:
+    whole, part = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"instr({whole}, {part})"
+    return f"pg_catalog.position({whole}, {part})"
+
+
+def has_field(
+    document: ColumnElement[bytes], name: str, value: str | bool | None
+) -> ColumnElement[bool]:
+    """Whether JSON that msgspec wrote has that field with that value, at any depth.
+
+    The bytes are searched, since PostgreSQL cannot parse JSON that has a NUL. No text in the
+    document can pass for a field, because its quotation marks are escaped.
+    """
+    return _Position(document, literal(msgspec.json.encode({name: value})[1:-1])) > 0
 
 
 def execute_many(

@@ -130,7 +130,7 @@ row_indexes = Table(
     Column("body", LargeBinary, nullable=False),
 )
 
-# Snapshots and baselines by content hash, and a marker for each case set and recording.
+# Snapshots and baselines by content hash, a marker for each case set and recording, and findings.
 documents = Table(
     "documents",
     metadata,

@@ -11,6 +11,7 @@ from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.report.files import FILES, render
 from calibrant.shared.report.pages.paging import find_cases
 from calibrant.shared.report.pages.run_view import run_page
+from calibrant.shared.report.pages.states import state_of
 from calibrant.shared.report.selection import Facets, Selection
 from calibrant.shared.report.transcript import as_text
 from calibrant.shared.store import Store
@@ -29,10 +30,11 @@ async def _run(store: Store, request: web.Request) -> web.StreamResponse:
     snapshot = await store.content.snapshot(run.plan.snapshot)
     verdict = await store.results.verdict(run)
     card = await store.results.scorecard(run) if verdict else None
+    state = await state_of(store, run, decided=verdict is not None)
     judge = snapshot.suite.judge
     facets = Facets(card, judge.agreement.pass_mark if judge else None)
     cases, paging = await find_cases(store, run, snapshot, facets, selection, start)
-    return html(run_page(run, snapshot, card, verdict, cases, paging, tuple(FILES)))
+    return html(run_page(run, snapshot, card, verdict, state, cases, paging, tuple(FILES)))
 
 
 async def _answer(store: Store, request: web.Request) -> web.StreamResponse:

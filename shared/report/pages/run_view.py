@@ -8,6 +8,7 @@ from calibrant.shared.phrasing import ending
 from calibrant.shared.report import grids, selection, wording
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownCase
 from calibrant.shared.report.pages.paging import Paging
+from calibrant.shared.report.pages.states import RunState
 from calibrant.shared.report.pages.views import fill
 from calibrant.shared.report.selection import Selection
 from calibrant.shared.rows import Status
@@ -23,6 +24,7 @@ def run_page(
     snapshot: Snapshot,
     card: Scorecard | None,
     verdict: Verdict | None,
+    state: RunState | None,
     cases: Sequence[ShownCase],
     paging: Paging | None = None,
     files: Sequence[str] = (),
@@ -35,6 +37,7 @@ def run_page(
         judge=snapshot.suite.judge,
         card=card,
         verdict=verdict,
+        state=state,
         cases=cases,
         paging=paging,
         files=files,

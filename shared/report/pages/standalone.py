@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownAnswer, shown_answer, shown_case
 from calibrant.shared.report.pages.run_view import run_page
+from calibrant.shared.report.pages.states import state_of
 from calibrant.shared.report.selection import TOOL_ERRORS, Facets, by_measure, parts, troubles
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
@@ -60,7 +61,8 @@ class Standalone:
         snapshot = await store.content.snapshot(self._run.plan.snapshot)
         cases = await store.content.cases(snapshot, self._kept)
         shown = [shown_case(at, cases[at], answers) for at, answers in self._kept.items()]
-        content = self._run, snapshot, self._card, self._verdict, shown
+        state = await state_of(store, self._run, decided=True)
+        content = self._run, snapshot, self._card, self._verdict, state, shown
         return (await asyncio.to_thread(run_page, *content)).encode()
 
     def _close_case(self) -> None:
