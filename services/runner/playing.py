@@ -1,6 +1,5 @@
 """A row's episode inside a run: whom it calls, what it is charged, and where it takes place."""
 
-from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from decimal import Decimal
 
@@ -15,10 +14,10 @@ from calibrant.shared.pipeline.batching import Batcher
 from calibrant.shared.pipeline.hold import Hold
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node, Stopping
-from calibrant.shared.pipeline.target_clients import TargetClient, TargetClients
+from calibrant.shared.pipeline.target_clients import OnRetry, TargetClient, TargetClients
 from calibrant.shared.providers.credentials import secrets_of
 from calibrant.shared.providers.redaction import Redactor
-from calibrant.shared.rows import NO_FAULTS, Answer, Faults, faults_of
+from calibrant.shared.rows import NO_FAULTS, Answer, faults_of
 from calibrant.shared.runs import USER_NAME
 from calibrant.shared.suite.targets import ChatTarget, Target
 
@@ -38,9 +37,15 @@ class Episodes:
         client: TargetClient,
         case: Case,
         hold: Hold,
-        on_retry: Callable[[Faults], Awaitable[None]],
+        on_retry: OnRetry,
     ) -> Answer:
         """Raises `Stopping` between steps, and the row then starts again in a fresh environment."""
+        async with self._node.files.for_episode(job, client.key, client.target):
+            return await self._play(job, name, client, case, hold, on_retry)
+
+    async def _play(
+        self, job: Job, name: str, client: TargetClient, case: Case, hold: Hold, on_retry: OnRetry
+    ) -> Answer:
         suite, faults = job.suite, NO_FAULTS
         if self._node.stopping:
             raise Stopping

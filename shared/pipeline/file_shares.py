@@ -5,24 +5,29 @@ A target keeps its share between calls, because its idle connections stay open.
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from calibrant.shared.logs import log
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.providers.open_files import LIMIT, soft_limit
+from calibrant.shared.suite.environment import McpEnvironment
 from calibrant.shared.suite.targets import Target, WebTarget
 from calibrant.shared.telemetry.metrics import Role
 
 _IDLE_S = 30
 """By then aiohttp has closed a target's idle connections."""
 _REVIEW_S = 1
+_FILES_OF_A_SERVER = 6
+"""Three pipes, the far end of one and a handle on the process, or the sockets of two sessions."""
+_SERVERS = "servers."
 
 
 class Share:
-    """Lets `calls` of one target be in flight."""
+    """Lets `calls` of one target be in flight, or so many of its episodes have an MCP server."""
 
-    def __init__(self, target: Target, wanted: int) -> None:
-        # A socket, or a command's two pipes. A function is taken to need as much as a command.
-        self.files_a_call = 1 if isinstance(target, WebTarget) else 2
+    def __init__(self, files_a_call: int, wanted: int) -> None:
+        self.files_a_call = files_a_call
         self.wanted = wanted
         self.calls = 0
         self._users = 0
@@ -70,14 +75,29 @@ class FileShares:
             self._divide()
         return share
 
+    @asynccontextmanager
+    async def for_episode(self, job: Job, key: str, target: Target) -> AsyncIterator[None]:
+        """Waits for room for the MCP server of an episode of that target, if there is one."""
+        if not isinstance(job.suite.environment, McpEnvironment):
+            yield
+            return
+        share = self.share(job, _SERVERS + key, target)
+        await share.enter()
+        try:
+            yield
+        finally:
+            share.leave()
+
     def expect(self, job: Job) -> str | None:
         """Give all that the run calls their shares at once, or the first would take everything.
 
         Says so, if they are too small.
         """
         self._forget_idle()
-        mine = [self._add(job, key, target) for key, target in _clients(job).items()]
+        added = {key: self._add(job, key, target) for key, target in _clients(job).items()}
         self._divide()
+        # A target whose episodes need servers makes no more calls at once than it has servers.
+        mine = [share for key, share in added.items() if _SERVERS + key not in added]
         calls, wanted = sum(s.calls for s in mine), sum(s.wanted for s in mine)
         if calls == wanted:
             return None
@@ -94,7 +114,10 @@ class FileShares:
     def _add(self, job: Job, key: str, target: Target) -> Share:
         if key not in self._shares:
             most = (target.concurrency, self._max_calls, self._one_run and job.plan.rows)
-            self._shares[key] = Share(target, min(filter(None, most)))
+            # A socket, or a command's two pipes. A function is taken to need as much as a command.
+            files = 1 if isinstance(target, WebTarget) else 2
+            files = _FILES_OF_A_SERVER if key.startswith(_SERVERS) else files
+            self._shares[key] = Share(files, min(filter(None, most)))
         return self._shares[key]
 
     def _forget_idle(self) -> None:
@@ -124,9 +147,11 @@ def _clients(job: Job) -> dict[str, Target]:
         for name, target in zip(job.plan.targets, job.targets, strict=True)
         if name not in job.snapshot.recordings
     ]
+    has_servers = isinstance(job.suite.environment, McpEnvironment)
+    servers = {_SERVERS + client_key(job, *each): each[2] for each in called if has_servers}
     called += [("judge", m.model or m.kind, m) for m in (job.judge.chain if job.judge else ())]
     if called and (user := job.suite.user):
         called.append(("user", user.label, user.model))
     if model := job.suite.embeddings:
         called.append(("embeddings", model.model, model))
-    return {client_key(job, role, name, target): target for role, name, target in called}
+    return {client_key(job, role, name, target): target for role, name, target in called} | servers
