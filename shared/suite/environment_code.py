@@ -1,4 +1,4 @@
-"""An environment's code decides what its cases mean, so it counts as a prompt's text does."""
+"""The code of an environment or a user decides what cases mean, so it counts as a prompt does."""
 
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from calibrant.shared.hashing import digest, digest_bytes
 from calibrant.shared.suite.environment import PythonEnvironment
 from calibrant.shared.suite.sources import source_files
 from calibrant.shared.suite.spec import Suite
+from calibrant.shared.suite.targets import PythonTarget
 
 
 def with_environment_code(spec: Suite, folder: Path, callables: Callables) -> Suite:
@@ -25,3 +26,13 @@ def with_environment_code(spec: Suite, folder: Path, callables: Callables) -> Su
         hashes = [callables.fingerprint(spec.environment.function).digest]
     code = digest(hashes)[:16] if hashes else None
     return replace(spec, environment=replace(spec.environment, code=code))
+
+
+def with_user_code(spec: Suite, callables: Callables) -> Suite:
+    """Every function that is handed over as the user has the same reference."""
+    if spec.user is None:
+        return spec
+    model, code = spec.user.model, None
+    if isinstance(model, PythonTarget) and model.function in callables:
+        code = callables.fingerprint(model.function).digest[:16]
+    return replace(spec, user=replace(spec.user, code=code))

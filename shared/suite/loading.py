@@ -25,7 +25,7 @@ from calibrant.shared.suite.approval import Approval, read_approval
 from calibrant.shared.suite.case_records import case_mapping, listed_cases, read_cases
 from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.data_file import DataFile, data_file
-from calibrant.shared.suite.environment_code import with_environment_code
+from calibrant.shared.suite.environment_code import with_environment_code, with_user_code
 from calibrant.shared.suite.ids import IdSet, duplicates
 from calibrant.shared.suite.prompt_files import unread_files, with_prompt_files
 from calibrant.shared.suite.prompts import template_problems
@@ -166,6 +166,7 @@ class _Loader:
         unread = list(unread_files(spec, self._path.parent))
         spec = expanded(with_prompt_files(spec, self._file, self._problems), misfits)
         spec = with_environment_code(spec, self._path.parent, self._given.callables)
+        spec = with_user_code(spec, self._given.callables)
         self._problems.extend(place(*misfit) for misfit in misfits)
         validator = self._validator(spec)
         cases = self._cases(spec.cases, validator)

@@ -18,6 +18,8 @@ class User(Section, frozen=True, kw_only=True):
     model: AnyTarget
     instructions: str
     """A template over the case's `metadata`, which the agent never sees."""
+    code: str | None = None
+    """Loading the suite fills it in: the fingerprint of a function that was handed over."""
 
     def __post_init__(self) -> None:
         if isinstance(self.model, RecordedTarget):

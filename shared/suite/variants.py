@@ -124,7 +124,7 @@ def _episode_parts(spec: Suite) -> dict[str, Any]:
     plain, user = Suite(name="", cases=""), spec.user
     parts = {
         "environment": spec.environment and spec.environment.identity(),
-        "user": user and [user.model.identity(), user.instructions],
+        "user": user and [user.model.identity(), user.instructions, *filter(None, [user.code])],
         "max_turns": spec.max_turns != plain.max_turns and spec.max_turns,
         "max_steps": spec.max_steps != plain.max_steps and spec.max_steps,
     }

@@ -80,7 +80,7 @@ async def test_an_async_environment_runs_on_the_callers_loop_with_its_context():
     assert seen == [(loop, "north")] * 2
 
 
-def test_resuming_needs_the_same_environment():
+def test_resuming_needs_the_same_environment_and_user():
     def broken(request):
         raise RuntimeError("not yet")
 
@@ -89,6 +89,9 @@ def test_resuming_needs_the_same_environment():
         calibrant.evaluate(targets={"mine": agent}, resume=first)
     with pytest.raises(BadInput, match="differs in its prompt"):
         calibrant.evaluate(counting(environment=counter(step=2)), {"mine": agent}, resume=first)
+    meek = {"model": lambda request: "###STOP###", "instructions": "Go on to {{ goal }}"}
+    with pytest.raises(BadInput, match="differs in its prompt"):
+        calibrant.evaluate(counting(user=meek), {"mine": agent}, resume=first)
     calibrant.evaluate(counting(), {"mine": agent}, resume=first).assert_passed()
 
 
