@@ -156,6 +156,8 @@ def _compare(local: LoadedSuite, theirs: SuiteInfo, observer: Observer) -> None:
     if asked := [part for part in differing if part in ("cases", "prompt")]:
         message = f"differs from the server's {theirs.name} in its {' and '.join(asked)}"
         remedy = "It would grade answers to other questions. Update one, or run without --server."
+        if "prompt" in asked and (local.spec.environment or local.spec.user):
+            remedy += " The environment, its code, the user and the limits count as the prompt."
         raise BadInput(Problem(message, str(local.path), remedy=remedy))
     if differing:
         observer.warn(f"your suite differs in its {', '.join(differing)}. The server's applies.")
@@ -236,7 +238,8 @@ async def _with_own_answers(
     ungated = dataclasses.replace(suite, spec=replace(suite.spec, gate=None, embeddings=None))
     async for row in engine.store.rows.stream(await execute(engine, ungated, options)):
         lines[row.target].append(_line(row, targets[row.target].model))
-        spent += row.cost_usd if row.cost_usd and not row.replayed else 0
+        if not row.replayed:
+            spent += (row.cost_usd or 0) + ((row.user.cost_usd or 0) if row.user else 0)
     budget = request.budget_usd
     return replace(
         request,

@@ -125,6 +125,18 @@ async def test_both_sides_together_keep_to_the_suites_budget(run_here, stub, tmp
     assert [asked.body["model"] == "newer" for asked in stub.requests] == [True] * 4 + [False] * 2
 
 
+async def test_a_simulated_user_that_spoke_here_counts_against_the_budget(run_here, stub, tmp_path):
+    stub.script = ["###STOP###"]
+    free = stub.target(price={"input": 0, "output": 0}, model="newer")
+    hosted = stub.target(price=PRICE, concurrency=1)
+    user = {"model": stub.target(price=PRICE, model="user"), "instructions": "Ask."}
+    sections = {"budget_usd": 0.06, "user": user}
+    suite_in(tmp_path / "server", sections=sections, hosted=hosted)
+    suite_in(tmp_path, sections=sections, hosted=hosted, mine=free)
+    assert await run_here() == 3
+    assert sum(asked.body["model"] != "newer" for asked in stub.requests) == 6
+
+
 async def test_ctrl_c_tells_how_to_cancel(api, cli, remote, stub):
     stub.script = [Reply(completion(), delay_s=2)]
     process = cli.start("run", "--server", api.url, "--skill", "example", "--target", "hosted")
