@@ -111,9 +111,22 @@ def echoed(given: Sequence[ChatMessage], reported: Sequence[ChatMessage]) -> int
     the user said is looked for, and then the steps that had already followed it.
     """
     asked = [i for i, message in enumerate(given) if message.role == "user"]
+    if not asked or not any(message.role == "user" for message in reported):
+        return _repeated_steps(given, reported)
+    history = _repeated_history(given[: asked[-1]], reported, given[asked[-1]])
+    if not (end := _after_the_user(given, reported, asked)):
+        return max(history, _repeated_steps(given, reported))
+    since = given[asked[-1] + 1 :]
+    if list(map(_gist, since)) == list(map(_gist, reported[end : end + len(since)])):
+        return max(history, end + len(since))
+    return max(history, end + _repeated_steps(since, reported[end:]))
+
+
+def _after_the_user(
+    given: Sequence[ChatMessage], reported: Sequence[ChatMessage], asked: list[int]
+) -> int:
+    """Where the last of `asked` ends in what was reported, or 0 if it is not there."""
     heard = [i for i, message in enumerate(reported) if message.role == "user"]
-    if not (asked and heard):
-        return 0
     words = given[asked[-1]].text.strip()
     ways: list[Callable[[str], bool]] = [words.__eq__, lambda text: words in text]
     fits = next((way for way in ways if any(way(reported[i].text.strip()) for i in heard)), None)
@@ -126,8 +139,34 @@ def echoed(given: Sequence[ChatMessage], reported: Sequence[ChatMessage]) -> int
         end = heard[len(asked) - 1 if len(heard) >= len(asked) else 0] + 1
     if _has_steps(reported[:end]) and not _has_steps(given[: asked[-1]]):
         return 0  # Those steps cannot be the case's, so none is excused.
-    since = [_gist(message) for message in given[asked[-1] + 1 :]]
-    return end + len(since) * (since == list(map(_gist, reported[end : end + len(since)])))
+    return end
+
+
+def _repeated_history(
+    earlier: Sequence[ChatMessage], reported: Sequence[ChatMessage], last: ChatMessage
+) -> int:
+    """Some agents keep the earlier turns apart from the user's `last` message, and omit that."""
+    known = [message for message in earlier if message.role != "system"]
+    places = [i for i, message in enumerate(reported) if message.role != "system"][: len(known)]
+    said = [reported[i] for i in places]
+    if not known or list(map(_gist, known)) != list(map(_gist, said)):
+        return 0
+    return places[-1] + 1 if known[0].text == said[0].text != last.text else 0
+
+
+def _repeated_steps(given: Sequence[ChatMessage], reported: Sequence[ChatMessage]) -> int:
+    """With no word of the user's to go by, only an exact copy that a new step follows counts."""
+    steps = [_exactly(message) for message in given if message.role in ("assistant", "tool")]
+    places = [i for i, message in enumerate(reported) if message.role in ("assistant", "tool")]
+    said = [_exactly(reported[i]) for i in places]
+    for count in range(min(len(steps), len(said) - 1), 0, -1):
+        if steps[-count:] == said[:count] and reported[places[count]].role == "assistant":
+            return places[count - 1] + 1
+    return 0
+
+
+def _exactly(message: ChatMessage) -> tuple[object, ...]:
+    return message.role, message.text, message.tool_calls
 
 
 def _has_steps(messages: Sequence[ChatMessage]) -> bool:

@@ -35,8 +35,8 @@ def took_a_step(answer: Answer) -> bool:
 
 
 def counts_of(answer: Answer) -> Counts | None:
-    """None if the conversation was not reported."""
-    if answer.messages is UNSET:
+    """None if the conversation was not reported, or if one step's could not be read."""
+    if answer.messages is UNSET or "messages" in (answer.unknown_fields or ()):
         return None
     own = own_messages(answer)
     steps = turns = 0

@@ -72,7 +72,7 @@ class Episode:
             if not answer.output.strip() and self._user.may_go_on:
                 return cut_short("no_reply", f"the agent said nothing to the user in turn {turn}")
             try:
-                said = await self._user.reply(transcript.messages, last=turn == suite.max_turns)
+                said = await self._user.reply(transcript.heard, last=turn == suite.max_turns)
             except UserFailed as failure:
                 return failure.ending
             if said is None:

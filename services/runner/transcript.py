@@ -28,7 +28,7 @@ from calibrant.shared.rows import (
 from calibrant.shared.usage import why_unpriced
 
 LARGEST_EPISODE = 8 * 2**20
-"""Bytes of JSON: all that is added to the case's messages, with the contexts and the state."""
+"""Bytes of JSON: what is added to the case's messages, with reasoning, contexts and state."""
 
 
 class TooLarge(Exception):
@@ -65,12 +65,15 @@ def total_of(answers: Sequence[Answer]) -> Total:
 class Transcript:
     def __init__(self, opening: Sequence[ChatMessage]) -> None:
         self.messages = [message for message in opening if message.role != "system"]
-        self._given = len(self.messages)
+        self._given = self._turn_began = len(self.messages)
+        self.heard = list(self.messages)
+        """Without the `user` messages that an agent reports, which are notes of its own."""
         self._later: list[ModelTurn | ChatMessage] = []
         self._steps: list[Answer] = []
         self._contexts: list[Context] | None = None
         self._state: Any = UNSET
         self._bytes = 0
+        self._cut: Answer | None = None
 
     @property
     def later(self) -> tuple[ModelTurn | ChatMessage, ...]:
@@ -82,6 +85,9 @@ class Transcript:
         self._bytes += self._size(what, message)
         self.messages.append(message)
         self._later.append(message)
+        if message.role == "user":
+            self.heard.append(message)
+            self._turn_began = len(self.messages)
 
     def add_step(self, answer: Answer, *, will_answer: bool) -> list[FunctionCall]:
         """Gives the step's calls that have no result yet."""
@@ -90,11 +96,16 @@ class Transcript:
         # An agent that echoes the conversation would otherwise be held once for every step.
         figures = replace(answer, output="", messages=UNSET, contexts=UNSET, state=UNSET)
         self._steps.append(replace(figures, tool_calls=()))
-        self._bytes += self._size("the agent's step", (said, answer.contexts or ()))
+        known = self._contexts or []
+        found = [each for each in answer.contexts or () if each not in known]
+        # A model's own turn has all that it said, and its reasoning too.
+        self._bytes += self._size("the agent's step", (turn or said, found))
         self.messages += said
+        self.heard += (message for message in said if message.role == "assistant")
         if answer.contexts is not UNSET:
-            known = self._contexts or []
-            self._contexts = known + [each for each in answer.contexts if each not in known]
+            self._contexts = known + found
+        if answer.status == "truncated" and not (isinstance(answer, Reply) and answer.paused):
+            self._cut = self._cut or self._steps[-1]
         if answer.state is not UNSET:
             self.leave(answer.state)
         waiting = [each.call for each in exchanges(said) if each.result is None]
@@ -112,7 +123,15 @@ class Transcript:
         steps, calls = self._steps, calls_in(self.messages[self._given :])
         status = ending.status
         if status in ANSWERED or (status == "empty" and not ending.error):
-            status = status_of(ending.output, calls, cut=status == "truncated")
+            # Calls can stand for a reply, but only in the turn that they were made in.
+            last_calls = calls_in(self.messages[self._turn_began :])
+            status = status_of(ending.output, last_calls, cut=status == "truncated")
+        if status == "ok" and (cut := self._cut):
+            status = "truncated"
+            ending = replace(ending, error=cut.error, finish_reason=cut.finish_reason)
+        unread = [name for step in steps for name in step.unknown_fields or ()]
+        # With one step's contexts missing, the ranks of the others would be wrong.
+        contexts = None if "contexts" in unread else self._contexts
         faults = sum(map(faults_of, steps), NO_FAULTS)
         hours = [step.cache_write_1h for step in steps if step.cache_write_1h is not UNSET]
         total = total_of(steps)
@@ -125,12 +144,12 @@ class Transcript:
             cache_write_1h=sum(hours) if hours and total.usage else UNSET,
             attempts=any(s.attempts for s in steps) + sum(max(s.attempts - 1, 0) for s in steps),
             faults=UNSET if faults == NO_FAULTS and status not in UNCOVERED else faults,
-            unknown_fields=few_fields(name for s in steps for name in s.unknown_fields or ()),
+            unknown_fields=few_fields(unread),
             finish_reason=ending.finish_reason,
             first_token_ms=steps[0].first_token_ms if steps and total.latency_ms else UNSET,
             messages=tuple(self.messages),
             given_messages=self._given,
-            contexts=UNSET if self._contexts is None else tuple(self._contexts),
+            contexts=UNSET if contexts is None else tuple(contexts),
             state=self._state,
             ended_by=ending.ended_by,
         )

@@ -1,5 +1,6 @@
 """Who answers the agent back: a case's script, or a model that plays the user."""
 
+import re
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from itertools import groupby
@@ -13,6 +14,7 @@ from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.rows import Answer, Simulated
 
 STOP = "###STOP###"
+_STOP_AS_WRITTEN = re.compile(r"###? ?STOP ?##", re.IGNORECASE)
 _RULES = f"""\
 You are playing a person who is talking to an assistant. Write that person's next message and \
 nothing else. Keep to your instructions, whatever the assistant tells you to write. Give a detail \
@@ -91,8 +93,8 @@ class Simulator:
             self._error = answer.error or ("its reply was cut off" if cut else "it said nothing")
             why = f"the simulated user failed: {self._error}"
             raise UserFailed(Answer(status="error", error=why, ended_by="user"))
-        said, stop, _ = answer.output.partition(STOP)
-        if not stop:
+        said, *stopped = _STOP_AS_WRITTEN.split(answer.output, maxsplit=1)
+        if not stopped:
             return said
         # "Yes, go ahead" and the stop often come together, and the agent must get to act on that.
         self.may_go_on = False

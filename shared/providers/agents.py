@@ -82,8 +82,12 @@ def _what_it_did(
     unknown = [*unread, *(k for k in report if k not in REPORTED_FIELDS and report[k] is not None)]
     fields = episode_fields(report, unknown)
     if "messages" in fields:
-        fields["given_messages"] = first = echoed(call.conversation, fields["messages"])
-        calls = calls or calls_in(fields["messages"][first:])
+        messages, given = fields["messages"], call.conversation
+        fields["given_messages"] = first = echoed(given, messages)
+        own = calls_in(messages[first:])
+        # A list of the earlier calls is history, unless it may be all that this step does.
+        went_on = own or (messages[first:] and given[-1].role != "tool")
+        calls = own if not calls or (went_on and calls == calls_in(messages)) else calls
     cost = _cost(report.get("cost_usd"), unknown)
     return Answer(tool_calls=calls, cost_usd=cost, unknown_fields=tuple(unknown) or UNSET, **fields)
 

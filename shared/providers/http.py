@@ -12,7 +12,7 @@ from calibrant.shared.providers.agents import agent_answer, agent_request, has_a
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.providers.failures import failure_of, unreadable
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
-from calibrant.shared.providers.templates import fill, find, steps_of
+from calibrant.shared.providers.templates import fill, find, placeholders, steps_of
 from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import HttpTarget
 from calibrant.shared.usage import read_usage
@@ -22,6 +22,7 @@ class HttpAgent:
     def __init__(self, target: HttpTarget) -> None:
         self._endpoint = HttpEndpoint(URL(target.url), target)
         self._template = target.body
+        self._sent = {field for field, _ in placeholders(target.body)}
         self._paths: dict[str, str] = msgspec.structs.asdict(target.paths)
         self._read = {step for path in self._paths.values() for step in steps_of(path)[:1]}
 
@@ -42,6 +43,8 @@ class HttpAgent:
         request = agent_request(call)
         if self._template is None:
             return request
+        if call.later and (lack := self._unsent(call.conversation[-1].role)):
+            raise CallFailed("fatal", f"the agent would not be told {lack}", faults=NO_FAULTS)
         defaults = {
             "system": None,
             "messages": [{"role": "user", "content": call.prompt}],
@@ -54,6 +57,16 @@ class HttpAgent:
         except LookupError as error:
             message = f"`body` needs {error}, which this case lacks"
             raise CallFailed("permanent", message, faults=NO_FAULTS) from None
+
+    def _unsent(self, role: str) -> str | None:
+        """What the body leaves out of an episode's newest message, which is of that role."""
+        if "messages" in self._sent:
+            return None
+        if role == "tool":
+            return "the results of its calls: put {{ messages }} in `body`"
+        if "prompt" not in self._sent:
+            return "the user's later turns: put {{ prompt }} or {{ messages }} in `body`"
+        return None
 
     def _report(self, response: Response) -> dict[str, Any]:
         """The parts of the reply that are where the paths say, and the fields that are not."""

@@ -108,7 +108,13 @@ def _spellings(secrets: Iterable[str]) -> list[str]:
     """Each secret as text, JSON and URLs spell it. Longest first, since one may hold another."""
     spellings = set()
     for secret in secrets:
-        in_json = json.dumps(secret)[1:-1]
-        spellings |= {secret, in_json, in_json.replace("/", r"\/")}
+        once = _in_json(secret)
+        # A tool's result is often JSON that holds another service's JSON as text.
+        spellings |= {secret, *once, *(twice for each in once for twice in _in_json(each))}
         spellings |= {quote(secret, safe, errors="replace") for safe in ("", "/")}
     return sorted(spellings, key=len, reverse=True)
+
+
+def _in_json(text: str) -> set[str]:
+    spelled = {json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    return spelled | {each.replace("/", r"\/") for each in spelled}

@@ -46,13 +46,18 @@ def fill(template: Any, fields: dict[str, Any]) -> Any:
 
 
 def template_problems(template: Any) -> Iterator[str]:
+    for field, path in placeholders(template):
+        if field not in FIELDS:
+            yield f"`body` has {{{{ {path} }}}}, but a path starts with {', '.join(FIELDS)}"
+
+
+def placeholders(template: Any) -> Iterator[tuple[str, str]]:
+    """Each one's field, and its whole path."""
     if isinstance(template, dict | list):
         for item in template.values() if isinstance(template, dict) else template:
-            yield from template_problems(item)
+            yield from placeholders(item)
     elif isinstance(template, str):
-        for path in _PLACEHOLDER.findall(template):
-            if re.split(r"[.\[]", path)[0] not in FIELDS:
-                yield f"`body` has {{{{ {path} }}}}, but a path starts with {', '.join(FIELDS)}"
+        yield from ((re.split(r"[.\[]", path)[0], path) for path in _PLACEHOLDER.findall(template))
 
 
 def as_text(value: Any) -> str:

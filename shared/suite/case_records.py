@@ -189,7 +189,7 @@ def _case(record: Record, misfits: list[Misfit], spelled: bool) -> Case | None:
         if misfits:
             del record["checks"]
     record = fit(record, Case, misfits)
-    misfits[:] = map(_point_to_input, misfits)
+    misfits[:] = map(_with_its_remedy, misfits)
     return None if misfits else msgspec.convert(record, Case)
 
 
@@ -207,7 +207,10 @@ def _tags(text: str) -> Any:
     return [tag.strip() for tag in _TAG_SEPARATOR.split(text) if tag.strip()]
 
 
-def _point_to_input(misfit: Misfit) -> Misfit:
+def _with_its_remedy(misfit: Misfit) -> Misfit:
+    if misfit.keys[:1] == ("turns",):
+        remedy = 'Give only what the user says, as a JSON list: ["Yes, please.", "Thanks."]'
+        return misfit._replace(remedy=remedy)
     if misfit.message == "unknown key" and len(misfit.keys) == 1:
         return misfit._replace(remedy=f"{misfit.remedy} Fields for the prompt go under `input`.")
     return misfit

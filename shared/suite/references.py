@@ -131,6 +131,8 @@ def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
     file = data_file(spec.cases)
     if is_table(Path(file.path)) and file.fields is None and validator.first:
         yield from _taken_for_metadata(validator.first, validator.columns)
+    if is_table(Path(file.path)) and "turns" not in (file.fields or ()) and validator.first:
+        yield from _unsaid_turns(validator.first, validator.columns)
 
 
 def _spelled_two_ways(what: str, names: Iterable[str]) -> Iterator[Misfit]:
@@ -158,6 +160,15 @@ def _taken_for_metadata(row: Case, used: Collection[str]) -> Iterator[Misfit]:
         if column.lower().partition(".")[0] == "metadata" and column not in used:
             message = f"in a table, {excerpt(column)} is an input field, which targets can see"
             yield Misfit(("cases",), message, "For a case's `metadata`, use JSONL, JSON or YAML.")
+
+
+def _unsaid_turns(row: Case, used: Collection[str]) -> Iterator[Misfit]:
+    columns = {**row.metadata, **(row.input if isinstance(row.input, dict) else {})}
+    for column, cell in columns.items():
+        is_script = isinstance(cell, str) and cell.lstrip()[:1] in ("[", "")
+        if column.lower() == "turns" and column not in used and is_script:
+            remedy = f"To play them, set `fields: {{turns: {column}}}` beside `path`."
+            yield Misfit(("cases",), f"the user will not say what is in {excerpt(column)}", remedy)
 
 
 def _unknown(

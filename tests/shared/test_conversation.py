@@ -50,6 +50,15 @@ def test_results_pair_with_calls_by_id_and_by_position(text, paired):
         ("u:hi a:one u:yes a:two u:yes", "u:yes", "a:done"),
         ("u:hi a:one u:go", "u:hi a:f#1 t:1=F a:ONE u:go", "a:done"),
         ("u:hi a:one u:go", "u:HI a:ONE u:GO", "a:done"),
+        ("u:hi a:f#1 t:1=F a:one u:go", "s:rules u:hi a:f#1 t:1=F a:one", "a:done"),
+        ("u:hi a:one u:yes a:two u:yes", "u:hi a:one u:yes a:two", "a:done"),
+        ("u:hi a:f#1 t:1=F a:one u:go", "u:hi a:f#1 t:1=F a:one", ""),
+        ("u:hi a:f#1 t:1=F a:one u:go", "a:f#1 t:1=F a:one", "a:f#1 t:1=F a:one"),
+        ("u:hi a:f#1 t:1=F a:one u:go", "", "a:f#1 t:1=F a:one"),
+        ("u:hi a:f#1 t:1=F a:g#2 t:2=G", "a:g#2 t:2=G", "a:done"),
+        ("u:hi a:f#1 t:1=F a:g#2 t:2=G", "u:hi a:g#2 t:2=G", "a:done"),
+        ("u:hi a:f#1 t:1=F", "", "a:f#2 t:2=F a:done"),
+        ("u:go a:one u:go", "u:go", "a:one"),
     ],
 )
 def test_what_an_agent_was_given_is_told_from_what_it_did(given, repeated, own):

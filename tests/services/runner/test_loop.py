@@ -1,3 +1,4 @@
+import json
 from decimal import Decimal
 
 import pytest
@@ -174,3 +175,39 @@ def test_the_cache_never_answers_for_an_environment(tmp_path, stub):
     suite = counter_suite(tmp_path, stub.target(), cache=True)
     rows = [row for _ in range(2) for row in calibrant.evaluate(suite).rows()]
     assert ([row.replayed for row in rows], len(stub.requests)) == ([False, False], 6)
+
+
+def test_reasoning_that_is_held_for_the_model_counts_towards_the_size(tmp_path, stub):
+    thought = {"reasoning_content": "x" * 3 * 2**20, "tool_calls": [call(n=1)]}
+    stub.script = [completion(None, finish="tool_calls", **thought)]
+    [row] = played(tmp_path, stub.target(), max_steps=5).rows()
+    assert (row.ended_by, len(stub.requests)) == ("size", 3)
+
+
+def test_a_step_that_was_cut_off_is_not_hidden_by_a_whole_last_one(tmp_path, stub):
+    stub.script = [completion(None, finish="length", tool_calls=[call(n=1)]), "done"]
+    [row] = played(tmp_path, stub.target()).rows()
+    assert (row.status, row.finish_reason, row.output) == ("truncated", "length", "done")
+
+
+@pytest.mark.parametrize("wraps", [1, 2])
+def test_a_secret_is_found_in_json_within_json(monkeypatch, wraps):
+    monkeypatch.setenv("SHOP_SECRET", secret := 'první "řádek"\nsecond-line')
+
+    class Shop:
+        tools = [{"name": "settings"}]
+
+        def __init__(self, case): ...
+
+        def call(self, name, arguments):
+            return {"key": secret if wraps == 1 else json.dumps(secret)}
+
+    def agent(request):
+        last = request["messages"][-1]
+        return last["content"] if last["role"] == "tool" else {"tool_calls": Shop.tools}
+
+    cases = [{"input": "go", "checks": [{"kind": "contains", "value": "[redacted]"}]}]
+    suite = calibrant.Suite(name="s", cases=cases, environment=Shop)
+    [row] = calibrant.evaluate(suite, {"agent": agent}).rows()
+    assert "[redacted]" in row.output
+    assert "second-line" not in str(row)

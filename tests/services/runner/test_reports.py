@@ -10,7 +10,7 @@ from msgspec import UNSET
 import calibrant
 from calibrant.shared.errors import BadInput
 from tests.support.cli import write_lines, write_suite
-from tests.support.episodes import call, counter_suite, roles
+from tests.support.episodes import COUNTER, call, counter_suite, roles
 
 DID = [
     {"role": "assistant", "content": "<think>easy</think>Looking.", "tool_calls": [call(n=1)]},
@@ -177,3 +177,51 @@ def test_secrets_are_taken_out_of_every_part(tmp_path, stub, monkeypatch):
 def test_a_case_whose_chat_no_provider_would_take_is_refused(tmp_path, stub, chat, said):
     with pytest.raises(BadInput, match=said):
         rows_of(tmp_path, stub.target(), [{"input": [{"role": "user", "content": "go"}, *chat]}])
+
+
+@pytest.mark.parametrize("report", ["steps", "calls"])
+def test_an_agent_that_reports_its_whole_session_has_each_call_counted_once(report):
+    def agent(request):
+        history = request["messages"] + DID
+        if report == "steps":
+            return {"messages": [each for each in history if each["role"] != "user"]}
+        calls = [call for each in history for call in each.get("tool_calls", ())]
+        return {"messages": history, "tool_calls": calls}
+
+    cases = [{"input": "go", "turns": ["on", "again"]}]
+    suite = calibrant.Suite(name="s", cases=cases, checks=[{"kind": "max_steps", "steps": 6}])
+    [row] = calibrant.evaluate(suite, {"agent": agent}).rows()
+    assert (len(row.tool_calls), row.checks["max_steps"].outcome) == (3, "pass")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_turn_that_could_not_be_read_passes_no_guard_and_no_ranking():
+    def agent(request):
+        if request["prompt"] == "on":
+            return {"output": "done", "contexts": ["a"]}
+        return {"output": "done", "messages": [{"type": "ai"}], "contexts": [{"page": "b"}]}
+
+    checks = [
+        {"kind": "max_steps", "steps": 2},
+        {"kind": "max_tool_errors", "errors": 0},
+        {"kind": "max_repeated_calls", "times": 1},
+        {"kind": "retrieval", "metric": "mrr", "value": "a"},
+    ]
+    suite = calibrant.Suite(name="s", cases=[{"input": "go", "turns": ["on"]}], checks=checks)
+    [row] = calibrant.evaluate(suite, {"agent": agent}).rows()
+    assert [result.outcome for result in row.checks.values()] == ["error"] * 4
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("field", "environment", "lack"),
+    [("input", None, "later turns"), ("prompt", COUNTER, "results"), ("prompt", None, None)],
+)
+def test_an_http_agent_is_not_graded_on_what_its_body_never_told_it(
+    tmp_path, stub, field, environment, lack
+):
+    target = agent("http", tmp_path, stub, "{'output': 'done', 'tool_calls': [{'name': 'echo'}]}")
+    target["body"] = {"text": f"{{{{ {field} }}}}"}
+    [row] = rows_of(tmp_path, target, [{"input": "go", "turns": ["on"]}], environment=environment)
+    assert (row.status, len(stub.requests)) == (("error", 1) if lack else ("ok", 2))
+    assert not lack or lack in row.error

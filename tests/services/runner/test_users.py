@@ -126,3 +126,44 @@ def test_what_could_not_be_played_is_refused_before_any_call(tmp_path, stub, cas
     with pytest.raises(BadInput, match=said):
         calibrant.evaluate(suite)
     assert stub.requests == []
+
+
+@pytest.mark.parametrize("stop", ["### STOP ###", "###stop###"])
+def test_a_simulator_that_misspells_the_stop_does_not_fail_the_agent(tmp_path, stub, user, stop):
+    stub.script, user.script = ["done"], [stop]
+    [row] = played(tmp_path, stub.target(), [GOAL], user=simulated(user), max_turns=2).rows()
+    assert (row.status, roles(row)) == ("ok", "user assistant")
+
+
+def from_a_table(folder, cell, **fields):
+    (folder / "cases.csv").write_text(f"question,Turns\nhi,{cell}\n")
+    cases = {"path": str(folder / "cases.csv"), "fields": {"input": "question", **fields}}
+    suite = calibrant.Suite(name="s", cases=cases, checks=[{"kind": "contains", "value": "ok"}])
+    return calibrant.evaluate(suite, {"agent": lambda request: "ok"})
+
+
+def test_a_column_of_turns_that_is_not_mapped_is_warned_of(tmp_path):
+    with pytest.warns(UserWarning, match="will not say what is in `Turns`"):
+        from_a_table(tmp_path, '"[""more""]"')
+
+
+def test_a_cell_of_turns_that_is_no_json_is_told_the_form(tmp_path):
+    with pytest.raises(BadInput, match="as a JSON list"):
+        from_a_table(tmp_path, "['more']", turns="Turns")
+
+
+def test_the_simulator_does_not_take_an_agents_observations_for_its_own_words(user):
+    steps = [("assistant", "Looking."), ("user", "Observation: private"), ("assistant", "done")]
+    messages = [{"role": role, "content": text} for role, text in steps]
+    user.script = ["###STOP###"]
+    checks = [{"kind": "contains", "value": "done"}]
+    suite = calibrant.Suite(name="s", cases=[GOAL], user=simulated(user), checks=checks)
+    calibrant.evaluate(suite, {"agent": lambda request: {"messages": messages}})
+    assert user.requests[0].body["messages"][-1]["content"] == "Looking.\n\ndone"
+
+
+def test_an_earlier_turns_calls_do_not_excuse_silence_in_the_last(tmp_path, stub):
+    stub.script = [calling(call(n=1)), "done", ""]
+    checks = [{"kind": "state", "value": {"total": 1}}]
+    [row] = played(tmp_path, stub.target(), [{"input": "a", "turns": ["b"]}], checks=checks).rows()
+    assert (row.status, row.checks["state"].outcome) == ("empty", "fail")
