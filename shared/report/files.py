@@ -9,7 +9,7 @@ from calibrant.shared.errors import Conflict, NotFound
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report.junit import JUnit
 from calibrant.shared.report.markdown import markdown
-from calibrant.shared.report.pages.standalone import Standalone
+from calibrant.shared.report.pages.standalone import report_html
 from calibrant.shared.report.sheet import Sheet
 from calibrant.shared.report.whole_rows import whole_pages
 from calibrant.shared.rows import Row, to_json
@@ -60,10 +60,7 @@ async def render(store: Store, run: Run, name: str) -> AsyncIterator[bytes]:
             junit.add(row)
         yield junit.xml()
     elif name == "report.html":
-        report = Standalone(run, card, verdict)
-        async for row in store.rows.stream(run):
-            report.add(row)
-        yield await report.html(store)
+        yield await report_html(store, run, card, verdict)
     else:
         yield _summaries(card, verdict)[name]
 
@@ -71,15 +68,14 @@ async def render(store: Store, run: Run, name: str) -> AsyncIterator[bytes]:
 async def write_files(store: Store, run: Run, folder: Path) -> None:
     """Write `OUT_FILES`, with the bytes that `render` gives."""
     card, verdict = await results_of(store, run)
-    junit, report = JUnit(card, verdict), Standalone(run, card, verdict)
+    junit = JUnit(card, verdict)
     with (folder / "rows.jsonl").open("wb") as file:
         async for page in whole_pages(store, run):
             file.write(_lines(page))
-            if junit.wanted or report.wanted:
+            if junit.wanted:
                 for row in map(_decode, page):
                     junit.add(row)
-                    report.add(row)
-    rest = {"junit.xml": junit.xml(), "report.html": await report.html(store)}
+    rest = {"junit.xml": junit.xml(), "report.html": await report_html(store, run, card, verdict)}
     for name, content in (_summaries(card, verdict) | rest).items():
         (folder / name).write_bytes(content)
 

@@ -71,11 +71,11 @@ def grids(card: Scorecard) -> list[Grid]:
         Grid("Simulated user", "no part of the target's figures", _lines(card, user_lines())),
         card.fleet and _fleet(card, card.fleet),
     ]
-    return [_bounded(grid) for grid in every if grid and (grid.lines or grid.footnotes)]
+    return [bounded(grid) for grid in every if grid and (grid.lines or grid.footnotes)]
 
 
 def breakdown(card: Scorecard, by: Literal["tag", "locale"], measure: str) -> Grid:
-    """One measure, with a line for each tag or each locale."""
+    """One measure, with a line for each tag or each locale, however many."""
     slices = {name: t.tags if by == "tag" else t.locales for name, t in card.targets.items()}
 
     def cell(target: str, key: str) -> Cell:
@@ -90,7 +90,7 @@ def breakdown(card: Scorecard, by: Literal["tag", "locale"], measure: str) -> Gr
         Line(Cell(key), tuple(cell(target, key) for target in slices))
         for key in sorted(names(slices.values()))
     ]
-    return _bounded(Grid(parts(measure)[1] or ALL_CHECKS, "", _filled(lines)))
+    return Grid(parts(measure)[1] or ALL_CHECKS, "", _filled(lines))
 
 
 def ranking(card: Scorecard) -> list[str]:
@@ -329,7 +329,7 @@ def _filled(lines: list[Line]) -> list[Line]:
     return [line for line in lines if any(cell != BLANK for cell in line.cells)]
 
 
-def _bounded(grid: Grid) -> Grid:
+def bounded(grid: Grid) -> Grid:
     if (extra := len(grid.lines) - _MOST_LINES) <= 0:
         return grid
     footnotes = (*grid.footnotes, f"{extra:,} more lines are in scorecard.json.")

@@ -14,7 +14,8 @@ from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.phrasing import shortened
 from calibrant.shared.report.failures import listed_errors
 from calibrant.shared.report.grids import measures, ranking
-from calibrant.shared.report.selection import Facets, behind_finding
+from calibrant.shared.report.reasons import behind_finding
+from calibrant.shared.report.selection import Facets
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.variants import variant_sentences
 from calibrant.shared.report.wording import episode_facts, meaning

@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Self
 
 import msgspec
 
@@ -24,20 +25,24 @@ class _Stored(msgspec.Struct, frozen=True):
 
 
 class Matches:
-    """Some of a run's cases, by their positions."""
+    """Some of a run's cases or rows, by their positions."""
 
     def __init__(self, mask: bytes | bytearray) -> None:
         self._mask = mask
 
     @classmethod
-    def at(cls, positions: Iterable[int], cases: int) -> "Matches":
-        return cls(_mask_of(positions, cases))
+    def at(cls, positions: Iterable[int], size: int) -> Self:
+        return cls(_mask_of(positions, size))
 
     def __len__(self) -> int:
         return self._mask.count(1)
 
-    def __contains__(self, position: int) -> bool:
-        return bool(self._mask[position])
+    def grouped(self, size: int) -> "Matches":
+        """Taking every `size` positions as one, as a case does its rows."""
+        groups = 0
+        for nth in range(size):
+            groups |= int.from_bytes(self._mask[nth::size])
+        return Matches(groups.to_bytes(len(self._mask) // size))
 
     def before(self, position: int) -> int:
         """How many of them come earlier."""
@@ -58,16 +63,16 @@ class RowIndex:
         self._plan = plan
         self._stored = msgspec.msgpack.decode(body, type=_Stored)
 
-    def cases(self, selection: Selection) -> Matches:
-        """Those with a row that meets the selection, but for its `text`."""
-        plan = self._plan
-        rows = int.from_bytes(b"\1" * plan.rows)
+    def rows(self, selection: Selection) -> Matches:
+        """Those that meet the selection, but for its `text`."""
+        rows = int.from_bytes(b"\1" * self._plan.rows)
         for facet in selection.facets:
             rows &= int.from_bytes(self._mask(facet))
-        mask, each, cases = rows.to_bytes(plan.rows), plan.rows_per_case, 0
-        for nth in range(each):
-            cases |= int.from_bytes(mask[nth::each])
-        return Matches(cases.to_bytes(plan.cases))
+        return Matches(rows.to_bytes(self._plan.rows))
+
+    def cases(self, selection: Selection) -> Matches:
+        """Those with such a row."""
+        return self.rows(selection).grouped(self._plan.rows_per_case)
 
     def changes(self, numbers: Iterable[int]) -> dict[int, set[str]]:
         """For each of those rows, as in `Facets.notable`."""

@@ -9,12 +9,11 @@ from urllib.parse import urlencode
 import msgspec
 
 from calibrant.shared.episodes import counts_of
-from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.report.wording import faults
 from calibrant.shared.rows import NO_FAULTS, UNANSWERED, UNCOVERED, Outcome, Row, faults_of
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.columns import overall_outcome
-from calibrant.shared.scorecard.model import Caveat, Notice, Scorecard
+from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate
 
@@ -198,65 +197,3 @@ def _notable(card: Scorecard) -> Iterator[tuple[str, str, Result, tuple[str, ...
         for scoring, mean in against.means.items():
             yield name, check(scoring), "lower", mean.lower.ids
             yield name, check(scoring), "higher", mean.higher.ids
-
-
-def behind_finding(finding: Finding, card: Scorecard) -> Selection | None:
-    """None where no row explains it: it is about the judge, the suite or what was not run."""
-    measure = OVERALL
-    if finding.check:
-        measure = check(finding.check)
-    elif finding.dimension:
-        measure = dimension(finding.dimension)
-    if finding.target not in card.targets or not measured(card.targets[finding.target], measure):
-        return None
-    card_of = card.targets[finding.target]
-    if (
-        finding.code == "coverage"
-        and not (measure or card_of.overall.errors)
-        and card_of.answered_after_crash
-    ):
-        return Selection(target=finding.target, status="crashes")
-    results: dict[str, Result] = {
-        "below_minimum": "fail",
-        "regression": "lower" if _is_about_a_mean(finding, card) else "lost",
-        "coverage": "error",
-    }
-    return Selection(
-        target=finding.target,
-        measure=measure,
-        result=results.get(finding.code, ""),
-        tag=finding.tag or "",
-        locale=finding.locale or "",
-    )
-
-
-def _is_about_a_mean(finding: Finding, card: Scorecard) -> bool:
-    """A regression where no case passes less often can only be one of scores."""
-    against = card.comparison and card.comparison.targets.get(finding.target or "")
-    if not against or finding.check not in against.means:
-        return False
-    return not against.checks[finding.check].lost.count
-
-
-def behind_warning(warning: Caveat | Notice, card: Scorecard) -> Selection | None:
-    if warning.target is None:
-        return None
-    target = card.targets[warning.target]
-    if warning.code == "empty_answers":
-        # A target has one such warning for each of these statuses that it has, in this order.
-        alike = [w for w in card.warnings if (w.code, w.target) == (warning.code, warning.target)]
-        status = (
-            "empty" if "empty" in target.endings("empty") and warning == alike[0] else "blocked"
-        )
-        return Selection(target=warning.target, status=status)
-    if warning.code in target.ended_by:
-        return Selection(target=warning.target, status=warning.code)
-    if warning.code == "identical_answers":
-        quoted = warning.detail.partition("“")[2].rstrip("”…")
-        return Selection(target=warning.target, text=quoted[:60])
-    if warning.code == "coverage":
-        gaps = [check(name) for name, rate in target.checks.items() if rate.errors]
-        gaps += [dimension(name) for name, rate in target.dimensions.items() if rate.errors]
-        if gaps:
-            return Selection(target=warning.target, measure=gaps[0], result="error")
-    return Selection(target=warning.target)

@@ -94,10 +94,9 @@ class Rows:
         given = {"run_id": run.id, "numbers": numbers}
         return await self._database.read(lambda db: db.execute(_CHOSEN, given).all())
 
-    async def cases_begun(self, run: Run) -> Sequence[int]:
-        """The positions of the cases that have a stored row."""
-        position = rows.c.number // run.plan.rows_per_case
-        query = select(position).where(rows.c.run == run.id)
+    async def numbers(self, run: Run) -> Sequence[int]:
+        """Of the rows stored so far."""
+        query = select(rows.c.number).where(rows.c.run == run.id)
         return await self._database.read(lambda db: db.scalars(query).all())
 
     async def _page(self, run: Run, start: int, size: int) -> Sequence[tuple[int, bytes]]:

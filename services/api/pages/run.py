@@ -1,6 +1,7 @@
 """One run: its page, its files, and an answer in full."""
 
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, Literal
 
 import msgspec
 from aiohttp import web
@@ -9,11 +10,13 @@ from calibrant.services.api.pages.responses import Page, headers, html
 from calibrant.shared.episodes import is_episode
 from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.report.files import FILES, render
+from calibrant.shared.report.pages.listing import Listing
 from calibrant.shared.report.pages.paging import find_cases
 from calibrant.shared.report.pages.run_view import run_page
 from calibrant.shared.report.pages.states import state_of
-from calibrant.shared.report.selection import Facets, Selection
+from calibrant.shared.report.selection import Selection
 from calibrant.shared.report.transcript import as_text
+from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.store import Store
 
 Position = Annotated[int, msgspec.Meta(ge=0)]
@@ -23,18 +26,28 @@ async def _run(store: Store, request: web.Request) -> web.StreamResponse:
     try:
         fields = dict(request.query)
         start = msgspec.convert(fields.pop("start", 0), Position, strict=False)
+        search = msgspec.convert(fields.pop("search", ""), Literal["", "all"])
         selection = msgspec.convert(fields, Selection)
     except msgspec.ValidationError as error:
         raise BadInput(f"That is not a filter of cases: {error}.") from error
     run = await store.runs.get(request.match_info["run"])
-    snapshot = await store.content.snapshot(run.plan.snapshot)
     verdict = await store.results.verdict(run)
     card = await store.results.scorecard(run) if verdict else None
     state = await state_of(store, run, decided=verdict is not None)
-    judge = snapshot.suite.judge
-    facets = Facets(card, judge.agreement.pass_mark if judge else None)
-    cases, paging = await find_cases(store, run, snapshot, facets, selection, start)
-    return html(run_page(run, snapshot, card, verdict, state, cases, paging, tuple(FILES)))
+    listing = await Listing.of(store, run, card, verdict)
+    cases, paging = await find_cases(listing, selection, start, whole=search == "all")
+    content = listing, card, verdict, state, cases, paging, tuple(FILES)
+    return html(run_page(*content, baseline_run=await _baseline_run(store, card)))
+
+
+async def _baseline_run(store: Store, card: Scorecard | None) -> str | None:
+    """None if it is not in this store: it was pruned, or its folder was made elsewhere."""
+    if card and card.comparison:
+        with suppress(NotFound):
+            run = await store.runs.get(card.comparison.baseline)
+            # A folder may go by the name `latest`, which here means another run.
+            return run.id if run.id == card.comparison.baseline else None
+    return None
 
 
 async def _answer(store: Store, request: web.Request) -> web.StreamResponse:

@@ -1,8 +1,7 @@
 """A case with all its answers, reduced to what a page shows of it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from itertools import groupby
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -11,18 +10,17 @@ from msgspec import UNSET
 from calibrant.shared.cases import Case
 from calibrant.shared.chat_reader import read_messages
 from calibrant.shared.episodes import is_episode
+from calibrant.shared.report.pages.chips import Chip
 from calibrant.shared.report.pages.episodes import ShownEntry, shown_entries
 from calibrant.shared.report.pages.excerpts import Piece, pieces_of
 from calibrant.shared.report.selection import Facets, parts
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.transcript import calls_apart, conversation
-from calibrant.shared.report.wording import TONES, episode_facts, how_it_ended
+from calibrant.shared.report.wording import episode_facts
 from calibrant.shared.rows import ANSWERED, Outcome, Row, ToolCall
 
-REPEATS_SHOWN = 10
 _LONGEST_FIELD = 4000
 _MOST_FIELDS = 40
-_FLIPS = {"lost": "↓ worse", "gained": "↑ better", "lower": "↓ lower", "higher": "↑ higher"}
 
 
 class ShownAnswer(msgspec.Struct, frozen=True):
@@ -41,15 +39,6 @@ class ShownAnswer(msgspec.Struct, frozen=True):
     @property
     def answered(self) -> bool:
         return self.row.status in ANSWERED
-
-
-class Chip(msgspec.Struct, frozen=True):
-    """How one target did on a case."""
-
-    text: str
-    tone: str
-    remarks: list[str]
-    """What the judge and the baseline add."""
 
 
 class ShownCase(msgspec.Struct, frozen=True):
@@ -82,12 +71,13 @@ def shown_answer(row: Row, facets: Facets, *, selected: bool = True) -> ShownAns
     )
 
 
-def shown_case(position: int, case: Case, answers: list[ShownAnswer]) -> ShownCase:
+def shown_case(
+    position: int, case: Case, answers: list[ShownAnswer], chips: list[Chip]
+) -> ShownCase:
     fields = input_fields(case)
     asked = [(name, _text(value)) for name, value in fields[-_MOST_FIELDS:]]
     said = asked[-1:] if isinstance(case.input, list) else asked
     gist = plain(" · ".join(sorted((text for _, text in said), key=len)), 160)
-    chips = [_chip(list(own)) for _, own in groupby(answers, lambda answer: answer.row.target)]
     if earlier := fields[:-_MOST_FIELDS]:
         asked.insert(0, ("…", f"[{len(earlier):,} earlier parts: rows.jsonl has them]"))
     return ShownCase(position, case.id, gist, [*asked, *_ground_truth(case)], chips, answers)
@@ -121,28 +111,6 @@ def _changes(notable: set[str]) -> list[tuple[str, str]]:
         if measure:
             names[change].append(parts(measure)[1])
     return [(change, ", ".join(measures)) for change, measures in names.items()]
-
-
-def _chip(answers: list[ShownAnswer]) -> Chip:
-    """Its sign is that of the checks, or of the judge where there are none."""
-    first = answers[0]
-    outcomes = [
-        _worst([result.outcome for result in a.row.checks.values()] or a.judged.values())
-        for a in answers
-    ]
-    notes = [f"{outcomes.count('pass')} of {len(answers)}"] if len(answers) > 1 else []
-    notes += sorted({how_it_ended(answer.row) for answer in answers} - {"ok"})
-    low = any(a.answered and "fail" in a.judged.values() for a in answers)
-    remarks = ["judged low"] if low else []
-    remarks += [_FLIPS[change] for change, _ in first.changes if change in _FLIPS]
-    alarm = "" if all(answer.answered for answer in answers) else " alarm"
-    text = f"{first.row.target}: {', '.join(notes)}" if notes else first.row.target
-    return Chip(text, TONES[_worst(outcomes)] + alarm, remarks)
-
-
-def _worst(outcomes: Collection[Outcome]) -> Outcome:
-    """What nothing has measured has not passed."""
-    return "fail" if "fail" in outcomes else "pass" if set(outcomes) == {"pass"} else "error"
 
 
 def _ground_truth(case: Case) -> Iterable[tuple[str, str]]:

@@ -1,12 +1,14 @@
 """The page of one run, served or as report.html."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import ending
 from calibrant.shared.report import grids, selection, wording
-from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownCase
+from calibrant.shared.report.pages.cases import ShownCase
+from calibrant.shared.report.pages.listing import REPEATS_SHOWN, Listing
+from calibrant.shared.report.pages.marks import Marks, tone_of
 from calibrant.shared.report.pages.paging import Paging
 from calibrant.shared.report.pages.states import RunState
 from calibrant.shared.report.pages.views import fill
@@ -15,21 +17,25 @@ from calibrant.shared.rows import Status
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.snapshot import Snapshot
-
-_MOST_BREAKDOWNS = 8
+from calibrant.shared.suite.gate import Gate
 
 
 def run_page(
-    run: Run,
-    snapshot: Snapshot,
+    listing: Listing,
     card: Scorecard | None,
     verdict: Verdict | None,
     state: RunState | None,
     cases: Sequence[ShownCase],
     paging: Paging | None = None,
     files: Sequence[str] = (),
+    totals: Mapping[str, int] | None = None,
+    baseline_run: str | None = None,
 ) -> str:
-    """Without `paging` it is the standalone file, which filters its cases by script."""
+    """Without `paging` it is the standalone file, which filters its cases by script.
+
+    It then has the `totals` of its links in the whole run, by their queries.
+    """
+    run, snapshot, marks = listing.run, listing.snapshot, listing.marks
     return fill(
         "run.html",
         served=paging is not None,
@@ -42,13 +48,16 @@ def run_page(
         paging=paging,
         files=files,
         chosen=paging.selection if paging else Selection(),
-        choices=_choices(run, card),
-        breakdowns=_breakdowns(card) if card else {},
+        choices=_choices(run, snapshot, card),
+        totals=totals,
+        baseline_run=baseline_run,
+        marks=marks,
+        breakdowns=_breakdowns(card, marks) if card and marks else {},
         repeats_shown=REPEATS_SHOWN,
     )
 
 
-def _choices(run: Run, card: Scorecard | None) -> dict[str, dict[str, str]]:
+def _choices(run: Run, snapshot: Snapshot, card: Scorecard | None) -> dict[str, dict[str, str]]:
     """For each field of the filter: its values, and how they read."""
     targets = card.targets.values() if card else ()
     measures = grids.measures(card) if card else {}
@@ -59,6 +68,13 @@ def _choices(run: Run, card: Scorecard | None) -> dict[str, dict[str, str]]:
     if any(target.episodes for target in targets):
         statuses |= {by: ending(by) for target in targets for by in target.ended_by}
         statuses[selection.TOOL_ERRORS] = "tool errors"
+    gate = snapshot.suite.gate or Gate()
+    if gate.max_p95_latency_ms is not None:
+        statuses |= {selection.SLOW: "over the latency ceiling", selection.UNTIMED: "not timed"}
+    if gate.max_cost_usd is not None:
+        statuses[selection.UNPRICED] = "cost unknown"
+    if any(target.checks for target in targets):
+        measures = {selection.CHECKS: grids.ALL_CHECKS} | measures
     return {
         "target": {name: name for name in run.plan.targets},
         "measure": {
@@ -73,9 +89,12 @@ def _choices(run: Run, card: Scorecard | None) -> dict[str, dict[str, str]]:
     }
 
 
-def _breakdowns(card: Scorecard) -> dict[str, list[grids.Grid]]:
-    """A breakdown of one line would only repeat the totals."""
-    measures = list(grids.measures(card))[:_MOST_BREAKDOWNS]
-    every = {by: [grids.breakdown(card, by, m) for m in measures] for by in ("tag", "locale")}
-    kept = {by: [grid for grid in found if len(grid.lines) > 1] for by, found in every.items()}
-    return {by: found for by, found in kept.items() if found}
+def _breakdowns(card: Scorecard, marks: Marks) -> dict[str, list[tuple[grids.Grid, str]]]:
+    """Each with the tone of its marks. One of a single line, unmarked, would repeat the totals."""
+    found: dict[str, list[tuple[grids.Grid, str]]] = {}
+    for by in ("tag", "locale"):
+        for measure in grids.measures(card):
+            grid = marks.on_slices(grids.breakdown(card, by, measure))
+            if tone_of(grid) or len(grid.lines) > 1:
+                found.setdefault(by, []).append((grids.bounded(grid), tone_of(grid)))
+    return found

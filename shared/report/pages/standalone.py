@@ -1,17 +1,20 @@
 """report.html: one file, holding a bounded choice of the run's cases."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, zip_longest
 
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
-from calibrant.shared.gate.verdict import Verdict
-from calibrant.shared.report.pages.cases import REPEATS_SHOWN, ShownAnswer, shown_answer, shown_case
+from calibrant.shared.gate.verdict import Finding, Verdict
+from calibrant.shared.report import grids
+from calibrant.shared.report.pages.cases import ShownCase
+from calibrant.shared.report.pages.listing import REPEATS_SHOWN, Listing
 from calibrant.shared.report.pages.run_view import run_page
 from calibrant.shared.report.pages.states import state_of
-from calibrant.shared.report.selection import TOOL_ERRORS, Facets, by_measure, parts, troubles
-from calibrant.shared.rows import Row
+from calibrant.shared.report.reasons import behind_finding, behind_warning
+from calibrant.shared.report.row_index import RowIndex
+from calibrant.shared.report.selection import Selection
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.store import Store
@@ -20,92 +23,100 @@ MOST_ROWS = 1000
 _MOST_CHARACTERS = 3_000_000
 _FIRST_ROWS = 100
 _FIRST_EPISODES = 1_000_000
-"""Characters. Past them, the room that is left is kept for the examples."""
+"""Characters. Past them, no case is held just for coming first."""
+_FOR_A_REASON = 100
 _EXAMPLES = 15
-
-Kind = tuple[str, ...]
-_ANY: Kind = ()
+_AT_ONCE = 20
 
 
-class Standalone:
-    """Takes the rows in order.
+async def report_html(store: Store, run: Run, card: Scorecard, verdict: Verdict) -> bytes:
+    listing = await Listing.of(store, run, card, verdict)
+    assert listing.index
+    choice = await asyncio.to_thread(_Choice, listing.index, card, verdict)
+    held = _Held(listing, await listing.cases(choice.certain, Selection()))
+    await held.fill(choice.wanted)
+    first = range(run.plan.cases)
+    if run.plan.rows > MOST_ROWS:
+        first = first[: _FIRST_ROWS // len(card.targets) // min(card.repeats, REPEATS_SHOWN)]
+    await held.fill(first, _FIRST_EPISODES)
+    cases = [held.cases[position] for position in sorted(held.cases)]
+    content = listing, card, verdict, await state_of(store, run, decided=True), cases
+    return (await asyncio.to_thread(run_page, *content, totals=choice.totals)).encode()
 
-    Of a run too large to hold, it keeps the first cases, those that flipped, and the first few
-    with each kind of result, so that a figure still leads to some of the answers behind it.
-    """
 
-    def __init__(self, run: Run, card: Scorecard, verdict: Verdict) -> None:
-        self._run, self._card, self._verdict = run, card, verdict
-        self._facets = Facets(card, card.pass_score)
-        first = run.plan.rows if run.plan.rows <= MOST_ROWS else _FIRST_ROWS
-        self.wanted: dict[Kind, int] = {kind: min(n, _EXAMPLES) for kind, n in _counts(card) if n}
-        """How many more rows of each kind to look for."""
-        self.wanted |= dict.fromkeys(self._facets.notable, 1) | {_ANY: first}
-        self._kept: dict[int, list[ShownAnswer]] = {}
+class _Held:
+    """The cases that the file has so far, and the room that they take."""
+
+    def __init__(self, listing: Listing, cases: Iterable[ShownCase]) -> None:
+        self._listing = listing
+        self.cases: dict[int, ShownCase] = {}
         self._rows = self._characters = self._of_episodes = 0
-        self._position = -1
-        self._case: list[Row] = []
+        for case in cases:
+            self._add(case)
 
-    def add(self, row: Row) -> None:
-        if not self.wanted:
-            return
-        if not self._case or row.case != self._case[0].case:
-            self._close_case()
-            self._position += 1
-            self._case = [row]
-        elif row.repeat < REPEATS_SHOWN:
-            self._case.append(row)
+    async def fill(self, positions: Iterable[int], of_episodes: int = _MOST_CHARACTERS) -> None:
+        """Takes the cases in that order, until there is no room."""
+        left = (at for at in dict.fromkeys(positions) if at not in self.cases)
+        while self._has_room(of_episodes) and (some := list(islice(left, _AT_ONCE))):
+            read = await self._listing.cases(some, Selection())
+            for case in sorted(read, key=lambda case: some.index(case.position)):
+                if self._has_room(of_episodes):
+                    self._add(case)
 
-    async def html(self, store: Store) -> bytes:
-        self._close_case()
-        snapshot = await store.content.snapshot(self._run.plan.snapshot)
-        cases = await store.content.cases(snapshot, self._kept)
-        shown = [shown_case(at, cases[at], answers) for at, answers in self._kept.items()]
-        state = await state_of(store, self._run, decided=True)
-        content = self._run, snapshot, self._card, self._verdict, state, shown
-        return (await asyncio.to_thread(run_page, *content)).encode()
+    def _has_room(self, of_episodes: int) -> bool:
+        fits = self._characters + self._of_episodes < _MOST_CHARACTERS
+        return fits and self._rows < MOST_ROWS and self._of_episodes < of_episodes
 
-    def _close_case(self) -> None:
-        kinds = [kind for row in self._case for kind in self._kinds(row) if kind in self.wanted]
-        if not kinds:
-            return
-        for kind, count in Counter(kinds).items():
-            if (left := self.wanted.pop(kind) - count) > 0:
-                self.wanted[kind] = left
-        answers = [shown_answer(row, self._facets) for row in self._case]
-        self._kept[self._position] = answers
-        self._rows += len(answers)
-        self._characters += sum(len(piece.text) for answer in answers for piece in answer.pieces)
-        self._of_episodes += sum(entry.size for answer in answers for entry in answer.episode)
-        if self._of_episodes >= _FIRST_EPISODES:
-            self.wanted.pop(_ANY, None)
-        if self._rows >= MOST_ROWS or self._characters + self._of_episodes >= _MOST_CHARACTERS:
-            self.wanted.clear()
-
-    def _kinds(self, row: Row) -> Iterator[Kind]:
-        target = row.target
-        yield from (_ANY, (row.case, target), (target, "status", row.status))
-        yield from ((target, "status", kind) for kind in troubles(row))
-        for name, result in row.checks.items():
-            yield target, "check", name, result.outcome
-        for name in row.judge:
-            yield target, "judge", name, self._facets.judged(row, name)
-        for name in (*row.tags, row.locale) if row.locale else row.tags:
-            yield target, "slice", name
+    def _add(self, case: ShownCase) -> None:
+        self.cases[case.position] = case
+        for answer in case.answers:
+            self._rows += 1
+            self._characters += sum(len(piece.text) for piece in answer.pieces)
+            self._of_episodes += sum(entry.size for entry in answer.episode)
 
 
-def _counts(card: Scorecard) -> Iterator[tuple[Kind, int]]:
-    """How many rows of each kind the run has."""
+class _Choice:
+    """The cases to hold, the most wanted first, so that a link leads to some of its answers."""
+
+    def __init__(self, index: RowIndex, card: Scorecard, verdict: Verdict) -> None:
+        self._index = index
+        self.totals: dict[str, int] = {}
+        """How many cases of the whole run each link has, by its query."""
+        reasons = self._cases(_behind(verdict.reasons, card), _FOR_A_REASON)
+        others = self._cases(chain(_behind(verdict.advisories, card), _links(card)), _EXAMPLES)
+        self.certain = list({cases[0] for cases in reasons})
+        """One for each reason, whatever room they take."""
+        firsts = (cases[:_EXAMPLES] for cases in reasons)
+        self.wanted = [*_in_turn(firsts), *_in_turn([*reasons, *others])]
+
+    def _cases(self, selections: Iterable[Selection | None], most: int) -> list[list[int]]:
+        chosen = []
+        for selection in dict.fromkeys(filter(None, selections)):
+            if not selection.text and (found := self._index.cases(selection)):
+                self.totals[selection.query] = len(found)
+                chosen.append(list(islice(found.onward(), most)))
+        return chosen
+
+
+def _behind(findings: Iterable[Finding], card: Scorecard) -> Iterator[Selection | None]:
+    return (behind_finding(finding, card) for finding in findings)
+
+
+def _links(card: Scorecard) -> Iterator[Selection | None]:
+    """Those of the warnings and the figures, and each kind of result, tag and locale."""
+    yield from (behind_warning(warning, card) for warning in card.all_warnings)
+    for grid in grids.grids(card):
+        cells = (cell for line in grid.lines for cell in line.cells)
+        yield from (each.rows for cell in cells for each in (cell, *cell.notes))
+    yield from (Selection(), Selection(result="fail"), Selection(result="error"))
     for name, target in card.targets.items():
-        for status, count in target.statuses.items():
-            yield (name, "status", status), count
-        for kind, count in (asdict(target.faults) | target.ended_by).items():
-            yield (name, "status", kind), count
-        if errors := target.episodes and target.episodes.tool_errors:
-            yield (name, "status", TOOL_ERRORS), errors.rows
-        for measure, rate in by_measure(target).items():
-            if measure and rate:
-                outcomes = {"pass": rate.passed, "fail": rate.failed, "error": rate.errors}
-                yield from (((name, *parts(measure), k), n) for k, n in outcomes.items())
-        for key, part in (target.tags | target.locales).items():
-            yield (name, "slice", key), part.overall.rows
+        for measure in grids.measures(card):
+            yield Selection(target=name, measure=measure).having("pass")
+        for result in ("fail", "pass"):
+            rows = Selection(target=name).having(result)
+            yield from (replace(rows, tag=tag) for tag in target.tags)
+            yield from (replace(rows, locale=locale) for locale in target.locales)
+
+
+def _in_turn(lists: Iterable[list[int]]) -> Iterator[int]:
+    return (at for turn in zip_longest(*lists) for at in turn if at is not None)

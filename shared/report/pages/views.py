@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from calibrant.shared.calibration.samples import describe_sample
+from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import figure
-from calibrant.shared.report import cells, failures, grids, selection, wording
+from calibrant.shared.report import cells, failures, grids, reasons, selection, wording
 from calibrant.shared.report.failures import listed_errors
 from calibrant.shared.report.pages import plots
 from calibrant.shared.report.selection import Selection
@@ -86,8 +87,10 @@ def _environment(served: bool) -> "jinja2.Environment":
         "grids": grids,
         "listed_errors": listed_errors,
         "plots": plots,
+        "reasons": reasons,
         "selection": selection,
         "describe_sample": describe_sample,
+        "shortfalls": shortfalls,
         "words": wording,
     }
     return environment

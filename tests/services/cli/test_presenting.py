@@ -8,7 +8,6 @@ import pytest
 from calibrant.services.engine.output import write_csv, write_out
 from calibrant.shared.errors import BadInput, CalibrantError
 from calibrant.shared.report.files import OUT_FILES, render
-from calibrant.shared.report.pages.standalone import Standalone
 from calibrant.shared.store import Store
 from tests.support.cli import numbered_cases, write_lines, write_suite
 from tests.support.reports import HOSTILE, finished_fixture  # noqa: F401
@@ -50,7 +49,7 @@ async def test_a_failed_export_leaves_the_earlier_files(finished, store, tmp_pat
         raise OSError(28, "No space left on device")
 
     out = shutil.copytree(finished.folder / "good", tmp_path / "baseline")
-    monkeypatch.setattr(Standalone, "html", disk_full)
+    monkeypatch.setattr("calibrant.shared.report.files.report_html", disk_full)
     with pytest.raises(CalibrantError, match="No space left"):
         await write_out(store, await store.runs.get("latest"), out)
     assert contents(out) == contents(finished.folder / "good")

@@ -1,5 +1,6 @@
 from calibrant.shared.gate.verdict import Finding
-from calibrant.shared.report.selection import Facets, Selection, behind_finding, behind_warning
+from calibrant.shared.report.reasons import behind_finding, behind_warning
+from calibrant.shared.report.selection import Facets, Selection
 from tests.support.scoring import row, rows, scorecard
 
 

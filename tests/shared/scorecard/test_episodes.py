@@ -7,7 +7,8 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.shared.gate.decide import decide
-from calibrant.shared.report.selection import Facets, behind_warning
+from calibrant.shared.report.reasons import behind_warning
+from calibrant.shared.report.selection import Facets
 from calibrant.shared.rows import NO_FAULTS, PROVIDER_ERROR, Simulated, lacks_answer
 from calibrant.shared.scorecard.baseline import baseline_of
 from calibrant.shared.scorecard.model import PerEpisode
