@@ -1,6 +1,6 @@
 """A typed async client for the HTTP API, and the types that `calibrant.evaluate` shares."""
 
-from calibrant.client.bodies import SuiteInfo, SuiteUpload
+from calibrant.client.bodies import RoundChoice, RoundInfo, SuiteInfo, SuiteUpload
 from calibrant.client.session import Client
 from calibrant.shared.errors import (
     BadInput,
@@ -26,6 +26,8 @@ __all__ = [
     "NamedBaseline",
     "NotFound",
     "RecordedLine",
+    "RoundChoice",
+    "RoundInfo",
     "Row",
     "RunRequest",
     "RunStatus",

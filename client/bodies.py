@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from calibrant.shared.calibration.rounds import LARGEST_SIZE, RoundLabels
 from calibrant.shared.cases import Case, Tool
 from calibrant.shared.checks import AnyCheck
 from calibrant.shared.errors import Problem
@@ -47,6 +48,37 @@ class BaselineChoice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The run that a name is to stand for."""
 
     run: str
+
+
+class RoundChoice(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How to draw a round of labelling. A run that has one keeps it, as it was drawn."""
+
+    size: Annotated[int, msgspec.Meta(ge=1, le=LARGEST_SIZE)] | None = None
+    twice: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    """The share of the answers that go to two people."""
+    dimensions: tuple[str, ...] = ()
+    more: bool = False
+    """Draw a further round, if every answer of the last has been scored or skipped."""
+
+
+class RoundInfo(msgspec.Struct, frozen=True, kw_only=True):
+    """A round of labelling. `page` is the path to give to labellers."""
+
+    round: str
+    suite: str
+    run: str
+    page: str
+    dimensions: tuple[str, ...]
+    size: int
+    twice: float
+    labelled: int
+    skipped: int
+
+
+class SuiteLabels(msgspec.Struct, frozen=True):
+    """What each of a suite's rounds of labelling has yielded, oldest first."""
+
+    rounds: list[RoundLabels]
 
 
 class TargetInfo(msgspec.Struct, frozen=True, kw_only=True):

@@ -17,11 +17,15 @@ from calibrant.client.bodies import (
     BaselineList,
     Origin,
     Refused,
+    RoundChoice,
+    RoundInfo,
     RunPage,
+    SuiteLabels,
     SuiteInfo,
     SuiteList,
     SuiteUpload,
 )
+from calibrant.shared.calibration.rounds import RoundLabels
 from calibrant.shared.errors import (
     BadInput,
     CalibrantError,
@@ -151,6 +155,15 @@ class Client:
     async def set_baseline(self, suite: str, name: str, run: str) -> NamedBaseline:
         path = "suites", suite, "baselines", name
         return await self._ask(NamedBaseline, "PUT", *path, body=BaselineChoice(run))
+
+    async def open_labelling(self, run: str, choice: RoundChoice | None = None) -> RoundInfo:
+        """Draw a run's answers for the labelling page, or find the round that it has."""
+        body = choice or RoundChoice()
+        return await self._ask(RoundInfo, "POST", "runs", run, "labelling", body=body)
+
+    async def labels(self, suite: str) -> list[RoundLabels]:
+        """What people have given on the labelling page, round by round."""
+        return (await self._ask(SuiteLabels, "GET", "suites", suite, "labels")).rounds
 
     async def _ask(
         self,

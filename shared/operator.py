@@ -33,7 +33,7 @@ from calibrant.shared.suite.targets import (
 
 T = TypeVar("T", bound=Target)
 
-Scope = Literal["read", "submit", "publish", "admin"]
+Scope = Literal["read", "submit", "publish", "label", "admin"]
 
 
 class Token(Section, frozen=True, kw_only=True):

@@ -30,6 +30,8 @@ from calibrant.shared.calibration.weighing import weigh
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt, suggest
 from calibrant.shared.phrasing import counted
+from calibrant.shared.runs import Run
+from calibrant.shared.calibration.stored import sole_writer
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite, load_suite
@@ -41,12 +43,9 @@ async def draw_sheet(
     store = engine.store
     run = await store.runs.get(run_id)
     snapshot = await store.content.snapshot(run.plan.snapshot)
-    if (judge := snapshot.suite.judge) is None:
-        remedy = "Add a `judge:` section with `dimensions`, and run the suite again."
-        raise BadInput(Problem(f"run {run.id} has no rubric to label by", remedy=remedy))
-    names = _columns(judge, dimensions)
+    judge = judge_of(run, snapshot)
+    names = asked_dimensions(judge, dimensions)
     suite = suite or _suite_of(engine, snapshot)
-    held = [each for each in suite_labels(suite) if any(map(each.has, names))] if suite else []
     if suite and (today := suite.spec.judge):
         kept = (name for name in names if name in today.dimensions)
         if changed := [name for name in kept if rubric(today, name) != rubric(judge, name)]:
@@ -54,19 +53,8 @@ async def draw_sheet(
                 f"warning: {', '.join(changed)}: the sheet has the run's rubric and scale, which "
                 "are no longer the suite's. Run the suite again, and export from that run."
             )
-    sampler = Sampler(judge, size, held, read_draws(labels_path(suite)) if suite else ())
-    rows = store.rows.stream(run)
-    row = await anext(rows, None)
-    async for case in store.content.stream_cases(snapshot):
-        while row and row.case == case.id:
-            sampler.add(case, row)
-            row = await anext(rows, None)
-    if sampler.labelled:
-        engine.observer.note(f"Left out {counted(sampler.labelled, 'answer')} already labelled.")
-    labels, draw = sampler.draw()
-    if not labels:
-        message = f"run {run.id} has no answer {'left ' if sampler.labelled else ''}to label"
-        raise BadInput(Problem(message, remedy="Name another run."))
+    held, back = (suite_labels(suite), read_draws(labels_path(suite))) if suite else ([], [])
+    labels, draw = await draw_answers(engine, run, snapshot, size, names, held, back)
     await store.draws.add(draw)
     if long := sum(len(stratum.drawn) for stratum in draw.strata if stratum.kind.long):
         column = TRANSCRIPT if any(label.episode() for label in labels) else "output"
@@ -80,6 +68,40 @@ async def draw_sheet(
         )
     engine.observer.note(f"{len(labels)} answers, to score {how_to_score(judge.agreement)}.")
     return write_sheet(labels, judge, names)
+
+
+def judge_of(run: Run, snapshot: Snapshot) -> Judge:
+    if (judge := snapshot.suite.judge) is None:
+        remedy = "Add a `judge:` section with `dimensions`, and run the suite again."
+        raise BadInput(Problem(f"run {run.id} has no rubric to label by", remedy=remedy))
+    return judge
+
+
+async def draw_answers(
+    engine: Engine,
+    run: Run,
+    snapshot: Snapshot,
+    size: int,
+    dimensions: Sequence[str],
+    labels: Sequence[Label],
+    back: Sequence[Draw],
+) -> tuple[list[Label], Draw]:
+    """Blank labels for answers that have none of those dimensions, and the record of the draw."""
+    held = [each for each in labels if any(map(each.has, dimensions))]
+    sampler = Sampler(judge_of(run, snapshot), size, held, back)
+    rows = engine.store.rows.stream(run)
+    row = await anext(rows, None)
+    async for case in engine.store.content.stream_cases(snapshot):
+        while row and row.case == case.id:
+            sampler.add(case, row)
+            row = await anext(rows, None)
+    if sampler.labelled:
+        engine.observer.note(f"Left out {counted(sampler.labelled, 'answer')} already labelled.")
+    drawn, draw = sampler.draw()
+    if not drawn:
+        message = f"run {run.id} has no answer {'left ' if sampler.labelled else ''}to label"
+        raise BadInput(Problem(message, remedy="Name another run."))
+    return drawn, draw
 
 
 async def import_sheet(
@@ -97,14 +119,16 @@ async def import_sheet(
     if not any(label.labels for _, label in rows):
         remedy = f"Give scores under {', '.join(judge.dimensions)}."
         raise BadInput(Problem("no row has a score", str(file), remedy=remedy))
-    held, path = suite_labels(suite), labels_path(suite)
+    path = labels_path(suite)
     # Another suite's labels bring the records of their sheets with them.
     sent = [*await engine.store.draws.all(), *read_draws(file)]
-    back = take_back(file, rows, judge, held, back=read_draws(path), sent=sent, weighted=weighted)
-    scored = [(n, replace(label, labelled_by=label.labelled_by or by)) for n, label in back.rows]
-    merged = weigh(merge_labels(held, scored, file, judge, replace=overrule), back.draws)
-    write_labels(path, merged)
-    write_draws(path, back.draws)
+    async with sole_writer(path):
+        held, had = suite_labels(suite), read_draws(path)
+        back = take_back(file, rows, judge, held, back=had, sent=sent, weighted=weighted)
+        scored = [(n, replace(row, labelled_by=row.labelled_by or by)) for n, row in back.rows]
+        merged = weigh(merge_labels(held, scored, file, judge, replace=overrule), back.draws)
+        write_labels(path, merged)
+        write_draws(path, back.draws)
 
     if back.reworded:
         engine.observer.note(
@@ -120,7 +144,7 @@ async def import_sheet(
             f"warning: a table's `{'`, `'.join(kept)}` is kept in `note`, which the judge never "
             "sees. Give episodes in JSONL or YAML, or on an exported sheet."
         )
-    _describe(engine, merged, judge, back.draws)
+    describe_labels(engine, merged, judge, back.draws)
     updated = sum(_scores(old) != _scores(new) for old, new in zip(held, merged, strict=False))
     return (
         f"{path}: {len(merged) - len(held)} added, {updated} updated, {len(merged)} in all; "
@@ -128,7 +152,7 @@ async def import_sheet(
     )
 
 
-def _columns(judge: Judge, asked: Sequence[str]) -> list[str]:
+def asked_dimensions(judge: Judge, asked: Sequence[str]) -> list[str]:
     for name in asked:
         if name not in judge.dimensions:
             message = f"{excerpt(name)} is no dimension of the run's rubric"
@@ -149,7 +173,7 @@ def _suite_of(engine: Engine, snapshot: Snapshot) -> LoadedSuite | None:
         return None
 
 
-def _describe(engine: Engine, labels: Sequence[Label], judge: Judge, draws: Sequence[Draw]) -> None:
+def describe_labels(engine: Engine, labels: Sequence[Label], judge: Judge, draws: Sequence[Draw]) -> None:
     used = [name for name in judge.dimensions if any(label.has(name) for label in labels)]
     samples = {name: sample_of(labels, name) for name in used}
     for sample in dict.fromkeys(samples.values()):

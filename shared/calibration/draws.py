@@ -60,6 +60,8 @@ class Draw(msgspec.Struct, frozen=True, kw_only=True):
     """What labellers were told, by dimension."""
     reached: dict[str, tuple[str, ...]] = {}
     """Once it is back: by dimension, the rows that labellers came to, scored or skipped."""
+    round: str | msgspec.UnsetType = msgspec.UNSET
+    """If it was drawn for the labelling page."""
 
     @property
     def ids(self) -> set[str]:

@@ -44,6 +44,17 @@ _SHEET_ID = re.compile(r"#[0-9a-f]{8}$")
 _LIGHTEST, _HEAVIEST = 1e-6, 1e12
 
 
+class Opinion(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What one person gave on the labelling page, in one round."""
+
+    by: str
+    labels: dict[str, int | float]
+    round: str
+    note: str | None = None
+    settles: bool = False
+    """It was given with the others' scores in view, and overrules them."""
+
+
 class Label(
     msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
 ):
@@ -71,6 +82,10 @@ class Label(
     """Where that differs on a dimension, as when its column of a sheet was left half empty."""
     stratum: str | None = None
     """The part of a run that it was drawn from. Importing keeps such a label's weight right."""
+    opinions: tuple[Opinion, ...] = ()
+    """Where `labels` came from, if from the labelling page."""
+    fixed: tuple[str, ...] = ()
+    """The dimensions whose score came from elsewhere, and which the page therefore leaves alone."""
 
     @property
     def from_sheet(self) -> bool:
@@ -168,10 +183,14 @@ def unknown_dimensions(suite: "LoadedSuite", judge: Judge) -> Iterator[Problem]:
 
 
 def write_labels(path: Path, labels: Iterable[Label]) -> None:
+    require_writable(path)
+    replace_file(path, msgspec.json.Encoder().encode_lines(labels))
+
+
+def require_writable(path: Path) -> None:
     if path.suffix.lower() not in (".jsonl", ".ndjson"):
         remedy = "Point `judge.labels` at a .jsonl file, and import this one into it first."
         raise BadInput(Problem("labels are only written as JSONL", str(path), remedy=remedy))
-    replace_file(path, msgspec.json.Encoder().encode_lines(labels))
 
 
 def _label(record: dict[str, Any], judge: Judge, misfits: list[Misfit]) -> Label | None:

@@ -205,7 +205,7 @@ def _figures(items: Sequence[Item], design: Design) -> AgreementFigures:
         n=len(scored),
         unscored=len(items) - len(scored),
         clusters=len({item.cluster for item in items}),
-        classes=_class_names(design),
+        classes=class_names(design),
         class_counts=counts,
         confusion=table,
         collapsed=collapsed,
@@ -266,7 +266,7 @@ def _clusters(items: Iterable[Item], design: Design, unscored_as: list[int]) -> 
     return list(clusters.values())
 
 
-def _class_names(design: Design) -> tuple[str, ...]:
+def class_names(design: Design) -> tuple[str, ...]:
     edges = pairwise((design.scale[0], *design.bins, design.scale[1] + 1))
     return tuple(f"{low}–{above - 1}" if above - low > 1 else str(low) for low, above in edges)
 

@@ -1,6 +1,6 @@
 """Adding a filled-in sheet to a suite's labels, without losing any that it had."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,7 @@ from calibrant.shared.errors import Problem
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.suite.judge import Judge
 
-_OPTIONAL = ("tool_calls", "expected", "claims", "locale", "cluster")
+_OPTIONAL = ("tool_calls", "expected", "claims", "locale", "cluster", "opinions")
 _WEIGHTS = ("weight", "dimension_weights", "stratum")
 
 
@@ -43,7 +43,7 @@ def _objections(
             yield name, "is no dimension of the rubric", suggest(name, judge.dimensions)
     if old is None:
         return
-    if _answered(old) != _answered(new):
+    if answered(old) != answered(new):
         yield "id", f"{excerpt(new.id)} already labels another answer", "Give this one a new id."
     elif not replace:
         for name, score in new.labels.items():
@@ -55,7 +55,7 @@ def _objections(
             yield "weight", message, "Settle which is right. To take this one, pass --replace."
 
 
-def _answered(label: Label) -> list[object]:
+def answered(label: Label) -> list[object]:
     return label.with_episode(label.input, label.output.split())
 
 
@@ -65,15 +65,20 @@ def _merged(old: Label, new: Label) -> Label:
     }
     if new.weight:
         added |= {field: getattr(new, field) for field in _WEIGHTS}
+    if old.opinions and not new.opinions:
+        added["fixed"] = tuple(sorted({*old.fixed, *new.labels}))
     return msgspec.structs.replace(
         old,
         labels=old.labels | new.labels,
-        labelled_by=_both(old.labelled_by, new.labelled_by),
-        note=_both(old.note, new.note),
+        labelled_by=joined(old.labelled_by, new.labelled_by),
+        note=joined(old.note, new.note),
         **added,
     )
 
 
-def _both(old: str | None, new: str | None) -> str | None:
-    parts = (part for text in (old, new) if text for part in text.split("; "))
-    return "; ".join(dict.fromkeys(parts)) or None
+def joined(*texts: str | None, without: Iterable[str | None] = ()) -> str | None:
+    """Names or notes as one text, with each part once."""
+    parts, unwanted = (
+        [part for text in each if text for part in text.split("; ")] for each in (texts, without)
+    )
+    return "; ".join(part for part in dict.fromkeys(parts) if part not in unwanted) or None

@@ -68,7 +68,7 @@ def take_back(
         for name in judge.dimensions
         if any(label.has(name) for _, label in scored)
     }
-    _require_scale(file, judge, asked)
+    require_scale(file, judge, asked)
 
     returned = []
     for draw in (*back, *(draw for draw in draws if draw not in back)):
@@ -102,7 +102,9 @@ def _homes(
     def likeness(place: int) -> tuple[int, ...]:
         ids, rubrics = draws[place].ids, draws[place].rubrics
         worded = all(rubrics.get(name) in texts for name, texts in shown.items())
-        return len(ids & given), ids <= given, worded, place >= first_back, -len(ids)
+        # The labelling page may have drawn the same rows, and keeps its own record of them.
+        sheet = not draws[place].round
+        return len(ids & given), ids <= given, worded, sheet, place >= first_back, -len(ids)
 
     ranked = (draws[place] for place in sorted(range(len(draws)), key=likeness))
     return {name: draw for draw in ranked for name in draw.ids & given}
@@ -175,7 +177,7 @@ def _require_record(
         raise BadInput(Problem(message, str(file), min(lost), remedy=remedy))
 
 
-def _require_scale(file: Path, judge: Judge, asked: Mapping[str, set[str]]) -> None:
+def require_scale(file: Path, judge: Judge, asked: Mapping[str, set[str]]) -> None:
     for name, texts in asked.items():
         if others := set(filter(None, map(scale_of, texts))) - {judge.agreement.scale}:
             message = "was scored from {} to {}, and the suite's scale is now {} to {}".format(

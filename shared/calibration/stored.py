@@ -1,6 +1,10 @@
 """The JSON files that are kept beside a suite."""
 
+import asyncio
+import fcntl
 import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +16,7 @@ from calibrant.shared.files.text import open_text
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
+_RETRY_S = 0.02
 
 
 class _Versioned(msgspec.Struct):
@@ -46,3 +51,31 @@ def replace_file(path: Path, content: bytes) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         partial.write_bytes(content)
         partial.replace(target)
+
+
+@asynccontextmanager
+async def sole_writer(path: Path) -> AsyncIterator[None]:
+    """Waits until no other process or task is reading the file in order to replace it.
+
+    The lock is on its folder, so it leaves no file behind, and ends with a process that is killed.
+    """
+    folder = path.resolve().parent
+    with writing(path):
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        while not _try_lock(descriptor):
+            await asyncio.sleep(_RETRY_S)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError:
+        pass  # Some network file systems lock no folders. One writer is still served there.
+    return True

@@ -1,0 +1,176 @@
+"""Opening a round of labelling in the browser, and taking what it yields into a suite's labels."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from calibrant.client.bodies import RoundChoice, RoundInfo
+from calibrant.services.engine.core import Engine, Observer
+from calibrant.services.engine.labels import asked_dimensions, draw_answers, judge_of
+from calibrant.shared.calibration.board import Board
+from calibrant.shared.calibration.draws import read_draws, write_draws
+from calibrant.shared.calibration.gathering import Gathered, gather
+from calibrant.shared.calibration.labels import (
+    labels_path,
+    require_writable,
+    suite_labels,
+    write_labels,
+)
+from calibrant.shared.calibration.returns import require_scale
+from calibrant.shared.calibration.rounds import (
+    DEFAULT_SIZE,
+    DEFAULT_TWICE,
+    Drawn,
+    Round,
+    RoundLabels,
+    class_counts,
+)
+from calibrant.shared.calibration.sheet import rubric, wording_of
+from calibrant.shared.calibration.stored import sole_writer
+from calibrant.shared.errors import BadInput, Conflict, Problem
+from calibrant.shared.hashing import digest
+from calibrant.shared.runs import Run
+from calibrant.shared.store import Store
+from calibrant.shared.suite.judge import Judge
+from calibrant.shared.suite.loading import LoadedSuite
+from calibrant.shared.suite.prompts import Prompter
+
+
+async def open_round(
+    engine: Engine, run: Run, suite: LoadedSuite | None, choice: RoundChoice
+) -> Round:
+    """The run's latest round, or a new one. `suite` has the labels that need not be given again."""
+    store = engine.store
+    rounds = [each for each in await store.rounds.all() if each.run == run.id]
+    asked = set(choice.dimensions)
+    alike = [each for each in rounds if not asked or asked == each.rubric.dimensions.keys()]
+    if not alike:
+        return await _draw(engine, run, suite, choice, rounds)
+    if choice.more and not (await store.rounds.board(alike[-1])).untouched:
+        last = alike[-1]
+        twice = last.twice if choice.twice is None else choice.twice
+        choice = replace(choice, dimensions=tuple(last.rubric.dimensions), twice=twice)
+        return await _draw(engine, run, suite, choice, rounds)
+    return alike[-1]
+
+
+async def _draw(
+    engine: Engine, run: Run, suite: LoadedSuite | None, choice: RoundChoice, rounds: list[Round]
+) -> Round:
+    store = engine.store
+    if not run.plan.evaluates:
+        message = f"run {run.id} is part of {run.plan.purpose}, and holds no target's own answers"
+        raise BadInput(Problem(message, remedy="Name one that `calibrant run` made."))
+    if run.state != "decided":
+        raise Conflict(f"Run {run.id} has not ended, so its first answers would stand for all.")
+    snapshot = await store.content.snapshot(run.plan.snapshot)
+    judge = judge_of(run, snapshot)
+    names = asked_dimensions(judge, choice.dimensions)
+    asked = Judge(
+        dimensions={name: replace(judge.dimensions[name], floor=None) for name in names},
+        locales=judge.locales,
+        agreement=judge.agreement,
+    )
+    if suite:
+        require_same_rubric(suite, rubrics_of(asked), Observer())
+    held = await asyncio.to_thread(_held, suite) if suite else Gathered([], [])
+    # On a server, the earlier rounds may not have been fetched yet.
+    earlier = [await round_labels(store, each) for each in rounds]
+    held = gather(*held, earlier, labels_path(suite) if suite else None)
+    size = choice.size or DEFAULT_SIZE
+    labels, draw = await draw_answers(engine, run, snapshot, size, names, *held)
+    counts = class_counts(asked, ((label.locale, label.labels) for label in held.labels))
+    round = Round(
+        id=digest([run.id, sorted(names), len(rounds)])[:12],
+        suite=run.plan.suite,
+        run=run.id,
+        rubric=asked,
+        locales=tuple(label.locale for label in labels),
+        twice=DEFAULT_TWICE if choice.twice is None else choice.twice,
+        earlier=tuple((*key, count) for key, count in counts.items()),
+        secret=secrets.token_hex(32),
+    )
+    prompter = Prompter(snapshot.suite)
+    items = [Drawn(label, prompter.call(label.case()).messages) for label in labels]
+    return await store.rounds.add(round, items, replace(draw, round=round.id))
+
+
+def describe_round(board: Board) -> RoundInfo:
+    round, labelled = board.round, len(board.scores())
+    return RoundInfo(
+        round=round.id,
+        suite=round.suite,
+        run=round.run,
+        page=f"/label/{round.id}",
+        dimensions=tuple(round.rubric.dimensions),
+        size=round.size,
+        twice=round.twice,
+        labelled=labelled,
+        skipped=round.size - labelled - board.untouched,
+    )
+
+
+async def round_labels(store: Store, round: Round) -> RoundLabels:
+    board, draw = await store.rounds.board(round), await store.rounds.draw(round)
+    scored = sorted(board.scores())
+    labels = (
+        replace(item.label, opinions=tuple(o for o in board.opinions(n) if o.labels or o.note))
+        for n, item in zip(scored, await store.rounds.items(round, scored), strict=True)
+    )
+    reached = dict.fromkeys(round.rubric.dimensions, tuple(draw.rows[: board.reached]))
+    return RoundLabels(
+        round=round.id, run=round.run, labels=tuple(labels), draw=replace(draw, reached=reached)
+    )
+
+
+def rubrics_of(judge: Judge) -> dict[str, str]:
+    return {name: rubric(judge, name) for name in judge.dimensions}
+
+
+def require_same_rubric(suite: LoadedSuite, shown: Mapping[str, str], observer: Observer) -> None:
+    """Raises `BadInput` if scores by those rubrics would mean something else in the suite today."""
+    judge = suite.spec.judge
+    for name in shown:
+        if judge is None or name not in judge.dimensions:
+            message = "is in the run's rubric, and no longer in the suite's"
+            remedy = "Restore it, or run the suite again and label that run."
+            raise BadInput(Problem(message, str(suite.path), field=name, remedy=remedy))
+        require_scale(suite.path, judge, {name: {shown[name]}})
+        if wording_of(shown[name]) != wording_of(rubric(judge, name)):
+            observer.warn(
+                f"{name}: the description or anchors have changed since the run, and the page has "
+                "the run's. Check that its scores still apply, or label a new run."
+            )
+
+
+async def keep_labels(
+    suite: LoadedSuite, read: Callable[[], Awaitable[Sequence[RoundLabels]]]
+) -> tuple[Gathered, Gathered]:
+    """Write what the rounds have yielded into the suite's files. Gives them before and after.
+
+    The rounds are `read` under the lock, so that no writer puts back what another has replaced.
+    """
+    require_writable(path := labels_path(suite))
+
+    def write(rounds: Sequence[RoundLabels]) -> tuple[Gathered, Gathered]:
+        before = _held(suite)
+        after = gather(*before, rounds, path)
+        # In this order, a kill between the two leaves at worst a row that seems skipped.
+        if after.draws != before.draws:
+            write_draws(path, after.draws)
+        if after.labels != before.labels:
+            write_labels(path, after.labels)
+        return before, after
+
+    async def locked() -> tuple[Gathered, Gathered]:
+        async with sole_writer(path):
+            return await asyncio.to_thread(write, await read())
+
+    # A browser that goes away cancels its request, and the thread would write on without the lock.
+    return await asyncio.shield(locked())
+
+
+def _held(suite: LoadedSuite) -> Gathered:
+    return Gathered(suite_labels(suite), read_draws(labels_path(suite)))

@@ -1,0 +1,100 @@
+"""A round of labelling in the browser: what was drawn for it, and what is asked of each item."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from calibrant.shared.calibration.draws import Draw
+from calibrant.shared.calibration.labels import Label
+from calibrant.shared.calibration.stored import FORMAT_VERSION
+from calibrant.shared.conversation import ChatMessage
+from calibrant.shared.suite.judge import Judge
+
+DEFAULT_SIZE, LARGEST_SIZE = 100, 2000
+DEFAULT_TWICE = 0.2
+
+
+class Round(msgspec.Struct, frozen=True, kw_only=True):
+    """The browser's counterpart of a sheet. Nothing here tells of a judge, a check or a target."""
+
+    format_version: int = FORMAT_VERSION
+    id: str
+    kind: str = "answers"
+    """What its items are. Whatever they are, people give each a number on every dimension."""
+    suite: str
+    run: str
+    rubric: Judge
+    """The dimensions that are asked for, the design and the locales. It has no chain."""
+    locales: tuple[str | None, ...]
+    """Of each item, in the order that they are handed out."""
+    twice: float
+    """The share of the items that go to two people."""
+    earlier: tuple[tuple[str, str | None, int, int], ...] = ()
+    """How many other labels the suite had at the draw, by dimension, locale and class."""
+    secret: str
+    """Signs the page's forms, so that every replica can check them."""
+
+    @property
+    def size(self) -> int:
+        return len(self.locales)
+
+    def wanted(self, item: int) -> int:
+        """How many people's scores. The pairs are evenly spaced, so stopping early keeps some."""
+        before, after = (math.ceil(round(n * self.twice, 9)) for n in (item, item + 1))
+        return 1 + after - before
+
+
+class Drawn(msgspec.Struct, frozen=True):
+    """An item of a round of answers."""
+
+    label: Label
+    opening: tuple[ChatMessage, ...]
+    """The question in the suite's own words. A variant's or an agent's would tell the target."""
+
+
+class RoundLabels(msgspec.Struct, frozen=True, kw_only=True):
+    """What a round has yielded so far. `draw` shows the judge's classes."""
+
+    format_version: int = FORMAT_VERSION
+    round: str
+    run: str
+    labels: tuple[Label, ...]
+    """The answers that were scored, each with its `opinions` and no `labels` yet."""
+    draw: Draw
+
+
+class Need(NamedTuple):
+    """How many more labels each class lacks of `min_per_class`, overall or in one locale."""
+
+    dimension: str
+    locale: str | None
+    lacking: tuple[int, ...]
+
+
+def class_counts(
+    rubric: Judge, scored: Iterable[tuple[str | None, Mapping[str, float]]]
+) -> Counter[tuple[str, str | None, int]]:
+    """By dimension, locale and class, from each label's locale and scores."""
+    return Counter(
+        (name, locale, rubric.agreement.bin_of(score))
+        for locale, scores in scored
+        for name, score in scores.items()
+        if name in rubric.dimensions
+    )
+
+
+def needs(round: Round, scores: Mapping[int, Mapping[str, float]]) -> Iterator[Need]:
+    """From people's scores alone, so that no count tells what the judge thought."""
+    rubric, design = round.rubric, round.rubric.agreement
+    counts = class_counts(rubric, ((round.locales[item], each) for item, each in scores.items()))
+    counts.update({(name, locale, at): count for name, locale, at, count in round.earlier})
+    for name in rubric.dimensions:
+        for wanted in (None, *rubric.locales):
+            held = [0] * (len(design.bins) + 1)
+            for (dimension, locale, at), count in counts.items():
+                if dimension == name and wanted in (None, locale):
+                    held[at] += count
+            yield Need(name, wanted, tuple(max(0, design.min_per_class - n) for n in held))
