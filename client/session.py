@@ -20,8 +20,8 @@ from calibrant.client.bodies import (
     RoundChoice,
     RoundInfo,
     RunPage,
-    SuiteLabels,
     SuiteInfo,
+    SuiteLabels,
     SuiteList,
     SuiteUpload,
 )

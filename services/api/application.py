@@ -14,7 +14,7 @@ from calibrant.services.api.handlers import CALLERS, INTAKE, as_json
 from calibrant.services.api.intake import Intake
 from calibrant.services.api.openapi import describe_api
 from calibrant.services.api.operations import OPERATIONS
-from calibrant.services.api.pages import page_routes
+from calibrant.services.api.pages import label, page_routes
 from calibrant.services.api.refusals import TooLarge, for_the_caller
 from calibrant.services.api.schemas import SCHEMAS, schema_of
 from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound, Unavailable
@@ -26,7 +26,9 @@ _PROBES = ("/metrics", "/healthz", "/readyz")
 _DOCUMENTS = {"/openapi.json": describe_api} | {
     f"/schemas/{name}": partial(schema_of, name) for name in SCHEMAS
 }
-_SCOPES = {operation.handler: operation.scopes for operation in OPERATIONS}
+_SCOPES = {operation.handler: operation.scopes for operation in OPERATIONS} | {
+    route.handler: ("label",) for route in label.ROUTES
+}
 _PING_S = 1
 
 
@@ -44,6 +46,10 @@ def application(intake: Intake, callers: Callers) -> web.Application:
 
     app.add_routes(web.get(path, serve_document) for path in _DOCUMENTS)
     app.add_routes(page_routes(intake.node.store))
+    app[label.DESK] = label.Desk(
+        intake.node.store, lambda request: callers.identify(request).person
+    )
+    app.add_routes(label.ROUTES)
     return app
 
 

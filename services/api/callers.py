@@ -25,6 +25,11 @@ class Caller(NamedTuple):
     name: str
     scopes: frozenset[Scope]
 
+    @property
+    def person(self) -> str | None:
+        """The name that their labels carry."""
+        return None if self.name == ANONYMOUS else self.name.partition(":")[2]
+
 
 class Callers:
     def __init__(self, tokens: Iterable[Token], environment: Mapping[str, str], host: str) -> None:
@@ -44,7 +49,7 @@ class Callers:
             )
 
     def identify(self, request: web.Request) -> Caller:
-        _check_origin(request)
+        check_origin(request)
         if not self._known:
             # A page on any site can have its own host name resolve to this machine.
             if not _is_loopback(_host_name(request.host)):
@@ -57,7 +62,7 @@ class Callers:
         return found[0]
 
 
-def _check_origin(request: web.Request) -> None:
+def check_origin(request: web.Request) -> None:
     """A browser says which site a request comes from, and adds a remembered password itself."""
     origin = request.headers.get("Origin")
     if origin is not None and origin.partition("://")[2] != request.host:

@@ -40,7 +40,7 @@ async def submit_run(request: web.Request) -> web.Response:
     intake = request.app[INTAKE]
     count = intake.node.metrics.requests.labels
     try:
-        body = await _body(request)
+        body = await read_body(request)
         if not intake.node.bus.connected:
             raise Unavailable("The broker is unreachable.")
         run, is_new = await intake.submit(body, _caller(request).name)
@@ -133,7 +133,9 @@ async def describe_suite(request: web.Request) -> web.Response:
 
 async def upload_suite(request: web.Request) -> web.Response:
     """Store a suite, in place of any earlier upload of that name."""
-    await request.app[INTAKE].catalogue.upload(request.match_info["suite"], await _body(request))
+    await request.app[INTAKE].catalogue.upload(
+        request.match_info["suite"], await read_body(request)
+    )
     return await describe_suite(request)
 
 
@@ -153,7 +155,7 @@ async def get_baseline(request: web.Request) -> web.Response:
 async def set_baseline(request: web.Request) -> web.Response:
     """Make a whole run the suite's baseline of this name."""
     store, suite, name = _store(request), await _suite(request), request.match_info["name"]
-    run = await run_named(store, convert(read_json(await _body(request)), BaselineChoice).run)
+    run = await run_named(store, convert(read_json(await read_body(request)), BaselineChoice).run)
     if run.plan.suite != suite:
         raise BadInput(f"Run {run.id} is of the suite {run.plan.suite}, not {suite}.")
     return as_json(await set_name(store, name, run, _caller(request).name))
@@ -183,7 +185,7 @@ async def _run(request: web.Request) -> Run:
     return run
 
 
-async def _body(request: web.Request) -> bytes:
+async def read_body(request: web.Request) -> bytes:
     # No HTML form can send this type, and no script can to another site without asking first.
     if request.content_type != "application/json":
         raise web.HTTPUnsupportedMediaType(reason="Send Content-Type: application/json")

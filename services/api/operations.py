@@ -7,12 +7,16 @@ from aiohttp.typedefs import Handler
 from calibrant.client.bodies import (
     BaselineChoice,
     BaselineList,
+    RoundChoice,
+    RoundInfo,
     RunPage,
     SuiteInfo,
+    SuiteLabels,
     SuiteList,
     SuiteUpload,
 )
 from calibrant.services.api import handlers as do
+from calibrant.services.api.labelling import get_labels, open_labelling
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.messages import RunRequest
 from calibrant.shared.operator import Scope
@@ -56,4 +60,6 @@ OPERATIONS = (
     Operation("GET", f"{_SUITE}/baselines", do.list_baselines, _ANY, BaselineList),
     Operation("GET", _BASELINE, do.get_baseline, _ANY, NamedBaseline),
     Operation("PUT", _BASELINE, do.set_baseline, ("publish",), NamedBaseline, BaselineChoice),
+    Operation("POST", f"{_RUN}/labelling", open_labelling, ("publish",), RoundInfo, RoundChoice),
+    Operation("GET", f"{_SUITE}/labels", get_labels, ("read",), SuiteLabels),
 )

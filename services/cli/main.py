@@ -21,6 +21,7 @@ from calibrant.services.cli.commands import (
     gate,
     imports,
     init,
+    label,
     labels,
     lock,
     plugins,
@@ -78,7 +79,7 @@ def application() -> typer.Typer:
     panel("Evaluate", run.run, regrade.regrade, gate.gate, compare.compare)
     panel("Results", runs.runs, show.show, report.report, view.view)
     panel("Suites", init.init, validate.validate, audit.audit, approve.approve, plugins.plugins)
-    panel("The judge", lock.lock, calibrate.calibrate, agreement.agreement)
+    panel("The judge", label.label, lock.lock, calibrate.calibrate, agreement.agreement)
     panel("Operate", serve.serve, cancel.cancel, prune.prune)
     importers: dict[str, _Command] = {
         "chessqa": imports.import_chessqa,
@@ -99,8 +100,12 @@ def application() -> typer.Typer:
     group(
         "The judge",
         "labels",
-        "A sheet of answers for people to label, and back.",
-        {"export": labels.export_labels, "import": labels.import_labels},
+        "A sheet of answers for people to label, and labels from a sheet or a server.",
+        {
+            "export": labels.export_labels,
+            "import": labels.import_labels,
+            "fetch": labels.fetch_labels,
+        },
     )
     group(
         "Operate",

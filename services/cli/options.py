@@ -42,3 +42,8 @@ Budget = Annotated[
     Decimal | None, typer.Option(parser=_usd, metavar="USD", help="Stop calling at this spend.")
 ]
 NoJudge = Annotated[bool, typer.Option("--no-judge", help="Apply the checks only.")]
+Server = Annotated[
+    str | None, typer.Option(metavar="URL", help="On a Calibrant API, and not in the store here.")
+]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+NoOpen = Annotated[bool, typer.Option("--no-open", help="Only print the address.")]

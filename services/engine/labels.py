@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from calibrant.services.engine.core import Engine
+from calibrant.services.engine.core import Engine, Observer
 from calibrant.shared.calibration.cells import TRANSCRIPT, how_to_score, normal_name
 from calibrant.shared.calibration.draws import Draw, Sampler, read_draws, write_draws
 from calibrant.shared.calibration.labels import (
@@ -26,12 +26,12 @@ from calibrant.shared.calibration.samples import (
     sample_of,
 )
 from calibrant.shared.calibration.sheet import headings, rubric, write_sheet
-from calibrant.shared.calibration.weighing import weigh
+from calibrant.shared.calibration.stored import sole_writer
+from calibrant.shared.calibration.weighing import unweighted, weigh
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt, suggest
 from calibrant.shared.phrasing import counted
 from calibrant.shared.runs import Run
-from calibrant.shared.calibration.stored import sole_writer
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite, load_suite
@@ -144,12 +144,18 @@ async def import_sheet(
             f"warning: a table's `{'`, `'.join(kept)}` is kept in `note`, which the judge never "
             "sees. Give episodes in JSONL or YAML, or on an exported sheet."
         )
-    describe_labels(engine, merged, judge, back.draws)
-    updated = sum(_scores(old) != _scores(new) for old, new in zip(held, merged, strict=False))
+    describe_labels(engine.observer, merged, judge, back.draws)
     return (
-        f"{path}: {len(merged) - len(held)} added, {updated} updated, {len(merged)} in all; "
-        f"{len(rows) - len(scored)} skipped for having no score."
+        f"{path}: {changes(held, merged)}; {len(rows) - len(scored)} skipped for having no score."
     )
+
+
+def changes(before: Sequence[Label], after: Sequence[Label]) -> str:
+    """A label is not counted as updated when others only changed its weight."""
+    old, new = ({each.id: unweighted(each) for each in labels} for labels in (before, after))
+    updated = sum(old[name] != new[name] for name in old.keys() & new.keys())
+    gone = f"{len(undone)} undone, " if (undone := old.keys() - new.keys()) else ""
+    return f"{len(new.keys() - old.keys())} added, {updated} updated, {gone}{len(new)} in all"
 
 
 def asked_dimensions(judge: Judge, asked: Sequence[str]) -> list[str]:
@@ -173,23 +179,20 @@ def _suite_of(engine: Engine, snapshot: Snapshot) -> LoadedSuite | None:
         return None
 
 
-def describe_labels(engine: Engine, labels: Sequence[Label], judge: Judge, draws: Sequence[Draw]) -> None:
+def describe_labels(
+    observer: Observer, labels: Sequence[Label], judge: Judge, draws: Sequence[Draw]
+) -> None:
     used = [name for name in judge.dimensions if any(label.has(name) for label in labels)]
     samples = {name: sample_of(labels, name) for name in used}
     for sample in dict.fromkeys(samples.values()):
         names = ", ".join(name for name in used if samples[name] == sample)
         if sample != WEIGHTED:
-            engine.observer.note(
+            observer.note(
                 f"{'warning: ' * (sample == UNWEIGHTED_SHEET)}{names}: {describe_sample(sample)}"
             )
     for name in used:
         if gaps := represent(labels, draws, name).gaps:
-            engine.observer.note(
+            observer.note(
                 f"warning: {name}: no label stands for {describe_gaps(gaps)}. They will count "
                 "against the judge until more rows are scored."
             )
-
-
-def _scores(label: Label) -> Label:
-    """A label is not counted as updated when others only changed its weight."""
-    return replace(label, weight=None, dimension_weights={}, stratum=None)

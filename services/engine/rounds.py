@@ -1,8 +1,8 @@
-"""Opening a round of labelling in the browser, and taking what it yields into a suite's labels."""
+"""Opening a round of labelling in the browser, and reading what it has yielded."""
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -10,25 +10,23 @@ from calibrant.client.bodies import RoundChoice, RoundInfo
 from calibrant.services.engine.core import Engine, Observer
 from calibrant.services.engine.labels import asked_dimensions, draw_answers, judge_of
 from calibrant.shared.calibration.board import Board
-from calibrant.shared.calibration.draws import read_draws, write_draws
+from calibrant.shared.calibration.draws import read_draws
 from calibrant.shared.calibration.gathering import Gathered, gather
 from calibrant.shared.calibration.labels import (
     labels_path,
-    require_writable,
     suite_labels,
-    write_labels,
 )
 from calibrant.shared.calibration.returns import require_scale
 from calibrant.shared.calibration.rounds import (
     DEFAULT_SIZE,
     DEFAULT_TWICE,
+    LARGEST_SIZE,
     Drawn,
     Round,
     RoundLabels,
     class_counts,
 )
 from calibrant.shared.calibration.sheet import rubric, wording_of
-from calibrant.shared.calibration.stored import sole_writer
 from calibrant.shared.errors import BadInput, Conflict, Problem
 from calibrant.shared.hashing import digest
 from calibrant.shared.runs import Run
@@ -36,6 +34,16 @@ from calibrant.shared.store import Store
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.prompts import Prompter
+
+
+def round_choice(
+    size: int | None, twice: float | None, dimensions: Sequence[str], *, more: bool
+) -> RoundChoice:
+    if size is not None and not 1 <= size <= LARGEST_SIZE:
+        raise BadInput(f"--size must be from 1 to {LARGEST_SIZE:,}.")
+    if twice is not None and not 0 <= twice <= 1:
+        raise BadInput("--twice must be a share from 0 to 1, such as 0.2.")
+    return RoundChoice(size=size, twice=twice, dimensions=tuple(dimensions), more=more)
 
 
 async def open_round(
@@ -75,7 +83,7 @@ async def _draw(
     )
     if suite:
         require_same_rubric(suite, rubrics_of(asked), Observer())
-    held = await asyncio.to_thread(_held, suite) if suite else Gathered([], [])
+    held = await asyncio.to_thread(held_by, suite) if suite else Gathered([], [])
     # On a server, the earlier rounds may not have been fetched yet.
     earlier = [await round_labels(store, each) for each in rounds]
     held = gather(*held, earlier, labels_path(suite) if suite else None)
@@ -145,32 +153,5 @@ def require_same_rubric(suite: LoadedSuite, shown: Mapping[str, str], observer: 
             )
 
 
-async def keep_labels(
-    suite: LoadedSuite, read: Callable[[], Awaitable[Sequence[RoundLabels]]]
-) -> tuple[Gathered, Gathered]:
-    """Write what the rounds have yielded into the suite's files. Gives them before and after.
-
-    The rounds are `read` under the lock, so that no writer puts back what another has replaced.
-    """
-    require_writable(path := labels_path(suite))
-
-    def write(rounds: Sequence[RoundLabels]) -> tuple[Gathered, Gathered]:
-        before = _held(suite)
-        after = gather(*before, rounds, path)
-        # In this order, a kill between the two leaves at worst a row that seems skipped.
-        if after.draws != before.draws:
-            write_draws(path, after.draws)
-        if after.labels != before.labels:
-            write_labels(path, after.labels)
-        return before, after
-
-    async def locked() -> tuple[Gathered, Gathered]:
-        async with sole_writer(path):
-            return await asyncio.to_thread(write, await read())
-
-    # A browser that goes away cancels its request, and the thread would write on without the lock.
-    return await asyncio.shield(locked())
-
-
-def _held(suite: LoadedSuite) -> Gathered:
+def held_by(suite: LoadedSuite) -> Gathered:
     return Gathered(suite_labels(suite), read_draws(labels_path(suite)))

@@ -53,10 +53,15 @@ def open_judged(
 ) -> tuple[LoadedSuite, Judge]:
     """The suite, for a job that writes into its folder."""
     suite = open_suite(path, skill, settings, observer)
-    if path is None and is_bundled(suite.path):
-        remedy = f"Copy it with `calibrant init DIR --skill {suite.folder.name}`, and use that."
-        raise BadInput(Problem("a bundled suite is not changed in place", remedy=remedy))
+    if path is None:
+        require_own(suite.path)
     if suite.spec.judge is None:
         remedy = "Add one, with `dimensions` to score."
         raise BadInput(Problem("has no `judge:` section", str(suite.path), remedy=remedy))
     return suite, suite.spec.judge
+
+
+def require_own(suite: Path) -> None:
+    if is_bundled(suite):
+        remedy = f"Copy it with `calibrant init DIR --skill {suite.parent.name}`, and use that."
+        raise BadInput(Problem("a bundled suite is not changed in place", remedy=remedy))

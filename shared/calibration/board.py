@@ -224,7 +224,9 @@ class Board:
         return Step(does, by, item, self.now, dict(scores), note)
 
     def _repeats(self, step: Step, number: int | None) -> bool:
-        return number is not None and msgspec.structs.replace(self.steps[number], at=step.at) == step
+        return (
+            number is not None and msgspec.structs.replace(self.steps[number], at=step.at) == step
+        )
 
     def _require_unopened(self, item: int) -> None:
         """Or people could come round to each other's scores, and seem to have agreed."""

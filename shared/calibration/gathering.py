@@ -11,12 +11,10 @@ from calibrant.shared.calibration.draws import Draw
 from calibrant.shared.calibration.labels import Label, Opinion
 from calibrant.shared.calibration.merging import answered, joined
 from calibrant.shared.calibration.opinions import resolved
-from calibrant.shared.calibration.returns import require_scale
 from calibrant.shared.calibration.rounds import RoundLabels
-from calibrant.shared.calibration.weighing import strata_of, weigh
+from calibrant.shared.calibration.weighing import strata_of, unweighted, weigh
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt
-from calibrant.shared.suite.judge import Judge
 
 
 class Gathered(NamedTuple):
@@ -41,7 +39,9 @@ def gather(
             if answered(labels.setdefault(new.id, replace(new, opinions=()))) != answered(new):
                 message = f"{excerpt(new.id)} labels another answer than the one that was drawn"
                 remedy = "Undo the edit of its text, or give it a new id."
-                raise BadInput(Problem(message, str(path) if path else None, field="id", remedy=remedy))
+                raise BadInput(
+                    Problem(message, str(path) if path else None, field="id", remedy=remedy)
+                )
             said[new.id] += new.opinions
     updated = (_updated(label, ids, said[name]) for name, label in labels.items())
 
@@ -50,7 +50,7 @@ def gather(
     kept = [*filter(None, draws), *fresh.values()]
     # A round whose every score was undone no longer gives weight to the labels that it found.
     gone = strata_of(back).keys() - strata_of(kept).keys()
-    weighed = [_unweighted(each) if each.stratum in gone else each for each in updated if each]
+    weighed = [unweighted(each) if each.stratum in gone else each for each in updated if each]
     return Gathered(weigh(weighed, kept), kept)
 
 
@@ -85,8 +85,4 @@ def _updated(label: Label, rounds: set[str], said: Sequence[Opinion]) -> Label |
     )
     if updated.labels:
         return updated
-    return _unweighted(updated) if notes else None
-
-
-def _unweighted(label: Label) -> Label:
-    return replace(label, weight=None, dimension_weights={}, stratum=None)
+    return unweighted(updated) if notes else None

@@ -38,6 +38,10 @@ def weigh(labels: Sequence[Label], draws: Sequence[Draw]) -> list[Label]:
     ]
 
 
+def unweighted(label: Label) -> Label:
+    return replace(label, weight=None, dimension_weights={}, stratum=None)
+
+
 def returned(draws: Sequence[Draw], scored: Collection[str], dimension: str) -> list[Draw]:
     """The sheets of the runs that were labelled on the dimension."""
     runs = {

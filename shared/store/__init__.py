@@ -19,8 +19,8 @@ from calibrant.shared.store.findings import Findings
 from calibrant.shared.store.migrations import is_readable, migrate, version_of
 from calibrant.shared.store.outbox import Outbox
 from calibrant.shared.store.results import Results
-from calibrant.shared.store.row_indexes import RowIndexes
 from calibrant.shared.store.rounds import Rounds
+from calibrant.shared.store.row_indexes import RowIndexes
 from calibrant.shared.store.rows import Rows
 from calibrant.shared.store.run_list import RunList
 from calibrant.shared.store.runs import Runs

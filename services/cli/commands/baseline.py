@@ -5,18 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from calibrant.services.cli.environment import open_client, run_async, with_engine
-from calibrant.services.cli.options import AsJson, RunId
+from calibrant.services.cli.options import AsJson, RunId, Server
 from calibrant.services.cli.printing import note, print_json, print_table
 from calibrant.shared.errors import BadInput
 
 if TYPE_CHECKING:
     from calibrant.services.engine.core import Engine
     from calibrant.shared.runs import Decision, NamedBaseline
-
-
-Server = Annotated[
-    str | None, typer.Option(metavar="URL", help="On a Calibrant API, and not in the store here.")
-]
 
 
 def set_baseline(

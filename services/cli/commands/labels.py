@@ -1,12 +1,19 @@
-"""`calibrant labels export` and `import`."""
+"""`calibrant labels export`, `import` and `fetch`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from calibrant.services.cli.environment import open_judged, open_suite, with_engine
-from calibrant.services.cli.options import RunId
+from calibrant.services.cli.environment import (
+    open_client,
+    open_judged,
+    open_suite,
+    run_async,
+    terminal,
+    with_engine,
+)
+from calibrant.services.cli.options import RunId, SuitePath
 from calibrant.shared.errors import BadInput, Problem
 
 
@@ -64,3 +71,17 @@ def import_labels(
             )
         )
     )
+
+
+def fetch_labels(
+    server: Annotated[str, typer.Option(metavar="URL", help="The Calibrant API to fetch from.")],
+    suite: SuitePath = None,
+    run: Annotated[
+        str | None, typer.Option("--run", metavar="RUN", help="Only the labels of this run.")
+    ] = None,
+) -> None:
+    """Bring a suite's labels up to date with those given on a server's labelling page."""
+    from calibrant.services.engine.round_files import fetch
+
+    loaded, _ = open_judged(suite, None)
+    print(run_async(fetch(open_client(server), loaded, run, terminal())))

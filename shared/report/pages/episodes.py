@@ -72,3 +72,8 @@ def _fair_share(lengths: list[int]) -> int:
 
 def _images(entry: Entry) -> Iterator[str]:
     return (str((part.get("image_url") or {}).get("url", "")) for part in entry.attachments)
+
+
+def inline_images(entry: Entry) -> list[str]:
+    """Those of its images that a page can show."""
+    return list(filter(_IMAGE.fullmatch, _images(entry)))

@@ -1,0 +1,136 @@
+"""Keeping a suite's labels file up to date with rounds of labelling, here or on a server."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from calibrant.client import Client, RoundChoice
+from calibrant.services.engine.core import Engine, Observer
+from calibrant.services.engine.labels import changes, describe_labels
+from calibrant.services.engine.rounds import (
+    held_by,
+    open_round,
+    require_same_rubric,
+    round_labels,
+    rubrics_of,
+)
+from calibrant.shared.calibration.draws import write_draws
+from calibrant.shared.calibration.gathering import Gathered, gather, overruled
+from calibrant.shared.calibration.labels import labels_path, require_writable, write_labels
+from calibrant.shared.calibration.rounds import Round, RoundLabels
+from calibrant.shared.calibration.stored import sole_writer
+from calibrant.shared.errors import BadInput, NotFound, Problem
+from calibrant.shared.phrasing import counted
+from calibrant.shared.runs import Run
+from calibrant.shared.suite.loading import LoadedSuite
+
+
+@dataclass(frozen=True)
+class OwnRound:
+    """A round whose suite is on this machine."""
+
+    engine: Engine
+    suite: LoadedSuite
+    round: Round
+    at_first: Gathered
+
+    async def keep(self) -> None:
+        try:
+            await self.write()
+        except BadInput as error:
+            raise BadInput(
+                f"That is stored, but the suite's labels cannot take it yet: {error}\n"
+                "Mend that, and try again."
+            ) from None
+
+    async def write(self) -> Gathered:
+        """With the run's other rounds, which a kill may have kept from the file."""
+        store = self.engine.store
+
+        async def read() -> list[RoundLabels]:
+            rounds = [each for each in await store.rounds.all() if each.run == self.round.run]
+            return [await round_labels(store, each) for each in rounds]
+
+        return (await _write(self.suite, read))[1]
+
+    async def close(self) -> str:
+        """Says what has changed since it was opened."""
+        return _report(self.engine.observer, self.suite, self.at_first, await self.write())
+
+
+async def open_own_round(
+    engine: Engine, run: Run, suite: LoadedSuite, choice: RoundChoice
+) -> OwnRound:
+    require_writable(labels_path(suite))
+    at_first = held_by(suite)
+    round = await open_round(engine, run, suite, choice)
+    require_same_rubric(suite, rubrics_of(round.rubric), engine.observer)
+    own = OwnRound(engine, suite, round, at_first)
+    await own.write()
+    for other in await engine.store.rounds.all():
+        if other.suite == round.suite and other.run != round.run:
+            board = await engine.store.rounds.board(other)
+            if board.reached and board.untouched:
+                engine.observer.note(
+                    f"An earlier run has {counted(board.untouched, 'answer')} left to label: "
+                    f"`calibrant label {other.run}` goes on with those."
+                )
+    return own
+
+
+async def fetch(client: Client, suite: LoadedSuite, run: str | None, observer: Observer) -> str:
+    """Take a server's labels into the suite's, and say what that changed."""
+
+    async def read() -> list[RoundLabels]:
+        async with client:
+            rounds = [r for r in await client.labels(suite.spec.name) if run in (None, r.run)]
+        if not rounds:
+            of = f"run {run}" if run else suite.spec.name
+            remedy = "Open one with `calibrant label RUN --server URL`."
+            raise NotFound(Problem(f"the server has no round of labelling for {of}", remedy=remedy))
+        for each in filter(lambda round: round.labels, rounds):
+            shown = {name: each.draw.rubrics[name] for name in each.draw.reached}
+            try:
+                require_same_rubric(suite, shown, observer)
+            except BadInput as error:
+                remedy = "To fetch another run's labels alone, pass --run."
+                cause = Problem(f"those are the labels of run {each.run}", remedy=remedy)
+                raise BadInput([*error.problems, cause]) from None
+        return rounds
+
+    return _report(observer, suite, *await _write(suite, read))
+
+
+async def _write(
+    suite: LoadedSuite, read: Callable[[], Awaitable[Sequence[RoundLabels]]]
+) -> tuple[Gathered, Gathered]:
+    """Gives the suite's labels before and after.
+
+    The rounds are `read` under the lock, so that no writer puts back what another has replaced.
+    """
+    require_writable(path := labels_path(suite))
+
+    def write(rounds: Sequence[RoundLabels]) -> tuple[Gathered, Gathered]:
+        before = held_by(suite)
+        after = gather(*before, rounds, path)
+        # In this order, a kill between the two leaves at worst a row that seems skipped.
+        if after.draws != before.draws:
+            write_draws(path, after.draws)
+        if after.labels != before.labels:
+            write_labels(path, after.labels)
+        return before, after
+
+    async def locked() -> tuple[Gathered, Gathered]:
+        async with sole_writer(path):
+            return await asyncio.to_thread(write, await read())
+
+    # A browser that goes away cancels its request, and the thread would write on without the lock.
+    return await asyncio.shield(locked())
+
+
+def _report(observer: Observer, suite: LoadedSuite, before: Gathered, after: Gathered) -> str:
+    assert suite.spec.judge is not None
+    for difference in overruled(after.labels):
+        observer.warn(difference)
+    describe_labels(observer, after.labels, suite.spec.judge, after.draws)
+    return f"{labels_path(suite)}: {changes(before.labels, after.labels)}."
