@@ -3,12 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.services.engine.core import Engine
 from calibrant.services.engine.runs import execute
 from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
+from calibrant.shared.calibration.labellers import between_labellers
+from calibrant.shared.calibration.labels import suite_labels
 from calibrant.shared.calibration.lock import read_lock
 from calibrant.shared.calibration.measure import Item, spread
 from calibrant.shared.calibration.references import Reference, read_references
@@ -104,9 +107,13 @@ async def _measure_chain(
         raise BadInput(
             Problem(f"cannot be measured: {why}", field=n) for n, why in unmeasured.items()
         )
+    people = between_labellers(suite_labels(suite), judge)
     first, *fallbacks = (
         {
-            name: _assess(trial, judge, name, repeats, references[name], answered)
+            name: replace(
+                _assess(trial, judge, name, repeats, references[name], answered),
+                labellers=people.get(name, UNSET),
+            )
             for name in measured
         }
         for trial in trials
@@ -201,7 +208,9 @@ def _assess(
 
 def _why_not(floor: str | None, run_id: str | None) -> str:
     if floor is None:
-        return "no label scores it. Add some with `calibrant labels export` and `labels import`."
+        return (
+            "no label scores it. Add some with `calibrant label`, or `labels export` and `import`."
+        )
     if run_id is None:
         return f"its reference is the check `{floor}`. Name a run of the suite with --run."
     return f"the run has no answer that `{floor}` graded and that the chain may judge."

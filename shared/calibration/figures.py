@@ -58,6 +58,17 @@ class Unlabelled(msgspec.Struct, frozen=True):
     """`worst_kappa` and its bound, if the judge were wrong on them all."""
 
 
+class Labellers(msgspec.Struct, frozen=True):
+    """How far two people agree, by the scores that each gave alone. Weighted as the judge's is."""
+
+    pairs: int
+    kappa: float | None
+    interval: tuple[float, float] | None
+    disputed: int
+    """The answers that they put in different classes."""
+    unsettled: int
+
+
 class AgreementFigures(msgspec.Struct, frozen=True, kw_only=True):
     """Agreement with the reference. Classes are the design's bins, lowest first.
 
@@ -110,3 +121,5 @@ class Measurement(AgreementFigures, frozen=True, kw_only=True):
 
     model: str
     spread: Spread | None = None
+    labellers: Labellers | msgspec.UnsetType = msgspec.UNSET
+    """Where some answers were labelled by two people."""

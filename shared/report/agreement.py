@@ -8,6 +8,7 @@ from rich.text import Text
 
 from calibrant.shared.calibration.assessment import Assessed, Assessment
 from calibrant.shared.calibration.figures import AgreementFigures
+from calibrant.shared.calibration.labellers import describe_labellers
 from calibrant.shared.calibration.prompts import describe_prompts
 from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET
 from calibrant.shared.calibration.shortfalls import describe_unlabelled
@@ -23,7 +24,7 @@ def render_assessment(assessment: Assessment) -> RenderableType:
     parts: list[RenderableType] = [_text(describe_design(assessment.design), "dim")]
     for name in assessment.dimensions:
         for member in assessment.members(name):
-            parts += ["", _heading(name, member), *_body(member)]
+            parts += ["", _heading(name, member), *_body(member, assessment.design)]
     for name, why in assessment.unmeasured.items():
         parts += ["", Text.assemble(_text(name, "bold"), "  ", _text(f"not measured: {why}"))]
     return Group(*parts)
@@ -44,9 +45,11 @@ def _heading(name: str, member: Assessed) -> Text:
     return Text("  ").join([_text(name, "bold"), _text(member.model, "dim"), verdict])
 
 
-def _body(member: Assessed) -> Iterator[RenderableType]:
+def _body(member: Assessed, design: Design) -> Iterator[RenderableType]:
     yield from map(Text, _summary(member))
     yield Text(member.describes, "yellow" if member.sample == UNWEIGHTED_SHEET else "dim")
+    if member.labellers:
+        yield Text(describe_labellers(member.labellers, design.threshold))
     if member.prompts:
         yield Text(f"The figures speak for the judge on {describe_prompts(member.prompts)}.", "dim")
     if (sheets := member.sheets) and sheets.blank:

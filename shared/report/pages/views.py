@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from calibrant.shared.calibration.labellers import describe_labellers
 from calibrant.shared.calibration.samples import describe_sample
 from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.gate.verdict import Verdict
@@ -89,6 +90,7 @@ def _environment(served: bool) -> "jinja2.Environment":
         "plots": plots,
         "reasons": reasons,
         "selection": selection,
+        "describe_labellers": describe_labellers,
         "describe_sample": describe_sample,
         "shortfalls": shortfalls,
         "words": wording,
