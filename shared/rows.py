@@ -176,6 +176,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """What was retrieved, best first."""
     state: Any = UNSET
     """The world as the agent left it."""
+    offered_tools: tuple[str, ...] | UnsetType = UNSET
+    """The names of its environment's tools. Their descriptions would outweigh most episodes."""
     user: Simulated | UnsetType = UNSET
     ended_by: str | UnsetType = UNSET
     """What cut an episode short. It is one of `CUT_SHORT`, to which later releases may add."""

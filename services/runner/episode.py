@@ -47,7 +47,8 @@ class Episode:
         answer = self._transcript.answer(ending)
         if environment and ending.ended_by in ("environment", "size"):
             answer = replace(answer, state=UNSET)  # What the agent says of it is no evidence.
-        return replace(answer, user=self._user.took)
+        offered = tuple(tool.name for tool in environment.tools) if environment else UNSET
+        return replace(answer, user=self._user.took, offered_tools=offered)
 
     async def _until_it_ends(self, environment: Environment | None, redactor: Redactor) -> Answer:
         suite, transcript, turn = self._suite, self._transcript, 1

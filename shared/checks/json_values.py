@@ -16,6 +16,9 @@ _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 ABSENT = object()
 _SHOWN, _LEAD = 80, 30
 
+Unlike = tuple[str, str, str]
+"""A path, and in short what each of two values has there."""
+
 
 def read_json(text: str) -> Any:
     """The JSON value that is the whole text, perhaps in a code fence. Raises ValueError."""
@@ -87,13 +90,23 @@ def comparable_json(value: Any) -> Hashable:
 def differences(
     wanted: Any, got: Any, *, extra_keys: bool = False, root: str = "$"
 ) -> Iterator[str]:
+    return map(worded, unlike_parts(wanted, got, extra_keys=extra_keys, root=root))
+
+
+def unlike_parts(
+    wanted: Any, got: Any, *, extra_keys: bool = False, root: str = "$"
+) -> Iterator[Unlike]:
     """Each path at which two values differ, with what each has there."""
     for path, *values in _differences(wanted, got, root, extra_keys):
         texts = ["" if value is ABSENT else msgspec.json.encode(value).decode() for value in values]
         alike = sum(1 for _ in takewhile(bool, map(eq, *texts)))
         start = max(alike - _LEAD, 0) if max(map(len, texts)) > _SHOWN else 0
         expected, given = (_excerpt(text, start) or "nothing" for text in texts)
-        yield f"at {shortened(path, 200)} expected {expected}, got {given}"
+        yield shortened(path, 200), expected, given
+
+
+def worded(unlike: Unlike) -> str:
+    return "at {} expected {}, got {}".format(*unlike)
 
 
 def _excerpt(text: str, start: int) -> str:

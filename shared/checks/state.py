@@ -11,7 +11,7 @@ from msgspec import UNSET
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, failed, passed, quote, unreported
 from calibrant.shared.checks.expected import text_of
-from calibrant.shared.checks.json_values import ABSENT, differences, read_json
+from calibrant.shared.checks.json_values import ABSENT, Unlike, read_json, unlike_parts, worded
 from calibrant.shared.rows import Answer, CheckResult
 
 _INDEX = re.compile(r"\[(-?\d+)\]")
@@ -66,17 +66,27 @@ class State(Check, frozen=True, kw_only=True, tag="state"):
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         if answer.state is UNSET or answer.state is None:
             return unreported(answer, "state")
-        wanted, got = self.wanted(case), follow(answer.state, self.steps)
-        if isinstance(wanted, str) and wanted is self._given(case) and wanted != got:
-            # A table's cell is text, whatever it stands for.
-            wanted = _data(wanted.lower() if isinstance(got, bool) else wanted, unless=got)
-        root = ".".join(["$", *self.steps])
-        unlike = differences(wanted, got, extra_keys=self.subset, root=root)
+        unlike = map(worded, self.unlike(case, answer.state))
         if named := list(islice(unlike, _MOST_NAMED)):
             more = f"; and at {count:,} more" if (count := sum(1 for _ in unlike)) else ""
             return failed(f"the state differs {'; '.join(named)}{more}")
-        where = f" at {root}" if self.steps else ""
+        wanted, _ = self._sides(case, answer.state)
+        where = f" at {self._root}" if self.steps else ""
         return passed(f"the state{where} {'has' if self.subset else 'is'} {quote(text_of(wanted))}")
+
+    def unlike(self, case: Case, state: Any) -> Iterator[Unlike]:
+        return unlike_parts(*self._sides(case, state), extra_keys=self.subset, root=self._root)
+
+    @property
+    def _root(self) -> str:
+        return ".".join(["$", *self.steps])
+
+    def _sides(self, case: Case, state: Any) -> tuple[Any, Any]:
+        wanted, got = self.wanted(case), follow(state, self.steps)
+        if isinstance(wanted, str) and wanted is self._given(case) and wanted != got:
+            # A table's cell is text, whatever it stands for.
+            wanted = _data(wanted.lower() if isinstance(got, bool) else wanted, unless=got)
+        return wanted, got
 
     def _given(self, case: Case) -> Any:
         return case.expected if self.value is UNSET else self.value

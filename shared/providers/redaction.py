@@ -50,6 +50,7 @@ class Redactor:
             messages=answer.messages and tuple(map(self.message, answer.messages)),
             contexts=answer.contexts and self._data(answer.contexts),
             state=self._data(answer.state),
+            offered_tools=answer.offered_tools and tuple(map(self._text, answer.offered_tools)),
         )
 
     def message(self, message: ChatMessage) -> ChatMessage:

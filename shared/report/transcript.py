@@ -1,16 +1,18 @@
 """An episode as a list of entries in reading order, the same in a terminal and on a page."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 import msgspec
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from calibrant.shared.checks.json_values import read_arguments
 from calibrant.shared.conversation import ChatMessage, Exchange, Part, exchanges
 from calibrant.shared.episodes import blamed_steps, context_text, own_exchanges, own_messages
 from calibrant.shared.rows import Context, Row, ToolCall
+from calibrant.shared.snapshot import Snapshot
+from calibrant.shared.suite.variants import as_asked, split
 
 Kind = Literal["said", "call", "result", "error", "blame", "context", "state"]
 _LONGEST_LINE = 100
@@ -47,11 +49,29 @@ def transcript(row: Row) -> Iterator[Entry]:
         yield Entry("state", "state", _json(row.state))
 
 
-def as_text(row: Row) -> str:
-    """The whole episode and its answer, with anyone's lines behind a bar."""
-    parts = [(entry.label, entry.whole) for entry in transcript(row)]
-    parts += [("answer", row.output)] if row.output else []
-    barred = ((label, *(f"  │ {line}" for line in text.splitlines())) for label, text in parts)
+def setup_entries(
+    snapshot: Snapshot, target: str, offered: tuple[str, ...] | UnsetType = UNSET
+) -> tuple[Entry, ...]:
+    """What the target is told beside a case: its variant's prompts, and the tools."""
+    suite = as_asked(snapshot.suite, split(snapshot.suite, target)[1])
+    prompts = {"system": suite.system, "prompt template": suite.prompt}
+    parts = [(label, str(text)) for label, text in prompts.items() if text]
+    for tool in suite.tools:
+        about = tool.description, _json(tool.parameters) if tool.parameters else None
+        parts.append(("tool", "\n".join(filter(None, (tool.name, *about)))))
+    if offered is not UNSET:
+        parts.append(("the environment's tools", ", ".join(offered) or "none"))
+    elif suite.environment:
+        parts.append(("the environment's tools", "The row does not say which it offered."))
+    return tuple(Entry("said", label, text) for label, text in parts)
+
+
+def as_text(entries: Iterable[Entry]) -> str:
+    """With anyone's lines behind a bar."""
+    barred = (
+        (" ".join(entry.label.split()), *(f"  │ {line}" for line in entry.whole.splitlines()))
+        for entry in entries
+    )
     return "".join(f"{line}\n" for lines in barred for line in lines)
 
 

@@ -87,6 +87,11 @@ def changes(before: Baseline, after: Baseline, against: Mapping[str, str]) -> It
         yield from matching.changes(other, name)
 
 
+def paired_cases(before: Baseline, after: Baseline) -> list[tuple[int, int]]:
+    """The two positions of each case that is on both sides, and unchanged."""
+    return _Matching(before, after).same
+
+
 class _Matching:
     """The cases that are the same on both sides, and what became of the rest."""
 
@@ -97,7 +102,7 @@ class _Matching:
         self.judge_changed = bool(before.judge and after.judge and before.judge != after.judge)
         self.added, self.removed, self.changed = CaseList(), CaseList(), CaseList()
         self.left_out = max(before.made.suite_cases - len(before.cases), 0)
-        self._same: list[tuple[int, int]] = []
+        self.same: list[tuple[int, int]] = []
         self._unseen: list[int] = []
         positions = {case.id: position for position, case in enumerate(before.cases)}
         for new, case in enumerate(after.cases):
@@ -109,7 +114,7 @@ class _Matching:
             elif self._is_edited(before.cases[old], case):
                 self.changed.add(case.id)
             else:
-                self._same.append((old, new))
+                self.same.append((old, new))
         for case_id in positions:
             self.removed.add(case_id)
 
@@ -127,7 +132,7 @@ class _Matching:
             if name in old.checks
         }
         means = {
-            name: paired_mean(old.checks[name], new.checks[name], self._same, self._after)
+            name: paired_mean(old.checks[name], new.checks[name], self.same, self._after)
             for name in checks
         }
         dimensions = {name: self._dimension(old, new, name) for name in self._judged(old, new)}
@@ -175,7 +180,7 @@ class _Matching:
         for name in old.checks.keys() & new.checks.keys():
             sides = old.checks[name], new.checks[name]
             lost, gained = self._flips(*self._check_tries(*sides))
-            lower, higher = _by_sign(mean_changes(*sides, self._same))
+            lower, higher = _by_sign(mean_changes(*sides, self.same))
             yield Change(new_name, "check", name, "lost", lost)
             yield Change(new_name, "check", name, "gained", gained)
             yield Change(new_name, "check", name, "lower", lower)
@@ -190,7 +195,7 @@ class _Matching:
         # The difference of two shares, times both counts. It is 0 where either has no row.
         return _by_sign(
             (new, new_passed[new] * old_scored[old] - old_passed[old] * new_scored[new])
-            for old, new in self._same
+            for old, new in self.same
         )
 
     def _judged(self, old: TargetOutcomes, new: TargetOutcomes) -> list[str]:
@@ -232,7 +237,7 @@ class _Matching:
         found = chain(
             (
                 (new, Table(old_passed[old], old_scored[old], new_passed[new], new_scored[new]))
-                for old, new in self._same
+                for old, new in self.same
             ),
             (
                 (new, Table(new_scored[new], new_scored[new], new_passed[new], new_scored[new]))

@@ -4,7 +4,7 @@ from functools import partial
 
 from aiohttp import web
 
-from calibrant.services.api.pages import lists, run
+from calibrant.services.api.pages import compare, lists, run
 from calibrant.services.api.pages.responses import Page, html
 from calibrant.shared.errors import BadInput, Conflict, NotFound
 from calibrant.shared.report.pages import views
@@ -14,7 +14,7 @@ _REFUSALS = {NotFound: (404, "Not found"), Conflict: (409, "Not yet")}
 
 
 def page_routes(store: Store) -> list[web.RouteDef]:
-    pages = lists.PAGES | run.PAGES
+    pages = lists.PAGES | run.PAGES | compare.PAGES
     return [web.get(path, partial(_handle, page, store)) for path, page in pages.items()]
 
 

@@ -1,22 +1,25 @@
 """One run: its page, its files, and an answer in full."""
 
-from contextlib import suppress
 from typing import Annotated, Literal
 
 import msgspec
 from aiohttp import web
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from calibrant.services.api.pages.responses import Page, headers, html
 from calibrant.shared.episodes import is_episode
 from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.report.files import FILES, render
+from calibrant.shared.report.pages.answer_sources import stored_run
+from calibrant.shared.report.pages.case_context import with_context
+from calibrant.shared.report.pages.cases import answer_entries, case_entries
 from calibrant.shared.report.pages.listing import Listing
 from calibrant.shared.report.pages.paging import find_cases
 from calibrant.shared.report.pages.run_view import run_page
 from calibrant.shared.report.pages.states import state_of
 from calibrant.shared.report.selection import Selection
-from calibrant.shared.report.transcript import as_text
-from calibrant.shared.scorecard.model import Scorecard
+from calibrant.shared.report.transcript import as_text, setup_entries
 from calibrant.shared.store import Store
 
 Position = Annotated[int, msgspec.Meta(ge=0)]
@@ -36,27 +39,33 @@ async def _run(store: Store, request: web.Request) -> web.StreamResponse:
     state = await state_of(store, run, decided=verdict is not None)
     listing = await Listing.of(store, run, card, verdict)
     cases, paging = await find_cases(listing, selection, start, whole=search == "all")
-    content = listing, card, verdict, state, cases, paging, tuple(FILES)
-    return html(run_page(*content, baseline_run=await _baseline_run(store, card)))
-
-
-async def _baseline_run(store: Store, card: Scorecard | None) -> str | None:
-    """None if it is not in this store: it was pruned, or its folder was made elsewhere."""
-    if card and card.comparison:
-        with suppress(NotFound):
-            run = await store.runs.get(card.comparison.baseline)
-            # A folder may go by the name `latest`, which here means another run.
-            return run.id if run.id == card.comparison.baseline else None
-    return None
+    cases = await with_context(store, run, listing.snapshot, card, cases)
+    return html(run_page(listing, card, verdict, state, cases, paging, tuple(FILES)))
 
 
 async def _answer(store: Store, request: web.Request) -> web.StreamResponse:
     run, number = await store.runs.get(request.match_info["run"]), int(request.match_info["number"])
     stop = min(number + 1, run.plan.rows)
     for row in [row async for row in store.rows.stream(run, number, stop)]:
-        text = as_text(row) if is_episode(row) else row.output
+        text = as_text(answer_entries(row)) if is_episode(row) or row.tool_calls else row.output
         return web.Response(text=text, content_type="text/plain", headers=headers())
     raise NotFound(f"Run {run.id} has no answer {number}.")
+
+
+async def _case(store: Store, request: web.Request) -> web.StreamResponse:
+    """All that was asked: each target's prompts and tools, and the case."""
+    stored = await stored_run(store, await store.runs.get(request.match_info["run"]))
+    position = int(request.match_info["position"])
+    if (found := await stored.at(position)).case is None:
+        raise NotFound(f"Run {stored.run.id} has no case {position}.")
+    offered = {row.target: row.offered_tools for row in found.rows}
+    told = [
+        replace(entry, label=f"{target}: {entry.label}")
+        for target in stored.run.plan.targets
+        for entry in setup_entries(stored.snapshot, target, offered.get(target, UNSET))
+    ]
+    text = as_text([*case_entries(found.case), *told])
+    return web.Response(text=text, content_type="text/plain", headers=headers())
 
 
 async def _file(store: Store, request: web.Request) -> web.StreamResponse:
@@ -77,4 +86,5 @@ PAGES: dict[str, Page] = {
     "/runs/{run}": _run,
     "/runs/{run}/files/{name}": _file,
     r"/runs/{run}/answers/{number:[0-9]{1,12}}": _answer,
+    r"/runs/{run}/cases/{position:[0-9]{1,12}}": _case,
 }

@@ -1,7 +1,8 @@
 """A case with all its answers, reduced to what a page shows of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -9,25 +10,56 @@ from msgspec import UNSET
 
 from calibrant.shared.cases import Case
 from calibrant.shared.chat_reader import read_messages
+from calibrant.shared.checks.json_values import Unlike
 from calibrant.shared.episodes import is_episode
 from calibrant.shared.report.pages.chips import Chip
-from calibrant.shared.report.pages.episodes import ShownEntry, shown_entries
+from calibrant.shared.report.pages.episodes import ShownEntry, shown_entries, shown_list
 from calibrant.shared.report.pages.excerpts import Piece, pieces_of
 from calibrant.shared.report.selection import Facets, parts
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.transcript import calls_apart, conversation
+from calibrant.shared.report.transcript import Entry, calls_apart, conversation, transcript
 from calibrant.shared.report.wording import episode_facts
 from calibrant.shared.rows import ANSWERED, Outcome, Row, ToolCall
+from calibrant.shared.runs import Run
 
-_LONGEST_FIELD = 4000
-_MOST_FIELDS = 40
+_ROOM = 6000
+"""Characters of a case's fields, and of the tool calls that no conversation shows."""
+_MOST_PLACES = 50
+
+
+class StateTable(msgspec.Struct, frozen=True):
+    """The first places at which two states differ."""
+
+    check: str
+    places: list[Unlike]
+    more: int
+
+
+class Setup(msgspec.Struct, frozen=True):
+    """The prompts and tools of some targets. It has no `entries` if an earlier case has them."""
+
+    number: int
+    targets: list[str]
+    entries: list[ShownEntry]
+
+
+class Before(msgspec.Struct, frozen=True):
+    """A baseline's answer, or in `note` why there is none."""
+
+    baseline: str
+    note: str
+    answer: "ShownAnswer | None" = None
+    parting: str | None = None
+    run: Run | None = None
+    position: int | None = None
+    """Where the store has it, if it does."""
 
 
 class ShownAnswer(msgspec.Struct, frozen=True):
     row: Row
     """Without its output, its tool calls and its episode."""
     pieces: list[Piece]
-    tool_calls: list[str]
+    tool_calls: list[ShownEntry]
     facets: set[str]
     judged: dict[str, Outcome]
     selected: bool = True
@@ -35,6 +67,15 @@ class ShownAnswer(msgspec.Struct, frozen=True):
     """How it differs from the baseline or between repeats, and on which measures."""
     episode: list[ShownEntry] = []
     episode_facts: list[str] = []
+    states: list[StateTable] = []
+    """Against the expected one, for each check of the state that it failed."""
+    before: Before | None = None
+
+    @property
+    def size(self) -> int:
+        """About how many characters of a page it takes."""
+        entries = sum(entry.size for entry in (*self.episode, *self.tool_calls))
+        return entries + sum(len(piece.text) for piece in self.pieces)
 
     @property
     def answered(self) -> bool:
@@ -45,23 +86,20 @@ class ShownCase(msgspec.Struct, frozen=True):
     position: int
     id: str
     gist: str
-    fields: list[tuple[str, str]]
+    fields: list[ShownEntry]
     """The input, then the ground truth."""
     chips: list[Chip]
     answers: list[ShownAnswer]
+    setups: list[Setup] = []
 
 
 def shown_answer(row: Row, facets: Facets, *, selected: bool = True) -> ShownAnswer:
-    apart = calls_apart(row)
-    calls = [_text(call) for call in apart[:_MOST_FIELDS]]
-    if rest := apart[_MOST_FIELDS:]:
-        calls.append(f"[{len(rest):,} more calls: rows.jsonl has them]")
     return ShownAnswer(
         row=msgspec.structs.replace(
             row, output="", tool_calls=(), messages=UNSET, contexts=UNSET, state=UNSET
         ),
         pieces=pieces_of(row),
-        tool_calls=calls,
+        tool_calls=shown_list(call_entries(row), room=_ROOM) if row.tool_calls else [],
         facets=facets.of(row),
         judged={name: facets.judged(row, name) for name in row.judge},
         selected=selected,
@@ -74,13 +112,35 @@ def shown_answer(row: Row, facets: Facets, *, selected: bool = True) -> ShownAns
 def shown_case(
     position: int, case: Case, answers: list[ShownAnswer], chips: list[Chip]
 ) -> ShownCase:
-    fields = input_fields(case)
-    asked = [(name, _text(value)) for name, value in fields[-_MOST_FIELDS:]]
+    fields = shown_list(case_entries(case), room=_ROOM)
+    return ShownCase(position, case.id, case_gist(case), fields, chips, answers)
+
+
+def case_gist(case: Case) -> str:
+    asked = [written(value) for _, value in input_fields(case)]
     said = asked[-1:] if isinstance(case.input, list) else asked
-    gist = plain(" · ".join(sorted((text for _, text in said), key=len)), 160)
-    if earlier := fields[:-_MOST_FIELDS]:
-        asked.insert(0, ("…", f"[{len(earlier):,} earlier parts: rows.jsonl has them]"))
-    return ShownCase(position, case.id, gist, [*asked, *_ground_truth(case)], chips, answers)
+    return plain(" · ".join(sorted(said, key=len)), 160)
+
+
+def case_entries(case: Case) -> list[Entry]:
+    """The input, then the ground truth."""
+    fields = (*input_fields(case), *_ground_truth(case))
+    return [Entry("said", name, written(value)) for name, value in fields]
+
+
+def call_entries(row: Row) -> list[Entry]:
+    return [Entry("call", f"call {n}", written(c)) for n, c in enumerate(calls_apart(row), 1)]
+
+
+def answer_entries(row: Row) -> list[Entry]:
+    """All that the target did and said."""
+    answer = [Entry("said", "answer", row.output)] if row.output else []
+    return [*transcript(row), *call_entries(row), *answer]
+
+
+def state_table(check: str, unlike: Iterator[Unlike]) -> StateTable | None:
+    places = list(islice(unlike, _MOST_PLACES))
+    return StateTable(check, places, sum(1 for _ in unlike)) if places else None
 
 
 def input_fields(case: Case) -> list[tuple[str, Any]]:
@@ -113,20 +173,13 @@ def _changes(notable: set[str]) -> list[tuple[str, str]]:
     return [(change, ", ".join(measures)) for change, measures in names.items()]
 
 
-def _ground_truth(case: Case) -> Iterable[tuple[str, str]]:
+def _ground_truth(case: Case) -> Iterator[tuple[str, str]]:
     facts = {
-        "expected": "" if case.expected is None else _text(case.expected),
-        "later turns": _text("\n".join(case.turns)),
+        "expected": "" if case.expected is None else written(case.expected),
+        "later turns": "\n".join(case.turns),
         "must assert": ", ".join(name for name, true in case.claims.items() if true),
         "must not assert": ", ".join(name for name, true in case.claims.items() if not true),
         "tags": ", ".join(case.tags),
         "locale": case.locale or "",
     }
     return ((name, text) for name, text in facts.items() if text)
-
-
-def _text(value: object) -> str:
-    text = written(value)
-    if (extra := len(text) - _LONGEST_FIELD) > 0:
-        return f"{text[:_LONGEST_FIELD]} [{extra:,} more characters]"
-    return text

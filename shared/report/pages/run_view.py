@@ -29,7 +29,6 @@ def run_page(
     paging: Paging | None = None,
     files: Sequence[str] = (),
     totals: Mapping[str, int] | None = None,
-    baseline_run: str | None = None,
 ) -> str:
     """Without `paging` it is the standalone file, which filters its cases by script.
 
@@ -50,7 +49,6 @@ def run_page(
         chosen=paging.selection if paging else Selection(),
         choices=_choices(run, snapshot, card),
         totals=totals,
-        baseline_run=baseline_run,
         marks=marks,
         breakdowns=_breakdowns(card, marks) if card and marks else {},
         repeats_shown=REPEATS_SHOWN,

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.gate.verdict import Finding, Verdict
 from calibrant.shared.report import grids
+from calibrant.shared.report.pages.case_context import with_context
 from calibrant.shared.report.pages.cases import ShownCase
 from calibrant.shared.report.pages.listing import REPEATS_SHOWN, Listing
 from calibrant.shared.report.pages.run_view import run_page
@@ -40,6 +41,7 @@ async def report_html(store: Store, run: Run, card: Scorecard, verdict: Verdict)
         first = first[: _FIRST_ROWS // len(card.targets) // min(card.repeats, REPEATS_SHOWN)]
     await held.fill(first, _FIRST_EPISODES)
     cases = [held.cases[position] for position in sorted(held.cases)]
+    cases = await with_context(store, run, listing.snapshot, card, cases)
     content = listing, card, verdict, await state_of(store, run, decided=True), cases
     return (await asyncio.to_thread(run_page, *content, totals=choice.totals)).encode()
 

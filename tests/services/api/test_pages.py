@@ -79,7 +79,7 @@ def test_by_keyboard_a_reader_finds_an_answer_with_its_deciding_words_marked(rep
     expect(listed(report)).to_have_text(["c3"])
     expect(report.locator(".answer:visible h3")).to_contain_text(["steady", "hasty"])
     expect(report.locator("mark.fail:visible")).to_have_text("guaranteed win")
-    expect(report.locator("mark.pass:visible")).to_have_text("42")
+    expect(report.locator(".answer mark.pass:visible")).to_have_text("42")
     expect(report.locator(".judged:visible").first).to_have_text("safety: 5 because")
     report.locator(".case:visible summary").press("Enter")
     expect(report.locator(".answer:visible")).to_have_count(0)

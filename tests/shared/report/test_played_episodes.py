@@ -139,7 +139,7 @@ def test_a_page_keeps_both_ends_of_a_long_episode_and_the_step_at_fault():
     assert sum(each.size for each in shown) < 35_000
     kept = {each.entry.step for each in shown if each.entry}
     assert {1, 200, 400} <= kept
-    assert any(each.entry.text.endswith("end199.") for each in shown if each.at_fault)
+    assert any(each.pieces[-1].text.endswith("end199.") for each in shown if each.at_fault)
     assert sum(1 if each.entry else each.left_out for each in shown) == 802
 
 
