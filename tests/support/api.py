@@ -22,6 +22,7 @@ from calibrant.shared.telemetry.probes import probe_routes
 from tests.support.servers import eventually
 
 SCOPES = {"reader": "read", "ci": "submit", "other": "submit", "root": "admin"}
+SCOPES |= {"ann": "label", "bo": "label"}
 
 
 def tokens(monkeypatch):

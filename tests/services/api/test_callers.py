@@ -16,7 +16,8 @@ MINE = {"mine": answers(2)}
 
 @pytest.fixture
 def suite(tmp_path):
-    return write_suite(tmp_path / "suite", numbered_cases(2))
+    judge = {"dimensions": {"tone": {"description": "Kind?"}}}
+    return write_suite(tmp_path / "suite", numbered_cases(2), judge=judge)
 
 
 @pytest.fixture
@@ -31,6 +32,7 @@ async def test_each_operation_is_open_to_its_scopes_alone(api):
         "submit_run": request(answers=MINE),
         "upload_suite": {"cases": numbered_cases(1), "checks": [{"kind": "contains"}]},
         "set_baseline": {"run": run},
+        "open_labelling": {},
     }
     await api.call("PUT", "/v1/suites/example/baselines/junit.xml", {"run": run}, "root")
     allowed = {}
@@ -40,7 +42,7 @@ async def test_each_operation_is_open_to_its_scopes_alone(api):
         path = operation.path.format(run=run, suite=suite, name="junit.xml")
         statuses = {
             token: (await api.call(operation.method, path, bodies.get(name), token))[0]
-            for token in (None, "wrong", "reader", "ci", "other", "root")
+            for token in (None, "wrong", "reader", "ci", "other", "ann", "root")
         }
         assert (statuses.pop(None), statuses.pop("wrong")) == (401, 401)
         assert set(statuses.values()) <= {200, 202, 403}
@@ -57,6 +59,8 @@ async def test_each_operation_is_open_to_its_scopes_alone(api):
         "list_baselines": "reader ci other root",
         "get_baseline": "reader ci other root",
         "set_baseline": "root",
+        "open_labelling": "root",
+        "get_labels": "reader root",
     }
 
 
