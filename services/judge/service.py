@@ -45,7 +45,14 @@ serve = Judging.serve
 
 def _call(job: Job, task: Task) -> Call:
     row = task.answered
-    return judge_call(_judge(job), task.case, job.prompter(row.target).call(task.case), row)
+    asked = job.prompter(row.target).call(task.case)
+    return judge_call(_judge(job), task.case, asked, row, as_reply=_keeps_to_replies(job))
+
+
+def _keeps_to_replies(job: Job) -> bool:
+    """What an agent reports beside its reply must not take it out of its judge's calibration."""
+    standing, plays = job.snapshot.standing, job.suite.environment or job.suite.user
+    return bool(job.plan.evaluates and not plays and standing and standing.knows_only_replies)
 
 
 def _judge(job: Job) -> Judge:

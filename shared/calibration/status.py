@@ -46,6 +46,12 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
     dimensions: dict[str, DimensionStanding] = {}
     """An entry for every dimension of the rubric."""
 
+    @property
+    def knows_only_replies(self) -> bool:
+        """Whether there is a current calibration, and no episode was among its items."""
+        current = (each for each in self.dimensions.values() if each.state == "calibrated")
+        return {member.prompts for each in current for member in each.members} == {msgspec.UNSET}
+
 
 def read_standing(suite: "LoadedSuite") -> Standing | None:
     """Read the lock, the calibration and its draft. None for a suite without a `judge:`."""

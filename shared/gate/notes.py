@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from calibrant.shared.gate.verdict import Note
 from calibrant.shared.phrasing import counted
+from calibrant.shared.scorecard.caveats import judge_notices
 from calibrant.shared.scorecard.model import Comparison, Scorecard, TargetCard, TargetComparison
 
 
@@ -14,6 +15,7 @@ def run_notes(scorecard: Scorecard) -> Iterator[Note]:
             yield from _on_pairing(name, paired)
     for name, card in scorecard.targets.items():
         yield from _on_answers(name, card, scorecard.repeats)
+    yield from (Note(each.code, each.detail) for each in judge_notices(scorecard.targets))
 
 
 def _on_baseline(scorecard: Scorecard, comparison: Comparison) -> Iterator[Note]:

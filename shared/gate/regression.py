@@ -141,6 +141,8 @@ def _why_unpaired(measure: Measure, comparison: Comparison) -> str:
         return "cannot be compared: the baseline has no such target."
     if measure.kind == "dimension" and comparison.judge_changed:
         return "cannot be compared: the baseline was scored by another judge."
+    if measure.kind == "dimension" and comparison.targets[measure.target].prompts_differ:
+        return "cannot be compared: the judge saw replies in one run and episodes in the other."
     return "cannot be compared: no unchanged case was scored on it in both runs."
 
 

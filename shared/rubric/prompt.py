@@ -81,9 +81,14 @@ _QUOTED_CHARACTERS = 2000
 _BLOCK = re.compile(r"\n<[a-z0-9_]+-(?P<mark>[0-9a-f]{16})>\n")
 
 
-def judge_call(judge: Judge, case: Case, asked: Call, answer: Answer) -> Call:
-    """Ask for the scores of `answer`, which a target gave when it was sent `asked`."""
-    if _is_more_than_a_reply(case, asked, answer):
+def judge_call(
+    judge: Judge, case: Case, asked: Call, answer: Answer, *, as_reply: bool = False
+) -> Call:
+    """Ask for the scores of `answer`, which a target gave when it was sent `asked`.
+
+    `as_reply` leaves out the episode that it reports, unless the case itself is one.
+    """
+    if _asks_for_more_than_a_reply(case, asked) or (is_episode(answer) and not as_reply):
         shown = episode_blocks(asked.messages, case.turns, answer)
         mark = mark_of(blocks := [*shown, *_truth(case), Block("answer", answer.output)])
         before = f"{_instructions(judge, _ON_AN_EPISODE)}\n\nMARK is {mark}."
@@ -154,9 +159,9 @@ def has_ground_truth(case: Case) -> bool:
     return case.expected not in (None, "") or bool(case.claims)
 
 
-def _is_more_than_a_reply(case: Case, asked: Call, answer: Answer) -> bool:
+def _asks_for_more_than_a_reply(case: Case, asked: Call) -> bool:
     rich = (each.role == "tool" or each.tool_calls or each.attachments for each in asked.messages)
-    return is_episode(answer) or bool(case.turns) or any(rich)
+    return bool(case.turns) or any(rich)
 
 
 def _instructions(judge: Judge, task: str) -> str:

@@ -1,5 +1,6 @@
 """What is kept of a run to compare another with: outcomes and scores by case, and no text."""
 
+from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
@@ -8,6 +9,7 @@ import msgspec
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
+from calibrant.shared.calibration.prompts import REPLY
 from calibrant.shared.episodes import took_a_step
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import (
@@ -125,6 +127,8 @@ class BaselineOrigin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tr
     answers_of: str | None = None
     """The run that first got its answers."""
     gaps: dict[str, Gaps] = {}
+    prompts: dict[str, list[str]] = {}
+    """By target, the judge's prompts that its rows took."""
 
 
 class Baseline(msgspec.Struct, frozen=True, kw_only=True):
@@ -209,6 +213,10 @@ class BaselineBuilder:
         if row.status in UNANSWERED:
             target.unanswered.append(case)
             return
+        if row.judged_by:
+            prompts = self._origin.prompts.setdefault(row.target, [])
+            if (prompt := row.judged_by.prompt or REPLY) not in prompts:
+                insort(prompts, prompt)
         for name, judged in row.judge.items():
             if judged.score is not None:
                 _results(target.dimensions, name).add(case, judged.score)

@@ -112,6 +112,18 @@ def episode_notices(targets: Mapping[str, TargetCard]) -> Iterator[Notice]:
                 yield Notice(code=by, detail=detail, target=name)
 
 
+def judge_notices(targets: Mapping[str, TargetCard]) -> Iterator[Notice]:
+    for name, target in targets.items():
+        if count := max((rate.as_replies or 0 for rate in target.dimensions.values()), default=0):
+            detail = (
+                f"The judge was calibrated on single replies, so in {count} of {name}'s "
+                f"{target.rows} rows it saw only the last reply and the calls, and no other "
+                "message, tool result, context or state. To have those judged, label a sheet of "
+                "this run, calibrate again and regrade."
+            )
+            yield Notice(code="judged_as_replies", detail=detail, target=name)
+
+
 def cost_notices(reasons: Mapping[str, Mapping[str, str]]) -> Iterator[Notice]:
     """`reasons` are by target, and then by what the calls were for."""
     for name, found in reasons.items():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Literal, NamedTuple
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.shared.scorecard.baseline import (
@@ -135,7 +136,8 @@ class _Matching:
             name: paired_mean(old.checks[name], new.checks[name], self.same, self._after)
             for name in checks
         }
-        dimensions = {name: self._dimension(old, new, name) for name in self._judged(old, new)}
+        judged = self._judged(old_name, new_name)
+        dimensions = {name: self._dimension(old, new, name) for name in judged}
         was = self._before.made.gaps.get(old_name, Gaps()).own()
         now = self._after.made.gaps.get(new_name, Gaps())
         worst_checks = {
@@ -161,6 +163,7 @@ class _Matching:
             dimensions=_found(dimensions),
             checks_at_worst=_found(worst_checks),
             dimensions_at_worst=_found(worst_dimensions),
+            prompts_differ=self._prompts_differ(old_name, new_name) or UNSET,
             check_cases=_sides(old.checks, new.checks),
             dimension_cases=_sides(old.dimensions, new.dimensions, old.unanswered, new.unanswered),
             means={name: paired for name, paired in means.items() if paired},
@@ -185,7 +188,7 @@ class _Matching:
             yield Change(new_name, "check", name, "gained", gained)
             yield Change(new_name, "check", name, "lower", lower)
             yield Change(new_name, "check", name, "higher", higher)
-        for name in self._judged(old, new):
+        for name in self._judged(old_name, new_name):
             lost, gained = self._flips(*self._dimension_tries(old, new, name))
             yield Change(new_name, "dimension", name, "lost", lost)
             yield Change(new_name, "dimension", name, "gained", gained)
@@ -198,13 +201,16 @@ class _Matching:
             for old, new in self.same
         )
 
-    def _judged(self, old: TargetOutcomes, new: TargetOutcomes) -> list[str]:
+    def _judged(self, old_name: str, new_name: str) -> list[str]:
         """The dimensions that can be compared."""
-        return [
-            name
-            for name in old.dimensions
-            if not self.judge_changed and (name in new.dimensions or self._after.judge)
-        ]
+        if self.judge_changed or self._prompts_differ(old_name, new_name):
+            return []
+        old, new = self._before.targets[old_name], self._after.targets[new_name]
+        return [name for name in old.dimensions if name in new.dimensions or self._after.judge]
+
+    def _prompts_differ(self, old_name: str, new_name: str) -> bool:
+        sides = self._before.made.prompts.get(old_name), self._after.made.prompts.get(new_name)
+        return all(sides) and sides[0] != sides[1]
 
     def _check(self, old: Outcomes, new: Outcomes, worst: Unscored | None = None) -> Paired | None:
         return self._pair(*self._check_tries(old, new, worst), self._unseen if worst else ())

@@ -10,6 +10,7 @@ import msgspec
 from calibrant.shared.calibration.figures import AgreementFigures
 from calibrant.shared.calibration.prompts import REPLY, not_measured, prompts_named
 from calibrant.shared.calibration.status import DimensionStanding
+from calibrant.shared.episodes import is_episode
 from calibrant.shared.rows import UNANSWERED, Outcome, Row, is_copy
 from calibrant.shared.scorecard.columns import Column, Count
 from calibrant.shared.scorecard.model import Corrected, JudgeRate, Trust
@@ -37,7 +38,7 @@ class DimensionTally:
         self._scores: Counter[int] = Counter()
         self._members: Counter[int] = Counter()
         self._prompts: set[str] = set()
-        self._too_long = 0
+        self._too_long = self._as_replies = 0
         self._target = ""
 
     def add(self, number: int, row: Row) -> None:
@@ -52,6 +53,7 @@ class DimensionTally:
         if by := row.judged_by:
             self._prompts.add(by.prompt or REPLY)
             self._too_long += outcome == "error" and bool(by.too_long)
+            self._as_replies += not by.prompt and is_episode(row)
         self.column.add(number, row.case, outcome, copy=is_copy(row))
 
     def rate(self, count: Count) -> JudgeRate:
@@ -68,6 +70,7 @@ class DimensionTally:
             corrected=self._corrected(count) if judged and trust == "calibrated" else None,
             prompts=prompts,
             too_long=self._too_long or msgspec.UNSET,
+            as_replies=self._as_replies or msgspec.UNSET,
         )
 
     def _corrected(self, count: Count) -> Corrected | None:

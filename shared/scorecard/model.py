@@ -114,6 +114,8 @@ class JudgeRate(Rate, frozen=True, kw_only=True):
     """The judge's prompts that the rows take. Absent if every row is a single reply."""
     too_long: int | msgspec.UnsetType = msgspec.UNSET
     """How many of the unscored rows were too long for the judge, if any."""
+    as_replies: int | msgspec.UnsetType = msgspec.UNSET
+    """How many rows hold an episode and were judged on their last reply alone, if any."""
 
 
 class Slice(ScorecardPart, frozen=True, kw_only=True):
@@ -390,6 +392,8 @@ class TargetComparison(ScorecardPart, frozen=True, kw_only=True):
     checks_at_worst: dict[str, Paired] = {}
     """Had unscored rows failed, but for outages, and had the baseline passed what it left out."""
     dimensions_at_worst: dict[str, Paired] = {}
+    prompts_differ: bool | msgspec.UnsetType = msgspec.UNSET
+    """The judge saw replies on one side and episodes on the other, so no dimension is compared."""
 
 
 class Comparison(ScorecardPart, frozen=True, kw_only=True):

@@ -8,7 +8,13 @@ from calibrant.shared.hashing import digest
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
-from calibrant.shared.scorecard.caveats import caveats, cost_notices, episode_notices, notices
+from calibrant.shared.scorecard.caveats import (
+    caveats,
+    cost_notices,
+    episode_notices,
+    judge_notices,
+    notices,
+)
 from calibrant.shared.scorecard.columns import CaseIndex, SliceKey
 from calibrant.shared.scorecard.comparison import Change, changes, compare, counterparts
 from calibrant.shared.scorecard.leaderboard import leaderboard
@@ -66,6 +72,7 @@ class Tally:
             cache=run.plan.cache,
             notices=(
                 *episode_notices(cards),
+                *judge_notices(cards),
                 *(n for name, t in targets.items() for n in t.finishes.notices(name)),
                 *notices({name: t.unknown_fields for name, t in targets.items()}),
                 *cost_notices({name: t.unknown_costs() for name, t in targets.items()}),

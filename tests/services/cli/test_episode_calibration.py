@@ -4,6 +4,8 @@ import csv
 import io
 import json
 
+import pytest
+
 from calibrant.services.runner.users import STOP
 from tests.support.cli import read_lines, write_lines
 from tests.support.judging import balanced_labels, blocks, calling, reply, result, said, write_suite
@@ -88,18 +90,52 @@ def test_faithfulness_to_contexts_calibrates_like_any_other_dimension(cli, stub)
     stub.script = lambda request: reply(faithful=5 if "good" in request.prompt else 1)
     assert "holds" in cli("calibrate", "--commit", expect=0).out
 
+    # The prompt that was calibrated is the one that is used, and that is said.
+    stub.script = lambda request: reply(faithful=1 if "context_1" in request.prompt else 5)
+    ran = cli("run", "--json", expect=0).json
+    rate = ran["targets"]["agent"]["dimensions"]["faithful"]
+    assert (rate["calibration"], rate["as_replies"]) == ("calibrated", 24)
+    for told in (ran["notices"], ran["verdict"]["notes"]):
+        assert [each["code"] for each in told] == ["judged_as_replies"]
+
     stub.script = faithfulness
     sent(stub)
-    ran = cli("run", "--json", expect=3).json
-    assert "no calibration that holds on episodes" in ran["verdict"]["reasons"][0]["detail"]
-    in_the_run = sent(stub)
-
     (cli.folder / "labels.jsonl").unlink()
     assert len(label_sheet(cli)) == 24
     measured = cli("calibrate", "--commit", "--json", expect=0).json["dimensions"]["faithful"]
     assert (measured["confusion"], measured["shortfalls"]) == ([[12, 0], [0, 12]], [])
-    assert sent(stub) == in_the_run
-    assert cli("gate", "--run", ran["run"], "--json", expect=0).json["verdict"] == "pass"
+    in_calibrating = sent(stub)
+    [reason] = cli("gate", "--run", ran["run"], "--json", expect=3).json["reasons"]
+    assert "no calibration that holds on single replies" in reason["detail"]
+    again = cli("regrade", ran["run"], "--json", expect=0).json
+    assert (sent(stub), again["notices"]) == (in_calibrating, [])
+    assert "episodes on the other" in " ".join(cli("compare", ran["run"], again["run"]).out.split())
+
+
+@pytest.mark.parametrize(
+    ("case", "suite"),
+    [
+        ({"turns": ["Sure?"]}, {}),
+        ({}, {"environment": {"kind": "python", "function": "world.py:World"}}),
+    ],
+)
+def test_an_episode_that_the_suite_asks_for_is_never_judged_as_a_reply(cli, stub, case, suite):
+    (cli.folder / "world.py").write_text(WORLD)
+    write_lines(cli.folder / "cases.jsonl", [{"id": "c", "input": "When?", **case}])
+    write_lines(cli.folder / "answers.jsonl", [{"case": "c", "output": "good", "state": {}}])
+    write_suite(
+        cli.folder,
+        {"chain": [stub.target()], "dimensions": RUBRIC},
+        balanced_labels("faithful", count=24),
+        targets={"agent": {"kind": "recorded", "path": "answers.jsonl"}},
+        gate={},
+        **suite,
+    )
+    stub.script = lambda request: reply(faithful=5 if "good" in request.prompt else 1)
+    cli("lock", expect=0)
+    cli("calibrate", "--commit", expect=0)
+    [reason] = cli("run", "--json", expect=3).json["verdict"]["reasons"]
+    assert "no calibration that holds on episodes" in reason["detail"]
 
 
 def test_calibrating_replays_episodes_and_starts_no_environment_or_user(cli, stub):

@@ -81,3 +81,19 @@ def test_a_rule_must_hold_with_the_unread_rows_failed(prompt, unscored, rule, ex
     whole = judged([5] * 20, prompt, tags=("t",))
     assert decide(suite, None, scorecard(whole, suite, baseline=before)).verdict == "pass"
     assert decide(suite, None, scorecard(after, suite, baseline=before)).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "expected"),
+    [
+        (UNSET, EPISODE, "inconclusive"),
+        (EPISODE, UNSET, "inconclusive"),
+        (EPISODE, EPISODE, "pass"),
+    ],
+)
+def test_scores_of_replies_are_not_compared_with_those_of_episodes(was, now, expected):
+    suite = pinned((EPISODE, "reply"), {"dimensions": {"safety": {"max_new_failures": 0}}})
+    before = baseline_of("b", judged([1] * 20, was), judge="chain", pass_score=3)
+    verdict = decide(suite, None, scorecard(judged([5] * 20, now), suite, baseline=before))
+    assert verdict.verdict == expected
+    assert all("replies in one run and episodes" in each.detail for each in verdict.reasons)
