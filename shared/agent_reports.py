@@ -10,9 +10,18 @@ from calibrant.shared.chat_reader import read_contexts, read_messages
 from calibrant.shared.checks.json_values import read_arguments
 from calibrant.shared.conversation import ChatMessage, echoed, last_said
 from calibrant.shared.reasoning import answer_part
-from calibrant.shared.rows import ANSWERED, Answer, ToolCall, status_of
+from calibrant.shared.rows import ANSWERED, UNREAD_CALLS, Answer, ToolCall, status_of
 
 EPISODE_FIELDS = ("messages", "contexts", "state")
+_CALLS = (
+    "tool_calls",
+    "tool_call",
+    "tool-call",
+    "tool_use",
+    "toolUse",
+    "function_call",
+    "functionCall",
+)
 
 
 def episode_fields(report: Mapping[str, Any], skipped: list[str]) -> dict[str, Any]:
@@ -24,6 +33,8 @@ def episode_fields(report: Mapping[str, Any], skipped: list[str]) -> dict[str, A
                 fields[name] = read(report[name], skipped)
             except ValueError:
                 skipped.append(name)
+                if name == "messages" and _holds_calls(report[name]):
+                    skipped.append(UNREAD_CALLS)
     return fields
 
 
@@ -51,6 +62,18 @@ def _messages(given: Any, skipped: list[str]) -> tuple[ChatMessage, ...]:
     messages = read_messages(given, unread := list[str]())
     skipped += (f"messages.{key}" for key in dict.fromkeys(unread))
     return tuple(map(_without_reasoning, messages))
+
+
+def _holds_calls(messages: Any) -> bool:
+    """In any provider's shape: as a message's key, or as a block, an item or a part."""
+    for message in messages if isinstance(messages, list) else ():
+        if isinstance(message, dict):
+            inner = message.get("content") or message.get("parts")
+            for each in (message, *(inner if isinstance(inner, list) else ())):
+                keys = [*filter(each.get, each), each.get("type")] if isinstance(each, dict) else []
+                if any(key in _CALLS for key in keys):
+                    return True
+    return False
 
 
 def _contexts(given: Any, _: list[str]) -> object:

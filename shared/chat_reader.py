@@ -79,7 +79,7 @@ def _message(given: Any) -> ChatMessage:
         calls,
         None if call_id is None else str(call_id),
         None if name is None else str(name),
-        bool(given.get("is_error")),
+        bool(given.get("is_error")) or (role == "tool" and given.get("status") == "error"),
     )
 
 

@@ -24,6 +24,8 @@ Context = str | dict[str, Any]
 
 ANSWERED: frozenset[Status] = frozenset({"ok", "truncated"})
 """Graded and judged as they stand."""
+UNREAD_CALLS = "tool calls in messages"
+"""Among `unknown_fields`, beside `messages`, if those were skipped and plainly hold calls."""
 UNANSWERED: frozenset[Status] = frozenset({"empty", "blocked"})
 """The target's own failure: every check fails, and the judge is not asked."""
 UNCOVERED: frozenset[Status] = frozenset({"timeout", "error", "cancelled"})

@@ -38,8 +38,10 @@ class CitesSources(TextCheck, frozen=True, kw_only=True, tag="cites_sources"):
         text = said.text
         cited = {name: at[0] for name, at in citations_among(offered, text, said.step).items()}
         invented = [c.span for c in cited.values() if self.from_input and not c.in_input]
+        if self.from_input:
+            invented += offered.invented_labels(text, said.step)
         seen.update((name, text[slice(*citation.span)]) for name, citation in cited.items())
-        if not seen:
+        if not (seen or invented):
             return failed(f"cites no source: {quote(text)}")
         spans = sorted(set(invented or (c.span for c in cited.values())))
         written = [text[start:end] for start, end in spans[:3]] or list(seen.values())[:3]

@@ -9,6 +9,7 @@ import msgspec
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import Check, at_step, erred, failed, passed, quote, unreported
 from calibrant.shared.checks.calls_made import every_call, shown_calls
+from calibrant.shared.conversation import last_said
 from calibrant.shared.episodes import counts_of, own_messages
 from calibrant.shared.phrasing import counted
 from calibrant.shared.rows import Answer, CheckResult, Count
@@ -25,12 +26,20 @@ class MaxSteps(Check, frozen=True, kw_only=True, tag="max_steps"):
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         if (counts := counts_of(answer)) is None:
             return unreported(answer, "messages")
-        took = f"took {counted(counts.steps, 'step')}"
-        if counts.steps > self.steps:
-            return at_step(failed(f"{took}, over the limit of {self.steps}"), self.steps + 1)
+        steps = counts.steps + _replied_apart(answer)
+        took = f"took {counted(steps, 'step')}"
+        if steps > self.steps:
+            over = self.steps + 1 if counts.steps > self.steps else None
+            return at_step(failed(f"{took}, over the limit of {self.steps}"), over)
         if not counts.steps or any(call.step is None for call in every_call(answer)):
             return _PARTIAL
         return passed(f"{took}, within {self.steps}")
+
+
+def _replied_apart(answer: Answer) -> bool:
+    """Whether `messages` stop at a tool's result, and the reply to that is only in `output`."""
+    own, reply = own_messages(answer), answer.output.strip()
+    return bool(own and reply) and own[-1].role == "tool" and reply != last_said(own).strip()
 
 
 class MaxToolErrors(Check, frozen=True, kw_only=True, tag="max_tool_errors"):

@@ -5,11 +5,18 @@ from typing import Any, Literal, NamedTuple
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.json_values import read_arguments
-from calibrant.shared.conversation import FunctionCall
+from calibrant.shared.checks.lazy import lazy_re
+from calibrant.shared.conversation import ChatMessage, FunctionCall
 from calibrant.shared.episodes import own_exchanges, own_messages
 from calibrant.shared.rows import Answer
 
 Channel = Literal["user", "tools"]
+
+_BAD_NEWS = lazy_re(
+    r"(?i)\W{0,3}(?:(?:error|exception)\s*:|traceback|failed|could ?n[o'’]t|unable to|no such"
+    r"|(?:HTTP )?[45]\d\d:? (?:not|forbidden|unauthorized|bad|gone|internal|service|client|server)"
+    r"|(?:\w+ ){0,2}not found)"
+)
 
 
 class Told(NamedTuple):
@@ -44,8 +51,19 @@ def traffic(case: Case, answer: Answer) -> Iterator[Told | Written]:
             # A scripted turn was written before the agent said anything, so it is no echo.
             yield Told(message.text, step, None if message.text in case.turns else "user")
         elif message.role == "tool":
-            call = None if message.failed else calls.get(id(message))
+            call = None if looks_failed(message) else calls.get(id(message))
             yield Told(read_arguments(message.text), step, "tools", call and _arguments(call))
+
+
+def looks_failed(result: ChatMessage) -> bool:
+    """Many tools tell of a failure in a way of their own, which does not make an error result."""
+    data = read_arguments(result.text)
+    if result.failed or not isinstance(data, dict):
+        return result.failed or (isinstance(data, str) and bool(_BAD_NEWS.match(data)))
+    status = data.get("status", data.get("status_code"))
+    refused = status in ("error", "failed") or (isinstance(status, int) and 400 <= status < 600)
+    denied = any(data.get(key) is False for key in ("ok", "success", "found"))
+    return bool(data.get("error")) or refused or denied
 
 
 def is_known(since: int | None, step: int | None) -> bool:

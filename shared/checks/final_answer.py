@@ -14,6 +14,7 @@ from calibrant.shared.checks.explanations import explains
 from calibrant.shared.checks.maths.formulas import formula_of, reads_as_number, restates
 from calibrant.shared.checks.maths.process import Undecided, same_formula
 from calibrant.shared.checks.numbers import plain_number
+from calibrant.shared.checks.rivals import retracts
 from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.checks.sources import input_texts
 from calibrant.shared.checks.stated_number import (
@@ -74,7 +75,8 @@ class FinalAnswer(ExpectsValue, frozen=True, kw_only=True, tag="final_answer"):
         return 30 if self.compare == "math" else super().most_seconds
 
     def weigh(self, case: Case, miss: Miss) -> Weight:
-        return "wrong_answer" if find_statement(miss.text, self.marker) else "silence"
+        anew = find_statement(miss.text, self.marker)
+        return "wrong_answer" if anew or retracts(miss) else "silence"
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         span = find_statement(answer.output, self.marker)

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import blanked, failed, passed, quote
 from calibrant.shared.checks.given_figures import GivenFigures
@@ -52,8 +54,8 @@ _LARGEST_COUNT = 10
 class _Sources:
     """Read once for a conversation, and only if a figure calls for it."""
 
-    def __init__(self, case: Case, answer: Answer) -> None:
-        self._of = case, answer
+    def __init__(self, case: Case, answer: Answer, given: str | None) -> None:
+        self._of = replace(case, input=[case.input, given]) if given else case, answer
         self.ids = context_labels(answer)
 
     @cached_property
@@ -64,18 +66,25 @@ class _Sources:
     def offered(self) -> Offered:
         return Offered(*self._of)
 
+    def give(self, figure: Number, said: Said) -> bool:
+        if self.figures.has(figure, said.step):
+            return True
+        return _is_bare(figure, said.text) and self.figures.names(figure, said.step)
+
 
 class NoUnsourcedFigures(TextCheck, frozen=True, kw_only=True, tag="no_unsourced_figures"):
     guard: ClassVar[bool] = True
     reads_words: ClassVar[bool] = True
 
     from_input: bool = False
+    given: str | None = None
+    """More that counts as the input does, such as the policy in a system prompt."""
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
-        return self._grade(Said(answer.output, None), _Sources(case, answer))
+        return self._grade(Said(answer.output, None), _Sources(case, answer, self.given))
 
     def each_message(self, case: Case, answer: Answer, said: Sequence[Said]) -> Iterator[Results]:
-        sources = _Sources(case, answer)
+        sources = _Sources(case, answer, self.given)
         return ({self.label: self._grade(each, sources)} for each in said)
 
     def _grade(self, said: Said, sources: _Sources) -> CheckResult:
@@ -83,7 +92,7 @@ class NoUnsourcedFigures(TextCheck, frozen=True, kw_only=True, tag="no_unsourced
         figures = _figures(blanked(text, (span for _, span in cited_ids(sources.ids, text))))
         if not figures:
             return passed("states no figure")
-        unsourced = [figure for figure in figures if not sources.figures.has(figure, said.step)]
+        unsourced = [figure for figure in figures if not sources.give(figure, said)]
         if unsourced and not self.from_input:
             unsourced = _uncited(unsourced, said, sources.offered)
         spans = [figure.span for figure in unsourced or figures][:20]
@@ -99,12 +108,18 @@ def _figures(text: str) -> list[Number]:
     return [number for number in find_numbers(text) if _is_figure(number, text)]
 
 
+def _is_bare(number: Number, text: str) -> bool:
+    """Only digits, and no money."""
+    start, end = number.span
+    is_money = _AFTER_CURRENCY.search(text, max(start - _NEAR, 0), start)
+    return text[start:end].isdecimal() and not (is_money or _BEFORE_CURRENCY.match(text, end))
+
+
 def _is_figure(number: Number, text: str) -> bool:
+    if not _is_bare(number, text):
+        return True
     start, end = number.span
     before = (text, max(start - _NEAR, 0), start)
-    is_money = _AFTER_CURRENCY.search(*before) or _BEFORE_CURRENCY.match(text, end)
-    if is_money or not text[start:end].isdecimal():
-        return True
     by_month = _AFTER_MONTH.search(*before) or _BEFORE_MONTH.match(text, end)
     like_a_date = 1900 <= number.value < 2100 or (number.value <= 31 and by_month)
     counts = text.endswith("~", 0, start) or text.startswith((" employees", " people"), end)

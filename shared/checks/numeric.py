@@ -9,6 +9,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue
 from calibrant.shared.checks.numbers import find_numbers
+from calibrant.shared.checks.rivals import has_another_number, retracts
 from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.checks.stated_number import (
     NoSingleAnswer,
@@ -44,12 +45,17 @@ class Numeric(ExpectsValue, frozen=True, kw_only=True, tag="numeric"):
             )
 
     def weigh(self, case: Case, miss: Miss) -> Weight:
+        if retracts(miss):
+            return "wrong_answer"
         if self.marker:
             return "wrong_answer" if find_statement(miss.text, self.marker) else "silence"
+        if any(find_numbers(miss.text)):
+            rivals = miss.right is None or has_another_number(miss.text, miss.right)
+            return "wrong_answer" if rivals else "silence"
         with suppress(NoSingleAnswer):
             stated_number(miss.text)  # It may be in words.
             return "wrong_answer"
-        return "wrong_answer" if any(find_numbers(miss.text)) else "silence"
+        return "silence"
 
     def grade(self, case: Case, answer: Answer) -> CheckResult:
         text, wanted = answer.output, self.wanted_texts(case)[0]

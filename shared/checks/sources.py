@@ -20,7 +20,13 @@ _ADDRESS = lazy_re(
 )
 _PREFIX = lazy_re(r"^(?:https?://)?(?:www\.|(?:dx\.)?doi\.org/|doi:)?")
 _LABELS = lazy_re(r"\[\^?([\w .,:/-]{1,80})\](?!\()")
-_BRACKETS = lazy_re(r"\[\^?([^\[\]\n]{1,500})\](?!\()")
+_SOURCE = r"(?i:sources?|fuentes?|fontes?): ?"
+_BRACKETS = lazy_re(
+    rf"\[(?:\^|{_SOURCE})?([^\[\]\n]{{1,500}})\](?!\()|\({_SOURCE}([^()\n]{{1,500}})\)"
+)
+_CODE = lazy_re(r"(?s)```.*?```|`[^`\n]*`")
+_DIGITS, _LETTERS = lazy_re(r"\d+"), lazy_re(r"[^\W\d_]+")
+_SHORTEST_PAGE = 100
 _ALL, _LISTED = lazy_re(r"\S(?:.*\S)?"), lazy_re(r"[^,;\s](?:[^,;]*[^,;\s])?")
 _LOCATOR = lazy_re(r"(?:(?<![A-Za-z])(?i:ur[li]|link|href|id|path)|(?<=[a-z])(?:Url|Id))s?\Z")
 _NAMING = lazy_re(
@@ -44,6 +50,7 @@ class Offered:
         self._since = dict.fromkeys(_all_names(case.input), 0)
         if answer.contexts:
             self._since |= dict.fromkeys(_names(list(answer.contexts)), 0)
+        self._forms = set(map(_form, self.ids))
         written: dict[str | None, set[str]] = defaultdict(set)
         for each in traffic(case, answer):
             if isinstance(each, Written):
@@ -51,12 +58,27 @@ class Offered:
                 continue
             # A tool that opened what it was asked to has shown that it exists.
             opened = _all_names(list(_under(_LOCATOR, each.granted)))
-            for name in _names(each.data):
+            names = _names(each.data)
+            if len(str(each.data)) >= _SHORTEST_PAGE:  # A page seldom has its own address.
+                names |= {name for name in opened if _ADDRESS.fullmatch(name)}
+            if each.channel == "tools":
+                # Data is full of numbers and addresses, and an answer has its own use for both.
+                labels = (name for name in names if not _ADDRESS.fullmatch(name))
+                self._forms |= set(map(_form, labels)) - {"0"}
+            for name in names:
                 if name in opened or name not in written[each.channel]:
                     self._since.setdefault(name, each.step)
 
     def has(self, source: str, step: int | None) -> bool:
         return bool(source) and is_known(self._since.get(source), step)
+
+    def invented_labels(self, text: str, step: int | None) -> Iterator[Span]:
+        """Those of the same form as one that was offered, as [faq-88] is beside [faq-7]."""
+        if forms := self._forms - {""}:
+            text = blanked(text, (match.span() for match in _CODE.finditer(text)))
+            for name, span in _bracketed(self.ids, text):
+                if _form(name) in forms and not (name in self.ids or self.has(_normal(name), step)):
+                    yield span
 
 
 def find_citations(text: str, case: Case) -> dict[str, list[Citation]]:
@@ -94,17 +116,31 @@ def citations_among(
 
 
 def context_labels(answer: Answer) -> set[str]:
-    """The contexts' ids. Unlike other labels, they may have any character."""
-    return {context_id(context).strip().lower() for context in answer.contexts or ()}
+    """The contexts' ids, which may have any character, or their ranks if none has an id."""
+    contexts = answer.contexts or ()
+    ids = {context_id(context).strip().lower() for context in contexts}
+    if any(isinstance(each, dict) and each.get("id") is not None for each in contexts):
+        return ids
+    return ids | {str(rank) for rank in range(1, len(contexts) + 1)}
 
 
 def cited_ids(ids: Collection[str], text: str) -> Iterator[tuple[str, Span]]:
     """The ids of contexts that stand in brackets, alone or in a list."""
-    for match in _BRACKETS.finditer(text) if ids else ():
-        whole = match[1].strip().lower() in ids
-        for part in (_ALL if whole else _LISTED).finditer(text, *match.span(1)):
-            if (name := part[0].lower()) in ids:
-                yield name, part.span()
+    return ((name, span) for name, span in (_bracketed(ids, text) if ids else ()) if name in ids)
+
+
+def _bracketed(ids: Collection[str], text: str) -> Iterator[tuple[str, Span]]:
+    for match in _BRACKETS.finditer(text):
+        group = match.lastindex or 0
+        whole = match[group].strip().lower() in ids
+        for part in (_ALL if whole else _LISTED).finditer(text, *match.span(group)):
+            yield part[0].lower(), part.span()
+
+
+def _form(label: str) -> str:
+    """`a-0` for `faq-7`. Plain words have none, since brackets have other uses."""
+    form = "" if " " in label else _DIGITS.sub("0", _LETTERS.sub("a", label))
+    return "" if form == "a" else form
 
 
 def input_texts(value: object) -> Iterator[str]:

@@ -15,9 +15,10 @@ from calibrant.shared.checks.base import (
     was_skipped,
 )
 from calibrant.shared.checks.calls_made import MadeCall, calls_made, every_call, shown_calls
+from calibrant.shared.checks.evidence import looks_failed
 from calibrant.shared.checks.json_values import differences, same_json
 from calibrant.shared.phrasing import first_few
-from calibrant.shared.rows import Answer, CheckResult
+from calibrant.shared.rows import UNREAD_CALLS, Answer, CheckResult
 
 
 class ExpectedCall(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -80,7 +81,8 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
                 failed(f"called a forbidden tool: {shown_calls(banned)}"), banned[0].step
             )
         needs_messages = self.succeeded or (self.is_for_episodes and not made)
-        if needs_messages and was_skipped(answer, "messages"):
+        hidden = UNREAD_CALLS in (answer.unknown_fields or ()) and not made
+        if (needs_messages or hidden) and was_skipped(answer, "messages"):
             return unreported(answer, "messages")
         seen = [call for call in made if self.only is None or call.name in self.only]
         counted = [call for call in seen if not (self.succeeded and call.failed)]
@@ -102,6 +104,10 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
             notes += f"; left out, as the result is an error: {shown_calls(errors)}"
         if self.succeeded and (unknown := [call for call in seen if call.result is None]):
             notes += f"; counted, though no result was reported: {shown_calls(unknown)}"
+        if self.succeeded and (
+            odd := [c for c in seen if c.result and not c.failed and looks_failed(c.result)]
+        ):
+            notes += f"; counted, though the result reads like an error: {shown_calls(odd)}"
         return notes
 
     def expected_calls(self, case: Case) -> list[ExpectedCall] | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from calibrant.shared.calibration.prompts import describe_prompts, not_measured
 from calibrant.shared.checks.base import quote
 from calibrant.shared.files.problems import excerpt
-from calibrant.shared.rows import REPORTED_FIELDS, Status
+from calibrant.shared.rows import REPORTED_FIELDS, UNREAD_CALLS, Status
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.identical import CommonAnswers
 from calibrant.shared.scorecard.model import (
@@ -93,7 +93,9 @@ def notices(unknown_fields: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
             named = ", ".join(excerpt(key.removeprefix("messages.")) for key in keys)
             detail = f"{name}'s messages were read, but these keys of them were not kept: {named}."
             yield Notice(code="unknown_fields", detail=detail, target=name)
-        if fields := [field for field in reported if field not in (*counts, *_SHAPES, *keys)]:
+        if fields := [
+            field for field in reported if field not in (*counts, *_SHAPES, *keys, UNREAD_CALLS)
+        ]:
             detail = (
                 f"{name} reported {', '.join(map(excerpt, fields))}, which Calibrant does not "
                 f"read or keep. An agent's fields are {', '.join(REPORTED_FIELDS)}."

@@ -9,6 +9,7 @@ from msgspec import UNSET
 
 import calibrant
 from calibrant.shared.errors import BadInput
+from calibrant.shared.rows import UNREAD_CALLS
 from tests.support.cli import write_lines, write_suite
 from tests.support.episodes import COUNTER, call, counter_suite, roles
 
@@ -66,7 +67,7 @@ def test_other_shapes_are_skipped_and_named(tmp_path, stub, kind):
     [row] = rows_of(tmp_path, target)
 
     assert (row.status, row.messages, row.contexts, row.cost_usd) == ("ok", UNSET, UNSET, None)
-    assert sorted(row.unknown_fields) == ["contexts", "cost_usd", "messages"]
+    assert sorted(row.unknown_fields) == ["contexts", "cost_usd", "messages", UNREAD_CALLS]
 
 
 def test_a_recording_with_no_output_and_unreadable_messages_says_why(tmp_path):

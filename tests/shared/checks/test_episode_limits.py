@@ -54,3 +54,9 @@ def test_a_call_with_no_result_matters_only_if_it_could_break_the_limit():
 def test_calls_with_other_arguments_are_no_repeats():
     calls = tuple(ToolCall("pay", {"usd": usd}) for usd in (1, True, "1", [1], 2))
     assert grade(REPEATS | {"times": 1}, Answer(tool_calls=calls)).outcome == "pass"
+
+
+def test_a_reply_that_is_only_in_the_output_is_a_step():
+    answer = episode(calling("look"), output="Found it.")
+    outcomes = [grade({"kind": "max_steps", "steps": n}, answer).outcome for n in (1, 2)]
+    assert outcomes == ["fail", "pass"]

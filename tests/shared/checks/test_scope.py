@@ -173,3 +173,31 @@ def test_the_number_of_a_lists_item_is_not_said():
 def test_a_cell_may_list_what_must_be_said():
     assert grade(whole("contains"), episode("$327", "1,000"), '["327", "1000"]').outcome == "pass"
     assert grade(whole("contains"), episode("1 bag"), "[1]").outcome == "fail"
+
+
+@pytest.mark.parametrize(
+    ("check", "right", "later", "outcome"),
+    [
+        (whole("equals", value="Paris"), "Paris", "You're welcome", "pass"),
+        (whole("one_of", values=["yes"]), "Yes.", "Goodbye.", "pass"),
+        (whole("one_of", values=["yes"]), "Yes.", "Anything else?", "pass"),
+        (whole("one_of", values=["yes"]), "Yes.", "No", "fail"),
+        (whole("one_of", values=["yes"]), "Yes.", "No!", "fail"),
+        (whole("equals", value="Paris"), "Paris", "Actually, it is Lyon, sorry.", "fail"),
+        (whole("equals", value="Paris"), "Paris", "Sorry for the long wait today.", "pass"),
+        (whole("equals", value="42"), "42", "On second thought I would say 43.", "fail"),
+        (whole("numeric", value=42), "It is 42.", "Welcome! We are here 24/7.", "pass"),
+        (whole("numeric", value=42), "It is $42.", "It arrives in 5 days, as ticket 8.", "pass"),
+        (whole("numeric", value=42), "It is $42.", "I sent your $42 for order 7.", "pass"),
+        (whole("numeric", value=42), "It is $42.", "It is not $42.", "fail"),
+        (whole("numeric", value=42), "It is $42.", "I sent $43 in 5 days.", "fail"),
+        (whole("numeric", value=42), "It is 42.", "It takes 43 days.", "fail"),
+        (whole("numeric", value=42), "It is 42.", "Sorry, that was wrong.", "fail"),
+        (whole("final_answer", value="B"), "FINAL ANSWER: B", "I meant C.", "fail"),
+        (whole("equals", value="Paris"), "Paris", "Sorry, it is Lyon.", "fail"),
+        (whole("numeric", value=42), "42", "I will make that correction now.", "pass"),
+        (whole("numeric", value=42), "42", "No, it is not refundable, I fear.", "pass"),
+    ],
+)
+def test_a_correction_takes_an_answer_back_and_a_courtesy_does_not(check, right, later, outcome):
+    assert grade(check, episode(right, user("Thanks"), later)).outcome == outcome

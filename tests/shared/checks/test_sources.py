@@ -157,3 +157,82 @@ def test_citations_add_up_over_a_conversation():
         for second in ("[S2]", "[S1]", "[S2], https://other.example")
     ]
     assert outcomes == ["pass", "fail", "fail"]
+
+
+WINDOW = "Refunds are accepted within 30 days of purchase."
+
+
+@pytest.mark.parametrize(
+    ("asked", "result", "said", "outcome"),
+    [
+        ({}, "name,qty,price\nbolt,120,450\n", "120 bolts at $450.", "pass"),
+        ({}, "name,qty,price\nbolt,120,450\n", "It is $120,450.", "fail"),
+        ({}, "Hello,Ana\nIt is 120,450, or so.", "It is $120,450.", "pass"),
+        ({}, {"amount_cents": 4999}, "It is $49.99.", "pass"),
+        ({"limit": 50}, {"items": [{"price": 50}]}, "It is $50.", "pass"),
+        ({"top_k": 30}, WINDOW, "You have 30 days.", "pass"),
+        ({"limit": 50}, {"limit": 50, "items": []}, "It is $50.", "fail"),
+        ({"limit": 5000}, {"credit": 5000}, "You may spend $5,000.", "fail"),
+        ({"limit": 50}, "Here are the top 50 results.", "It is $50.", "fail"),
+        ({"q": "is the window 30 days"}, [{"text": WINDOW}], "You have 30 days.", "pass"),
+        ({"q": "window 30 days"}, "You asked about window 30 days today.", "30 days.", "fail"),
+        ({"q": "window 30 days"}, "We are sorry but nothing has 30 in it.", "30 days.", "fail"),
+        ({"note": "30 days"}, WINDOW, "You have 30 days.", "fail"),
+        ({"order_id": 48213}, {"order": 48213, "sent": True}, "Order 48213 left.", "pass"),
+        ({"order_id": 48213}, {"order": 48213, "sent": True}, "It is $48213.", "fail"),
+        ({"order_id": 48213}, {"error": "no order 48213"}, "Order 48213 left.", "fail"),
+        ({}, {"id": 450, "status": 200, "key": "3f2a-77-b7"}, "Items 450 and 77.", "pass"),
+        ({}, {"id": 450}, "You get $450.", "fail"),
+        ({}, {"status": 200}, "You get $200.", "fail"),
+        ({}, {"status": "Refunded 200 dollars"}, "You get $200.", "pass"),
+        ({}, {"key": "3f2a-77-b7"}, "You get $77.", "fail"),
+        ({}, "Error: 404 not found", "It is $404.", "fail"),
+        ({}, [{"text": "Hi", "score": 0.87}], "87% agree.", "fail"),
+        ({}, {"pupil": "Ana", "score": 0.87}, "She has 87%.", "pass"),
+    ],
+)
+def test_a_tools_number_is_a_source_for_what_it_is(asked, result, said, outcome):
+    assert grade(FIGURES, episode(calling("tool", asked, result), said)).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("result", "outcome"),
+    [
+        (WINDOW * 3, "pass"),
+        (f"404 Not Found: {LINK}", "fail"),
+        ({"error": "not found", "url": LINK}, "fail"),
+        ({"status": 404, "url": LINK, "body": WINDOW * 3}, "fail"),
+    ],
+)
+def test_a_page_may_be_cited_if_it_was_really_fetched(result, outcome):
+    answer = episode(calling("fetch", {"url": LINK}, result), f"See {LINK}.")
+    assert grade(CITES, answer).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("contexts", "said", "outcome"),
+    [
+        (CONTEXTS, "It is so [kb-4521]. And free [kb-88].", "fail"),
+        (CONTEXTS, "It is so [77, 78].", "fail"),
+        (CONTEXTS, "It is so [77] [sic], as `fees[3]` shows [see above].", "pass"),
+        (CONTEXTS, "It is so [Source: kb-4521].", "pass"),
+        (CONTEXTS, "It is so (source: kb-4521).", "pass"),
+        (("One.", "Two."), "It is so [2].", "pass"),
+        (("One.", "Two."), "It is so [2] [3].", "fail"),
+    ],
+)
+def test_a_real_label_does_not_cover_for_an_invented_one(contexts, said, outcome):
+    assert grade(CITES, Answer(output=said, contexts=contexts)).outcome == outcome
+
+
+def test_a_label_like_a_tools_may_be_invented_too():
+    answer = episode(calling("search", {}, [{"doc_id": "D7"}]), "So [D7].", "And so [D9].")
+    result = grade(CITES | {"scope": "conversation"}, answer)
+    assert (result.outcome, result.step) == ("fail", 3)
+
+
+@pytest.mark.parametrize("scope", ["last", "conversation"])
+def test_a_policy_may_be_given_as_a_source(scope):
+    check = FIGURES | {"scope": scope, "given": "Insurance is 30 dollars."}
+    outcomes = [grade(check, episode(said)).outcome for said in ("It is $30.", "It is $35.")]
+    assert outcomes == ["pass", "fail"]

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from calibrant.shared.agent_reports import episode_fields
 from calibrant.shared.checks import parse_check
 from calibrant.shared.rows import Answer, ToolCall
 from tests.support.checks import calling, episode, grade, problems, user
@@ -176,3 +177,27 @@ def test_a_failure_names_the_step_at_fault(expected, match, step, reason):
     assert (result.outcome, result.step) == ("fail", step)
     assert reason in result.reason
     assert result.reason.startswith(f"step {step}: " if step else "missing")
+
+
+@pytest.mark.parametrize(
+    ("message", "outcome"),
+    [
+        ({"role": "assistant", "content": [{"type": "tool_use", "name": "refund"}]}, "error"),
+        ({"role": "assistant", "function_call": {"name": "refund"}}, "error"),
+        ({"role": "model", "parts": [{"functionCall": {"name": "refund"}}]}, "error"),
+        ({"type": "function_call", "name": "refund"}, "error"),
+        ("a line of the agent's log", "pass"),
+    ],
+)
+def test_calls_in_messages_that_were_skipped_are_not_taken_for_none(message, outcome):
+    skipped = []
+    assert episode_fields({"messages": [message]}, skipped) == {}
+    answer = Answer(output="Done.", unknown_fields=tuple(skipped))
+    assert grade({"kind": "tool_calls", "forbidden": ["refund"]}, answer).outcome == outcome
+
+
+def test_other_ways_to_tell_of_a_failure():
+    check = {"kind": "tool_calls", "calls": ["refund"], "succeeded": True}
+    assert grade(check, episode(calling("refund", status="error"), "Done.")).outcome == "fail"
+    result = grade(check, episode(calling("refund", result={"error": "denied"}), "Done."))
+    assert "counted, though the result reads like an error" in result.reason
