@@ -1,26 +1,37 @@
 """The aiohttp application: its routes, and what every request passes through."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
+from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from calibrant.client.bodies import Refused
-from calibrant.services.api.callers import Callers, Unknown
+from calibrant.services.api.callers import Callers, OutOfScope, Unknown
 from calibrant.services.api.handlers import CALLERS, INTAKE, as_json
 from calibrant.services.api.intake import Intake
 from calibrant.services.api.openapi import describe_api
 from calibrant.services.api.operations import OPERATIONS
 from calibrant.services.api.pages import label, page_routes
+from calibrant.services.api.pages.responses import html
 from calibrant.services.api.refusals import TooLarge, for_the_caller
 from calibrant.services.api.schemas import SCHEMAS, schema_of
+from calibrant.services.api.sign_in import check_signing_in, sign_in_page
 from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound, Unavailable
+from calibrant.shared.report.pages.views import error_page
 from calibrant.shared.store import Store
 
-_STATUSES = {Unknown: 401, Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413}
+_STATUSES = {
+    Unknown: 401,
+    OutOfScope: 403,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+}
 _CHALLENGES = ("Bearer", 'Basic realm="Calibrant: any name, and a token as the password"')
 _PROBES = ("/metrics", "/healthz", "/readyz")
 _DOCUMENTS = {"/openapi.json": describe_api} | {
@@ -29,6 +40,7 @@ _DOCUMENTS = {"/openapi.json": describe_api} | {
 _SCOPES = {operation.handler: operation.scopes for operation in OPERATIONS} | {
     route.handler: ("label",) for route in label.ROUTES
 }
+_PAGES = web.AppKey("pages", set[web.AbstractResource | None])
 _PING_S = 1
 
 
@@ -45,23 +57,24 @@ def application(intake: Intake, callers: Callers) -> web.Application:
         return as_json(document(request.path))
 
     app.add_routes(web.get(path, serve_document) for path in _DOCUMENTS)
-    app.add_routes(page_routes(intake.node.store))
     app[label.DESK] = label.Desk(
         intake.node.store, lambda request: callers.identify(request).person
     )
-    app.add_routes(label.ROUTES)
+    pages = app.add_routes([*page_routes(intake.node.store), *label.ROUTES])
+    app[_PAGES] = {route.resource for route in pages}
     return app
 
 
 @web.middleware
 async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """A route that the table does not have, such as a page, needs the read scope."""
     if request.path in _PROBES or request.path in _DOCUMENTS:
         return await handler(request)
     caller, intake = request.app[CALLERS].identify(request), request.app[INTAKE]
-    needed = _SCOPES.get(request.match_info.handler, ("read",))
-    if caller.scopes.isdisjoint(needed):
-        raise Forbidden(f"This needs a token with the {' or '.join(needed)} scope.")
+    allowed = not caller.scopes.isdisjoint(_scopes(request))
+    if _is_page(request):
+        check_signing_in(request, allowed=allowed)
+    if not allowed:
+        raise OutOfScope(f"This needs a token with the {' or '.join(_scopes(request))} scope.")
     if not request.raw_path.isascii():
         raise BadInput("The URL has characters that are not percent-encoded.")
     async with _while_answering(intake.node.store, intake.limits.wait_s):
@@ -110,20 +123,44 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
 
 
 def _explained(request: web.Request, error: Exception) -> web.Response:
+    status, refused, headers = _refusal(request, error)
+    if not _is_page(request) and not _strayed(request):
+        response = as_json(refused, status)
+    elif isinstance(error, Unknown | OutOfScope):
+        response = sign_in_page(request, status, " or ".join(_scopes(request)))
+    else:
+        response = html(error_page(HTTPStatus(status).phrase, refused.reason), status)
+    response.headers.extend(headers)
+    return response
+
+
+def _refusal(request: web.Request, error: Exception) -> tuple[int, Refused, list[tuple[str, str]]]:
+    """The status, the body and further headers."""
     if isinstance(error, BadInput):
         error = for_the_caller(error)
-        response = as_json(Refused(str(error), error.problems), _STATUSES.get(type(error), 400))
-        if isinstance(error, Unknown):
-            response.headers.extend([("WWW-Authenticate", way) for way in _CHALLENGES])
-        return response
+        ways = _CHALLENGES if isinstance(error, Unknown) else ()
+        refused = Refused(str(error), error.problems)
+        return _STATUSES.get(type(error), 400), refused, [("WWW-Authenticate", way) for way in ways]
     if isinstance(error, web.HTTPException):
-        response = as_json(Refused(f"{error.reason}."), error.status)
-        if allowed := error.headers.get("Allow"):
-            response.headers["Allow"] = allowed
-        return response
+        allowed = [("Allow", methods) for methods in error.headers.getall("Allow", ())]
+        return error.status, Refused(f"{error.reason}."), allowed
     request.app[INTAKE].node.report(error, path=request.path)
     if isinstance(error, Unavailable):
-        response = as_json(Refused("The server cannot reach its database or its broker."), 503)
-        response.headers["Retry-After"] = "5"
-        return response
-    return as_json(Refused("The server failed. Its log says why."), 500)
+        refused = Refused("The server cannot reach its database or its broker.")
+        return 503, refused, [("Retry-After", "5")]
+    return 500, Refused("The server failed. Its log says why."), []
+
+
+def _scopes(request: web.Request) -> Sequence[str]:
+    """Any of them will do. A route that the table does not have, such as a page, needs `read`."""
+    return _SCOPES.get(request.match_info.handler, ("read",))
+
+
+def _is_page(request: web.Request) -> bool:
+    return request.match_info.route.resource in request.app[_PAGES]
+
+
+def _strayed(request: web.Request) -> bool:
+    """A browser has asked for an address that nothing has."""
+    lost = request.match_info.http_exception is not None
+    return lost and "text/html" in request.headers.get("Accept", "")

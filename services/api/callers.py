@@ -21,6 +21,10 @@ class Unknown(Forbidden):
     """The caller has not shown a valid token."""
 
 
+class OutOfScope(Forbidden):
+    """The caller's token is valid, but not for this."""
+
+
 class Caller(NamedTuple):
     name: str
     scopes: frozenset[Scope]

@@ -6,9 +6,11 @@ import webbrowser
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from calibrant.services.api.pages.responses import html
 from calibrant.services.cli.hosting import listen
 from calibrant.services.cli.printing import note
 from calibrant.services.cli.signals import stop_signal
+from calibrant.shared.report.pages.views import error_page
 
 _LOOPBACK = "127.0.0.1"
 
@@ -39,4 +41,6 @@ async def _local_only(request: web.Request, handler: Handler) -> web.StreamRespo
     # Any site can point a name of its own at loopback, and would then read these pages.
     if request.host.partition(":")[0].lower() not in (_LOOPBACK, "localhost"):
         raise web.HTTPMisdirectedRequest(text=f"Open this as {_LOOPBACK} or localhost.\n")
+    if isinstance(request.match_info.http_exception, web.HTTPNotFound):
+        return html(error_page("Not found", "Nothing has that address."), 404)
     return await handler(request)

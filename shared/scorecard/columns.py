@@ -66,9 +66,9 @@ class CaseIndex:
 class Count:
     """The outcomes of one measure over some of the cases."""
 
-    def __init__(self, scale: ScaleSeen | None = None) -> None:
+    def __init__(self, scale: ScaleSeen | None = None, *, binned: bool = False) -> None:
         self.sample = ClusteredMean()
-        self._scores = scale and MeanCount(scale)
+        self._scores = scale and MeanCount(scale, binned=binned)
         self._passed = self._failed = self._errors = 0
 
     def add(
@@ -180,7 +180,7 @@ class Column:
     def count(self, index: CaseIndex) -> tuple[Count, dict[SliceKey, Count]]:
         """Over all the cases, and over each tag and locale."""
         scale = self._scores.scale if self._scores else None
-        whole = Count(scale)
+        whole = Count(scale, binned=True)
         parts: defaultdict[SliceKey, Count] = defaultdict(lambda: Count(scale))
         columns = zip(self._cases, self._passed, self._failed, self._errors, strict=True)
         for place, (case, passed, failed, errors) in enumerate(columns):

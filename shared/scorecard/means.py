@@ -16,6 +16,7 @@ from calibrant.shared.scorecard.model import MeanBasis, Rate
 from calibrant.shared.stats.means import BoundedMean
 
 USUAL_SCALE: Scale = (0.0, 1.0)
+BINS = 10
 
 
 class ScaleSeen:
@@ -29,6 +30,11 @@ class ScaleSeen:
         low, high = scale or USUAL_SCALE
         self.low, self.high = min(self.low, low, score), max(self.high, high, score)
         self.declared &= scale is not None
+
+    def bin_of(self, score: float) -> int:
+        """A score on an edge belongs above it, even where floats put it just below."""
+        share = (score - self.low) / (self.high - self.low)
+        return min(int(share * BINS + 1e-9), BINS - 1)
 
     @property
     def has_floor(self) -> bool:
@@ -62,8 +68,9 @@ class CaseScores(NamedTuple):
 class MeanCount:
     """One check's scores over some of the cases."""
 
-    def __init__(self, scale: ScaleSeen) -> None:
+    def __init__(self, scale: ScaleSeen, *, binned: bool) -> None:
         self._scale = scale
+        self._histogram = [0] * BINS if binned else []
         self._sample = BoundedMean(scale.low, scale.high)
         self._cases = self._unscored = 0
         self._worst = 0.0
@@ -72,6 +79,8 @@ class MeanCount:
         scale = self._scale
         if (mean := case.mean(scale)) is not None:
             self._sample.add(mean, case.counted(scale), cluster)
+            if self._histogram:
+                self._histogram[scale.bin_of(mean)] += 1
         self._cases += 1
         self._unscored += case.rows - case.counted(scale)
         self._worst += case.mean_if(scale.low, scale)
@@ -85,5 +94,6 @@ class MeanCount:
             scale=(scale.low, scale.high),
             unscored=self._unscored,
             at_worst=self._worst / self._cases if bounded else None,
+            histogram=tuple(self._histogram),
         )
         return replace(rate, mean=sample.mean, mean_interval=sample.interval(), mean_basis=basis)

@@ -63,6 +63,8 @@ class MeanBasis(ScorecardPart, frozen=True, kw_only=True):
     """Rows outside the mean, such as errors."""
     at_worst: float | None
     """The mean had they all got the lowest score. Unknown unless the check declares its scale."""
+    histogram: tuple[int, ...] = ()
+    """How many cases have their mean in each tenth of the scale. Empty for a tag or a locale."""
 
 
 class Rate(ScorecardPart, frozen=True, kw_only=True):

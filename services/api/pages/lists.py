@@ -1,37 +1,48 @@
 """The list of runs, and a suite's history."""
 
-from collections.abc import Sequence
-
+import msgspec
 from aiohttp import web
 
 from calibrant.services.api.pages.responses import Page, html
-from calibrant.shared.errors import NotFound
+from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.report.pages.list_views import runs_page, suite_page
-from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.store import Store
+from calibrant.shared.store.run_list import RunFilter, RunPage
 
 _RUNS = 50
+_EARLIER = 10
+"""How far past its page a history looks for the run before."""
 
 
 async def _runs(store: Store, request: web.Request) -> web.StreamResponse:
-    runs = await store.runs.page(limit=_RUNS + 1, after=request.query.get("after"))
-    older = runs[_RUNS - 1].id if len(runs) > _RUNS else None
-    return html(runs_page(runs[:_RUNS], await _ungated(store, runs), older))
+    fields = dict(request.query)
+    after = fields.pop("after", None)
+    try:
+        wanted = msgspec.convert(fields, RunFilter)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"That is not a filter of runs: {error}.") from error
+    page = await store.run_list.page(wanted, limit=_RUNS, after=after)
+    return html(runs_page(page, wanted, await store.run_list.suites()))
 
 
 async def _suite(store: Store, request: web.Request) -> web.StreamResponse:
-    suite = request.match_info["name"]
-    found = await store.runs.page(limit=4 * _RUNS, suite=suite)
-    if not (runs := [run for run in found if run.plan.evaluates][:_RUNS]):
-        raise NotFound(f"No run has evaluated a suite named {suite!r}.")
-    cards = {run.id: card for run in runs if (card := await store.results.scorecard(run))}
-    return html(suite_page(suite, runs, await _ungated(store, runs), cards))
+    wanted, after = RunFilter(suite=request.match_info["name"]), request.query.get("after")
+    page = await store.run_list.page(wanted, limit=_RUNS, after=after, evaluations=True)
+    if not page.total:
+        raise NotFound(f"No run has evaluated a suite named {wanted.suite!r}.")
+    earlier = []
+    if page.older:
+        last = page.runs[-1].id
+        more = await store.run_list.page(wanted, limit=_EARLIER, after=last, evaluations=True)
+        earlier = await _cards(store, more)
+    return html(suite_page(wanted.suite, page, await _cards(store, page), earlier))
 
 
-async def _ungated(store: Store, runs: Sequence[Run]) -> set[str]:
-    """The runs whose `pass` says only that every row was scored."""
-    verdicts = {run.id: await store.results.verdict(run) for run in runs if run.outcome == "pass"}
-    return {run for run, verdict in verdicts.items() if verdict and not verdict.gated}
+async def _cards(store: Store, page: RunPage) -> list[Scorecard]:
+    """Of the decided runs, oldest first."""
+    decided = [run for run in reversed(page.runs) if run.outcome]
+    return [card for run in decided if (card := await store.results.scorecard(run))]
 
 
 PAGES: dict[str, Page] = {"/": _runs, "/suites/{name}": _suite}

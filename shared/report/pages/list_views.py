@@ -1,28 +1,50 @@
 """The pages of many runs: the list of them, and a suite's history."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
+from typing import get_args
+from urllib.parse import urlencode
 
-from calibrant.shared.report.pages.trends import trends
+from msgspec.structs import asdict
+
+from calibrant.shared.report.pages.trends import steps, trends
 from calibrant.shared.report.pages.views import fill
-from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
+from calibrant.shared.store.run_list import Label, RunFilter, RunPage
+
+_LABELS = {label: label for label in get_args(Label)} | {
+    "no_gate": "no gate",
+    "stalled": "waiting for services",
+}
 
 
-def runs_page(runs: Sequence[Run], ungated: set[str], older: str | None) -> str:
-    return fill("runs.html", served=True, runs=runs, ungated=ungated, older=older)
+def runs_page(page: RunPage, wanted: RunFilter, suites: Sequence[str]) -> str:
+    return fill(
+        "runs.html",
+        served=True,
+        page=page,
+        labels=_LABELS,
+        wanted=wanted,
+        suites=suites,
+        address=partial(_address, **asdict(wanted)),
+    )
 
 
 def suite_page(
-    suite: str, runs: Sequence[Run], ungated: set[str], cards: Mapping[str, Scorecard]
+    suite: str, page: RunPage, cards: Sequence[Scorecard], earlier: Sequence[Scorecard]
 ) -> str:
-    """The runs come newest first."""
-    plotted = trends([cards[run.id] for run in reversed(runs) if run.id in cards])
+    """`cards` are of the page's runs, and `earlier` of some before them, both oldest first."""
     return fill(
         "suite.html",
         served=True,
+        page=page,
+        labels=_LABELS,
         suite=suite,
-        runs=runs,
-        ungated=ungated,
-        cards=cards,
-        trends=plotted,
+        steps=steps(cards, earlier),
+        trends=trends(cards, earlier),
+        address=_address,
     )
+
+
+def _address(**fields: str) -> str:
+    return f"?{urlencode({name: value for name, value in fields.items() if value})}"

@@ -1,52 +1,84 @@
-"""The geometry of the plots. Templates draw it as SVG."""
+"""The geometry that the plots share. Templates draw it as SVG."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from calibrant.shared.report.selection import Selection
+from calibrant.shared.report.grids import measures
+from calibrant.shared.report.selection import parts
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import percent, span, usd
-from calibrant.shared.scorecard.model import Scorecard, TargetCard
+from calibrant.shared.report.wording import TRUST, percent, span
+from calibrant.shared.scorecard.model import Rate, Scorecard
 
 LEFT, TOP, BOTTOM = 40, 12, 184
 RIGHT = 270
+_WIDTH = 420
 _LABEL_HEIGHT = 13
-LONGEST_LABEL = 21
+_LONGEST_LABEL = 21
+_LEAST_COVERAGE = 0.9
 
 
-class Point(msgspec.Struct, frozen=True):
-    target: str
+class Mark(msgspec.Struct, frozen=True):
+    """A figure and its interval. If it is not `covered`, only the range that it could be in."""
+
     x: float
     y: float
-    whisker: tuple[float, float]
-    label: str
-    label_y: float
-    title: str
-    rows: Selection
-
-
-class Scatter(msgspec.Struct, frozen=True):
-    title: str
-    axis: str
-    ticks: list[tuple[float, str]]
-    points: list[Point]
-    unknown: list[str]
-    """The targets that cannot be placed."""
-
-
-def scatters(card: Scorecard) -> list[Scatter]:
-    """Quality against cost and against latency, where two targets or more can be placed."""
-    plots = (
-        _scatter(card, "Quality against cost", "cost of 1,000 answers", _cost, _dollars),
-        _scatter(card, "Quality against latency", "median latency", _latency, _time),
-    )
-    return [plot for plot in plots if len(plot.points) > 1]
+    bottom: float
+    top: float
+    covered: bool = True
 
 
 def height(share: float) -> float:
     return round(BOTTOM - share * (BOTTOM - TOP), 1)
+
+
+SHARES = [(height(n / 4), percent(n / 4)) for n in range(5)]
+
+
+def mark(x: float, value: float, interval: tuple[float, float] | None, scored: float) -> Mark:
+    """All from 0 to 1. `scored` is the share of the rows that the value rests on."""
+    if scored < _LEAST_COVERAGE:
+        low, high = value * scored, value * scored + 1 - scored
+        return Mark(x, height((low + high) / 2), height(low), height(high), covered=False)
+    low, high = interval or (value, value)
+    return Mark(x, height(value), height(low), height(high))
+
+
+def rate_mark(x: float, rate: Rate) -> Mark:
+    return mark(x, rate.rate or 0, rate.interval, rate.scored / rate.rows)
+
+
+def coverage(rate: Rate) -> str:
+    return f"{rate.scored:,} of {rate.rows:,} scored"
+
+
+def rate_in_words(rate: Rate) -> str:
+    said = "no rate" if rate.rate is None else f"{percent(rate.rate)} {span(rate.interval)}".strip()
+    return f"{said}, {coverage(rate)}" if rate.errors else said
+
+
+def titles(card: Scorecard) -> dict[str, str]:
+    """Of each measure. A judge's says how far it can be trusted."""
+    judged = {name: rate for of in card.targets.values() for name, rate in of.dimensions.items()}
+    return {
+        measure: f"{name} (judge: {TRUST[judged[name].calibration]})"
+        if parts(measure)[0] == "judge"
+        else name
+        for measure, name in measures(card).items()
+    }
+
+
+def series_of(card: Scorecard, target: str) -> int:
+    """Its colour, which a model's variants share."""
+    first = card.variants[target].against if target in card.variants else target
+    return [name for name in card.targets if name not in card.variants].index(first)
+
+
+def label(target: str) -> str:
+    """A long name loses its middle, since variants differ only at the end."""
+    name, half = plain(target), _LONGEST_LABEL // 2
+    return name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[-half:]}"
 
 
 def apart(heights: Sequence[float]) -> list[float]:
@@ -61,63 +93,7 @@ def apart(heights: Sequence[float]) -> list[float]:
     return placed
 
 
-def _scatter(
-    card: Scorecard,
-    title: str,
-    axis: str,
-    value_of: Callable[[TargetCard], float | None],
-    worded: Callable[[float], str],
-) -> Scatter:
-    values = {place.target: value_of(card.targets[place.target]) for place in card.leaderboard}
-    known = [(p, value) for p in card.leaderboard if (value := values[p.target]) is not None]
-    ticks = _ticks(max((value for _, value in known), default=0))
-
-    def across(value: float) -> float:
-        return round(LEFT + value / ticks[-1] * (RIGHT - LEFT), 1)
-
-    points = []
-    for (place, value), label_y in zip(
-        known, apart([height(place.rate) for place, _ in known]), strict=True
-    ):
-        low, high = place.interval or (place.rate, place.rate)
-        points.append(
-            Point(
-                target=place.target,
-                x=across(value),
-                y=height(place.rate),
-                whisker=(height(low), height(high)),
-                label=plain(place.target, LONGEST_LABEL),
-                label_y=label_y,
-                title=f"{percent(place.rate)} {span(place.interval)} at {worded(value)}",
-                rows=Selection(target=place.target),
-            )
-        )
-    unknown = [name for name in card.targets if values.get(name) is None]
-    return Scatter(title, axis, [(across(tick), worded(tick)) for tick in ticks], points, unknown)
-
-
-def _ticks(largest: float) -> list[float]:
-    """From zero to beyond the largest value, in round steps."""
-    largest = largest or 1
-    power = 10 ** math.floor(math.log10(largest / 4))
-    step = next(n * power for n in (1, 2, 5, 10) if n * power * 4 >= largest)
-    return [n * step for n in range(int(largest / step) + 2)]
-
-
-def _cost(target: TargetCard) -> float | None:
-    cost = target.cost
-    return None if cost.usd is None or cost.unpriced else float(cost.usd) * 1000 / target.rows
-
-
-def _latency(target: TargetCard) -> float | None:
-    return None if target.latency is None else target.latency.p50_ms
-
-
-def _time(milliseconds: float) -> str:
-    if milliseconds < 1000:
-        return f"{milliseconds:g} ms" if milliseconds else "0"
-    return f"{milliseconds / 1000:g} s"
-
-
-def _dollars(amount: float) -> str:
-    return usd(amount) if amount >= 1000 else f"${amount:.3g}"
+def view_box(label_heights: Iterable[float], bottom: float) -> str:
+    """It grows upwards to hold all the labels."""
+    top = min([0, *(y - _LABEL_HEIGHT for y in label_heights)])
+    return f"0 {top:g} {_WIDTH} {bottom - top:g}"

@@ -1,28 +1,39 @@
-"""A suite's rates from run to run, as the geometry of line plots."""
+"""A suite's rates from run to run, and what changed between the runs.
+
+Scorecards come oldest first. The `earlier` ones are not shown, but are compared with.
+"""
 
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
 import msgspec
 
 from calibrant.shared.phrasing import figure
-from calibrant.shared.report.grids import measures, names
-from calibrant.shared.report.pages.plots import LEFT, LONGEST_LABEL, RIGHT, apart, height
+from calibrant.shared.report.grids import names
+from calibrant.shared.report.pages import plots
+from calibrant.shared.report.pages.plots import LEFT, RIGHT, Mark
 from calibrant.shared.report.selection import Selection, measured, parts
-from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import TRUST, percent, span
-from calibrant.shared.scorecard.model import Scorecard
+from calibrant.shared.scorecard.model import Rate, Scorecard
 
 _FIRST, _LAST = LEFT + 10, RIGHT - 6
-_MOST_PLOTS = 12
+_HASHES = {
+    "cases": ("cases",),
+    "prompt": ("prompt", "variants"),
+    "checks": ("checks", "check_code", "grader"),
+    "judge": ("judge",),
+}
 
 
 class Dot(msgspec.Struct, frozen=True):
-    run: str
-    x: float
-    y: float
-    whisker: tuple[float, float]
+    mark: Mark
     title: str
-    rows: Selection
+    address: str
+    """Of the comparison with the target's point before, or of the run if there is none."""
+    partial: bool
+
+    @property
+    def joined(self) -> bool:
+        return self.mark.covered and not self.partial
 
 
 class Series(msgspec.Struct, frozen=True):
@@ -37,55 +48,122 @@ class Trend(msgspec.Struct, frozen=True):
     title: str
     series: list[Series]
     ticks: list[tuple[float, str]]
-    breaks: list[float]
-    """Where the cases or the checks changed, so that the two sides are not comparable."""
+    breaks: dict[float, list[str]]
+    """Where something changed that the measure depends on, and what."""
 
 
-def trends(cards: Sequence[Scorecard]) -> list[Trend]:
-    """A plot for each measure of the newest run. The scorecards come oldest first."""
-    if len(cards) < 2:
+class Step(msgspec.Struct, frozen=True):
+    """A run, beside the one before it."""
+
+    card: Scorecard
+    comparison: str | None
+    remarks: list[str]
+
+
+def steps(cards: Sequence[Scorecard], earlier: Sequence[Scorecard] = ()) -> dict[str, Step]:
+    found, past = {}, list(earlier)
+    for card in cards:
+        changed = [part for part in _changes(past[-1], card) if part != "judge"] if past else []
+        judged = [before for before in past if before.pass_score is not None]
+        if judged and card.pass_score is not None and "judge" in _changes(judged[-1], card):
+            changed.append("judge")
+        remarks = [f"changed: {', '.join(changed)}"] if changed else []
+        if card.cases < card.suite_cases:
+            remarks.append(_extent(card))
+        if judged and card.pass_score is None:
+            remarks.append("not judged")
+        found[card.run] = Step(card, _comparison(past[-1], card) if past else None, remarks)
+        past.append(card)
+    return found
+
+
+def trends(cards: Sequence[Scorecard], earlier: Sequence[Scorecard] = ()) -> list[Trend]:
+    """A plot for each measure that any of the runs has."""
+    if not cards or len(cards) + len(earlier) < 2:
         return []
-    step = (_LAST - _FIRST) / (len(cards) - 1)
+    step = (_LAST - _FIRST) / max(len(cards) - 1, 1)
     xs = [round(_FIRST + n * step, 1) for n in range(len(cards))]
-    ticks = [(xs[n], f"{cards[n].created_at:%d %b %H:%M}") for n in (0, -1)]
-    breaks = [xs[n] - step / 2 for n in range(1, len(xs)) if _set(cards[n - 1]) != _set(cards[n])]
+    ticks = list({xs[n]: f"{cards[n].created_at:%d %b %H:%M}" for n in (0, -1)}.items())
+    placed = [*((None, card) for card in earlier), *zip(xs, cards, strict=True)]
+    titles: dict[str, str] = {}
+    for card in reversed(cards):
+        titles |= {m: title for m, title in plots.titles(card).items() if m not in titles}
     return [
-        Trend(_title(cards[-1], measure, label), _series(cards, xs, measure), ticks, breaks)
-        for measure, label in list(measures(cards[-1]).items())[:_MOST_PLOTS]
+        Trend(title, _series(placed, measure), ticks, _breaks(placed, measure, step))
+        for measure, title in titles.items()
     ]
 
 
-def _title(card: Scorecard, measure: str, label: str) -> str:
-    if parts(measure)[0] != "judge":
-        return label
-    rate = next(iter(card.targets.values())).dimensions[label]
-    return f"{label} (judge: {TRUST[rate.calibration]})"
+Placed = Sequence[tuple[float | None, Scorecard]]
 
 
-def _series(cards: Sequence[Scorecard], xs: list[float], measure: str) -> list[Series]:
-    lines = {}
-    for number, target in enumerate(names(card.targets for card in reversed(cards))):
-        dots = [_dot(card, x, target, measure) for card, x in zip(cards, xs, strict=True)]
-        if drawn := [dot for dot in dots if dot]:
-            lines[number, target] = drawn
-    heights = apart([dots[-1].y for dots in lines.values()])
+def _breaks(placed: Placed, measure: str, step: float) -> dict[float, list[str]]:
+    other = "checks" if parts(measure)[0] == "judge" else "judge"
+    breaks, before = {}, None
+    for x, card in placed:
+        if not any(_rate(card, target, measure) for target in card.targets):
+            continue
+        if x and before and (changed := [p for p in _changes(before, card) if p != other]):
+            breaks[round(max(x - step / 2, LEFT), 1)] = changed
+        before = card
+    return breaks
+
+
+def _changes(old: Scorecard, new: Scorecard) -> list[str]:
+    differ = {key for key in old.hashes | new.hashes if old.hashes.get(key) != new.hashes.get(key)}
+    if "grader" not in old.hashes or "grader" not in new.hashes:
+        differ -= {"grader", "check_code"}  # Release 0.1.0 recorded neither.
+    if old.pass_score != new.pass_score:
+        differ.add("judge")
+    return [part for part, keys in _HASHES.items() if differ.intersection(keys)]
+
+
+def _series(placed: Placed, measure: str) -> list[Series]:
+    targets = names(card.targets for _, card in reversed(placed))
+    every = {(n, target): _dots(placed, target, measure) for n, target in enumerate(targets)}
+    lines = {key: dots for key, dots in every.items() if dots}
+    heights = plots.apart([dots[-1].mark.y for dots in lines.values()])
     return [
-        Series(number, plain(target, LONGEST_LABEL), label_y, dots)
+        Series(number, plots.label(target), label_y, dots)
         for ((number, target), dots), label_y in zip(lines.items(), heights, strict=True)
     ]
 
 
-def _dot(card: Scorecard, x: float, target: str, measure: str) -> Dot | None:
+def _dots(placed: Placed, target: str, measure: str) -> list[Dot]:
+    dots, before = [], None
+    for x, card in placed:
+        if (rate := _rate(card, target, measure)) is None:
+            continue
+        if x:
+            address = f"/runs/{card.run}?{Selection(target=target, measure=measure).query}#cases"
+            if before:
+                narrowed = {"old_target": target, "new_target": target, "measure": measure}
+                address = _comparison(before, card, **narrowed)
+            dots.append(_dot(x, card, target, rate, address))
+        before = card
+    return dots
+
+
+def _dot(x: float, card: Scorecard, target: str, rate: Rate, address: str) -> Dot:
+    partial = card.cases < card.suite_cases
+    facts = [plots.rate_in_words(rate)]
+    if rate.mean is not None and rate.mean_basis:
+        facts.append(f"mean {figure(rate.mean)}")
+    if partial:
+        facts.append(_extent(card))
+    title = f"{target}: {', '.join(facts)} in {card.subject or card.run}"
+    return Dot(plots.rate_mark(x, rate), title, address, partial)
+
+
+def _rate(card: Scorecard, target: str, measure: str) -> Rate | None:
     rate = measured(card.targets[target], measure) if target in card.targets else None
-    if rate is None or rate.rate is None:
-        return None
-    low, high = rate.interval or (rate.rate, rate.rate)
-    mean = f", mean {figure(rate.mean)}" if rate.mean is not None and rate.mean_basis else ""
-    figures = f"{percent(rate.rate)} {span(rate.interval)}{mean}"
-    title = f"{target}: {figures} in {card.subject or card.run}"
-    rows = Selection(target=target, measure=measure)
-    return Dot(card.run, x, height(rate.rate), (height(low), height(high)), title, rows)
+    return rate if rate and rate.rows else None
 
 
-def _set(card: Scorecard) -> object:
-    return card.cases, card.selection, card.hashes.get("cases"), card.hashes.get("checks")
+def _extent(card: Scorecard) -> str:
+    return f"only {card.cases:,} of {card.suite_cases:,} cases"
+
+
+def _comparison(old: Scorecard, new: Scorecard, **narrowed: str) -> str:
+    fields = {"old": old.run, "new": new.run} | {k: v for k, v in narrowed.items() if v}
+    return f"/compare?{urlencode(fields)}"

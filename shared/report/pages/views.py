@@ -16,6 +16,8 @@ from calibrant.shared.phrasing import figure
 from calibrant.shared.report import cells, failures, grids, reasons, selection, wording
 from calibrant.shared.report.failures import listed_errors
 from calibrant.shared.report.pages import plots
+from calibrant.shared.report.pages.distributions import distributions
+from calibrant.shared.report.pages.tradeoffs import tradeoffs
 from calibrant.shared.report.selection import Selection
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.scorecard.model import Scorecard
@@ -32,8 +34,9 @@ def notebook_card(card: Scorecard, verdict: Verdict) -> str:
     return fill("notebook.html", served=False, card=card, verdict=verdict, failures=failures)
 
 
-def error_page(title: str, message: str) -> str:
-    return fill("error.html", served=True, title=title, message=message)
+def error_page(title: str, message: str, sign_in: str | None = None) -> str:
+    """`sign_in` is where to do that again, for a reader who is not let in."""
+    return fill("error.html", served=True, title=title, message=message, sign_in=sign_in)
 
 
 @cache
@@ -89,6 +92,8 @@ def _environment(served: bool) -> "jinja2.Environment":
         "listed_errors": listed_errors,
         "plots": plots,
         "reasons": reasons,
+        "distributions": distributions,
+        "tradeoffs": tradeoffs,
         "selection": selection,
         "describe_labellers": describe_labellers,
         "describe_sample": describe_sample,

@@ -52,7 +52,7 @@ def test_the_verdict_is_on_the_first_screen_with_its_warnings_next(report):
     expect(report.locator("#verdict + .warnings")).to_contain_text("2 of hasty's 12 answers are")
     expect(report.locator("#judge tbody th")).to_contain_text(["calibrated", "not shown to agree"])
     expect(report.locator("#calibration .confusion").first).to_contain_text(re.compile(r"30\s*0"))
-    assert report.locator("#leaderboard svg.plot circle").count() == 4
+    assert report.locator("#tradeoffs > details[open] circle").count() == 4
 
 
 def test_each_kind_of_figure_leads_to_the_cases_behind_it(report):

@@ -1,0 +1,49 @@
+"""axe-core on every page. A new route fails here until it has an address below."""
+
+import pytest
+from playwright.sync_api import expect
+
+from calibrant.services.api.pages import page_routes
+from tests.support.accessibility import serious_faults
+from tests.support.reports import finished_fixture  # noqa: F401
+from tests.support.sites import site_of, store_of
+
+ADDRESSES = {
+    "/": "/",
+    "/suites/{name}": "/suites/example",
+    "/runs/{run}": "/runs/{new}?result=fail",
+    "an error": "/?verdict=nothing",
+}
+NOT_HTML = ("/runs/{run}/files/", "/runs/{run}/answers/")
+
+
+@pytest.fixture(scope="module")
+def site(finished):
+    with site_of(store_of(finished)) as opened:
+        yield opened
+
+
+def test_every_route_is_checked(site):
+    routes = {route.path for route in page_routes(site.store)}
+    assert {path for path in routes if not path.startswith(NOT_HTML)} <= ADDRESSES.keys()
+
+
+@pytest.mark.parametrize("route", ADDRESSES)
+def test_a_served_page_has_no_serious_fault(page, site, finished, route):
+    runs = {"old": finished.scorecard("good")["run"], "new": finished.scorecard()["run"]}
+    status = page.goto(site.url + ADDRESSES[route].format(**runs)).status
+    assert status == (400 if route == "an error" else 200)
+    if status == 400:
+        page.errors.clear()
+    assert not serious_faults(page)
+
+
+def test_the_file_has_none_on_a_phone_and_each_plot_has_its_table(page, finished):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((finished.folder / "out" / "report.html").as_uri())
+    assert not serious_faults(page)
+    hasty = page.locator("#tradeoffs table").first.locator("tr", has_text="hasty")
+    expect(hasty).to_contain_text("11 of 12 scored")
+    safety = page.locator("#distributions figure", has_text="safety")
+    expect(safety.locator("tr", has_text="without a score").locator("td")).to_have_text(["0", "3"])
+    expect(safety.locator(".share")).to_have_count(3)
