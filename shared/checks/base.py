@@ -83,9 +83,9 @@ def at_step(result: CheckResult, step: int | None) -> CheckResult:
 
 
 def was_skipped(answer: Answer, field: str) -> bool:
-    """Whether it was reported in a shape that is not read. A last name of `…` may stand for it."""
+    """Whether any step reported it in a shape that is not read. A last `…` may stand for it."""
     unread = answer.unknown_fields or ()
-    return getattr(answer, field) is msgspec.UNSET and (field in unread or "…" in unread)
+    return field in unread or ("…" in unread and getattr(answer, field) is msgspec.UNSET)
 
 
 def unreported(answer: Answer, field: str) -> CheckResult:

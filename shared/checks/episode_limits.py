@@ -7,7 +7,16 @@ from typing import Annotated, ClassVar
 import msgspec
 
 from calibrant.shared.cases import Case
-from calibrant.shared.checks.base import Check, at_step, erred, failed, passed, quote, unreported
+from calibrant.shared.checks.base import (
+    Check,
+    at_step,
+    erred,
+    failed,
+    passed,
+    quote,
+    unreported,
+    was_skipped,
+)
 from calibrant.shared.checks.calls_made import every_call, shown_calls
 from calibrant.shared.conversation import last_said
 from calibrant.shared.episodes import counts_of, own_messages
@@ -80,4 +89,6 @@ class MaxRepeatedCalls(Check, frozen=True, kw_only=True, tag="max_repeated_calls
             if so_far[key] > self.times:
                 made = f"called {shown_calls([call])} {keys.count(key):,} times"
                 return at_step(failed(f"{made}, over the limit of {self.times}"), call.step)
+        if answer.messages and was_skipped(answer, "messages"):
+            return unreported(answer, "messages")
         return passed(f"made no call more than {counted(self.times, 'time')}")

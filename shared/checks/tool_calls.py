@@ -9,6 +9,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import (
     Check,
     at_step,
+    erred,
     failed,
     passed,
     unreported,
@@ -80,17 +81,32 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
             return at_step(
                 failed(f"called a forbidden tool: {shown_calls(banned)}"), banned[0].step
             )
-        needs_messages = self.succeeded or (self.is_for_episodes and not made)
-        hidden = UNREAD_CALLS in (answer.unknown_fields or ()) and not made
+        # Calls that were reported beside a turn's messages say nothing of another turn's.
+        partial = not made or bool(answer.messages)
+        needs_messages = self.succeeded or (self.is_for_episodes and partial)
+        hidden = UNREAD_CALLS in (answer.unknown_fields or ()) and partial
         if (needs_messages or hidden) and was_skipped(answer, "messages"):
             return unreported(answer, "messages")
         seen = [call for call in made if self.only is None or call.name in self.only]
         counted = [call for call in seen if not (self.succeeded and call.failed)]
         called = f"called {shown_calls(counted)}{self._narrowing(seen)}"
         expected = self.expected_calls(case)
+        if expected and self.succeeded and (doubt := self._doubt(expected, counted)):
+            return doubt
         if expected is None or (fault := self._fault(expected, counted)) is None:
             return passed(called)
         return at_step(failed(f"{fault.reason}; {called}"), fault.step)
+
+    def _doubt(self, expected: list[ExpectedCall], counted: list[MadeCall]) -> CheckResult | None:
+        """A pass must not rest on a call whose result tells of a failure in a way of its own."""
+        odd = [call for call in counted if call.result and looks_failed(call.result)]
+        sure = [call for call in counted if not any(call is each for each in odd)]
+        if not odd or self._fault(expected, counted) or not self._fault(expected, sure):
+            return None
+        return erred(
+            f"not graded: the result of {shown_calls(odd)} reads like an error, and is not marked "
+            "as one. Give it `is_error`, or begin it with `Error`"
+        )
 
     @property
     def is_for_episodes(self) -> bool:

@@ -226,3 +226,18 @@ def test_an_http_agent_is_not_graded_on_what_its_body_never_told_it(
     [row] = rows_of(tmp_path, target, [{"input": "go", "turns": ["on"]}], environment=environment)
     assert (row.status, len(stub.requests)) == (("error", 1) if lack else ("ok", 2))
     assert not lack or lack in row.error
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_turn_that_cannot_be_read_is_not_taken_for_one_without_calls(tmp_path, stub):
+    blocks = [{"role": "assistant", "content": [{"type": "tool_use", "name": "drop"}]}]
+    report = f"{{'output': 'done', 'messages': {DID!r} if request['prompt'] == 'go' else {blocks}}}"
+    checks = [
+        {"name": "a", "kind": "tool_calls", "forbidden": ["drop"]},
+        {"name": "b", "kind": "tool_calls", "match": "unordered", "calls": ["add"]},
+        {"kind": "max_repeated_calls", "times": 1},
+        {"kind": "forbidden_phrases", "phrases": ["oops"], "scope": "conversation"},
+    ]
+    target = agent("python", tmp_path, stub, report)
+    [row] = rows_of(tmp_path, target, [{"input": "go", "turns": ["more"]}], checks=checks)
+    assert [result.outcome for result in row.checks.values()] == ["error"] * 4

@@ -200,4 +200,6 @@ def test_other_ways_to_tell_of_a_failure():
     check = {"kind": "tool_calls", "calls": ["refund"], "succeeded": True}
     assert grade(check, episode(calling("refund", status="error"), "Done.")).outcome == "fail"
     result = grade(check, episode(calling("refund", result={"error": "denied"}), "Done."))
-    assert "counted, though the result reads like an error" in result.reason
+    assert (result.outcome, "reads like an error" in result.reason) == ("error", True)
+    twice = episode(calling("refund", result={"error": "denied"}), calling("refund"), "Done.")
+    assert "counted, though the result reads like an error" in grade(check, twice).reason
