@@ -16,6 +16,7 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     `checks` are the case's own, as written; `calibrant.shared.checks` reads them.
     `metadata` is for Python checks, which may take it as ground truth. Targets never see it.
     `turns` are what the user says after the first reply, the second, and so on.
+    `criteria` say what a good answer does, for the judge. Targets never see them.
     """
 
     id: str
@@ -28,6 +29,7 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     cluster: str | None = None
     metadata: dict[str, Any] = {}
     turns: tuple[str, ...] = ()
+    criteria: tuple[str, ...] = ()
 
     def content_hash(self) -> str:
         """Changes when anything in the case does, so a baseline can tell an edited case."""

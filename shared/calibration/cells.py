@@ -19,6 +19,8 @@ REMARKS = ("labelled_by", "note")
 FIELDS = (*CONTEXT, *REMARKS)
 TRANSCRIPT, DATA = "episode.transcript", "episode.data"
 """An episode for people to read, and as JSON for importing. No dimension is likely named so."""
+CRITERIA = "case.criteria"
+"""Not plain `criteria`, which may well be a dimension."""
 RUBRIC = "rubric."
 """Starts the name of a column that tells the labeller how to score a dimension."""
 LONGEST_CELL = 32_000
@@ -26,7 +28,7 @@ LONGEST_CELL = 32_000
 
 _EpisodeField = Literal["turns", "messages", "given_messages", "contexts", "state"]
 _CONTINUED = "…"
-_STRUCTURED = frozenset({"input", "expected", "claims", "tool_calls"})
+_STRUCTURED = frozenset({"input", "expected", "claims", "tool_calls", CRITERIA})
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # Spreadsheets respell what looks like a number, a date, a time or a truth value.
 _RESPELLED = re.compile(
@@ -70,7 +72,7 @@ def piece_column(field: str, place: int) -> str:
 
 def _joined(row: dict[str, str]) -> dict[str, str]:
     row = dict(row)
-    for field in row.keys() & {*CONTEXT, TRANSCRIPT, DATA}:
+    for field in row.keys() & {*CONTEXT, CRITERIA, TRANSCRIPT, DATA}:
         for column in takewhile(row.__contains__, (piece_column(field, n) for n in count(1))):
             row[field] += row.pop(column).removeprefix(_CONTINUED)
     return row
@@ -111,6 +113,9 @@ def label_record(row: dict[str, str], judge: Judge, misfits: list[Misfit]) -> di
             continue
         if column in FIELDS:
             record[column] = from_cell(column, text)
+        elif column == CRITERIA:
+            given = from_cell(column, text)
+            record["criteria"] = [given] if isinstance(given, str) else given
         elif column == TRANSCRIPT:
             record[column] = text
         elif column == DATA:

@@ -254,6 +254,7 @@ def _blank_label(case: Case, row: Row) -> Label:
         labels={},
         expected=case.expected,
         claims=case.claims,
+        criteria=case.criteria,
         locale=case.locale,
         cluster=case.cluster or case.id,
     )

@@ -72,6 +72,7 @@ class Label(
     labels: dict[str, int | float]
     expected: Any = None
     claims: dict[str, bool] = {}
+    criteria: tuple[str, ...] = ()
     locale: str | None = None
     cluster: str | None = None
     labelled_by: str | None = None
@@ -106,6 +107,7 @@ class Label(
             locale=self.locale,
             cluster=self.cluster,
             turns=self.turns,
+            criteria=self.criteria,
         )
 
     def answer(self) -> Answer:
@@ -116,8 +118,12 @@ class Label(
         return ({"turns": self.turns} if self.turns else {}) | episode_of(self)
 
     def with_episode(self, *parts: object) -> list[object]:
-        """What to hash: for a single reply just `parts`, so that its hashes stay what they were."""
-        return [*parts, episode] if (episode := self.episode()) else list(parts)
+        """What to hash: for a single reply just `parts`, so that its hashes stay what they were.
+
+        A score holds only for the criteria that it was given by, so those are part of it.
+        """
+        more = self.episode() | ({"criteria": self.criteria} if self.criteria else {})
+        return [*parts, more] if more else list(parts)
 
 
 def episode_of(source: Answer | Label) -> dict[str, Any]:

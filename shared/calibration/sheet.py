@@ -9,6 +9,7 @@ from pathlib import Path
 
 from calibrant.shared.calibration.cells import (
     CONTEXT,
+    CRITERIA,
     DATA,
     REMARKS,
     RUBRIC,
@@ -47,7 +48,7 @@ def write_sheet(labels: Iterable[Label], judge: Judge, dimensions: Sequence[str]
         return [column for column in pieces if any(column in row for row in rows)]
 
     # The data is for no reader, so it stands out of the way.
-    context, data = columns(*CONTEXT, TRANSCRIPT) or CONTEXT, columns(DATA)
+    context, data = columns(*CONTEXT, CRITERIA, TRANSCRIPT) or CONTEXT, columns(DATA)
     asked = [*map(score_column, dimensions), *REMARKS, *(RUBRIC + d for d in dimensions)]
     text = io.StringIO()
     sheet = csv.writer(text)
@@ -61,6 +62,8 @@ def write_sheet(labels: Iterable[Label], judge: Judge, dimensions: Sequence[str]
 
 def _cells(label: Label) -> dict[str, str]:
     cells = {field: to_cell(field, getattr(label, field)) for field in CONTEXT}
+    if label.criteria:
+        cells[CRITERIA] = text_of(label.criteria)
     if episode := label.episode():
         # One starts with a bracket and the other with a brace, so neither can be a formula.
         cells |= {TRANSCRIPT: transcript_of(label.turns, label.answer()), DATA: text_of(episode)}
@@ -98,5 +101,11 @@ def wording_of(text: str) -> list[str]:
 def rubric(judge: Judge, name: str) -> str:
     dimension = judge.dimensions[name]
     anchors = (f"{score}: {text}" for score, text in sorted(dimension.anchors.items()))
-    parts = (dimension.description, *anchors, f"Score {how_to_score(judge.agreement)}.")
+    criteria = ["An answer that misses one of the case's criteria is not acceptable."]
+    parts = (
+        dimension.description,
+        *criteria * dimension.needs_criteria,
+        *anchors,
+        f"Score {how_to_score(judge.agreement)}.",
+    )
     return " | ".join(part.strip() for part in parts)

@@ -201,6 +201,9 @@ def _case_of(label: Label, scores: Iterable[str], judge: Judge, prompter: Prompt
         if judge.dimensions[name].needs_ground_truth and not has_ground_truth(case):
             remedy = "Give the label an `expected` answer or `claims`."
             raise BadInput(Problem("needs ground truth", field=name, remedy=remedy))
+        if judge.dimensions[name].needs_criteria and not any(map(str.strip, case.criteria)):
+            remedy = "Give the label the `criteria` that it was scored by."
+            raise BadInput(Problem("needs criteria", field=name, remedy=remedy))
     try:
         prompter.call(case)
     except BadInput:

@@ -96,7 +96,7 @@ class _Conversion:
         uses: Counter[str] = Counter()
         for test, given, own in zip(tests, inputs, criteria, strict=True):
             rest = {
-                "expected": own,
+                "criteria": own,
                 "checks": _named(
                     {n: c for n, c in test.asserted.checks.items() if n not in shared}
                 ),

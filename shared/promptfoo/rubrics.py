@@ -9,10 +9,8 @@ from calibrant.shared.promptfoo.findings import Findings, Unsupported
 from calibrant.shared.promptfoo.names import slug, unused
 from calibrant.shared.promptfoo.providers import Target, read_provider
 
-_OWN = (
-    "The `expected_answer` block is not an answer: it lists criteria. The answer is acceptable "
-    "only if it meets every one. If there is no such block, give the best score."
-)
+_OWN = {"description": "The answer meets the criteria of its case.", "needs_criteria": True}
+_NONE = "This test has no rubric of its own, so any answer will do."
 
 
 def choose_grader(
@@ -50,6 +48,7 @@ def dimensions_of(tests: list[Test]) -> tuple[dict[str, Any], list[list[str]]]:
     for text, rubric in shared.items():
         dimensions[unused(slug(rubric.metric, "rubric"), dimensions)] = {"description": text}
     criteria = [[text for text in own if text not in shared] for own in texts]
-    if any(criteria):
-        dimensions[unused("own-rubric", dimensions)] = {"description": _OWN}
-    return dimensions, criteria
+    if not any(criteria):
+        return dimensions, criteria
+    dimensions[unused("own-rubric", dimensions)] = _OWN
+    return dimensions, [own or [_NONE] for own in criteria]

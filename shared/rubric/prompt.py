@@ -15,6 +15,7 @@ from calibrant.shared.episodes import is_episode
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import Answer, ToolCall
 from calibrant.shared.rubric.blocks import Block, delimited, joined, mark_of
+from calibrant.shared.rubric.criteria import criteria_blocks, criteria_lines
 from calibrant.shared.rubric.episode import GIVEN_NAMES, episode_blocks
 from calibrant.shared.suite.judge import Dimension, Judge
 
@@ -90,11 +91,11 @@ def judge_call(
     """
     if _asks_for_more_than_a_reply(case, asked) or (is_episode(answer) and not as_reply):
         shown = episode_blocks(asked.messages, case.turns, answer)
-        mark = mark_of(blocks := [*shown, *_truth(case), Block("answer", answer.output)])
+        mark = mark_of(blocks := [*shown, *_truth(judge, case), Block("answer", answer.output)])
         before = f"{_instructions(judge, _ON_AN_EPISODE)}\n\nMARK is {mark}."
         after = _EPISODE_REMINDER
     else:
-        mark = mark_of(blocks := _reply_blocks(case, asked, answer))
+        mark = mark_of(blocks := _reply_blocks(judge, case, asked, answer))
         before, after = _instructions(judge, _ON_A_REPLY), _REMINDER
     # One user turn holds it all, because a command or an HTTP judge may read nothing else.
     turn = ChatMessage("user", joined([before, *delimited(blocks, mark), after]))
@@ -149,6 +150,7 @@ def episode_prompt() -> str:
 def prompt_fingerprint(judge: Judge) -> str:
     """Changes with the rubric, the scale or any word of the prompt, by hashing a sample call."""
     case = Case("sample", "question", expected="expected", claims={"so": True, "not so": False})
+    case = msgspec.structs.replace(case, criteria=("criterion",))
     turns = (ChatMessage("system", "system"), ChatMessage("user", "a"), ChatMessage("user", "b"))
     asked = Call(id=case.id, input=case.input, messages=turns)
     answer = Answer(output="answer", tool_calls=(ToolCall("tool", {}),))
@@ -181,16 +183,18 @@ def _instructions(judge: Judge, task: str) -> str:
 
 def _describe(name: str, dimension: Dimension) -> str:
     anchors = (f"{score}: {text.strip()}" for score, text in sorted(dimension.anchors.items()))
-    return "\n".join([f"## {name}", dimension.description.strip(), *anchors])
+    return "\n".join(
+        [f"## {name}", dimension.description.strip(), *criteria_lines(dimension), *anchors]
+    )
 
 
-def _reply_blocks(case: Case, asked: Call, answer: Answer) -> list[Block]:
+def _reply_blocks(judge: Judge, case: Case, asked: Call, answer: Answer) -> list[Block]:
     given = (Block(GIVEN_NAMES[message.role], message.text) for message in asked.messages)
     calls = [Block("tool_calls", text_of(answer.tool_calls))] if answer.tool_calls else []
-    return [*given, *_truth(case), Block("answer", answer.output), *calls]
+    return [*given, *_truth(judge, case), Block("answer", answer.output), *calls]
 
 
-def _truth(case: Case) -> Iterator[Block]:
+def _truth(judge: Judge, case: Case) -> Iterator[Block]:
     if case.expected is not None:
         yield Block("expected_answer", text_of(case.expected))
     if case.claims:
@@ -199,6 +203,7 @@ def _truth(case: Case) -> Iterator[Block]:
             for concept, true in sorted(case.claims.items())
         )
         yield Block("claims", "\n".join(claims))
+    yield from criteria_blocks(judge, case)
 
 
 def _schema(judge: Judge) -> dict[str, Any]:

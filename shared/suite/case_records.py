@@ -28,7 +28,7 @@ from calibrant.shared.suite.field_mapping import (
 
 _FIELDS = frozenset(Case.__struct_fields__)
 # Tables had input fields of these names before cases had them, and those keep their meaning.
-_COLUMNS = _FIELDS - {"metadata", "turns"}
+_COLUMNS = _FIELDS - {"metadata", "turns", "criteria"}
 _UNNAMED = ""
 """The id of a case until its content is known."""
 _TAG_SEPARATOR = re.compile(r"[,;|\n]")
@@ -139,7 +139,7 @@ def _settled(mapped: Record, rest: Record, table: bool) -> Record:
         rest |= own if isinstance(own, dict) else {"metadata": own}
     record: Record = {"metadata": rest}
     for name, value in mapped.items():
-        if table and name in ("claims", "checks", "turns") and isinstance(value, str):
+        if table and name in ("claims", "checks", "turns", "criteria") and isinstance(value, str):
             value = data_or_text(value.strip())
         if name == "input":
             value = None if without_blanks(value) is None else value
@@ -199,6 +199,9 @@ def _tidy(record: Record) -> None:
         record["id"] = str(name).strip()
     if isinstance(tags := record.get("tags"), str):
         record["tags"] = _tags(tags)
+    # A list that could not be read must not pass for one criterion.
+    if isinstance(one := record.get("criteria"), str) and not one.lstrip().startswith("["):
+        record["criteria"] = [one]
 
 
 def _tags(text: str) -> Any:
@@ -211,6 +214,8 @@ def _with_its_remedy(misfit: Misfit) -> Misfit:
     if misfit.keys[:1] == ("turns",):
         remedy = 'Give only what the user says, as a JSON list: ["Yes, please.", "Thanks."]'
         return misfit._replace(remedy=remedy)
+    if misfit.keys[:1] == ("criteria",):
+        return misfit._replace(remedy='Give texts, as a JSON list: ["Apologises.", "Is brief."]')
     if misfit.message == "unknown key" and len(misfit.keys) == 1:
         return misfit._replace(remedy=f"{misfit.remedy} Fields for the prompt go under `input`.")
     return misfit

@@ -36,6 +36,7 @@ class CaseValidator:
         dimensions = spec.judge.dimensions if spec.judge and spec.judge.chain else {}
         self._judged = bool(dimensions)
         self._needing_truth = [n for n, d in dimensions.items() if d.needs_ground_truth or d.floor]
+        self._needing_criteria = [n for n, d in dimensions.items() if d.needs_criteria]
         self._sound: dict[tuple[object, ...], list[Check]] = {}
         claims = (check for check in spec.checks if isinstance(check, Claims))
         self.prompts_ignoring_cases = [
@@ -55,6 +56,7 @@ class CaseValidator:
         self.fields: set[str] = set()
         """Of the inputs that are sent as JSON, for want of a prompt."""
         self.first: Case | None = None
+        self.has_criteria = False
         self.answered_chat: str | None = None
         """The first case whose chat ends with a message of the assistant."""
 
@@ -77,6 +79,16 @@ class CaseValidator:
         if self._needing_truth and case.expected is None and not case.claims:
             message = f"the judge cannot score `{self._needing_truth[0]}` with no ground truth"
             yield Problem(message, field="expected", remedy="Give it `expected` or `claims`.")
+        yield from self._criteria_problems(case)
+
+    def _criteria_problems(self, case: Case) -> Iterator[Problem]:
+        self.has_criteria = self.has_criteria or bool(case.criteria)
+        if not all(map(str.strip, case.criteria)):
+            yield Problem("one of its criteria is blank", field="criteria", remedy="Remove it.")
+        if self._needing_criteria and not case.criteria:
+            message = f"the judge cannot score `{self._needing_criteria[0]}` with no criteria"
+            remedy = "Give it `criteria`. In a table, or beside other `fields`, map them there."
+            yield Problem(message, field="criteria", remedy=remedy)
 
     def _prompt_problems(self, case: Case) -> Iterator[Problem]:
         for label, prompter in self._prompters.items():

@@ -26,7 +26,8 @@ class ContentIds:
 
     def named(self, case: Case) -> Case:
         plain = as_in_a_table(case)
-        name = digest([plain.input, plain.expected, plain.claims, plain.checks])[:12]
+        parts = [plain.input, plain.expected, plain.claims, plain.checks, *plain.criteria]
+        name = digest(parts)[:12]
         if not self._seen.add(name):
             self._twins[name] += 1
             name = f"{name}-{self._twins[name] + 1}"
@@ -43,7 +44,7 @@ class CasesByInput:
         truths: dict[str, str] = {}
         for case in cases:
             self._ids[question := _question(case.input)].append(case.id)
-            truth = digest([case.expected, case.claims, case.checks])
+            truth = digest([case.expected, case.claims, case.checks, case.criteria])
             if truths.setdefault(question, truth) != truth:
                 self._disputed.add(question)
 

@@ -17,6 +17,7 @@ class Dimension(Section, frozen=True, kw_only=True):
     anchors: dict[int, str] = {}
     floor: str | None = None
     needs_ground_truth: bool = False
+    needs_criteria: bool = False
 
 
 class Design(Section, frozen=True, kw_only=True, omit_defaults=False):
@@ -75,3 +76,7 @@ class Judge(Section, frozen=True, kw_only=True):
                         f"`{name}` has an anchor for {score}, "
                         f"which is off the scale {list(self.agreement.scale)}"
                     )
+
+    @property
+    def needing_criteria(self) -> list[str]:
+        return [name for name, dimension in self.dimensions.items() if dimension.needs_criteria]

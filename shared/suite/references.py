@@ -19,8 +19,9 @@ from calibrant.shared.suite.variants import split, variant_doubts
 # Suites and targets give their names to queues and metric labels.
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _LONGEST_NAME = 100
+_NO_TRUTH_COLUMNS = ("id", "input", "metadata", "turns", "criteria")
 _LIKE_GROUND_TRUTH = (
-    *(name for name in Case.__struct_fields__ if name not in ("id", "input", "metadata", "turns")),
+    *(name for name in Case.__struct_fields__ if name not in _NO_TRUTH_COLUMNS),
     *("answer", "expected_answer", "expected_output", "ground_truth", "ideal", "label", "target"),
 )
 
@@ -128,6 +129,9 @@ def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
             'input: "{{ messages[:-1] }}" and expected: messages.-1.content'
         )
         yield Misfit(("cases",), message, remedy)
+    if validator.has_criteria and not (spec.judge and spec.judge.needing_criteria):
+        remedy = "Set `needs_criteria: true` on a dimension of the judge."
+        yield Misfit(("cases",), "no answer is judged against the cases' `criteria`", remedy)
     file = data_file(spec.cases)
     if is_table(Path(file.path)) and file.fields is None and validator.first:
         yield from _taken_for_metadata(validator.first, validator.columns)

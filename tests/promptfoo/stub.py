@@ -56,7 +56,9 @@ def _said(asked):
 
 def _graded(asked):
     def block(name):
-        return "".join(re.findall(rf"<{name}(?:-\w{{16}})?>(.*?)</{name}", asked, re.DOTALL))
+        return "".join(
+            re.findall(rf"<{name}(?:_\d+)?(?:-\w{{16}})?>(.*?)</{name}", asked, re.DOTALL)
+        )
 
     def meets(rubric):
         answer = block("answer") + block("Output")
@@ -68,7 +70,7 @@ def _graded(asked):
     scores = {
         name: {"reason": "Read.", "score": 5 if meets(criteria) else 1}
         for name, text in re.findall("^## (.+)\n(.+)", asked, re.MULTILINE)
-        for criteria in [block("expected_answer") if "expected_answer" in text else text]
+        for criteria in [block("criterion") if "criteria" in text else text]
     }
     return json.dumps({"scores": scores})
 

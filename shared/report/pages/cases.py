@@ -177,6 +177,7 @@ def _ground_truth(case: Case) -> Iterator[tuple[str, str]]:
     facts = {
         "expected": "" if case.expected is None else written(case.expected),
         "later turns": "\n".join(case.turns),
+        "criteria": "\n".join(case.criteria),
         "must assert": ", ".join(name for name, true in case.claims.items() if true),
         "must not assert": ", ".join(name for name, true in case.claims.items() if not true),
         "tags": ", ".join(case.tags),

@@ -95,6 +95,7 @@ def _truth(label: Label) -> Iterator[Entry]:
         yield Entry("said", "expected", text_of(label.expected))
     for claim, true in label.claims.items():
         yield Entry("said", "must say" if true else "must not say", claim)
+    yield from (Entry("said", "criterion", text) for text in label.criteria)
 
 
 def _score_keys(design: Design) -> dict[int, str]:

@@ -61,7 +61,7 @@ def holds(text: str, case: Case, row: Row) -> bool:
     reasons += [score.reason for score in row.judge.values()]
     asked = (value for _, value in input_fields(case))
     parts = (case.id, row.output, row.error, case.expected, *asked, *reasons, *row.tool_calls)
-    every = chain(parts, case.turns, (entry.whole for entry in transcript(row)))
+    every = chain(parts, case.turns, case.criteria, (entry.whole for entry in transcript(row)))
     return any(text in _folded(written(part)) for part in every if part is not None)
 
 
