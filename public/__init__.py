@@ -3,14 +3,15 @@
     result = calibrant.evaluate("my-suite", targets={"mine": agent})
     result.assert_passed()
 
-These five names and those of `calibrant.client` are the public Python interface.
+These six names and those of `calibrant.client` are the public Python interface.
 """
 
 from typing import TYPE_CHECKING
 
-__all__ = ["Result", "Suite", "audit", "evaluate", "evaluate_async"]
+__all__ = ["Result", "Suite", "audit", "estimate", "evaluate", "evaluate_async"]
 
 if TYPE_CHECKING:
+    from calibrant.services.library.estimation import estimate
     from calibrant.services.library.evaluation import audit, evaluate, evaluate_async
     from calibrant.services.library.result import Result
     from calibrant.services.library.suite import Suite
@@ -19,6 +20,7 @@ else:
         "Result": "result",
         "Suite": "suite",
         "audit": "evaluation",
+        "estimate": "estimation",
         "evaluate": "evaluation",
         "evaluate_async": "evaluation",
     }

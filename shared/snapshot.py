@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from calibrant.shared.calibration.run_samples import RunSample
 from calibrant.shared.calibration.status import Standing
 from calibrant.shared.suite.approval import Approval
 from calibrant.shared.suite.selection import CaseSelection
@@ -33,6 +34,8 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     """The sign-off, if there is one and it still holds."""
     standing: Standing | None = None
     """What is known of the judge, if the suite has a `judge:` section."""
+    samples: tuple[RunSample, ...] | UnsetType = UNSET
+    """The suite's weighted labels, in case this run gives the answers that they were drawn from."""
     grader: int | UnsetType = UNSET
     """The version of the built-in checks when the run was accepted."""
     check_code: str | UnsetType = UNSET

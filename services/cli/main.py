@@ -18,6 +18,7 @@ from calibrant.services.cli.commands import (
     cancel,
     compare,
     dlq,
+    estimate,
     gate,
     imports,
     init,
@@ -79,7 +80,7 @@ def application() -> typer.Typer:
     panel("Evaluate", run.run, regrade.regrade, gate.gate, compare.compare)
     panel("Results", runs.runs, show.show, report.report, view.view)
     panel("Suites", init.init, validate.validate, audit.audit, approve.approve, plugins.plugins)
-    panel("The judge", label.label, lock.lock, calibrate.calibrate, agreement.agreement)
+    panel("The judge", label.label, lock.lock, calibrate.calibrate, agreement.agreement, estimate.estimate)
     panel("Operate", serve.serve, cancel.cancel, prune.prune)
     importers: dict[str, _Command] = {
         "chessqa": imports.import_chessqa,

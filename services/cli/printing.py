@@ -53,14 +53,22 @@ def print_results(
     return verdict.exit_code
 
 
-async def present(engine: "Engine", run: "Run", out: Path | None, *, as_json: bool) -> int:
+async def present(
+    engine: "Engine",
+    run: "Run",
+    out: Path | None,
+    *,
+    as_json: bool,
+    card: "Scorecard | None" = None,
+) -> int:
     """Write and print a decided run's results, and give the exit status."""
     from calibrant.services.engine.output import write_out
     from calibrant.shared.report.files import results_of
 
     if out:
-        await write_out(engine.store, run, out)
-    return print_results(*await results_of(engine.store, run), out, as_json=as_json)
+        await write_out(engine.store, run, out, card)
+    stored, verdict = await results_of(engine.store, run)
+    return print_results(card or stored, verdict, out, as_json=as_json)
 
 
 def print_assessment(assessment: "Assessment", as_json: bool) -> None:

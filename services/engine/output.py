@@ -8,6 +8,7 @@ from pathlib import Path
 from calibrant.shared.errors import BadInput, CalibrantError, Problem, writing
 from calibrant.shared.report.files import OUT_FILES, render, write_files
 from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.store import Store
 
 
@@ -24,9 +25,9 @@ def prepare_out(out: Path | None, names: Iterable[str] = OUT_FILES) -> None:
             raise BadInput(Problem("a folder is in the way", str(out / name), remedy=remedy))
 
 
-async def write_out(store: Store, run: Run, out: Path) -> None:
+async def write_out(store: Store, run: Run, out: Path, card: Scorecard | None = None) -> None:
     with staged(out) as folder:
-        await write_files(store, run, folder)
+        await write_files(store, run, folder, card)
 
 
 async def write_csv(store: Store, run: Run, path: Path) -> None:

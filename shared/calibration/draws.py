@@ -62,6 +62,8 @@ class Draw(msgspec.Struct, frozen=True, kw_only=True):
     """Once it is back: by dimension, the rows that labellers came to, scored or skipped."""
     round: str | msgspec.UnsetType = msgspec.UNSET
     """If it was drawn for the labelling page."""
+    answers: dict[str, str] = {}
+    """By target, a fingerprint of the answers that it was drawn from, whatever their scores."""
 
     @property
     def ids(self) -> set[str]:
@@ -97,6 +99,27 @@ def content_mark(label: Label) -> str:
     """Tells one exchange from another, whatever saving a sheet did to its spaces and accents."""
     parts = label.with_episode(label.input, label.output, label.tool_calls)
     return digest([squeezed(text_of(part)) for part in parts])[:12]
+
+
+def answer_label(case: Case, row: Row) -> tuple[str, Label]:
+    """A hash of the row's answer, and the answer as a label with no score."""
+    label = _blank_label(case, row)
+    key = digest(label.with_episode(row.case, row.output, row.tool_calls))
+    # The same answer to the same case has the same id in every run.
+    return key, msgspec.structs.replace(label, id=f"{case.id}#{digest([case.input, key])[:8]}")
+
+
+class AnswerPrints:
+    """A fingerprint of each target's answers, in whatever order they come."""
+
+    def __init__(self) -> None:
+        self._sums: Counter[str] = Counter()
+
+    def add(self, target: str, label_id: str) -> None:
+        self._sums[target] += int(digest(label_id)[:24], 16)
+
+    def by_target(self) -> dict[str, str]:
+        return {target: f"{total:x}" for target, total in self._sums.items()}
 
 
 @dataclass
@@ -159,18 +182,17 @@ class Sampler:
         self._case: str | None = None
         self._answers: dict[str, _Answer] = {}
         self._population = ""
+        self._prints = AnswerPrints()
 
     def add(self, case: Case, row: Row) -> None:
         if row.status not in ANSWERED:
             return
         if row.case != self._case:
             self._case, self._answers = row.case, {}
-        label = _blank_label(case, row)
-        key = digest(label.with_episode(row.case, row.output, row.tool_calls))
+        key, label = answer_label(case, row)
+        self._prints.add(row.target, label.id)
         # An answer given twice is in one stratum, so that it has one chance of being drawn.
         if key not in self._answers:
-            # The same answer to the same case has the same id in every run.
-            label = msgspec.structs.replace(label, id=f"{case.id}#{digest([case.input, key])[:8]}")
             self._answers[key] = self._offer(key, label, self._kind(row, label))
         answer = self._answers[key]
         answer.copies[row.target] += 1
@@ -196,6 +218,7 @@ class Sampler:
             strata=tuple(pool.stratum(kind, drawn) for kind, pool in sorted(self._pools.items())),
             contents={label.id: content_mark(label) for label in labels},
             rubrics=self._rubrics,
+            answers=self._prints.by_target(),
         )
 
     def _kind(self, row: Row, label: Label) -> Kind:

@@ -41,7 +41,7 @@ UNKNOWN_STRATUM = "unknown"
 EPISODE = (*EPISODE_FIELDS, "given_messages")
 
 _SHEET_ID = re.compile(r"#[0-9a-f]{8}$")
-_LIGHTEST, _HEAVIEST = 1e-6, 1e12
+LIGHTEST, HEAVIEST = 1e-6, 1e12
 
 
 class Opinion(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -255,6 +255,6 @@ def _with_plain_scores(record: dict[str, Any], judge: Judge) -> dict[str, Any]:
 def _impossible_weights(label: dict[str, Any]) -> Iterator[Misfit]:
     others = {("dimension_weights", n): w for n, w in label.get("dimension_weights", {}).items()}
     for keys, weight in [(("weight",), label.get("weight")), *others.items()]:
-        if weight is not None and not _LIGHTEST <= weight <= _HEAVIEST:
+        if weight is not None and not LIGHTEST <= weight <= HEAVIEST:
             remedy = "Give how many answers the label stands for, such as 12.5, or leave it out."
-            yield Misfit(keys, f"{weight:g} is not from {_LIGHTEST:f} to {_HEAVIEST:,.0f}", remedy)
+            yield Misfit(keys, f"{weight:g} is not from {LIGHTEST:f} to {HEAVIEST:,.0f}", remedy)

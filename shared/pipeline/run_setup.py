@@ -9,6 +9,8 @@ import msgspec
 from msgspec import UNSET
 
 from calibrant.shared.caching import compared_agents
+from calibrant.shared.calibration.labels import labels_path
+from calibrant.shared.calibration.run_samples import read_samples
 from calibrant.shared.calibration.status import read_standing
 from calibrant.shared.checks.version import GRADER_VERSION, code_hash
 from calibrant.shared.errors import BadInput, Problem
@@ -166,6 +168,9 @@ async def pin(store: Store, suite: LoadedSuite, plan: Plan, given: Source | None
         plan = msgspec.structs.replace(plan, baseline=baseline, baseline_place=source.place)
         if plan.cache:
             plan = msgspec.structs.replace(plan, fresh=compared_agents(suite.spec, plan.targets))
+    if plan.evaluates and plan.judge and suite.spec.judge:
+        samples = read_samples(labels_path(suite), suite.spec.judge)
+        snapshot = msgspec.structs.replace(snapshot, samples=samples or UNSET)
     if unused := _beyond_repeats(suite, snapshot.recordings, plan.repeats):
         snapshot = msgspec.structs.replace(snapshot, unused_answers=unused)
     await store.content.pin_cases(cases)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from calibrant.shared.phrasing import counted
 from calibrant.shared.report.selection import Result, Selection
 from calibrant.shared.report.wording import Tone, percent, points, span, usd
-from calibrant.shared.scorecard.model import Cost, JudgeRate, Paired, Rate
+from calibrant.shared.scorecard.model import Cost, Estimate, JudgeRate, Paired, Rate
 from calibrant.shared.stats.rates import Interval
 
 _DECIMALS_FROM = 200
@@ -66,7 +66,19 @@ def judge_cell(rate: JudgeRate | None, rows: Selection) -> Cell:
         notes.append(Cell(figure, span(corrected.interval, _decimals(rate)), rows=rows))
         if corrected.borrowed:
             notes.append(Cell("by the judge's errors on other targets", tone="warn"))
+    if rate.estimate:
+        notes += _estimate_cells(rate.estimate, _decimals(rate))
     return replace(cell, notes=tuple(notes))
+
+
+def _estimate_cells(estimate: Estimate, decimals: int) -> list[Cell]:
+    if estimate.rate is None:
+        return []
+    worth = f"{counted(estimate.labelled, 'label')}, worth {estimate.effective_labels:,}"
+    return [
+        Cell(f"by labels {percent(estimate.rate, decimals)}", span(estimate.interval, decimals)),
+        Cell(worth, tone="quiet"),
+    ]
 
 
 def trials_cell(rate: Rate | None, rows: Selection) -> Cell:

@@ -65,9 +65,10 @@ async def render(store: Store, run: Run, name: str) -> AsyncIterator[bytes]:
         yield _summaries(card, verdict)[name]
 
 
-async def write_files(store: Store, run: Run, folder: Path) -> None:
-    """Write `OUT_FILES`, with the bytes that `render` gives."""
-    card, verdict = await results_of(store, run)
+async def write_files(store: Store, run: Run, folder: Path, card: Scorecard | None = None) -> None:
+    """Write `OUT_FILES`, with the bytes that `render` gives unless another `card` is given."""
+    stored, verdict = await results_of(store, run)
+    card = card or stored
     junit = JUnit(card, verdict)
     with (folder / "rows.jsonl").open("wb") as file:
         async for page in whole_pages(store, run):

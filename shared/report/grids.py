@@ -156,7 +156,13 @@ def _judge(card: Scorecard) -> Grid:
             for key, rate in rates.items()
         )
         lines.append(Line(Cell(name, notes=(standing, *_sample(card, name))), tuple(cells)))
-    return Grid("Judge", f"share scoring {card.pass_score} or more", lines)
+    footnotes = tuple(
+        f"{key}, {name}, by labels: {note}"
+        for key, target in card.targets.items()
+        for name, rate in target.dimensions.items()
+        for note in (rate.estimate.notes if rate.estimate else ())
+    )
+    return Grid("Judge", f"share scoring {card.pass_score} or more", lines, footnotes)
 
 
 def _sample(card: Scorecard, name: str) -> list[Cell]:

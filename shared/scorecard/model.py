@@ -102,6 +102,26 @@ class Corrected(ScorecardPart, frozen=True, kw_only=True):
     """Those errors were found on other targets' answers, and may differ on this one's."""
 
 
+class Estimate(ScorecardPart, frozen=True, kw_only=True):
+    """The share that people would pass, from the judge's scores and labels on the same answers.
+
+    No rule of the gate reads it.
+    """
+
+    rate: float | None = None
+    """Unknown where the labels cannot give one, and `notes` then says why."""
+    interval: Interval | None = None
+    """At 95%."""
+    judge_rate: float | None
+    labelled: int
+    effective_labels: int | None = None
+    """How many labels drawn at random would give as narrow an interval with no judge."""
+    answers: int
+    unscored: int = 0
+    """Answers that the judge did not score. They count in `rate`, and not in `judge_rate`."""
+    notes: tuple[str, ...] = ()
+
+
 class JudgeRate(Rate, frozen=True, kw_only=True):
     """The share scoring `Scorecard.pass_score` or more. `errors` are the unscored rows.
 
@@ -112,6 +132,8 @@ class JudgeRate(Rate, frozen=True, kw_only=True):
     """How many rows got each score."""
     calibration: Trust = "unmeasured"
     corrected: Corrected | None = None
+    estimate: Estimate | msgspec.UnsetType = msgspec.UNSET
+    """Only where some of these very answers have labels."""
     prompts: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
     """The judge's prompts that the rows take. Absent if every row is a single reply."""
     too_long: int | msgspec.UnsetType = msgspec.UNSET

@@ -30,6 +30,12 @@ class Results:
 
         await self._database.write(query)
 
+    async def amend_scorecard(self, run: Run, scorecard: Scorecard) -> None:
+        """For figures that come after the verdict and have no part in it."""
+        own = (results.c.run == run.id) & (results.c.revision == run.revision)
+        query = update(results).where(own).values(scorecard=msgspec.json.encode(scorecard))
+        await self._database.write(lambda db: db.execute(query))
+
     async def put_verdict(self, run: Run, verdict: Verdict) -> Letter | None:
         """The event to publish, or nothing if the revision already had its verdict."""
 

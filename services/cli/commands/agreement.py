@@ -2,17 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
-import msgspec
 import typer
 
 from calibrant.services.cli.options import AsJson
 from calibrant.services.cli.printing import print_assessment
 from calibrant.shared.errors import BadInput
-
-if TYPE_CHECKING:
-    from calibrant.shared.suite.judge import Design
 
 
 def agreement(
@@ -30,11 +26,11 @@ def agreement(
 ) -> None:
     """Measure agreement from scores made elsewhere."""
     from calibrant.shared.calibration.assessment import Assessment, assess
-    from calibrant.shared.calibration.scores_file import read_scores_file
+    from calibrant.shared.calibration.scores_file import design_of, read_scores_file
 
-    design = _design(
-        scale=_whole_numbers("--scale", scale, "1:5"),
-        bins=_whole_numbers("--bins", bins, "2,3,4,5"),
+    design = design_of(
+        scale=whole_numbers("--scale", scale, "1:5"),
+        bins=whole_numbers("--bins", bins, "2,3,4,5"),
         weights=weights,
         threshold=threshold,
         min_per_class=min_per_class,
@@ -46,16 +42,7 @@ def agreement(
     print_assessment(Assessment(design=design, dimensions=dimensions), as_json)
 
 
-def _design(**settings: object) -> "Design":
-    from calibrant.shared.suite.judge import Design
-
-    try:
-        return msgspec.convert(settings, Design)
-    except msgspec.ValidationError as error:
-        raise BadInput(f"That is no agreement design: {error}.") from None
-
-
-def _whole_numbers(option: str, text: str, example: str) -> list[int]:
+def whole_numbers(option: str, text: str, example: str) -> list[int]:
     try:
         return [int(part) for part in re.split("[:,]", text)]
     except ValueError:

@@ -23,6 +23,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Print a decided run's scorecard again, or write its files."""
+    from calibrant.services.engine.estimate import current_scorecard
     from calibrant.services.engine.output import prepare_out, write_csv
 
     async def job(engine: "Engine") -> None:
@@ -34,7 +35,7 @@ def report(
             )
         if csv:
             await write_csv(engine.store, run, csv)
-        await present(engine, run, out, as_json=as_json)
+        await present(engine, run, out, as_json=as_json, card=await current_scorecard(engine, run))
 
     prepare_out(out)
     with_engine(job, reading=True)
