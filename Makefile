@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 PIP += --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-lowest lint faults simulations bench promptfoo frameworks test-live stack check-deploy clean
+.PHONY: help demo test test-lowest lint faults simulations bench ppi promptfoo frameworks test-live stack check-deploy clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -30,10 +30,13 @@ faults: .venv/.tests ## The long fault runs, on a private RabbitMQ and PostgreSQ
 	$(BIN)/pytest tests/faults -m soak -v
 
 simulations: .venv/.tests ## The long seeded simulations, and the long tests of the bundled skills
-	$(BIN)/pytest tests/services tests/shared tests/golden_sets -m soak -q -s
+	$(BIN)/pytest tests/services tests/shared tests/golden_sets tests/reference tests/deployed -m soak -q -s
 
 bench: .venv/.tests ## Measure speed and memory against a bare loop and other harnesses
 	$(BIN)/python -m tests.bench $(ARGS)
+
+ppi: .venv-ppi/.ready ## Check the estimates that the tests expect against ppi-python
+	.venv-ppi/bin/python tests/ppi $(ARGS)
 
 promptfoo: .venv/.tests ## Compare imported suites with the real promptfoo (needs Node 22)
 	$(BIN)/python -m tests.promptfoo
@@ -51,7 +54,7 @@ check-deploy: ## Validate the compose, Kubernetes and Actions files (see docs/de
 	deploy/validate
 
 clean: ## Remove the environments and outputs
-	rm -rf .venv .venv-frameworks .venv-live .venv-lowest .stack out
+	rm -rf .venv .venv-frameworks .venv-live .venv-lowest .venv-ppi .stack out
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -81,6 +84,12 @@ $(BIN)/uv: | $(BIN)/python
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-frameworks
 	$(BIN)/uv pip install --quiet --python .venv-frameworks --constraint constraints.txt \
 		--editable . --requirement examples/frameworks/requirements.txt
+	@touch $@
+
+# ppi-python brings numba, pandas and matplotlib.
+.venv-ppi/.ready:
+	$(PYTHON) -m venv .venv-ppi
+	.venv-ppi/bin/pip install --quiet ppi-python==0.2.3
 	@touch $@
 
 # torch is no dependency of the product, so the model server has an environment of its own.

@@ -7,11 +7,13 @@ import msgspec
 from calibrant.services.aggregator.fleet import read_fleet
 from calibrant.shared.logs import log
 from calibrant.shared.messages import Scored
+from calibrant.shared.pipeline.estimates import estimates_of
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import plan_window
 from calibrant.shared.pipeline.routing import GATE
 from calibrant.shared.report.indexing import score_and_index
+from calibrant.shared.scorecard.estimates import with_estimates
 
 
 class Progress:
@@ -49,6 +51,9 @@ class Progress:
             return
         if run.state == "running":
             scorecard = await score_and_index(self._node.store, run, job.snapshot)
+            if samples := job.snapshot.samples:
+                found = await estimates_of(self._node.store, run, job.snapshot, samples)
+                scorecard = with_estimates(scorecard, found)
             if url := self._node.settings.prometheus_url:
                 fleet = await read_fleet(url, job)
                 scorecard = msgspec.structs.replace(scorecard, fleet=fleet)

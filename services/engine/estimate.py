@@ -10,7 +10,7 @@ from calibrant.shared.calibration.labels import DEFAULT_LABELS_FILE, labels_path
 from calibrant.shared.calibration.partly_labelled import Scored, read_partly_labelled
 from calibrant.shared.calibration.run_samples import read_samples
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.pipeline.scoring import estimates_of
+from calibrant.shared.pipeline.estimates import estimates_of
 from calibrant.shared.report.files import results_of
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.estimates import estimate, group_of, with_estimates

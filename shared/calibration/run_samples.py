@@ -78,14 +78,14 @@ def _drawn(
         if not weights:
             continue
         unseen = sum(gap.answers for gap in represented.gaps if gap.target == target)
-        told = {wording_of(draw.rubrics[name]) for draw in own if name in draw.reached}
+        told = (wording_of(draw.rubrics[name]) for draw in own if name in draw.reached)
         yield RunSample(
             dimension=name,
             labels=tuple(_sampled(by_id[each], w, judge, name) for each, w in weights.items()),
             target=target,
             answers=answers,
             unseen=unseen / (unseen + sum(weights.values())),
-            reworded=bool(told - {wording}),
+            reworded=any(each != wording for each in told),
         )
 
 

@@ -1,14 +1,9 @@
 """From a run's stored rows to its figures."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
 
-from calibrant.shared.calibration.run_samples import RunSample
-from calibrant.shared.cases import Case
-from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
-from calibrant.shared.scorecard.estimates import ByTarget, Estimator, Matcher, with_estimates
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.scorecard.run_hashes import grading_in, run_hashes
 from calibrant.shared.scorecard.tally import Tally
@@ -25,39 +20,7 @@ async def tally(
     figures = Tally(run, snapshot, baseline)
     async for row in store.rows.stream(run):
         figures.add(row)
-    card = await asyncio.to_thread(figures.scorecard)
-    if not snapshot.samples:
-        return card
-    return with_estimates(card, await estimates_of(store, run, snapshot, snapshot.samples))
-
-
-async def estimates_of(
-    store: Store, run: Run, snapshot: Snapshot, samples: Sequence[RunSample]
-) -> ByTarget:
-    """The true rates that those of the samples give which are of this run's answers."""
-    samples = [sample for sample in samples if sample.target in (None, *run.plan.targets)]
-    if not (samples and snapshot.suite.judge):
-        return {}
-    matcher = Matcher(samples)
-    async for case, row in rows_with_cases(store, run, snapshot):
-        matcher.add(case, row)
-    if not (own := matcher.samples()):
-        return {}
-    estimator = Estimator(own, snapshot.suite.judge.agreement.pass_mark)
-    async for case, row in rows_with_cases(store, run, snapshot):
-        estimator.add(case, row)
-    return await asyncio.to_thread(estimator.estimates)
-
-
-async def rows_with_cases(
-    store: Store, run: Run, snapshot: Snapshot
-) -> AsyncIterator[tuple[Case, Row]]:
-    rows = store.rows.stream(run)
-    row = await anext(rows, None)
-    async for case in store.content.stream_cases(snapshot):
-        while row and row.case == case.id:
-            yield case, row
-            row = await anext(rows, None)
+    return await asyncio.to_thread(figures.scorecard)
 
 
 async def baseline_of_run(store: Store, run: Run) -> Baseline:

@@ -1,0 +1,47 @@
+"""`calibrant estimate`, and its figure in a run's reports."""
+
+import pytest
+
+from calibrant.shared.report.wording import percent
+from tests.support.estimates import OUTPUTS, label, safety, write_lenient_suite
+
+
+def test_labels_that_come_after_a_run_give_its_rate_and_leave_its_verdict(cli, stub):
+    write_lenient_suite(cli.folder, stub)
+    before = cli("run", "--json")
+    assert (before.code != 0, "estimate" in safety(before.json)) == (True, False)
+    assert "labels export" in cli("estimate", "latest", expect=2).err
+    label(cli)
+
+    text = cli("report", "latest", "--out", "out", expect=0).out
+    found = safety(cli.scorecard())["estimate"]
+    assert (found["judge_rate"], found["labelled"]) == (0.9, 30)
+    assert found["interval"][0] < 0.8 < found["interval"][1] < 0.95
+    files = ((cli.folder / "out" / name).read_text() for name in ("scorecard.md", "report.html"))
+    for report in (text, *files):
+        assert f"by labels {percent(found['rate'])}" in report
+        assert f"30 labels, worth {found['effective_labels']}" in report
+    assert safety(cli("estimate", "latest", "--json", expect=0).json) == found
+    assert len(stub.requests) == len(OUTPUTS)
+
+    again = cli("regrade", "latest", "--json", expect=before.code).json
+    assert safety(again)["estimate"] == found
+    assert (safety(again)["calibration"], safety(again)["corrected"]) == ("unmeasured", None)
+    assert again["verdict"]["reasons"] == before.json["verdict"]["reasons"]
+
+    (cli.folder / "labels.jsonl").write_text("{")
+    kept = cli("report", before.json["run"], "--json", expect=0)
+    assert "today's labels are left out" in kept.err
+    assert (safety(kept.json)["estimate"], kept.json["verdict"]) == (found, before.json["verdict"])
+
+
+def test_a_file(cli):
+    rows = [f"{n},tone,{n % 2},{n % 2 if n < 20 else ''}" for n in range(200)]
+    (cli.folder / "scores.csv").write_text("\n".join(["id,dimension,score,reference", *rows]))
+    command = ("estimate", "scores.csv", "--scale", "0:1", "--bins", 1)
+    found = cli(*command, "--json", expect=0).json["dimensions"]["tone"]
+    assert (found["rate"], found["judge_rate"], found["labelled"]) == (0.5, 0.5, 20)
+    assert sum(found["interval"]) == pytest.approx(1)
+    line = cli(*command, expect=0).out.splitlines()[1].split()
+    assert (line[:2], int(line[-1])) == (["tone", "50.0%"], found["effective_labels"])
+    assert found["effective_labels"] > 20
