@@ -110,7 +110,7 @@ def _interval(answers: Sequence[Observation], labelled: Sequence[Observation]) -
     fewest, most = _mix(answers, {group: rates[group].rate for group in shares}, centre)
     below = math.hypot(fewest, *(s * (rates[g].rate - rates[g].low) for g, s in shares.items()))
     above = math.hypot(most, *(s * (rates[g].high - rates[g].rate) for g, s in shares.items()))
-    stretch = math.sqrt(_moving_together(answers, labelled, rates, centre))
+    stretch = math.sqrt(_moving_together(answers, labelled, rates, centre)) * _few_clusters(labelled)
     # A group with no label may be all right or all wrong. That is no noise, so it adds in full.
     return (
         centre - stretch * below - unlabelled * guess,
@@ -152,6 +152,14 @@ def _moving_together(
         apart += sum(move * move for move in moves.values())
         together += sum(moves.values()) ** 2
     return max(together / apart, 1) if apart else 1
+
+
+def _few_clusters(labelled: Sequence[Observation]) -> float:
+    """About Student's t over z, where how much a cluster's labels differ has to be estimated."""
+    kinds = [{(each.group, each.label) for each in own} for own in _by_cluster(labelled)]
+    if all(len(each) == 1 for each in kinds):
+        return 1
+    return 1 + (Z_TWO_SIDED**2 + 1) / (4 * max(len(kinds) - 1, 1))
 
 
 def _labels_alone(labelled: Sequence[Observation]) -> Ranged:

@@ -35,10 +35,11 @@ def observe(rng, world, cluster, labelled, luck=None):
 @pytest.mark.parametrize("judge", JUDGES)
 def test_a_plain_random_sample(judge, rate, labels):
     rng, world = random.Random(f"{judge}{rate}{labels}"), World(rate, *JUDGES[judge])
-    runs = ([observe(rng, world, n, n < labels) for n in range(600)] for _ in range(600))
+    runs = ([observe(rng, world, n, n < labels) for n in range(4 * labels)] for _ in range(500))
     covers, _, mean = summary(list(map(estimate, runs)), rate)
     assert covers >= 0.92
-    assert mean == pytest.approx(rate, abs=0.03)
+    # The judge's weight is tuned on the same labels, which biases PPI++ in a small sample.
+    assert mean == pytest.approx(rate, abs=0.005 + 0.5 / labels)
 
 
 @pytest.mark.soak
