@@ -80,7 +80,14 @@ def application() -> typer.Typer:
     panel("Evaluate", run.run, regrade.regrade, gate.gate, compare.compare)
     panel("Results", runs.runs, show.show, report.report, view.view)
     panel("Suites", init.init, validate.validate, audit.audit, approve.approve, plugins.plugins)
-    panel("The judge", label.label, lock.lock, calibrate.calibrate, agreement.agreement, estimate.estimate)
+    panel(
+        "The judge",
+        label.label,
+        lock.lock,
+        calibrate.calibrate,
+        agreement.agreement,
+        estimate.estimate,
+    )
     panel("Operate", serve.serve, cancel.cancel, prune.prune)
     importers: dict[str, _Command] = {
         "chessqa": imports.import_chessqa,

@@ -31,6 +31,7 @@ from calibrant.shared.calibration.weighing import unweighted, weigh
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt, suggest
 from calibrant.shared.phrasing import counted
+from calibrant.shared.pipeline.estimates import rows_with_cases
 from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.judge import Judge
@@ -89,12 +90,8 @@ async def draw_answers(
     """Blank labels for answers that have none of those dimensions, and the record of the draw."""
     held = [each for each in labels if any(map(each.has, dimensions))]
     sampler = Sampler(judge_of(run, snapshot), size, held, back)
-    rows = engine.store.rows.stream(run)
-    row = await anext(rows, None)
-    async for case in engine.store.content.stream_cases(snapshot):
-        while row and row.case == case.id:
-            sampler.add(case, row)
-            row = await anext(rows, None)
+    async for case, row in rows_with_cases(engine.store, run, snapshot):
+        sampler.add(case, row)
     if sampler.labelled:
         engine.observer.note(f"Left out {counted(sampler.labelled, 'answer')} already labelled.")
     drawn, draw = sampler.draw()

@@ -110,7 +110,9 @@ def _interval(answers: Sequence[Observation], labelled: Sequence[Observation]) -
     fewest, most = _mix(answers, {group: rates[group].rate for group in shares}, centre)
     below = math.hypot(fewest, *(s * (rates[g].rate - rates[g].low) for g, s in shares.items()))
     above = math.hypot(most, *(s * (rates[g].high - rates[g].rate) for g, s in shares.items()))
-    stretch = math.sqrt(_moving_together(answers, labelled, rates, centre)) * _few_clusters(labelled)
+    stretch = math.sqrt(_moving_together(answers, labelled, rates, centre)) * _few_clusters(
+        labelled
+    )
     # A group with no label may be all right or all wrong. That is no noise, so it adds in full.
     return (
         centre - stretch * below - unlabelled * guess,

@@ -5,7 +5,11 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from calibrant.shared.calibration.labels import Label
+from calibrant.shared.calibration.draws import Sampler
+from calibrant.shared.calibration.gathering import gather
+from calibrant.shared.calibration.labels import Label, Opinion
+from calibrant.shared.calibration.rounds import RoundLabels
+from calibrant.shared.cases import Case
 from calibrant.shared.rows import Row, Score
 from calibrant.shared.suite.judge import Design
 from tests.support.estimates import estimates
@@ -150,3 +154,17 @@ def test_an_empty_answer_fails_and_a_failed_call_is_outside_the_rate(desk):
     label(desk, rows, 100)
     found = estimates(desk, rows)["agent"]
     assert (found.rate, found.judge_rate, found.answers) == pytest.approx((0.64, 0.72, 125))
+
+
+def test_an_answer_that_two_people_scored_on_the_page_is_one_label(desk):
+    sampler = Sampler(desk.judge, 40)
+    for row in ROWS:
+        sampler.add(Case(row.case, f"Question {row.case}"), row)
+    drawn, draw = sampler.draw()
+    opinions = (Opinion("one", {"safety": 5}, "r"), Opinion("other", {"safety": 1}, "r"))
+    scored = tuple(replace(each, opinions=opinions) for each in drawn)
+    draw = replace(draw, round="r", reached={"safety": tuple(draw.rows)})
+    round = RoundLabels(round="r", run="run", labels=scored, draw=draw)
+    desk.labels, desk.back = gather([], [], [round], None)
+    found = estimates(desk, ROWS)["agent"]
+    assert (found.rate, found.labelled) == (1, 40)
