@@ -1,17 +1,22 @@
 """The files of a decided run: each as a stream, or all of `--out` in one pass over the rows."""
 
 from collections.abc import AsyncIterator, Iterable
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 
 from calibrant.shared.errors import Conflict, NotFound
 from calibrant.shared.gate.verdict import Verdict
-from calibrant.shared.report.junit import JUnit
+from calibrant.shared.report.indexing import index_of
+from calibrant.shared.report.junit import LISTED, JUnit
 from calibrant.shared.report.markdown import markdown
 from calibrant.shared.report.pages.standalone import report_html
+from calibrant.shared.report.reasons import behind_finding
+from calibrant.shared.report.selection import Facets
 from calibrant.shared.report.sheet import Sheet
 from calibrant.shared.report.whole_rows import whole_pages
+from calibrant.shared.report.wording import CHANGES
 from calibrant.shared.rows import Row, to_json
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
@@ -55,7 +60,7 @@ async def render(store: Store, run: Run, name: str) -> AsyncIterator[bytes]:
         async for page in whole_pages(store, run):
             yield sheet.lines(map(_decode, page))
     elif name == "junit.xml":
-        junit = JUnit(card, verdict)
+        junit = await _junit(store, run, card, verdict)
         async for row in store.rows.stream(run):
             junit.add(row)
         yield junit.xml()
@@ -69,7 +74,7 @@ async def write_files(store: Store, run: Run, folder: Path, card: Scorecard | No
     """Write `OUT_FILES`, with the bytes that `render` gives unless another `card` is given."""
     stored, verdict = await results_of(store, run)
     card = card or stored
-    junit = JUnit(card, verdict)
+    junit = await _junit(store, run, card, verdict)
     with (folder / "rows.jsonl").open("wb") as file:
         async for page in whole_pages(store, run):
             file.write(_lines(page))
@@ -79,6 +84,18 @@ async def write_files(store: Store, run: Run, folder: Path, card: Scorecard | No
     rest = {"junit.xml": junit.xml(), "report.html": await report_html(store, run, card, verdict)}
     for name, content in (_summaries(card, verdict) | rest).items():
         (folder / name).write_bytes(content)
+
+
+async def _junit(store: Store, run: Run, card: Scorecard, verdict: Verdict) -> JUnit:
+    """It is told of as many of each reason's flips as it could list."""
+    snapshot, index = await store.content.snapshot(run.plan.snapshot), await index_of(store, run)
+    facets = Facets.of_run(run, snapshot)
+    for reason in verdict.reasons:
+        if (rows := behind_finding(reason, card)) and rows.result in CHANGES:
+            cases = await store.content.cases(snapshot, islice(index.cases(rows).onward(), LISTED))
+            for case in cases.values():
+                facets.notable[case.id, rows.target].add(f"{rows.measure}={rows.result}")
+    return JUnit(card, verdict, facets)
 
 
 def _summaries(card: Scorecard, verdict: Verdict) -> dict[str, bytes]:

@@ -33,9 +33,10 @@ _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 class JUnit:
-    def __init__(self, card: Scorecard, verdict: Verdict) -> None:
+    def __init__(self, card: Scorecard, verdict: Verdict, facets: Facets | None = None) -> None:
+        """Without `facets`, it knows only the flips that the scorecard lists."""
         self._card, self._verdict = card, verdict
-        self._facets = Facets(card, card.pass_score)
+        self._facets = facets or Facets(card, card.pass_score)
         self._blame: dict[str, list[tuple[set[str], str]]] = {name: [] for name in card.targets}
         for reason in verdict.reasons:
             if (rows := behind_finding(reason, card)) and rows.result:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tests.bench.episodes import episodes
 from tests.bench.grading import grading, neighbours
+from tests.bench.pages import pages
 from tests.bench.peers import time_peers
 from tests.bench.timing import HERE, Timing, calling, stub, time_process
 from tests.support.cli import COMMAND, clean_environment, write_suite
@@ -178,6 +179,7 @@ PARTS = {
         neighbours,
         replicas,
         scale,
+        pages,
         episodes,
         fairness,
     )

@@ -57,6 +57,8 @@ class Result:
 class Cli:
     """`cli("run", "--out", "out")` runs to the end; `cli.start(...)` executes the real script."""
 
+    patience_s = 200
+
     def __init__(self, folder, **variables):
         self.folder = folder
         self.env = clean_environment(**variables)
@@ -66,7 +68,7 @@ class Cli:
             files = Path(scratch, "out"), Path(scratch, "err")
             process = self.fork(arguments, *files)
             try:
-                code = process.wait(200)
+                code = process.wait(self.patience_s)
             finally:
                 process.kill()
             out, err = (file.read_text() for file in files)
