@@ -15,7 +15,8 @@ from calibrant.shared.report.pages.plots import LEFT, RIGHT, Mark
 from calibrant.shared.report.selection import Selection, measured, parts
 from calibrant.shared.scorecard.model import Rate, Scorecard
 
-_FIRST, _LAST = LEFT + 10, RIGHT - 6
+_FIRST, _LAST = LEFT + 10, RIGHT - 10
+_WIDEST_GROUP = 20
 _HASHES = {
     "cases": ("cases",),
     "prompt": ("prompt", "variants"),
@@ -89,7 +90,7 @@ def trends(cards: Sequence[Scorecard], earlier: Sequence[Scorecard] = ()) -> lis
     for card in reversed(cards):
         titles |= {m: title for m, title in plots.titles(card).items() if m not in titles}
     return [
-        Trend(title, _series(placed, measure), ticks, _breaks(placed, measure, step))
+        Trend(title, _series(placed, measure, step), ticks, _breaks(placed, measure, step))
         for measure, title in titles.items()
     ]
 
@@ -118,9 +119,14 @@ def _changes(old: Scorecard, new: Scorecard) -> list[str]:
     return [part for part, keys in _HASHES.items() if differ.intersection(keys)]
 
 
-def _series(placed: Placed, measure: str) -> list[Series]:
+def _series(placed: Placed, measure: str, step: float) -> list[Series]:
     targets = names(card.targets for _, card in reversed(placed))
-    every = {(n, target): _dots(placed, target, measure) for n, target in enumerate(targets)}
+    # Side by side, so that targets with the same rate do not hide each other's point.
+    gap = min(step / 2, _WIDEST_GROUP) / len(targets)
+    every = {
+        (n, target): _dots(placed, target, measure, (n - (len(targets) - 1) / 2) * gap)
+        for n, target in enumerate(targets)
+    }
     lines = {key: dots for key, dots in every.items() if dots}
     heights = plots.apart([dots[-1].mark.y for dots in lines.values()])
     return [
@@ -129,7 +135,7 @@ def _series(placed: Placed, measure: str) -> list[Series]:
     ]
 
 
-def _dots(placed: Placed, target: str, measure: str) -> list[Dot]:
+def _dots(placed: Placed, target: str, measure: str, shift: float) -> list[Dot]:
     dots, before = [], None
     for x, card in placed:
         if (rate := _rate(card, target, measure)) is None:
@@ -139,7 +145,7 @@ def _dots(placed: Placed, target: str, measure: str) -> list[Dot]:
             if before:
                 narrowed = {"old_target": target, "new_target": target, "measure": measure}
                 address = _comparison(before, card, **narrowed)
-            dots.append(_dot(x, card, target, rate, address))
+            dots.append(_dot(round(x + shift, 1), card, target, rate, address))
         before = card
     return dots
 
