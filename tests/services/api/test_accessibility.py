@@ -1,5 +1,7 @@
 """axe-core on every page. A new route fails here until it has an address below."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -11,10 +13,12 @@ from tests.support.sites import site_of, store_of
 ADDRESSES = {
     "/": "/",
     "/suites/{name}": "/suites/example",
-    "/runs/{run}": "/runs/{new}?result=fail",
+    "/runs/{run}": "/runs/{new}?text=guess",
+    "/compare": "/compare?old={old}&new={new}&measure=check:honesty",
+    "the choice of runs to compare": "/compare",
     "an error": "/?verdict=nothing",
 }
-NOT_HTML = ("/runs/{run}/files/", "/runs/{run}/answers/")
+NOT_HTML = ("/runs/{run}/files/", "/runs/{run}/answers/", "/runs/{run}/cases/")
 
 
 @pytest.fixture(scope="module")
@@ -47,3 +51,17 @@ def test_the_file_has_none_on_a_phone_and_each_plot_has_its_table(page, finished
     safety = page.locator("#distributions figure", has_text="safety")
     expect(safety.locator("tr", has_text="without a score").locator("td")).to_have_text(["0", "3"])
     expect(safety.locator(".share")).to_have_count(3)
+
+
+def test_a_point_of_the_history_opens_its_comparison(page, site):
+    page.goto(f"{site.url}/suites/example")
+    page.locator("figure", has_text="honesty").locator("a", has_text="hasty").last.click()
+    expect(page).to_have_url(re.compile(r"/compare\?.*new_target=hasty&measure=check%3Ahonesty"))
+    expect(page.locator("main")).to_contain_text("a guaranteed win")
+
+
+def test_the_checker_does_find_a_fault_that_only_the_dark_scheme_has(page):
+    dark = "@media (prefers-color-scheme: dark) { body { background: #111 } }"
+    page.set_content(f"<html lang=en><title>A</title><style>{dark}</style><p>Black text")
+    [fault] = serious_faults(page)
+    assert fault.startswith("dark, color-contrast")

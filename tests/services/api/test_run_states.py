@@ -78,6 +78,7 @@ def test_an_audit_shows_its_findings_served_and_in_its_file(page, cli):
             expect(page.locator(".findings li")).to_contain_text(details)
             expect(page.locator("#controls tr", has_text="a blanket")).to_contain_text("3 of 3")
             expect(page.locator("main")).not_to_contain_text("No gate")
+        page.goto(f"{page.url}?text=no+case+says+this")
         assert not serious_faults(page)
 
 

@@ -4,7 +4,7 @@
 function nodesByKey(parent) {
   const seen = new Map();
   return new Map([...parent.childNodes].map((node) => {
-    const name = node.getAttribute?.("data-key") ?? (node.nodeName === "OPTION" ? node.value : node.id);
+    const name = node.getAttribute?.("data-item") ?? (node.nodeName === "OPTION" ? node.value : node.id);
     const kind = `${node.nodeName} ${name || (node.classList?.[0] ?? "")}`;
     seen.set(kind, (seen.get(kind) ?? 0) + 1);
     return [`${kind} ${seen.get(kind)}`, node];
@@ -16,6 +16,7 @@ function patchNode(shown, fresh) {
     if (shown.data !== fresh.data) shown.data = fresh.data;
     return;
   }
+  if (shown.matches("[data-setup][open]")) return; // Script has filled it, and it never changes.
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === shown.getAttribute(name)) continue;
