@@ -4,7 +4,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 
 _OPEN_ALL = "document.querySelectorAll('details').forEach(part => part.open = true)"
 _RUN = "options => axe.run(options).then(result => result.violations)"
-_OPTIONS = {"resultTypes": ["violations"], "reporter": "no-passes", "selectors": False}
+_OPTIONS = {"resultTypes": ["violations"], "selectors": False}
 # Colour is all that the two schemes differ in.
 _RULES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
 
