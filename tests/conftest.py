@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +14,13 @@ from tests.support.providers import StubServer
 from tests.support.servers import Namespace, fresh_database
 
 ROOT = Path(__file__).parent.parent
+
+# The libraries that tests compare with are millions of objects, which the collector need not walk.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

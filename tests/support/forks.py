@@ -3,12 +3,16 @@
 Importing takes longer than most tests' runs do, and the tests start several hundred processes.
 """
 
+import contextlib
 import ctypes
+import functools
 import multiprocessing.connection
+import multiprocessing.forkserver
 import os
 import resource
 import sys
 import threading
+from pathlib import Path
 
 UNPRIVILEGED = "TEST_UNPRIVILEGED"
 """With this variable, even root's command is bound by files' permissions."""
@@ -18,23 +22,14 @@ OPEN_FILES = "TEST_OPEN_FILES"
 # Starting one process reads the exit statuses of the others, and each can be read only once.
 _reaping = threading.Lock()
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(
-    [
-        *(f"calibrant.services.cli.{name}" for name in ("main", "progress", "hosting")),
-        *(f"calibrant.services.engine.{name}" for name in ("runs", "output", "suites")),
-        "calibrant.services.api.service",
-        "calibrant.shared.bus.rabbit",
-        "calibrant.shared.providers.openai",
-        "calibrant.shared.report.terminal",
-        "calibrant.shared.store.postgresql",
-        "calibrant.shared.suite.template",
-        "sqlalchemy.dialects.postgresql",
-        "sqlalchemy.dialects.sqlite",
-        "typer._adapters",
-        "typer.rich_utils",
-        "uvloop",
-    ]
-)
+_forks.set_forkserver_preload([__name__, "tests.support.preloaded"])
+
+
+@functools.cache
+def _start_server():
+    """It finds what to preload by its folder, and says nothing if it cannot."""
+    with contextlib.chdir(Path(__file__).parents[2]):
+        multiprocessing.forkserver.ensure_running()
 
 
 def _drop_capabilities():
@@ -44,6 +39,7 @@ def _drop_capabilities():
 
 
 def _become_command(arguments, folder, env, out, err):
+    import tests.support.preloaded  # noqa: F401  Done already, unless it failed. Then it says why.
     from calibrant.services.cli.main import main
 
     os.chdir(folder)
@@ -69,6 +65,7 @@ class Fork:
         given = [str(argument) for argument in arguments], folder, env, out, err
         self._process = _forks.Process(target=_become_command, args=given, daemon=True)
         with _reaping:
+            _start_server()
             self._process.start()
 
     def poll(self):
