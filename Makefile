@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 PIP += --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-lowest lint faults simulations bench ppi promptfoo frameworks test-live stack check-deploy clean
+.PHONY: help demo test test-lowest lint faults simulations soak bench ppi promptfoo frameworks test-live stack check-deploy clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -14,7 +14,7 @@ help: ## List the targets
 demo: .venv/.product ## Watch the gate block an agent that says the right thing and does another
 	@$(BIN)/python examples/demo.py
 
-test: lint ## Lint, type-check and run the tests
+test: lint .venv/.compiled ## Lint, type-check and run the tests
 	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder -q -rs
 
 test-lowest: .venv-lowest/.ready ## Run the tests on the lowest versions that pyproject.toml allows
@@ -31,6 +31,9 @@ faults: .venv/.tests ## The long fault runs, on a private RabbitMQ and PostgreSQ
 
 simulations: .venv/.tests ## The long seeded simulations, and the long tests of the bundled skills
 	$(BIN)/pytest tests/services tests/shared tests/golden_sets tests/reference tests/deployed -m soak -q -s
+
+soak: .venv/.tests ## The long tests that no other target runs
+	$(BIN)/pytest -m soak -q $(addprefix --ignore tests/,faults services shared golden_sets reference deployed frameworks)
 
 bench: .venv/.tests ## Measure speed and memory against a bare loop and other harnesses
 	$(BIN)/python -m tests.bench $(ARGS)
@@ -66,6 +69,11 @@ $(BIN)/python:
 .venv/.tests: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[test]'
 	@touch $@ .venv/.product
+
+# Or each of pytest's workers would compile the same files. The real run reports what goes wrong.
+.venv/.compiled: .venv/.tests
+	@$(BIN)/pytest --collect-only >/dev/null || true
+	@touch $@
 
 # The product's own dependencies are resolved alone, and then hold whatever the test tools ask for.
 .venv-lowest/.ready: pyproject.toml | $(BIN)/uv

@@ -19,6 +19,11 @@ ROOT = Path(__file__).parent.parent
 gc.set_threshold(100_000)
 
 
+def pytest_collection_modifyitems(items):
+    """The long tests beside this file would come last, and leave the other workers idle."""
+    items.sort(key=lambda item: item.path.parent != ROOT / "tests")
+
+
 def pytest_collection_finish():
     gc.freeze()
 

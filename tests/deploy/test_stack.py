@@ -37,6 +37,7 @@ def launch(folder, port):
     )
 
 
+@pytest.mark.soak
 def test_the_stack_does_a_run_and_leaves_nothing_behind(folder, tmp_path, stub):
     programs = [server.program() for server in (PostgreSQL, RabbitMQ, Prometheus)]
     need(all(programs), "needs `apt install postgresql rabbitmq-server prometheus`")

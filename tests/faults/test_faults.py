@@ -39,6 +39,22 @@ def answer(call):
 """
 
 
+def test_a_short_run_survives_the_loss_of_a_runner_a_judge_and_each_server(trial):
+    trial.prepare(600, judged=True)
+    trial.start()
+    servers = [faults.kill_broker, faults.crash_database, faults.cut_connections]
+    trial.run([faults.kill("runner"), faults.stop("judge"), *servers, faults.send_rubbish])
+    trial.check_nothing_was_lost()
+
+
+def test_a_short_run_survives_lost_and_doubled_messages(trial):
+    trial.prepare(1500)
+    trial.start("api", "runner", "grader", "aggregator", "gate")
+    trial.run([faults.deliver_twice, faults.purge_queues])
+    trial.check_nothing_was_lost()
+
+
+@soak
 def test_a_seeded_selection_of_faults_loses_nothing(trial):
     chance = random.Random(1)
     chosen = [faults.kill("runner"), faults.stop("judge"), *chance.sample(faults.KILLS[2:], 1)]

@@ -156,6 +156,9 @@ def test_the_command_brings_its_own_answers_and_its_own_baseline(today, user, mo
 
 
 @pytest.mark.parametrize("name", FEATURES)
+@pytest.mark.parametrize(
+    "today", [pytest.param("sqlite", marks=pytest.mark.soak), "postgresql"], indirect=True
+)
 def test_a_run_that_uses_a_feature_is_made_listed_and_read(today, user, models, name):
     feature, operator = FEATURES[name], Cli(user.folder, **today.env)
     write_plain(today.folder / name, models, **feature.suite | feature.earlier)

@@ -63,7 +63,7 @@ def read_annotations():
 
 
 def build_command():
-    """Typer builds it from the functions' signatures, and newer ones a validator for each option."""
+    """Typer makes it from signatures, and its newer versions add a validator to each option."""
     from typer.main import get_command
 
     from calibrant.services.cli import main
