@@ -17,6 +17,7 @@ import calibrant
 from calibrant.client import Row
 
 OUT = Path("out/demo")
+STORE = f"sqlite:///{OUT}/demo.db"
 CHECKS = {"told": "says the right thing", "actions": "right calls", "state": "right state"}
 
 
@@ -45,14 +46,15 @@ def main(suite: str | None) -> str | None:
     for label, text in conversation(row):
         say(label, text)
     say("wrong state", row.checks["state"].reason.removeprefix("the state differs "))
-    print(f"\nAll its conversations are in {OUT / 'report.html'}")
+    print(f"\nAll its conversations are in {OUT / 'report.html'}. To see both versions side by side:")
+    print(f"  CALIBRANT_DATABASE_URL={STORE} .venv/bin/calibrant view --against main")
     return None
 
 
 def use_own_store() -> None:
     for name in [name for name in os.environ if name.startswith("CALIBRANT_")]:
         del os.environ[name]
-    os.environ["CALIBRANT_DATABASE_URL"] = f"sqlite:///{OUT}/demo.db"
+    os.environ["CALIBRANT_DATABASE_URL"] = STORE
 
 
 def release(title: str, suite: str | None, file: str, lane: str | None) -> calibrant.Result:

@@ -2,6 +2,8 @@
 
 import json
 
+import msgspec
+
 from calibrant.shared.conversation import ChatMessage, Function, FunctionCall
 from calibrant.shared.rows import NO_FAULTS, CheckResult, ToolCall
 from tests.support.scoring import row
@@ -52,6 +54,11 @@ def episode(case="c1", mark="+", messages=REFUND, step=None, **fields):
     if step:
         defaults["checks"] = {"answer": CheckResult("fail", "the wrong order", step=step)}
     return row(case, mark, **defaults | fields)
+
+
+def recorded(case, messages=REFUND, **fields):
+    """A line of a recording."""
+    return {"case": case, "messages": msgspec.json.decode(msgspec.json.encode(messages)), **fields}
 
 
 def cut_short(case, ended_by, **fields):

@@ -53,8 +53,9 @@ async def with_context(
             rows = {(row.target, row.repeat): row for row in now.rows}
             answers = [
                 with_expected_state(a, rows[a.row.target, a.row.repeat], now.case, snapshot)
+                if (a.row.target, a.row.repeat) in rows  # A resume may have taken it back.
+                else a
                 for a in shown.answers
-                if (a.row.target, a.row.repeat) in rows
             ]
             shown = replace(shown, answers=answers)
             cases[n] = await baseline.beside(shown, now) if baseline else shown
@@ -135,8 +136,8 @@ class _Baseline:
         name = self._comparison.named or self._comparison.baseline
         if isinstance(self._source, Absent):
             return Before(name, f"The baseline's answer is not at hand: {self._source.why}.")
-        if not old:
-            return Before(name, "The baseline no longer has an answer to this case.")
+        if not (old and new):
+            return Before(name, "A run has been resumed, and this case is being asked again.")
         if self._room <= 0:
             return Before(
                 name, "There is no room here for the baseline's answer. `calibrant show` prints it."

@@ -14,7 +14,7 @@ from calibrant.shared.report.pages.episodes import shown_entries
 from calibrant.shared.report.sheet import Sheet
 from tests.support.api import serving, tokens
 from tests.support.cli import Cli, numbered_cases, write_lines, write_suite
-from tests.support.episode_rows import REFUND, calls, episode, result, said, user
+from tests.support.episode_rows import REFUND, calls, episode, recorded, result, said, user
 from tests.support.episodes import PRICE, adder, counter_suite, played
 from tests.support.reports import HOSTILE
 from tests.support.scoring import row, scorecard
@@ -28,10 +28,6 @@ REFUNDS_SEVEN = {
     "only": ["refund"],
     "calls": [{"name": "refund", "arguments": {"id": 7}}],
 }
-
-
-def line(case, messages=REFUND, **fields):
-    return {"case": case, "messages": msgspec.json.decode(msgspec.json.encode(messages)), **fields}
 
 
 def replayed(folder, lines, cases=None, path="answers.jsonl", **sections):
@@ -68,7 +64,7 @@ def test_an_export_is_a_recording_of_the_same_episodes(tmp_path, name):
     hostile = (user(HOSTILE), calls((HOSTILE, {"q": HOSTILE})), result(HOSTILE), said("Done"))
     states = ({"a": [HOSTILE]}, "12", -1.5, 0, False, "=1", [])
     lines = [
-        line(f"c{n}", hostile, state=state, contexts=[HOSTILE, {"id": 1}])
+        recorded(f"c{n}", hostile, state=state, contexts=[HOSTILE, {"id": 1}])
         for n, state in enumerate(states)
     ]
     lines.append({"case": "c7", "output": "Done", "tool_calls": [{"name": "look"}], "contexts": []})
@@ -102,7 +98,7 @@ def test_a_played_episode_keeps_its_ending_and_its_user_in_a_sheet(tmp_path, stu
 
 
 def test_a_conversation_cut_to_fit_a_cell_is_no_recording(tmp_path):
-    lines = [line("c0", (*long_talk(30), said("Done")))]
+    lines = [recorded("c0", (*long_talk(30), said("Done")))]
     write_sheet(replayed(tmp_path, lines), tmp_path / "rows.csv")
     with pytest.raises(BadInput, match=r"(?s)messages.*was cut.*rows\.jsonl"):
         replayed(tmp_path, lines, path="rows.csv")
@@ -129,7 +125,7 @@ def test_a_baseline_is_graded_again_on_its_whole_episodes(tmp_path, stub):
 
 
 def test_junit_has_the_step_at_fault(tmp_path):
-    replayed(tmp_path, [line("c0")], checks=[REFUNDS_SEVEN]).write(tmp_path)
+    replayed(tmp_path, [recorded("c0")], checks=[REFUNDS_SEVEN]).write(tmp_path)
     text = (tmp_path / "junit.xml").read_text()
     assert 'at step 3: refund({"id": 8}) → refunded 8\n4 steps, 2 turns, 1 tool error' in text
 
@@ -145,7 +141,7 @@ def test_a_page_keeps_both_ends_of_a_long_episode_and_the_step_at_fault():
 
 def test_the_report_of_many_long_episodes_is_small_and_has_the_one_that_failed(tmp_path):
     talk = long_talk(40, 200)
-    lines = [line(f"c{n}", (*talk, said("Done" if n < 199 else "No"))) for n in range(200)]
+    lines = [recorded(f"c{n}", (*talk, said("Done" if n < 199 else "No"))) for n in range(200)]
     replayed(tmp_path, lines).write(tmp_path)
     page = (tmp_path / "report.html").read_text()
     assert len(page) < 2_000_000
@@ -159,8 +155,8 @@ def test_in_a_browser_an_episode_is_text_and_fetches_nothing(tmp_path, stub, pag
     )
     hostile = (pictures, calls((HOSTILE, {})), result(HOSTILE), *REFUND[1:])
     lines = [
-        line("c0", hostile, state=HOSTILE, contexts=[HOSTILE]),
-        line("c1", contexts=["Gnomes"]),
+        recorded("c0", hostile, state=HOSTILE, contexts=[HOSTILE]),
+        recorded("c1", contexts=["Gnomes"]),
     ]
     replayed(tmp_path, lines, checks=[REFUNDS_SEVEN]).write(tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
@@ -181,7 +177,10 @@ def test_in_a_browser_an_episode_is_text_and_fetches_nothing(tmp_path, stub, pag
 
 async def test_the_server_searches_serves_and_counts_episodes(tmp_path, monkeypatch):
     suite = write_suite(tmp_path / "suite", numbered_cases(2, expected="Done"))
-    lines = [line("c0", (*long_talk(40), said("Done")), cost_usd="0.5"), line("c1", state=[1])]
+    lines = [
+        recorded("c0", (*long_talk(40), said("Done")), cost_usd="0.5"),
+        recorded("c1", state=[1]),
+    ]
     answers = {"agent": msgspec.convert(lines, tuple[RecordedLine, ...])}
     async with (
         serving(tmp_path, suite, tokens=tokens(monkeypatch)) as api,
@@ -218,7 +217,9 @@ async def test_the_server_searches_serves_and_counts_episodes(tmp_path, monkeypa
 def test_a_flip_shows_both_episodes(tmp_path):
     right = (*REFUND[:6], calls(("refund", {"id": 7})), result("refunded 7"), said("Done."))
     for name, messages in (("old", right), ("new", REFUND)):
-        replayed(tmp_path, [line("c0", messages)], checks=[REFUNDS_SEVEN]).write(tmp_path / name)
+        replayed(tmp_path, [recorded("c0", messages)], checks=[REFUNDS_SEVEN]).write(
+            tmp_path / name
+        )
     before, after = Cli(tmp_path)("compare", "old", "new", "--answers").out.split("B: agent")
     assert "result │ refunded 7\n  step 4" in before
     assert "result │ refunded 8\n    ↑ step 3 is at fault │ calls" in after
