@@ -46,7 +46,9 @@ def main(suite: str | None) -> str | None:
     for label, text in conversation(row):
         say(label, text)
     say("wrong state", row.checks["state"].reason.removeprefix("the state differs "))
-    print(f"\nAll its conversations are in {OUT / 'report.html'}. To see both versions side by side:")
+    print(
+        f"\nAll its conversations are in {OUT / 'report.html'}. To see both versions side by side:"
+    )
     print(f"  CALIBRANT_DATABASE_URL={STORE} .venv/bin/calibrant view --against main")
     return None
 

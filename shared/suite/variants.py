@@ -117,10 +117,10 @@ def prompt_parts(spec: Suite) -> list[Any]:
         for label, variant in spec.variants.items()
         if (variant.system, variant.prompt) != (None, None)
     }
-    return [spec.system, spec.prompt, spec.tools, *filter(None, [own, _episode_parts(spec)])]
+    return [spec.system, spec.prompt, spec.tools, *filter(None, [own, episode_parts(spec)])]
 
 
-def _episode_parts(spec: Suite) -> dict[str, Any]:
+def episode_parts(spec: Suite) -> dict[str, Any]:
     plain, user = Suite(name="", cases=""), spec.user
     parts = {
         "environment": spec.environment and spec.environment.identity(),

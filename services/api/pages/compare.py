@@ -44,12 +44,12 @@ class _Worked(NamedTuple):
     """What it takes all the rows to know."""
 
     changes: CaseChanges
-    old_targets: Sequence[str]
     pass_scores: tuple[int | None, int | None]
     notices: list[str]
 
 
 _worked: Recent[_Worked] = Recent(4)
+_pinned_targets: Recent[Sequence[str]] = Recent(100)
 
 
 async def _compare(store: Store, request: web.Request) -> web.StreamResponse:
@@ -75,21 +75,42 @@ async def _compare(store: Store, request: web.Request) -> web.StreamResponse:
     else:
         return html(picker_page(replace(asked, new=new.run.id), runs))
     asked = replace(asked, old=name, new=new.run.id)
-    key = _key(old), _key(new), bool(own), asked.old_target, asked.new_target
-    worked = await _worked.get(key, lambda: _work(asked, old, new, pinned=bool(own)))
-    pairs = worked.changes.comparison.targets.items()
+    compared = await _compared(asked, old, new, own)
+    offered = {run.id: run for run in (*runs, compared.old.run, new.run) if run}
+    return html(await compare_page(asked, list(offered.values()), compared))
+
+
+async def _compared(
+    asked: Asked, old: AnswerSource, new: StoredRun, own: Comparison | None
+) -> Compared:
+    """The run's `own` baseline is taken as the run pinned it, which is how the verdict saw it."""
+    store, plan = new.store, new.run.plan
+    pinned = plan.baseline if own else None
+    if isinstance(old, StoredRun):
+        old_targets: Sequence[str] = old.run.plan.targets
+    else:
+        old_targets = await _pinned_targets.get(pinned, lambda: _targets_in(store, pinned or ""))
+    against = _pairs(asked, old_targets, new)
+    key = _key(old), _key(new), pinned, *against.items()
+    worked = await _worked.get(key, lambda: _work(old, new, pinned, against))
+    notices = list(worked.notices)
+    alone = [name for name in plan.targets if not (name in against or asked.new_target)]
+    if not against or (alone and asked.old != asked.new):
+        names = ", ".join(alone or [asked.new_target])
+        notices.append(f"Nothing is set against {names}. Choose the targets below.")
     gated = {name: target.against for name, target in own.targets.items()} if own else {}
-    compared = Compared(
-        Side(name, old, worked.old_targets, worked.pass_scores[0]),
-        Side(new.run.id, new, new.run.plan.targets, worked.pass_scores[1]),
+    return Compared(
+        Side(asked.old, old, old_targets, worked.pass_scores[0]),
+        Side(asked.new, new, plan.targets, worked.pass_scores[1]),
         worked.changes,
         await store.results.verdict(new.run),
-        as_gated=bool(pairs) and all(gated.get(name) == target.against for name, target in pairs),
-        notices=worked.notices,
+        as_gated=bool(against) and against.items() <= gated.items(),
+        notices=notices,
     )
-    chosen = [run for run in (compared.old.run, new.run) if run]
-    offered = {run.id: run for run in (*runs, *chosen)}
-    return html(await compare_page(asked, list(offered.values()), compared))
+
+
+async def _targets_in(store: Store, pinned: str) -> Sequence[str]:
+    return tuple((await store.content.baseline(pinned)).targets)
 
 
 def _is_own(old: str, run: Run, own: Comparison | None) -> bool:
@@ -111,36 +132,30 @@ def _key(source: AnswerSource) -> Hashable:
     return isinstance(source, Absent)
 
 
-async def _work(asked: Asked, old: AnswerSource, new: StoredRun, *, pinned: bool) -> _Worked:
-    """The run's own baseline is taken as the run `pinned` it, which is how the verdict saw it."""
+async def _work(
+    old: AnswerSource, new: StoredRun, pinned: str | None, pairs: dict[str, str]
+) -> _Worked:
     store, run = new.store, new.run
-    _check_target(asked.new, asked.new_target, run.plan.targets)
     after, notices = await baseline_of_run(store, run), []
-    if pinned and run.plan.baseline:
-        before = await store.content.baseline(run.plan.baseline)
+    if pinned:
+        before = await store.content.baseline(pinned)
         notices = await _since_pinned(before, old)
     else:
         assert isinstance(old, StoredRun)
         before = after if old.run.id == run.id else await baseline_of_run(store, old.run)
-    old_targets = old.run.plan.targets if isinstance(old, StoredRun) else tuple(before.targets)
-    _check_target(asked.old, asked.old_target, old_targets)
-    against = {
-        name: other
-        for name, other in _pairs(asked, old_targets, new).items()
-        if name in after.targets and other in before.targets
-    }
-    alone = [name for name in run.plan.targets if not (name in against or asked.new_target)]
-    if alone and (asked.old != asked.new or not against):
-        notices.append(f"Nothing is set against {', '.join(alone)}. Choose the targets below.")
+    # A target of a run under way may have no row yet.
+    against = {n: o for n, o in pairs.items() if n in after.targets and o in before.targets}
     gists = None
     if not isinstance(old, Absent):
         gists = await gists_of(old, set(against.values())), await gists_of(new, set(against))
     changes = await asyncio.to_thread(CaseChanges, before, after, against, gists)
-    return _Worked(changes, old_targets, (before.pass_score, after.pass_score), notices)
+    return _Worked(changes, (before.pass_score, after.pass_score), notices)
 
 
 def _pairs(asked: Asked, old_targets: Sequence[str], new: StoredRun) -> dict[str, str]:
     """Within one run, the targets are set against its first unless another is asked for."""
+    _check_target(asked.old, asked.old_target, old_targets)
+    _check_target(asked.new, asked.new_target, new.run.plan.targets)
     earlier = [asked.old_target] if asked.old_target else old_targets
     later = [asked.new_target] if asked.new_target else new.run.plan.targets
     if asked.old == asked.new and not (asked.old_target and asked.new_target):

@@ -25,10 +25,14 @@ def view(
     no_open: NoOpen = False,
 ) -> None:
     """Browse runs, scorecards and answers, until Ctrl-C."""
-    with_engine(lambda engine: _serve(engine, run_id, against, port, open_browser=not no_open), reading=True)
+    with_engine(
+        lambda engine: _serve(engine, run_id, against, port, open_browser=not no_open), reading=True
+    )
 
 
-async def _serve(engine: "Engine", run_id: str | None, against: str | None, port: int, *, open_browser: bool) -> None:
+async def _serve(
+    engine: "Engine", run_id: str | None, against: str | None, port: int, *, open_browser: bool
+) -> None:
     from calibrant.services.api.pages import page_routes
     from calibrant.services.cli.local_pages import local_application, serve_locally
     from calibrant.shared.store.runs import LATEST

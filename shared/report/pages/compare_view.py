@@ -25,7 +25,7 @@ from calibrant.shared.report.transcript import setup_entries
 from calibrant.shared.report.wording import percent, points
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Cases, Paired, PairedMean, TargetComparison
-from calibrant.shared.suite.variants import prompt_parts
+from calibrant.shared.suite.variants import episode_parts
 
 PAGE = 20
 _WORDS: dict[Way, str] = {
@@ -84,6 +84,10 @@ class Figure(NamedTuple):
 
 
 def picker_page(asked: Asked, runs: Sequence[Run]) -> str:
+    """It suggests the newest run, against the one of its suite before it."""
+    if new := next((run for run in runs if asked.new in ("", run.id)), None):
+        earlier = (r.id for r in runs[runs.index(new) + 1 :] if r.plan.suite == new.plan.suite)
+        asked = Asked(old=asked.old or next(earlier, new.id), new=new.id)
     return fill("compare.html", served=True, asked=asked, runs=runs, compared=None)
 
 
@@ -110,7 +114,11 @@ async def compare_page(asked: Asked, runs: Sequence[Run], compared: Compared) ->
         figures=figures,
         old_targets={name: name for name in old.targets},
         new_targets={name: name for name in new.targets},
-        measures={line.measure: line.label for lines in figures.values() for line in lines},
+        measures={
+            line.measure: line.label.removesuffix(" (pass rate)")
+            for lines in figures.values()
+            for line in lines
+        },
         totals={way: n for way in WAYS if (n := len(changes.listed(asked.measure, way)))},
         wording=_WORDS | ({"same": "no flip"} if isinstance(old.source, Absent) else {}),
         notices=[*compared.notices, *_notices(compared, prompts_shown=bool(prompts))],
@@ -127,7 +135,7 @@ def _figures(target: TargetComparison) -> Iterator[Figure]:
     for name, paired in target.checks.items():
         if mean := target.means.get(name):
             yield _means(check(name), f"{name} (mean score)", mean)
-        yield _rates(check(name), name, paired)
+        yield _rates(check(name), f"{name} (pass rate)" if mean else name, paired)
     for name, paired in target.dimensions.items():
         yield _rates(dimension(name), f"{name} (judged)", paired)
 
@@ -163,8 +171,8 @@ def _notices(compared: Compared, *, prompts_shown: bool) -> Iterator[str]:
             yield f"These are runs of different suites, {one.name} and {other.name}."
         if prompts_shown:
             yield "The prompts or the tools differ, as shown below."
-        elif prompt_parts(one) != prompt_parts(other):
-            yield "The environment, the simulated user, an episode's limits or a variant differ."
+        if episode_parts(one) != episode_parts(other):
+            yield "The environment, the simulated user or an episode's limits differ."
     if comparison.checks_differ:
         yield "The two were graded by different checks, which may explain a change. Regrade both."
     if comparison.judge_changed:

@@ -1,11 +1,11 @@
 """The comparison of two runs or targets, as a reader meets it in Chromium."""
 
+import html
+import re
 import shutil
 from types import SimpleNamespace
 from urllib.parse import urlencode
 
-import html
-import re
 import msgspec
 import pytest
 from playwright.sync_api import expect
@@ -122,7 +122,7 @@ def test_a_later_page_reads_only_its_own_rows(page, site, blocked, monkeypatch):
             yield each
 
     monkeypatch.setattr(Rows, "stream", counting)
-    visit(page, site, **vars(blocked), change="lost", start=PAGE)
+    visit(page, site, **vars(blocked), new_target="agent", change="lost", start=PAGE)
     assert len(read) == 2 * PAGE
 
 
@@ -183,6 +183,16 @@ def test_after_a_change_of_checks_the_flips_are_the_verdicts(page, site):
     expect(page.locator(".warnings")).to_contain_text("graded by different checks")
 
 
+def test_targets_with_no_counterpart_are_named_and_can_be_paired_by_hand(page, site):
+    lines = saying("42")["agent"]
+    old, new = (site.run(numbered_cases(1), dict.fromkeys(two, lines)).run for two in ("ab", "cd"))
+    visit(page, site, old=old, new=new)
+    expect(page.locator(".warnings")).to_contain_text("Nothing is set against c, d.")
+    page.get_by_label("old target").select_option("b")
+    page.get_by_role("button", name="Filter").click()
+    expect(page.locator("#found")).to_have_text("2 pairs of answers.")
+
+
 def test_a_call_that_failed_is_no_flip_and_is_not_lost_from_sight(page, site):
     now = saying("42", "42")
     now["agent"][1] = {"case": "c1", "status": "timeout"}
@@ -214,7 +224,11 @@ async def test_it_takes_the_read_scope_and_says_that_brought_outcomes_have_no_an
     suite = write_suite(tmp_path / "suite", numbered_cases(1))
     brought = baseline_of("yesterday", [row("c0", "-", target="mine", case_hash="")])
     async with serving(tmp_path, suite, tokens=tokens(monkeypatch)) as api:
-        run = (await api.decide("root", answers={"mine": answers(1)}, baseline=msgspec.to_builtins(brought))).run
+        run = (
+            await api.decide(
+                "root", answers={"mine": answers(1)}, baseline=msgspec.to_builtins(brought)
+            )
+        ).run
         for token, wanted in ((None, 401), ("ci", 403), ("reader", 200)):
             for path in (f"/runs/{run}/cases/0", f"/compare?old=yesterday&new={run}"):
                 status, text = (await api.call("GET", path, token=token))[:2]

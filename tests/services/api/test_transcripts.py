@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.accessibility import serious_faults
 from tests.support.cli import numbered_cases
 from tests.support.compared import open_all, recording_site, saying
 from tests.support.episode_rows import calls, recorded, result, said, user
