@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from calibrant.client import Client, RoundChoice
 from calibrant.services.engine.core import Engine, Observer
@@ -21,8 +22,15 @@ from calibrant.shared.calibration.rounds import Round, RoundLabels
 from calibrant.shared.calibration.stored import sole_writer
 from calibrant.shared.errors import BadInput, NotFound, Problem
 from calibrant.shared.phrasing import counted
+from calibrant.shared.report.text import plain
 from calibrant.shared.runs import Run
 from calibrant.shared.suite.loading import LoadedSuite
+
+
+class _Written(NamedTuple):
+    rounds: Sequence[RoundLabels]
+    before: Gathered
+    after: Gathered
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class OwnRound:
                 "Mend that, and try again."
             ) from None
 
-    async def write(self) -> Gathered:
+    async def write(self) -> _Written:
         """With the run's other rounds, which a kill may have kept from the file."""
         store = self.engine.store
 
@@ -51,11 +59,12 @@ class OwnRound:
             rounds = [each for each in await store.rounds.all() if each.run == self.round.run]
             return [await round_labels(store, each) for each in rounds]
 
-        return (await _write(self.suite, read))[1]
+        return await _write(self.suite, read)
 
     async def close(self) -> str:
         """Says what has changed since it was opened."""
-        return _report(self.engine.observer, self.suite, self.at_first, await self.write())
+        written = await self.write()
+        return _report(self.engine.observer, self.suite, written._replace(before=self.at_first))
 
 
 async def open_own_round(
@@ -98,19 +107,16 @@ async def fetch(client: Client, suite: LoadedSuite, run: str | None, observer: O
                 raise BadInput([*error.problems, cause]) from None
         return rounds
 
-    return _report(observer, suite, *await _write(suite, read))
+    return _report(observer, suite, await _write(suite, read))
 
 
 async def _write(
     suite: LoadedSuite, read: Callable[[], Awaitable[Sequence[RoundLabels]]]
-) -> tuple[Gathered, Gathered]:
-    """Gives the suite's labels before and after.
-
-    The rounds are `read` under the lock, so that no writer puts back what another has replaced.
-    """
+) -> _Written:
+    """The rounds are `read` under the lock, so that no writer puts back what another replaced."""
     require_writable(path := labels_path(suite))
 
-    def write(rounds: Sequence[RoundLabels]) -> tuple[Gathered, Gathered]:
+    def write(rounds: Sequence[RoundLabels]) -> _Written:
         before = held_by(suite)
         after = gather(*before, rounds, path)
         # In this order, a kill between the two leaves at worst a row that seems skipped.
@@ -118,9 +124,9 @@ async def _write(
             write_draws(path, after.draws)
         if after.labels != before.labels:
             write_labels(path, after.labels)
-        return before, after
+        return _Written(rounds, before, after)
 
-    async def locked() -> tuple[Gathered, Gathered]:
+    async def locked() -> _Written:
         async with sole_writer(path):
             return await asyncio.to_thread(write, await read())
 
@@ -128,9 +134,13 @@ async def _write(
     return await asyncio.shield(locked())
 
 
-def _report(observer: Observer, suite: LoadedSuite, before: Gathered, after: Gathered) -> str:
+def _report(observer: Observer, suite: LoadedSuite, written: _Written) -> str:
+    rounds, before, after = written
     assert suite.spec.judge is not None
+    for name, opinions in (pair for each in rounds for pair in each.skipped.items()):
+        for opinion in opinions:
+            observer.note(plain(f"{opinion.by} skipped {name}: {opinion.note}"))
     for difference in overruled(after.labels):
-        observer.warn(difference)
+        observer.warn(plain(difference))
     describe_labels(observer, after.labels, suite.spec.judge, after.draws)
     return f"{labels_path(suite)}: {changes(before.labels, after.labels)}."

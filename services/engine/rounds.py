@@ -11,7 +11,7 @@ from calibrant.services.engine.core import Engine, Observer
 from calibrant.services.engine.labels import asked_dimensions, draw_answers, judge_of
 from calibrant.shared.calibration.board import Board
 from calibrant.shared.calibration.draws import read_draws
-from calibrant.shared.calibration.gathering import Gathered, gather
+from calibrant.shared.calibration.gathering import Gathered, gather, yielded
 from calibrant.shared.calibration.labels import (
     labels_path,
     suite_labels,
@@ -122,15 +122,8 @@ def describe_round(board: Board) -> RoundInfo:
 
 async def round_labels(store: Store, round: Round) -> RoundLabels:
     board, draw = await store.rounds.board(round), await store.rounds.draw(round)
-    scored = sorted(board.scores())
-    labels = (
-        replace(item.label, opinions=tuple(o for o in board.opinions(n) if o.labels or o.note))
-        for n, item in zip(scored, await store.rounds.items(round, scored), strict=True)
-    )
-    reached = dict.fromkeys(round.rubric.dimensions, tuple(draw.rows[: board.reached]))
-    return RoundLabels(
-        round=round.id, run=round.run, labels=tuple(labels), draw=replace(draw, reached=reached)
-    )
+    items = await store.rounds.items(round, board.scores())
+    return yielded(board, draw, [item.label for item in items])
 
 
 def rubrics_of(judge: Judge) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from calibrant.shared.calibration.board import Board
 from calibrant.shared.calibration.draws import Draw
 from calibrant.shared.calibration.labels import Label, Opinion
 from calibrant.shared.calibration.merging import answered, joined
@@ -20,6 +21,27 @@ from calibrant.shared.files.problems import excerpt
 class Gathered(NamedTuple):
     labels: list[Label]
     draws: list[Draw]
+
+
+def yielded(board: Board, draw: Draw, scored: Sequence[Label]) -> RoundLabels:
+    """`scored` are the blank labels of the items that have a score, in the round's order."""
+    round, scores, rows = board.round, board.scores(), tuple(draw.rows[: board.reached])
+    labels = (
+        replace(label, opinions=tuple(o for o in board.opinions(item) if o.labels or o.note))
+        for item, label in zip(scores, scored, strict=True)
+    )
+    notes = {
+        name: tuple(opinion for opinion in board.opinions(item) if opinion.note)
+        for item, name in enumerate(rows)
+        if item not in scores
+    }
+    return RoundLabels(
+        round=round.id,
+        run=round.run,
+        labels=tuple(labels),
+        draw=replace(draw, reached=dict.fromkeys(round.rubric.dimensions, rows)),
+        skipped={name: said for name, said in notes.items() if said},
+    )
 
 
 def gather(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from calibrant.shared.calibration.draws import Draw
-from calibrant.shared.calibration.labels import Label
+from calibrant.shared.calibration.labels import Label, Opinion
 from calibrant.shared.calibration.stored import FORMAT_VERSION
 from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.suite.judge import Judge
@@ -64,6 +64,8 @@ class RoundLabels(msgspec.Struct, frozen=True, kw_only=True):
     labels: tuple[Label, ...]
     """The answers that were scored, each with its `opinions` and no `labels` yet."""
     draw: Draw
+    skipped: dict[str, tuple[Opinion, ...]] = {}
+    """By id, the notes on answers that nobody scored, and which so have no label to hold them."""
 
 
 class Need(NamedTuple):

@@ -1,5 +1,6 @@
 """A run to label, and people at the labelling page who send its forms without a browser."""
 
+import base64
 import html
 import re
 
@@ -45,7 +46,7 @@ class Person:
     def __init__(self, url, token=None):
         self.url = url
         jar = aiohttp.CookieJar(unsafe=True)
-        signed = {"Authorization": aiohttp.BasicAuth("any", f"secret-{token}").encode()}
+        signed = {"Authorization": "Basic " + base64.b64encode(f"any:secret-{token}".encode()).decode()}
         self.session = aiohttp.ClientSession(cookie_jar=jar, headers=signed if token else {})
         self.seen = []
 

@@ -1,6 +1,7 @@
 """The labelling page: one item at a time, and an overview of a person's round."""
 
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -65,7 +66,7 @@ def item_page(board: Board, by: str, token: str, item: int, drawn: Drawn) -> str
 def material_of(drawn: Drawn) -> Material:
     label = drawn.label
     # The opening that the target was sent has its variant's prompts, or an agent's own.
-    own = own_messages(label.answer())
+    own = tuple(dropwhile(lambda message: message.role == "system", own_messages(label.answer())))
     episode: dict[str, Any] = episode_of(label) | {"messages": own, "given_messages": 0}
     row = Row(case="", target="", output=label.output, tool_calls=label.tool_calls, **episode)
     entries = list(transcript(row))
