@@ -73,6 +73,8 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     allowed = not caller.scopes.isdisjoint(_scopes(request))
     if _is_page(request):
         check_signing_in(request, allowed=allowed)
+    if not allowed and request.path == "/" and "label" in caller.scopes:
+        raise web.HTTPSeeOther("/label")
     if not allowed:
         raise OutOfScope(f"This needs a token with the {' or '.join(_scopes(request))} scope.")
     if not request.raw_path.isascii():

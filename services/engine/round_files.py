@@ -64,7 +64,11 @@ class OwnRound:
     async def close(self) -> str:
         """Says what has changed since it was opened."""
         written = await self.write()
-        return _report(self.engine.observer, self.suite, written._replace(before=self.at_first))
+        observer = self.engine.observer
+        # It names the targets that have no label yet, and so tells whose the others were.
+        if not (await self.engine.store.rounds.board(self.round)).untouched:
+            _describe(observer, self.suite, written.after)
+        return _report(observer, self.suite, written._replace(before=self.at_first))
 
 
 async def open_own_round(
@@ -107,7 +111,9 @@ async def fetch(client: Client, suite: LoadedSuite, run: str | None, observer: O
                 raise BadInput([*error.problems, cause]) from None
         return rounds
 
-    return _report(observer, suite, await _write(suite, read))
+    written = await _write(suite, read)
+    _describe(observer, suite, written.after)
+    return _report(observer, suite, written)
 
 
 async def _write(
@@ -134,13 +140,16 @@ async def _write(
     return await asyncio.shield(locked())
 
 
+def _describe(observer: Observer, suite: LoadedSuite, held: Gathered) -> None:
+    assert suite.spec.judge is not None
+    describe_labels(observer, held.labels, suite.spec.judge, held.draws)
+
+
 def _report(observer: Observer, suite: LoadedSuite, written: _Written) -> str:
     rounds, before, after = written
-    assert suite.spec.judge is not None
     for name, opinions in (pair for each in rounds for pair in each.skipped.items()):
         for opinion in opinions:
             observer.note(plain(f"{opinion.by} skipped {name}: {opinion.note}"))
     for difference in overruled(after.labels):
         observer.warn(plain(difference))
-    describe_labels(observer, after.labels, suite.spec.judge, after.draws)
     return f"{labels_path(suite)}: {changes(before.labels, after.labels)}."

@@ -46,7 +46,9 @@ class Person:
     def __init__(self, url, token=None):
         self.url = url
         jar = aiohttp.CookieJar(unsafe=True)
-        signed = {"Authorization": "Basic " + base64.b64encode(f"any:secret-{token}".encode()).decode()}
+        signed = {
+            "Authorization": "Basic " + base64.b64encode(f"any:secret-{token}".encode()).decode()
+        }
         self.session = aiohttp.ClientSession(cookie_jar=jar, headers=signed if token else {})
         self.seen = []
 

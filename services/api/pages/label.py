@@ -50,7 +50,7 @@ def _explained(handler: Handler) -> Handler:
 
 
 @_explained
-async def _rounds(request: web.Request) -> web.Response:
+async def list_rounds(request: web.Request) -> web.Response:
     desk = request.app[DESK]
     if desk.only:
         return _go_to(f"/label/{desk.only}")
@@ -159,7 +159,7 @@ def _go_to(path: str) -> web.Response:
 
 _ROUND = "/label/{round:[0-9a-f]{12}}"
 ROUTES = (
-    web.get("/label", _rounds),
+    web.get("/label", list_rounds),
     web.get(_ROUND, _show),
     web.get(_ROUND + "/{item:all|[0-9]{1,9}}", _show),
     web.post(_ROUND, _act),

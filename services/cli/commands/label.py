@@ -75,7 +75,7 @@ async def _serve(
     port: int,
     open_browser: bool,
 ) -> None:
-    from calibrant.services.api.pages.label import DESK, ROUTES, Desk
+    from calibrant.services.api.pages.label import DESK, ROUTES, Desk, list_rounds
     from calibrant.services.cli.local_pages import local_application, serve_locally
     from calibrant.services.engine.round_files import open_own_round
     from calibrant.services.engine.rounds import describe_round
@@ -87,6 +87,7 @@ async def _serve(
     app = local_application()
     app[DESK] = Desk(engine.store, lambda _: by, own.round.id, own.keep)
     app.add_routes(ROUTES)
+    app.router.add_get("/", list_rounds)
     await serve_locally(app, info.page, port, open_browser=open_browser)
     note(await own.close())
 

@@ -100,6 +100,7 @@ def _images(entry: Entry) -> Iterator[str]:
     return (str((part.get("image_url") or {}).get("url", "")) for part in entry.attachments)
 
 
-def inline_images(entry: Entry) -> list[str]:
-    """Those of its images that a page can show."""
-    return list(filter(_IMAGE.fullmatch, _images(entry)))
+def shown_whole(entry: Entry) -> ShownEntry:
+    """With nothing cut or folded."""
+    images = tuple(filter(_IMAGE.fullmatch, _images(entry)))
+    return ShownEntry(entry, pieces=[Piece(entry.whole)], images=images)

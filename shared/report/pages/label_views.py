@@ -1,6 +1,6 @@
 """The labelling page: one item at a time, and an overview of a person's round."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from calibrant.shared.calibration.measure import class_names
 from calibrant.shared.calibration.rounds import Drawn, needs
 from calibrant.shared.checks.expected import text_of
 from calibrant.shared.episodes import own_messages
-from calibrant.shared.report.pages.episodes import inline_images
+from calibrant.shared.report.pages.episodes import ShownEntry, shown_whole
 from calibrant.shared.report.pages.views import fill
 from calibrant.shared.report.transcript import Entry, calls_apart, conversation, transcript
 from calibrant.shared.rows import Row
@@ -22,12 +22,12 @@ from calibrant.shared.suite.judge import Design
 class Material(NamedTuple):
     """All that is shown of an answer. Nothing is cut: its score is for all of it."""
 
-    instructions: list[Entry]
-    question: list[Entry]
-    episode: list[Entry]
-    answer: list[Entry]
-    ending: list[Entry]
-    truth: list[Entry]
+    instructions: list[ShownEntry]
+    question: list[ShownEntry]
+    episode: list[ShownEntry]
+    answer: list[ShownEntry]
+    ending: list[ShownEntry]
+    truth: list[ShownEntry]
 
 
 def rounds_page(boards: Sequence[Board]) -> str:
@@ -52,7 +52,6 @@ def item_page(board: Board, by: str, token: str, item: int, drawn: Drawn) -> str
         served=False,
         item=item,
         material=material_of(drawn),
-        images=inline_images,
         settling=settling,
         asked=board.disputed(item) if settling else board.round.rubric.dimensions,
         opinions=board.opinions(item) if settling else (),
@@ -78,13 +77,17 @@ def material_of(drawn: Drawn) -> Material:
     calls = [Entry("call", "calls", f"{c.name}({text_of(c.arguments)})") for c in calls_apart(row)]
     opening = list(conversation(drawn.opening, numbered=False))
     return Material(
-        instructions=[entry for entry in opening if entry.label == "system"],
-        question=[entry for entry in opening if entry.label != "system"],
-        episode=said,
-        answer=[*([Entry("said", "reply", label.output)] if label.output else ()), *calls],
-        ending=[entry for entry in entries if entry.kind in ("context", "state")],
-        truth=list(_truth(label)),
+        instructions=_shown(entry for entry in opening if entry.label == "system"),
+        question=_shown(entry for entry in opening if entry.label != "system"),
+        episode=_shown(said),
+        answer=_shown([*([Entry("said", "reply", label.output)] if label.output else ()), *calls]),
+        ending=_shown(entry for entry in entries if entry.kind in ("context", "state")),
+        truth=_shown(_truth(label)),
     )
+
+
+def _shown(entries: Iterable[Entry]) -> list[ShownEntry]:
+    return list(map(shown_whole, entries))
 
 
 def _reply(label: Label, like: Entry) -> Entry:
@@ -116,6 +119,6 @@ def _common(board: Board, by: str, token: str) -> dict[str, object]:
         "token": token,
         "marks": board.marks(by),
         "left": len(board.left(by)),
-        "needs": list(needs(round, board.scores())),
+        "needs": [need for need in needs(round, board.scores()) if any(need.lacking)],
         "classes": class_names(round.rubric.agreement),
     }

@@ -10,8 +10,9 @@ if (document.querySelector("[data-labelling]")) {
     dimensions().forEach((each, at) => each.classList.toggle("current", at === current));
     const dimension = dimensions()[current];
     if (!dimension) return;
-    // Only the rubric's own column may move: the reader has not seen the answer yet.
-    dimension.form.scrollTop = current && dimension.offsetTop - 12;
+    // Beside the answer, only the rubric's own column moves. Under it, the page does.
+    if (getComputedStyle(dimension.form).position === "sticky") dimension.form.scrollTop = current && dimension.offsetTop - 12;
+    else if (current) dimension.scrollIntoView();
     dimension.querySelector("[type=number]")?.focus({ preventScroll: true });
   };
 
@@ -27,7 +28,7 @@ if (document.querySelector("[data-labelling]")) {
   const whyNot = (response, text) =>
     response.headers.get("Content-Type")?.includes("json")
       ? JSON.parse(text).reason
-      : (read(text).querySelector("[role=alert]")?.textContent ?? `The server answered ${response.status}.`);
+      : (read(text).querySelector("main p")?.textContent ?? `The server answered ${response.status}.`);
 
   // The page moves on only once the server has said that the label is stored.
   const send = async (form, button) => {
@@ -40,7 +41,9 @@ if (document.querySelector("[data-labelling]")) {
     const unfolded = all("details[id][open]").map((each) => each.id);
     document.querySelector("main").replaceWith(read(text).querySelector("main"));
     unfolded.forEach((id) => document.getElementById(id)?.toggleAttribute("open", true));
-    history.replaceState(null, "", response.url);
+    // A path alone, as the page's own address may have a password in it.
+    const { pathname, search } = new URL(response.url);
+    history.replaceState(null, "", pathname + search);
     scrollTo(0, 0);
     document.querySelector("[autofocus], h1").focus({ preventScroll: true });
     document.querySelector("[role=status]")?.scrollIntoView({ block: "center" });
