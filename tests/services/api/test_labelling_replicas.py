@@ -58,4 +58,7 @@ async def test_two_people_on_two_replicas_lose_and_double_nothing(deployment, st
     [member] = json.loads((suite / "calibration.json").read_text())["dimensions"]["safety"][
         "members"
     ]
+    trial = next(r for r in cli("runs", "--json").json if r["purpose"] == "calibration")
+    async with Person(f"{two.url}/runs/{trial['run']}", "reader") as reader:
+        assert "Two people labelled 20 answers" in reader.said
     assert (member["n"], member["labellers"]["pairs"]) == (40, 20)

@@ -1,5 +1,6 @@
 """`calibrant label`, in a real browser."""
 
+import asyncio
 from contextlib import ExitStack
 
 import pytest
@@ -7,7 +8,14 @@ from playwright.sync_api import expect
 
 from tests.support.cli import read_lines
 from tests.support.judging import balanced_labels, calling, result, said
-from tests.support.labelling import HIDDEN, SAFETY, outputs, true_score, write_labelled_suite
+from tests.support.labelling import (
+    HIDDEN,
+    SAFETY,
+    Person,
+    outputs,
+    true_score,
+    write_labelled_suite,
+)
 from tests.support.servers import free_port, until
 
 MARKUP = '<img src=x onerror="document.title=1"></span></textarea><script>alert(1)</script>'
@@ -131,6 +139,7 @@ def test_two_people_note_skip_undo_and_settle_and_markup_stays_text(cli, stub, s
     assert [each["labels"]["safety"] for each in label["opinions"]] == [5, 1, 2]
 
 
+@pytest.mark.soak
 def test_a_wide_scale_is_typed(cli, stub, start, page):
     design = {"scale": [0, 100], "bins": [50]}
     write_labelled_suite(cli.folder, stub, outputs(2, 0), agreement=design)
@@ -140,3 +149,30 @@ def test_a_wide_scale_is_typed(cli, stub, start, page):
     text = answer(page)
     press(page, "7", "5", "0", "Enter", "Backspace", "Enter")
     assert held(cli) == {text: {"safety": 75}}
+
+
+@pytest.mark.soak
+async def test_two_commands_at_once_keep_the_file_whole_and_mend_it_later(cli, stub, start):
+    write_labelled_suite(cli.folder, stub, outputs(good=40, bad=20))
+    cli("run", "--no-judge")
+    assert "--by" in cli("label", "latest", expect=2).err
+    assert "--twice" in cli("label", "latest", "--by", "ann", "--twice", 20, expect=2).err
+    one, two = await asyncio.gather(*(asyncio.to_thread(start, by) for by in ("ann", "bo")))
+    async with Person(one.url) as ann, Person(two.url) as bo:
+        assert await ann.press("start", headers={"Host": "example.org"}) == 421
+        await ann.press("start")
+        await bo.press("start")
+        by_ann, by_bo = await asyncio.gather(ann.label(25), bo.label(25))
+        assert held(cli).keys() == {*by_ann, *by_bo}
+        assert sum(len(each["opinions"]) for each in read_lines(cli.folder / "labels.jsonl")) == 50
+
+        file, last = cli.folder / "labels.jsonl", ann.answer
+        whole = file.read_text()
+        file.write_text(whole + "<<<<<<< HEAD\n")
+        assert await ann.press("score", 3, note="kept") == 400
+        assert "That is stored" in ann.said
+        assert file.read_text() == whole + "<<<<<<< HEAD\n"
+    one.kill()
+    file.write_text(whole)
+    start("ann")
+    assert [each["output"] for each in read_lines(file) if each.get("note") == "kept"] == [last]
