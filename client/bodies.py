@@ -119,6 +119,7 @@ class UploadedJudge(Section, frozen=True, kw_only=True):
     dimensions: dict[str, Dimension]
     chain: tuple[str, ...] = ()
     allow_same_family: bool = False
+    separate_calls: bool = False
     agreement: Design = Design()
 
 

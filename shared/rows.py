@@ -228,6 +228,13 @@ class JudgedBy(msgspec.Struct, frozen=True, kw_only=True):
     """Which of the judge's prompts the row takes, unless it is that for a single reply."""
     too_long: bool | UnsetType = UNSET
     """The row is unscored, as it is over the suite's limit or a member refused its length."""
+    latency_ms: int | UnsetType = UNSET
+    """Of all its calls. Only a calibration keeps it."""
+    dimensions: "dict[str, JudgedBy] | UnsetType" = UNSET
+    """With `separate_calls`, the same for each dimension. The other fields then sum them up."""
+
+    def of(self, dimension: str) -> "JudgedBy":
+        return self.dimensions.get(dimension, self) if self.dimensions else self
 
 
 class GradedBy(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -1,6 +1,7 @@
 """Putting each member of a judge's chain through the pipeline, on answers whose worth is known."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec import UNSET
@@ -14,7 +15,7 @@ from calibrant.shared.calibration.labellers import between_labellers
 from calibrant.shared.calibration.labels import suite_labels
 from calibrant.shared.calibration.lock import read_lock
 from calibrant.shared.calibration.measure import Item, spread
-from calibrant.shared.calibration.references import Reference, read_references
+from calibrant.shared.calibration.references import Reference, chains_of, read_references
 from calibrant.shared.calibration.samples import label_warnings
 from calibrant.shared.calibration.status import read_standing
 from calibrant.shared.calibration.trial import (
@@ -24,11 +25,13 @@ from calibrant.shared.calibration.trial import (
     may_judge,
     represent_run,
     run_exhibit,
+    sittings,
     trial_items,
     trial_suite,
 )
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, CalibrantError, Problem
+from calibrant.shared.files.problems import suggest
 from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.providers import target_problems
 from calibrant.shared.runs import judge_name
@@ -57,6 +60,7 @@ async def calibrate(
     repeats: int,
     *,
     commit: bool,
+    dimensions: Sequence[str] = (),
 ) -> Assessment:
     """Measure the chain, and keep the figures beside the suite unless a member had an outage."""
     if not judge.chain:
@@ -69,9 +73,10 @@ async def calibrate(
         message = f"the agreement design {'differs from its lock' if held else 'has no lock'}"
         raise BadInput(Problem(message, remedy="Run `calibrant lock` before --commit."))
 
-    assessment = await _measure_chain(engine, suite, judge, references, run_id, repeats)
+    names = chosen_dimensions(judge, dimensions)
+    assessment = await _measure_chain(engine, suite, judge, names, references, run_id, repeats)
     if not assessment.outages:
-        measured = assessment.entries(standing.chain, references, held)
+        measured = assessment.entries(chains_of(judge), references, held)
         record.save(suite.folder, judge, measured, commit=commit)
         assessment = replace(assessment, committed=commit)
     for trial_run in assessment.runs:
@@ -79,10 +84,20 @@ async def calibrate(
     return assessment
 
 
+def chosen_dimensions(judge: Judge, names: Sequence[str]) -> list[str]:
+    if unknown := [name for name in names if name not in judge.dimensions]:
+        raise BadInput(
+            Problem(f"the rubric has no dimension `{name}`", remedy=suggest(name, judge.dimensions))
+            for name in unknown
+        )
+    return [name for name in judge.dimensions if name in names or not names]
+
+
 async def _measure_chain(
     engine: Engine,
     suite: LoadedSuite,
     judge: Judge,
+    names: list[str],
     references: dict[str, Reference],
     run_id: str | None,
     repeats: int,
@@ -94,13 +109,13 @@ async def _measure_chain(
         engine.observer.note(f"warning: {warning}")
     answered = await _run_exhibits(engine.store, run_id, suite, judge) if run_id else []
     trials = [
-        await _try(engine, suite, judge, member, [labelled, answered], repeats)
+        await _try(engine, suite, judge, member, names, [*labelled, *answered], repeats)
         for member in judge.chain
     ]
-    measured = [name for name in judge.dimensions if any(name in t.items for t in trials)]
+    measured = [name for name in names if any(name in t.items for t in trials)]
     unmeasured = {
-        name: _why_not(dimension.floor, run_id)
-        for name, dimension in judge.dimensions.items()
+        name: _why_not(judge.dimensions[name].floor, run_id)
+        for name in names
         if name not in measured
     }
     if not measured:
@@ -166,25 +181,26 @@ async def _try(
     suite: LoadedSuite,
     judge: Judge,
     member: AnyTarget,
-    sets: list[list[Exhibit]],
+    names: list[str],
+    every: list[Exhibit],
     repeats: int,
 ) -> _Trial:
     trial = _Trial(member.model or f"{member.kind} judge")
-    for offered in sets:
+    for rubric, offered in sittings(judge, names, every):
         exhibits = [exhibit for exhibit in offered if may_judge(member, exhibit, judge)]
         if kin := len(offered) - len(exhibits):
             engine.observer.note(f"{trial.model} does not judge {kin} answers of its own family.")
         if not exhibits:
             continue
         options = Options(repeats=repeats, judge=True, purpose="calibration")
-        run = await execute(engine, trial_suite(suite, judge, member, exhibits), options)
+        run = await execute(engine, trial_suite(suite, rubric, member, exhibits), options)
         if run.stopped:
             raise CalibrantError(f"Calibration run {run.id} did not finish: {run.stopped}")
         rows = [row async for row in engine.store.rows.stream(run)]
         errors = [row.judged_by.error for row in rows if row.judged_by]
         if errors and all(errors):
             trial.outage = f"{trial.model} could not be reached: {errors[0]}"
-        for name, item, scores in trial_items(judge, exhibits, rows):
+        for name, item, scores in trial_items(rubric, exhibits, rows):
             trial.items[name].append(item)
             trial.repeated[name].append(scores)
         trial.runs.append(run.id)

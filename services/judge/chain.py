@@ -1,6 +1,6 @@
 """Scoring one answer: each member of the chain in turn, until one gives scores."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from decimal import Decimal
 
 import msgspec
@@ -28,6 +28,7 @@ class Judgement(msgspec.Struct, frozen=True):
     by: JudgedBy
     spent: Decimal
     """The known part of the cost. `by.cost_usd` is None unless all of it is known."""
+    latency_ms: int = 0
 
 
 def unscored(judge: Judge, reason: str) -> dict[str, Score]:
@@ -89,4 +90,23 @@ def _judgement(scores: dict[str, Score], replies: list[Answer], by: JudgedBy) ->
         cost_usd=spent if len(costs) == len(billed) else None,
         unpriced=next(filter(None, map(why_unpriced, billed)), UNSET),
     )
-    return Judgement(scores, by, spent)
+    return Judgement(scores, by, spent, sum(reply.latency_ms or 0 for reply in replies))
+
+
+def summed(parts: Mapping[str, JudgedBy]) -> JudgedBy:
+    """Separate calls as one. It names the member farthest down the chain that gave a score."""
+    each = parts.values()
+    last = max(each, key=lambda by: -1 if by.member is None else by.member)
+    usages = [by.usage for by in each if by.usage]
+    costs = [by.cost_usd for by in each if by.cost_usd is not None]
+    return JudgedBy(
+        member=last.member,
+        model=last.model,
+        usage=sum(usages, Usage()) if usages else None,
+        cost_usd=sum(costs, Decimal(0)) if len(costs) == len(parts) else None,
+        unpriced=next((by.unpriced for by in each if by.unpriced), UNSET),
+        error=next((by.error for by in each if by.error), None),
+        prompt=next((by.prompt for by in each if by.prompt), UNSET),
+        too_long=any(by.too_long for by in each) or UNSET,
+        dimensions=dict(parts),
+    )

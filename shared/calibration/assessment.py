@@ -52,12 +52,12 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
         return [member[dimension] for member in (self.dimensions, *self.fallbacks)]
 
     def entries(
-        self, chain: str, references: Mapping[str, Reference], lock: Lock | None
+        self, chains: Mapping[str, str], references: Mapping[str, Reference], lock: Lock | None
     ) -> dict[str, Entry]:
         """What calibration.json keeps of it."""
         return {
             name: Entry(
-                chain=chain,
+                chain=chains[name],
                 reference=references[name].fingerprint,
                 lock=lock.fingerprint if lock else None,
                 design=self.design,

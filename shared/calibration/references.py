@@ -31,6 +31,17 @@ class Reference(msgspec.Struct, frozen=True):
 
 
 def chain_fingerprint(judge: Judge) -> str:
+    """Of the whole judge."""
+    return digest(chains_of(judge)) if judge.separate_calls else _of_one_call(judge)
+
+
+def chains_of(judge: Judge) -> dict[str, str]:
+    """By dimension, the fingerprint of the models and the prompt that score it."""
+    calls = ((call.dimensions, _of_one_call(call)) for call in judge.calls())
+    return {name: fingerprint for names, fingerprint in calls for name in names}
+
+
+def _of_one_call(judge: Judge) -> str:
     limit = [judge.max_characters] if judge.max_characters else []
     return digest([[each.identity() for each in judge.chain], prompt_fingerprint(judge), *limit])
 

@@ -1,5 +1,6 @@
 """What is known of a suite's judge: the lock and the calibration, held against today's files."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -7,7 +8,12 @@ import msgspec
 from calibrant.shared.calibration.figures import Measurement
 from calibrant.shared.calibration.lock import Lock, LockState, lock_state, loosenings, read_lock
 from calibrant.shared.calibration.record import Entry, read_calibration, read_draft
-from calibrant.shared.calibration.references import Reference, chain_fingerprint, read_references
+from calibrant.shared.calibration.references import (
+    Reference,
+    chain_fingerprint,
+    chains_of,
+    read_references,
+)
 from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.hashing import digest
 from calibrant.shared.suite.judge import Judge
@@ -45,11 +51,13 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
     """The hash of calibration.json, if there is one."""
     dimensions: dict[str, DimensionStanding] = {}
     """An entry for every dimension of the rubric."""
+    chains: dict[str, str] | msgspec.UnsetType = msgspec.UNSET
+    """With `separate_calls`, each dimension's own fingerprint."""
 
-    @property
-    def knows_only_replies(self) -> bool:
-        """Whether there is a current calibration, and no episode was among its items."""
-        current = (each for each in self.dimensions.values() if each.state == "calibrated")
+    def knows_only_replies(self, names: Iterable[str]) -> bool:
+        """Whether those have a current calibration, and no episode was among its items."""
+        known = filter(None, map(self.dimensions.get, names))
+        current = (each for each in known if each.state == "calibrated")
         return {member.prompts for each in current for member in each.members} == {msgspec.UNSET}
 
 
@@ -58,14 +66,17 @@ def read_standing(suite: "LoadedSuite") -> Standing | None:
     judge = suite.spec.judge
     if judge is None:
         return None
-    lock, chain = read_lock(suite.folder), chain_fingerprint(judge)
+    lock, chains = read_lock(suite.folder), chains_of(judge)
     committed, draft = read_calibration(suite.folder), read_draft(suite.folder)
     return Standing(
         lock=lock_state(lock, judge),
-        chain=chain,
+        chain=chain_fingerprint(judge),
+        chains=chains if judge.separate_calls else msgspec.UNSET,
         calibration=digest(committed) if committed else None,
         dimensions={
-            name: _dimension(judge, chain, lock, reference, committed.get(name), draft.get(name))
+            name: _dimension(
+                judge, chains[name], lock, reference, committed.get(name), draft.get(name)
+            )
             for name, reference in read_references(suite).items()
         },
     )

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import msgspec
 from msgspec import UNSET, UnsetType
@@ -113,6 +113,23 @@ def may_judge(member: Target, exhibit: Exhibit, judge: Judge) -> bool:
     if judge.allow_same_family or exhibit.author is None:
         return True
     return not same_family(member, exhibit.author, exhibit.answer.model)
+
+
+def sittings(
+    judge: Judge, names: Collection[str], exhibits: Sequence[Exhibit]
+) -> Iterator[tuple[Judge, list[Exhibit]]]:
+    """The rubric and the exhibits of each run that it takes to measure those dimensions."""
+    for rubric in judge.calls():
+        wanted = [name for name in rubric.dimensions if name in names]
+        labelled = (
+            replace(
+                each, labels={name: each.labels[name] for name in wanted if name in each.labels}
+            )
+            for each in exhibits
+        )
+        yield rubric, [each for each in labelled if each.labels]
+        if any(rubric.dimensions[name].floor for name in wanted):
+            yield rubric, [each for each in exhibits if each.author]
 
 
 def trial_suite(

@@ -143,6 +143,9 @@ def _why_unpaired(measure: Measure, comparison: Comparison) -> str:
         return "cannot be compared: the baseline was scored by another judge."
     if measure.kind == "dimension" and comparison.targets[measure.target].prompts_differ:
         return "cannot be compared: the judge saw replies in one run and episodes in the other."
+    otherwise = comparison.targets[measure.target].judged_otherwise or ()
+    if measure.kind == "dimension" and measure.name in otherwise:
+        return "cannot be compared: the baseline was scored on it by another rubric or prompt."
     return "cannot be compared: no unchanged case was scored on it in both runs."
 
 

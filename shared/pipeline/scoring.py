@@ -5,7 +5,7 @@ import asyncio
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.model import Scorecard
-from calibrant.shared.scorecard.run_hashes import grading_in, run_hashes
+from calibrant.shared.scorecard.run_hashes import grading_in, judges_in, run_hashes
 from calibrant.shared.scorecard.tally import Tally
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
@@ -32,6 +32,7 @@ async def baseline_of_run(store: Store, run: Run) -> Baseline:
         judge=hashes.get("judge"),
         pass_score=judge.agreement.pass_mark if judge else None,
         graded_by=grading_in(hashes),
+        judges=judges_in(hashes),
     )
     async for row in store.rows.stream(run):
         builder.add(row)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from calibrant.shared.phrasing import counted, figure, first_few
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import percent
+from calibrant.shared.report.wording import judged_otherwise, percent
 from calibrant.shared.scorecard.model import Cases, Comparison, Paired, PairedMean, TargetComparison
 from calibrant.shared.scorecard.pairing import told_apart
 
@@ -89,6 +89,7 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
         yield f"A has no counterpart for {', '.join(comparison.unmatched)}."
     if comparison.checks_differ:
         yield "A and B were graded by different checks, which may explain a change. Regrade both."
+    yield from judged_otherwise(comparison)
     if comparison.judge_changed:
         yield "A and B had different judges, so their scores are not compared."
     if unlike := [name for name, target in comparison.targets.items() if target.prompts_differ]:

@@ -28,7 +28,15 @@ from calibrant.shared.report.means import mean_cell, mean_change_cell, with_mean
 from calibrant.shared.report.prices import price_notes
 from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
 from calibrant.shared.report.variants import variant_footnotes, variant_lines
-from calibrant.shared.report.wording import FAULT_KINDS, TONES, TRUST, duration, percent, usd
+from calibrant.shared.report.wording import (
+    FAULT_KINDS,
+    TONES,
+    TRUST,
+    duration,
+    judged_otherwise,
+    percent,
+    usd,
+)
 from calibrant.shared.rows import Status
 from calibrant.shared.scorecard.model import Comparison, Fleet, Rate, Scorecard, TargetCard
 
@@ -231,6 +239,7 @@ def _unpaired(comparison: Comparison) -> Iterator[str]:
         yield f"The baseline has no counterpart for {', '.join(comparison.unmatched)}."
     if comparison.checks_differ:
         yield "The baseline was graded by other checks, so a change may be theirs."
+    yield from judged_otherwise(comparison)
     if comparison.judge_changed:
         yield "The baseline had another judge, so no dimension is compared."
 

@@ -9,7 +9,7 @@ from calibrant.shared.episodes import counts_of
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import counted, ending
 from calibrant.shared.rows import Answer, CheckResult, faults_of
-from calibrant.shared.scorecard.model import Scorecard, Trust
+from calibrant.shared.scorecard.model import Comparison, Scorecard, Trust
 from calibrant.shared.stats.rates import Interval
 
 Tone = Literal["", "good", "bad", "warn", "quiet"]
@@ -158,3 +158,12 @@ def meaning(verdict: Verdict) -> str:
     if verdict.scope == "calibration":
         return f"{sentence}. This covers the judge's calibration alone, and no run."
     return f"{sentence}. Gated: {', '.join(verdict.targets)}."
+
+
+def judged_otherwise(comparison: Comparison) -> list[str]:
+    names = {
+        name for target in comparison.targets.values() for name in target.judged_otherwise or ()
+    }
+    return [
+        f"{name} was not judged alike in both, so it is not compared." for name in sorted(names)
+    ]

@@ -18,6 +18,7 @@ from calibrant.shared.rows import (
     CheckResult,
     Count,
     GradedBy,
+    JudgedBy,
     Row,
     Scale,
     ScoreValue,
@@ -129,6 +130,10 @@ class BaselineOrigin(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tr
     gaps: dict[str, Gaps] = {}
     prompts: dict[str, list[str]] = {}
     """By target, the judge's prompts that its rows took."""
+    judges: dict[str, str] = {}
+    """The fingerprint of each dimension that had a call of its own."""
+    dimension_prompts: dict[str, dict[str, list[str]]] = {}
+    """For those, `prompts` by target and dimension."""
 
 
 class Baseline(msgspec.Struct, frozen=True, kw_only=True):
@@ -163,6 +168,13 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     def with_origin(self, **changes: Any) -> "Baseline":
         return replace(self, origin=replace(self.made, **changes))
 
+    def judge_of(self, dimension: str) -> str | None:
+        return self.made.judges.get(dimension, self.judge)
+
+    def prompts_of(self, target: str, dimension: str) -> list[str] | None:
+        own = self.made.dimension_prompts.get(target, {})
+        return own.get(dimension) or self.made.prompts.get(target)
+
     def identity(self) -> str:
         """The same for the same run or folder, however it was chosen or graded since."""
         return self.made.original or digest(replace(self, origin=UNSET))
@@ -177,9 +189,10 @@ class BaselineBuilder:
         judge: str | None = None,
         pass_score: int | None = None,
         graded_by: GradedBy | None = None,
+        judges: dict[str, str] | None = None,
     ) -> None:
         """`graded_by` speaks for the rows that do not say."""
-        self._origin, self._graded_by = BaselineOrigin(), graded_by
+        self._origin, self._graded_by = BaselineOrigin(judges=judges or {}), graded_by
         self.baseline = Baseline(name=name, judge=judge, pass_score=pass_score, origin=self._origin)
         self._positions: dict[str, int] = {}
         self._errors: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
@@ -213,16 +226,23 @@ class BaselineBuilder:
         if row.status in UNANSWERED:
             target.unanswered.append(case)
             return
-        if row.judged_by:
-            prompts = self._origin.prompts.setdefault(row.target, [])
-            if (prompt := row.judged_by.prompt or REPLY) not in prompts:
-                insort(prompts, prompt)
+        if row.judged_by and row.judged_by.dimensions:
+            own = self._origin.dimension_prompts.setdefault(row.target, {})
+            for name, part in row.judged_by.dimensions.items():
+                _add_prompt(own.setdefault(name, []), part)
+        elif row.judged_by:
+            _add_prompt(self._origin.prompts.setdefault(row.target, []), row.judged_by)
         for name, judged in row.judge.items():
             if judged.score is not None:
                 _results(target.dimensions, name).add(case, judged.score)
 
     def _gaps(self, row: Row) -> Gaps:
         return self._origin.gaps.setdefault(row.target, Gaps())
+
+
+def _add_prompt(prompts: list[str], by: JudgedBy) -> None:
+    if (prompt := by.prompt or REPLY) not in prompts:
+        insort(prompts, prompt)
 
 
 def _excused(row: Row) -> bool:

@@ -11,7 +11,7 @@ from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.records import read_records
 from calibrant.shared.rows import Count, Row
 from calibrant.shared.scorecard.baseline import Baseline, baseline_of
-from calibrant.shared.scorecard.run_hashes import grading_in
+from calibrant.shared.scorecard.run_hashes import grading_in, judges_in
 
 _ROWS = "rows.jsonl"
 _USE_OUT = "Name a folder that `calibrant run --out` wrote."
@@ -44,6 +44,7 @@ def read_baseline(folder: Path) -> Baseline:
     if not baseline.cases:
         raise BadInput(Problem("there are no rows in it", str(path), remedy=_USE_OUT))
     return baseline.with_origin(
+        judges=judges_in(heading.hashes),
         suite=heading.suite,
         suite_cases=heading.suite_cases,
         answers_of=heading.answers_of or heading.run,

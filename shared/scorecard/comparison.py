@@ -93,6 +93,11 @@ def paired_cases(before: Baseline, after: Baseline) -> list[tuple[int, int]]:
     return _Matching(before, after).same
 
 
+def _differ(old: object, new: object) -> bool:
+    """What either side does not say counts as unchanged."""
+    return bool(old and new and old != new)
+
+
 class _Matching:
     """The cases that are the same on both sides, and what became of the rest."""
 
@@ -100,7 +105,9 @@ class _Matching:
         self._before, self._after = before, after
         marks = (after.pass_score, before.pass_score, Design().pass_mark)
         self._pass_score = next(mark for mark in marks if mark is not None)
-        self.judge_changed = bool(before.judge and after.judge and before.judge != after.judge)
+        apart = before.made.judges.keys() | after.made.judges.keys()
+        some_alike = any(before.judge_of(name) == after.judge_of(name) for name in apart)
+        self.judge_changed = _differ(before.judge, after.judge) and not some_alike
         self.added, self.removed, self.changed = CaseList(), CaseList(), CaseList()
         self.left_out = max(before.made.suite_cases - len(before.cases), 0)
         self.same: list[tuple[int, int]] = []
@@ -164,6 +171,7 @@ class _Matching:
             checks_at_worst=_found(worst_checks),
             dimensions_at_worst=_found(worst_dimensions),
             prompts_differ=self._prompts_differ(old_name, new_name) or UNSET,
+            judged_otherwise=self._judged_otherwise(old_name, new_name) or UNSET,
             check_cases=_sides(old.checks, new.checks),
             dimension_cases=_sides(old.dimensions, new.dimensions, old.unanswered, new.unanswered),
             means={name: paired for name, paired in means.items() if paired},
@@ -206,11 +214,24 @@ class _Matching:
         if self.judge_changed or self._prompts_differ(old_name, new_name):
             return []
         old, new = self._before.targets[old_name], self._after.targets[new_name]
-        return [name for name in old.dimensions if name in new.dimensions or self._after.judge]
+        unlike = self._judged_otherwise(old_name, new_name)
+        names = (name for name in old.dimensions if name not in unlike)
+        return [name for name in names if name in new.dimensions or self._after.judge]
+
+    def _judged_otherwise(self, old_name: str, new_name: str) -> tuple[str, ...]:
+        before, after = self._before, self._after
+        if self.judge_changed or self._prompts_differ(old_name, new_name):
+            return ()
+        return tuple(
+            name
+            for name in before.targets[old_name].dimensions
+            if _differ(before.judge_of(name), after.judge_of(name))
+            or _differ(before.prompts_of(old_name, name), after.prompts_of(new_name, name))
+        )
 
     def _prompts_differ(self, old_name: str, new_name: str) -> bool:
-        sides = self._before.made.prompts.get(old_name), self._after.made.prompts.get(new_name)
-        return all(sides) and sides[0] != sides[1]
+        before, after = self._before.made.prompts, self._after.made.prompts
+        return _differ(before.get(old_name), after.get(new_name))
 
     def _check(self, old: Outcomes, new: Outcomes, worst: Unscored | None = None) -> Paired | None:
         return self._pair(*self._check_tries(old, new, worst), self._unseen if worst else ())

@@ -44,13 +44,14 @@ class DimensionTally:
     def add(self, number: int, row: Row) -> None:
         self._target = row.target
         outcome: Outcome = "error"
+        by = row.judged_by and row.judged_by.of(self._name)
         if row.status in UNANSWERED:
             outcome = "fail"
         elif (judged := row.judge.get(self._name)) and judged.score is not None:
             outcome = "pass" if judged.score >= self._pass_score else "fail"
             self._scores[judged.score] += 1
-            self._members[(row.judged_by and row.judged_by.member) or 0] += 1
-        if by := row.judged_by:
+            self._members[(by and by.member) or 0] += 1
+        if by:
             self._prompts.add(by.prompt or REPLY)
             self._too_long += outcome == "error" and bool(by.too_long)
             self._as_replies += not by.prompt and is_episode(row)

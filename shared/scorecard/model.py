@@ -418,6 +418,8 @@ class TargetComparison(ScorecardPart, frozen=True, kw_only=True):
     dimensions_at_worst: dict[str, Paired] = {}
     prompts_differ: bool | msgspec.UnsetType = msgspec.UNSET
     """The judge saw replies on one side and episodes on the other, so no dimension is compared."""
+    judged_otherwise: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
+    """With `separate_calls`: the dimensions that are not compared, as their prompts differ."""
 
 
 class Comparison(ScorecardPart, frozen=True, kw_only=True):

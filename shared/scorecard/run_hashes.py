@@ -10,6 +10,8 @@ from calibrant.shared.rows import GradedBy
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.variants import prompt_parts, variant_settings
 
+_OWN = "judge."
+
 
 def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
     """Figures carry over from one snapshot to another exactly as long as these are the same."""
@@ -29,7 +31,13 @@ def run_hashes(snapshot: Snapshot, *, judged: bool) -> dict[str, str]:
         hashes["check_code"] = digest([hashes.get("check_code"), snapshot.callables])
     if judged and snapshot.standing:
         hashes["judge"] = snapshot.standing.chain
+        hashes |= {_OWN + name: own for name, own in (snapshot.standing.chains or {}).items()}
     return hashes
+
+
+def judges_in(hashes: Mapping[str, str]) -> dict[str, str]:
+    """The fingerprint of each dimension that had a call of its own."""
+    return {key.removeprefix(_OWN): own for key, own in hashes.items() if key.startswith(_OWN)}
 
 
 def graded_by(snapshot: Snapshot) -> GradedBy:

@@ -19,7 +19,7 @@ from calibrant.shared.scorecard.columns import CaseIndex, SliceKey
 from calibrant.shared.scorecard.comparison import Change, changes, compare, counterparts
 from calibrant.shared.scorecard.leaderboard import leaderboard
 from calibrant.shared.scorecard.model import Cases, Comparison, Scorecard, TargetComparison
-from calibrant.shared.scorecard.run_hashes import run_hashes
+from calibrant.shared.scorecard.run_hashes import judges_in, run_hashes
 from calibrant.shared.scorecard.target import TargetTally
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate
@@ -42,7 +42,9 @@ class Tally:
         self._targets = {
             name: TargetTally(name, snapshot, judged=plan.judge) for name in plan.targets
         }
-        self._candidate = BaselineBuilder(run.id, self._hashes.get("judge"), self._pass_score)
+        self._candidate = BaselineBuilder(
+            run.id, self._hashes.get("judge"), self._pass_score, judges=judges_in(self._hashes)
+        )
         self._references = references(snapshot.suite, plan.targets)
 
     def add(self, row: Row) -> None:

@@ -216,6 +216,19 @@ class Ledger:
 
         return await self._database.write(query)
 
+    async def keep(self, run: Run, stage: Stage, task: Task, row: Row, usd: Decimal) -> str | None:
+        """Store and charge part of a stage's work, while the row stays with its holder."""
+        body = msgspec.json.encode(row)
+        ours = (work.c.stage == stage) & (work.c.ticket == task.ticket)
+        # A write is made again when only its reply was lost, and must not be charged again.
+        statement = update(work).where(LISTED, ours, work.c.body != body).values(body=body)
+
+        def query(db: Connection) -> str | None:
+            stored = db.execute(statement, listed(run, [task.number])).rowcount
+            return spend(db, run, usd) if stored and usd else None
+
+        return await self._database.write(query)
+
     async def completed(self, run: Run, numbers: Sequence[int]) -> dict[int, Row]:
         """Those of the rows that only wait to be stored for good."""
         query = select(work.c.number, work.c.body).where(LISTED, work.c.stage == Stage.STORE)

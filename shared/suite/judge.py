@@ -1,8 +1,11 @@
 """The `judge:` of a suite: its models, its rubric, and how agreement is measured."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Literal
+
+from msgspec.structs import replace
 
 from calibrant.shared.suite.section import Positive, Section, Share
 from calibrant.shared.suite.targets import AnyTarget
@@ -62,6 +65,8 @@ class Judge(Section, frozen=True, kw_only=True):
     allow_same_family: bool = False
     max_characters: Positive | None = None
     """Of the text that the judge is sent for one row. Unset, only an episode has a limit."""
+    separate_calls: bool = False
+    """One call for each dimension, so that no dimension's prompt depends on another."""
     labels: str | None = None
     locales: tuple[str, ...] = ()
     agreement: Design = Design()
@@ -76,6 +81,13 @@ class Judge(Section, frozen=True, kw_only=True):
                         f"`{name}` has an anchor for {score}, "
                         f"which is off the scale {list(self.agreement.scale)}"
                     )
+
+    def only(self, names: Iterable[str]) -> "Judge":
+        return replace(self, dimensions={name: self.dimensions[name] for name in names})
+
+    def calls(self) -> list["Judge"]:
+        """The part of the rubric that each call about an answer holds."""
+        return [self.only([name]) for name in self.dimensions] if self.separate_calls else [self]
 
     @property
     def needing_criteria(self) -> list[str]:

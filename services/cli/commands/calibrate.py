@@ -21,6 +21,10 @@ def calibrate(
     repeats: Annotated[
         int, typer.Option(min=1, max=100, help="Judge each answer this often, to see the spread.")
     ] = 1,
+    dimension: Annotated[
+        list[str] | None,
+        typer.Option("--dimension", metavar="NAME", help="Measure only this one. Repeatable."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure each member of the judge's chain against labels and floor checks."""
@@ -29,7 +33,9 @@ def calibrate(
 
     loaded, judge = open_judged(suite, skill)
     assessment = with_engine(
-        lambda engine: calibrate(engine, loaded, judge, run, repeats, commit=commit)
+        lambda engine: calibrate(
+            engine, loaded, judge, run, repeats, commit=commit, dimensions=dimension or ()
+        )
     )
     print_assessment(assessment, as_json)
     if assessment.outages:

@@ -22,7 +22,7 @@ from calibrant.shared.report.pages.contrasts import contrasted
 from calibrant.shared.report.pages.views import fill
 from calibrant.shared.report.selection import check, dimension
 from calibrant.shared.report.transcript import setup_entries
-from calibrant.shared.report.wording import percent, points
+from calibrant.shared.report.wording import judged_otherwise, percent, points
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Cases, Paired, PairedMean, TargetComparison
 from calibrant.shared.suite.variants import episode_parts
@@ -175,6 +175,7 @@ def _notices(compared: Compared, *, prompts_shown: bool) -> Iterator[str]:
             yield "The environment, the simulated user or an episode's limits differ."
     if comparison.checks_differ:
         yield "The two were graded by different checks, which may explain a change. Regrade both."
+    yield from judged_otherwise(comparison)
     if comparison.judge_changed:
         yield "The two had different judges, so their scores are not compared."
     unpaired = {"edited": comparison.changed, "only in the new": comparison.added}
