@@ -1,6 +1,7 @@
 """Imported by the process that `forks.py` forks, to do once what each command would do again.
 
-Only what depends on no folder, variable or argument belongs here.
+Only what depends on no folder, variable or argument belongs here. `release_forks.py` runs this
+on each release too.
 """
 
 import contextlib
@@ -34,10 +35,8 @@ def import_all(name):
 
 
 def compile_patterns():
-    from calibrant.shared.checks.lazy import _Lazy
-
     for thing in gc.get_objects():
-        if type(thing) is _Lazy:
+        if type(thing).__module__ == "calibrant.shared.checks.lazy":
             thing.search("")
 
 
@@ -53,13 +52,10 @@ def read_annotations():
     """msgspec keeps on each struct what it makes of them."""
     import msgspec
 
-    from calibrant.shared.files.coercion import _fields
-
     for thing in gc.get_objects():
         if type(thing) is msgspec.StructMeta and thing.__module__.startswith("calibrant."):
             with contextlib.suppress(TypeError, NameError):  # Not every struct can be decoded.
                 msgspec.json.Decoder(thing)
-                _fields(thing)
 
 
 def build_command():

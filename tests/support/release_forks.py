@@ -4,35 +4,19 @@ It is to a release what `forks.py` is to today's code. Each order gets one line 
 """
 
 import contextlib
-import gc
-import importlib
 import json
 import os
-import pkgutil
 import runpy
 import signal
 import sys
-
-LIBRARIES = (
-    *("sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "uvloop"),
-    *("typer._adapters", "typer.rich_utils"),
-)
-"""Those that are imported only on first use."""
+from pathlib import Path
 
 
-def import_everything(source):
-    for name in ("calibrant.client", "calibrant.services", "calibrant.shared"):
-        package = importlib.import_module(name)
-        for module in pkgutil.walk_packages(package.__path__, f"{name}."):
-            if ".migrations." not in module.name:  # Only Alembic can run those.
-                importlib.import_module(module.name)
+def preload(source):
+    runpy.run_path(str(Path(__file__).with_name("preloaded.py")))
     for name, module in sys.modules.items():
         if name.startswith("calibrant."):
             assert module.__file__.startswith(source), f"{module} is not the release's"
-    for name in LIBRARIES:
-        with contextlib.suppress(ModuleNotFoundError):  # An older version may not have it.
-            importlib.import_module(name)
-    gc.freeze()  # Or each fork walks, and so copies, all that was imported.
 
 
 def serve():
@@ -73,6 +57,6 @@ def become(argv, folder, env, out, err):
 
 
 if __name__ == "__main__":
-    import_everything(sys.argv[1])
+    preload(sys.argv[1])
     if order := serve():
         become(**order)
