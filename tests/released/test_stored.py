@@ -5,11 +5,14 @@ import shutil
 
 import pytest
 
+from calibrant.shared.store import Store
+from calibrant.shared.store.run_list import RunFilter
 from tests.released.comparing import OF_ONE_RUN, PROSE, assert_kept, results
 from tests.released.history import RELEASE_LANE, History
 from tests.released.suites import CASES
 from tests.support.cli import read_lines
 from tests.support.read_only import read_only
+from tests.support.sites import store_of
 
 files_only = pytest.mark.parametrize("today", ["sqlite"], indirect=True)
 """For a test that a second database would only repeat."""
@@ -156,3 +159,16 @@ def test_a_sheet_that_was_out_with_the_labellers_gives_the_same_labels(history, 
     imported = today("labels", "import", copy, "sheet.csv", "--by", "a script", expect=0)
     assert "6 added" in imported.out
     assert_kept(read_lines(history.folder / "sums/tone.jsonl"), read_lines(copy / "tone.jsonl"))
+
+
+async def test_its_runs_are_found_by_lane_and_verdict(history, today):
+    store = await Store.open(today.env.get("CALIBRANT_DATABASE_URL") or store_of(today))
+    try:
+        for field in ("lane", "verdict"):
+            [value] = [r[field] for r in history.listed if r["run"] == history.runs["blocked"]]
+            page = await store.run_list.page(RunFilter(**{field: value}), limit=1000)
+            alike = {r["run"] for r in history.listed if r[field] == value}
+            assert value
+            assert {run.id for run in page.runs} & {r["run"] for r in history.listed} == alike
+    finally:
+        await store.close()
