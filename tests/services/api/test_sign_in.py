@@ -60,6 +60,9 @@ def test_a_wrong_or_submit_only_token_is_explained_and_can_be_replaced(page, url
     assert page.url == f"{url}/?lane=release"
     assert page.goto(f"{url}/label").status == 403
     expect(page.locator("main")).to_contain_text("has no label scope")
+    again("secret-root")
+    assert page.url == f"{url}/label"
+    assert not serious_faults(page)
     assert page.goto(f"{url}/nothing/here").status == 404
     expect(page.get_by_role("link", name="All runs")).to_be_visible()
     assert all("status of 4" in error for error in page.errors)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.accessibility import serious_faults
 from tests.support.cli import read_lines
 from tests.support.judging import balanced_labels, calling, result, said
 from tests.support.labelling import (
@@ -128,8 +129,10 @@ def test_two_people_note_skip_undo_and_settle_and_markup_stays_text(cli, stub, s
     press(page, "d")
     expect(page.locator(".opinions")).to_contain_text(f"ann: safety 5, tone 4 {MARKUP}s5")
     assert page.locator("main img, main script").count() == 0
+    assert not serious_faults(page)
     press(page, "2")
     expect(page.get_by_role("status")).to_contain_text("No disagreement is left")
+    assert not serious_faults(page)
     bo.terminate()
     assert bo.wait(60) == 0
     assert "1 added, 0 updated, 3 in all" in bo.said()
