@@ -72,7 +72,7 @@ def test_a_large_report_says_what_it_left_out_and_keeps_a_rare_result(cli):
     write_suite(cli.folder, numbered_cases(1500), targets=targets)
     cli("run", "--out", "out", expect=0)
     html = (cli.folder / "out" / "report.html").read_text()
-    listed = re.findall(r'<span class="gist"><b>(\w+)</b> <span class="quiet">(\w+)<', html)
+    listed = re.findall(r'<span class="gist"><b>(\w+)</b> <bdi class="quiet">(\w+)<', html)
     assert listed == [(f"c{n}", f"q{n}") for n in (*range(100), 1400)]
     assert "leaves out 1,399 of the 1,500 cases" in html
     assert len(cli.rows()) == 1500
