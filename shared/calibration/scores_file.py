@@ -15,6 +15,8 @@ from calibrant.shared.suite.judge import Design
 
 _NEEDED = ("id", "dimension", "reference", "score")
 _COLUMNS = (*_NEEDED, "locale", "cluster")
+_MISSING = frozenset({"na", "nan", "null"})
+"""How R, pandas and databases write a blank."""
 _NAME_THEM = f"It needs the columns {', '.join(_NEEDED)}, and may have locale and cluster."
 
 
@@ -85,6 +87,8 @@ def _rows(path: Path, problems: Problems, partly: bool) -> Iterator[tuple[int, d
             raise BadInput(Problem(message, str(path), line, remedy=_NAME_THEM))
         values = ((name, record.get(name)) for name in columns)
         row = {name: "" if value is None else str(value).strip() for name, value in values}
+        if partly:
+            row |= {name: "" for name in ("reference", "weight") if row[name].lower() in _MISSING}
         # `Tone` and `tone` are one dimension, under the spelling that came first.
         for name in ("dimension", "locale"):
             row[name] = spellings.setdefault((name, normal_name(row[name])), row[name])

@@ -44,6 +44,10 @@ def true_rate(answers: Sequence[Observation], unseen: float = 0) -> Ranged:
     else:
         rate = _point(answers, labelled)
         low, high = _interval(answers, labelled)
+    if unseen:
+        # That share is itself known only from the sample. The interval allows for a share of none.
+        size = _worth_of_weights(labelled)
+        unseen = max(unseen, wilson(unseen, size)[1] - wilson(0, size)[1])
     return Ranged(rate, max(min(low, rate) - unseen, 0.0), min(max(high, rate) + unseen, 1.0))
 
 
@@ -58,11 +62,9 @@ def looks_chosen(answers: Sequence[Observation]) -> bool:
     """Whether the labelled answers have a mix of verdicts that a random draw would not give."""
     answers = [each for each in answers if each.group != "empty"]
     labelled = [each._replace(size=each.weight) for each in answers if each.label is not None]
-    clusters = [math.fsum(each.size for each in own) for own in _by_cluster(labelled)]
-    draws = math.fsum(clusters) / typical_weight(clusters)
     whole = _shares(answers)
     divergence = sum(p * math.log(p / whole[group]) for group, p in _shares(labelled).items())
-    return draws * divergence > _UNLIKELY + math.log(max(len(whole) - 1, 1))
+    return _worth_of_weights(labelled) * divergence > _UNLIKELY + math.log(max(len(whole) - 1, 1))
 
 
 def _point(answers: Sequence[Observation], labelled: Sequence[Observation]) -> float:
@@ -113,6 +115,9 @@ def _interval(answers: Sequence[Observation], labelled: Sequence[Observation]) -
     stretch = math.sqrt(_moving_together(answers, labelled, rates, centre)) * _few_clusters(
         labelled
     )
+    # Each further group costs the labels a degree of freedom.
+    groups, clusters = len({e.group for e in labelled}), len({e.cluster for e in labelled})
+    stretch *= math.sqrt(1 + (groups - 1) / clusters)
     # A group with no label may be all right or all wrong. That is no noise, so it adds in full.
     return (
         centre - stretch * below - unlabelled * guess,
@@ -168,6 +173,12 @@ def _labels_alone(labelled: Sequence[Observation]) -> Ranged:
     weight = typical_weight([each.weight for each in labelled])
     clusters = [[(bool(each.label), each.weight) for each in c] for c in _by_cluster(labelled)]
     return weighted_share(clusters, weight, weight)
+
+
+def _worth_of_weights(labelled: Sequence[Observation]) -> float:
+    """How many clusters of equal weight these are as good as."""
+    clusters = [math.fsum(each.weight for each in own) for own in _by_cluster(labelled)]
+    return math.fsum(clusters) / typical_weight(clusters)
 
 
 def _mean(labelled: Sequence[Observation]) -> float:

@@ -32,6 +32,12 @@ def test_an_even_draw_gives_its_rate_with_weights_and_none_without():
     assert (found.rate, found.judge_rate, "`weight`" in found.notes[0]) == (None, 0.9, True)
 
 
+def test_a_blank_may_be_written_as_r_or_pandas_write_it():
+    file = table((4, "5,5,5"), (8, "5,NA,NA"), (8, "5,NaN,NULL"))
+    found = calibrant.estimate(file).dimensions["tone"]
+    assert (found.labelled, found.answers) == (4, 20)
+
+
 def test_a_file_of_weighted_labels_alone():
     found = calibrant.estimate(table((10, "1,1,1"), (10, "5,5,9"))).dimensions["tone"]
     assert (found.rate, found.judge_rate) == pytest.approx((0.9, 0.9))
