@@ -3,16 +3,17 @@
     result = calibrant.evaluate("my-suite", targets={"mine": agent})
     result.assert_passed()
 
-These six names and those of `calibrant.client` are the public Python interface.
+These names and those of `calibrant.client` are the public Python interface.
 """
 
 from typing import TYPE_CHECKING
 
-__all__ = ["Result", "Suite", "audit", "estimate", "evaluate", "evaluate_async"]
+__all__ = ["Result", "Suite", "audit", "estimate", "evaluate", "evaluate_async", "prefer"]
 
 if TYPE_CHECKING:
     from calibrant.services.library.estimation import estimate
     from calibrant.services.library.evaluation import audit, evaluate, evaluate_async
+    from calibrant.services.library.preference import prefer
     from calibrant.services.library.result import Result
     from calibrant.services.library.suite import Suite
 else:
@@ -23,6 +24,7 @@ else:
         "estimate": "estimation",
         "evaluate": "evaluation",
         "evaluate_async": "evaluation",
+        "prefer": "preference",
     }
 
     # Every command and every worker process imports this package, so it must cost nothing.

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Literal, Self
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 State = Literal["running", "scored", "decided"]
 Decision = Literal["pass", "blocked", "inconclusive"]
@@ -37,6 +38,25 @@ def embeddings_name(model: str) -> str:
     return f"embeddings[{model}]"
 
 
+SIDES = ("A", "B")
+"""The targets of a comparison by preference."""
+
+
+class Sides(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a comparison by preference is of."""
+
+    dimension: str
+    a: str
+    b: str
+    typed: tuple[str, ...] = ()
+    """A and B as they were asked for, which `latest` no longer finds on a resume."""
+    controls: int = 0
+    """How many of its cases, from the first, test the judge and not the sides."""
+    left_out: dict[str, int] = {}
+    labelled: bool = False
+    """Its pairs are people's preferences, on which the judge is measured."""
+
+
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """What a run does, fixed when it is accepted. `snapshot` and `baseline` are content hashes.
 
@@ -63,6 +83,16 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     answers_of: str | None = None
     """For a regrade, the run that first got its answers."""
     purpose: Purpose = "eval"
+    prefer: Sides | UnsetType = UNSET
+    """Released clients know no further purpose, so such a run's is `calibration`."""
+
+    @property
+    def compares(self) -> bool:
+        return bool(self.prefer and not self.prefer.labelled)
+
+    @property
+    def made_for(self) -> str:
+        return "preference" if self.compares else self.purpose
 
     @property
     def evaluates(self) -> bool:
@@ -144,6 +174,8 @@ class RunStatus(msgspec.Struct, frozen=True, kw_only=True):
     request_id: str | None
     stopped: str | None
     stopped_targets: dict[str, str]
+    prefer: str | UnsetType = UNSET
+    """The dimension, if the run is a `compare --prefer`. Its `purpose` is then `calibration`."""
 
     @classmethod
     def of(cls, run: Run) -> Self:
@@ -165,4 +197,5 @@ class RunStatus(msgspec.Struct, frozen=True, kw_only=True):
             request_id=run.request_id,
             stopped=run.stopped,
             stopped_targets=run.stopped_targets,
+            prefer=plan.prefer.dimension if plan.prefer and plan.compares else UNSET,
         )

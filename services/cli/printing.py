@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from calibrant.shared.gate.verdict import Verdict
     from calibrant.shared.runs import Run
     from calibrant.shared.scorecard.model import Scorecard
+    from calibrant.shared.scorecard.preference import Preference
 
 
 _WIDER_THAN_ANY_LINE = 400
@@ -67,8 +68,25 @@ async def present(
 
     if out:
         await write_out(engine.store, run, out, card)
+    if run.plan.compares:
+        from calibrant.services.engine.prefer import preference_of
+
+        return print_preference(await preference_of(engine.store, run), as_json)
     stored, verdict = await results_of(engine.store, run)
     return print_results(card or stored, verdict, out, as_json=as_json)
+
+
+def print_preference(found: "Preference", as_json: bool) -> int:
+    """Print it, and give the exit status: that of an inconclusive run if it was cut short."""
+    from rich.console import Console
+
+    from calibrant.shared.report import preference
+
+    if as_json:
+        print_json(found)
+    else:
+        preference.print_preference(Console(), found)
+    return 3 if found.stopped or found.win_rate is None else 0
 
 
 def print_assessment(assessment: "Assessment", as_json: bool) -> None:

@@ -161,7 +161,7 @@ async def _run_exhibits(
         message = f"run {run.id} is of the suite `{run.plan.suite}`, not `{suite.spec.name}`"
         raise BadInput(Problem(message, remedy="Name a run of this suite."))
     if not run.plan.evaluates:
-        message = f"run {run.id} is part of {run.plan.purpose}, and holds no target's own answers"
+        message = f"run {run.id} is part of {run.plan.made_for}, and holds no target's own answers"
         raise BadInput(Problem(message, remedy="Name one that `calibrant run` made."))
     snapshot = await store.content.snapshot(run.plan.snapshot)
     cases = {case.id: case async for case in store.content.stream_cases(snapshot)}

@@ -17,7 +17,7 @@ from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
 
 
-class _Side(NamedTuple):
+class Side(NamedTuple):
     source: Source
     targets: list[str]
 
@@ -27,7 +27,7 @@ async def compare_stored(
 ) -> tuple[Comparison, Flips | None]:
     """With `answers`, also both sides' rows for the cases that flipped."""
     store = engine.store
-    old, new = await _side(store, before, run), await _side(store, after, run)
+    old, new = await side_of(store, before, run), await side_of(store, after, run)
     against = counterparts(old.targets, new.targets)
     if not against:
         raise BadInput(
@@ -40,7 +40,7 @@ async def compare_stored(
     return replace(comparison, unmatched=unmatched), flips
 
 
-async def _side(store: Store, text: str, run: str | None) -> _Side:
+async def side_of(store: Store, text: str, run: str | None) -> Side:
     if run is not None:
         return _one_target(await baselines.find(store, run), text)
     # A folder and a target may both have colons in their names, so each split is tried.
@@ -73,13 +73,13 @@ async def _holds_rows(store: Store, source: str) -> bool:
     return True
 
 
-def _whole(source: Source) -> _Side:
-    return _Side(source, list(source.outcomes.targets))
+def _whole(source: Source) -> Side:
+    return Side(source, list(source.outcomes.targets))
 
 
-def _one_target(source: Source, target: str) -> _Side:
+def _one_target(source: Source, target: str) -> Side:
     results = source.outcomes
     if target not in results.targets:
         known = ", ".join(results.targets) or "no rows"
         raise NotFound(f"{results.name} has no target {target!r}. It has {known}.")
-    return _Side(source, [target])
+    return Side(source, [target])

@@ -21,7 +21,7 @@ async def stored_scorecard(
     store = engine.store
     run = await store.runs.get(run_id)
     if not run.plan.evaluates:
-        raise BadInput(f"Run {run.id} was made for {run.plan.purpose}. Name an evaluation.")
+        raise BadInput(f"Run {run.id} was made for {run.plan.made_for}. Name an evaluation.")
     if run.plan.suite != today.suite.name:
         raise BadInput(
             f"Run {run.id} is of the suite {run.plan.suite}, not {today.suite.name}. "

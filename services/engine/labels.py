@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from calibrant.services.engine.core import Engine, Observer
+from calibrant.services.engine.pair_labels import draw_pair_sheet, import_pair_sheet
 from calibrant.shared.calibration.cells import TRANSCRIPT, how_to_score, normal_name
 from calibrant.shared.calibration.draws import Draw, Sampler, read_draws, write_draws
 from calibrant.shared.calibration.labels import (
@@ -17,6 +18,7 @@ from calibrant.shared.calibration.labels import (
     write_labels,
 )
 from calibrant.shared.calibration.merging import merge_labels
+from calibrant.shared.calibration.pair_sheet import PAIR_DATA
 from calibrant.shared.calibration.representation import describe_gaps, represent
 from calibrant.shared.calibration.returns import take_back
 from calibrant.shared.calibration.samples import (
@@ -47,6 +49,8 @@ async def draw_sheet(
     judge = judge_of(run, snapshot)
     names = asked_dimensions(judge, dimensions)
     suite = suite or _suite_of(engine, snapshot)
+    if run.plan.prefer:
+        return await draw_pair_sheet(engine, run, judge, size, suite, names)
     if suite and (today := suite.spec.judge):
         kept = (name for name in names if name in today.dimensions)
         if changed := [name for name in kept if rubric(today, name) != rubric(judge, name)]:
@@ -112,7 +116,9 @@ async def import_sheet(
     weighted: bool,
 ) -> str:
     """Add the file's labels to the suite's, and say what that changed."""
-    rows, columns = read_labels(file, judge), headings(file)
+    if PAIR_DATA in (columns := headings(file)):
+        return await import_pair_sheet(suite, judge, file, by, overrule=overrule)
+    rows = read_labels(file, judge)
     if not any(label.labels for _, label in rows):
         remedy = f"Give scores under {', '.join(judge.dimensions)}."
         raise BadInput(Problem("no row has a score", str(file), remedy=remedy))

@@ -65,8 +65,10 @@ async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSu
     """Today's suite, with the run's answers as its targets, and the prompt that they answer."""
     store, note = engine.store, engine.observer.note
     then = pinned.suite
-    asked = {case.id: _question(then, case) async for case in store.content.stream_cases(pinned)}
-    changed = {c.id for c in today.cases if c.id in asked and asked[c.id] != _question(then, c)}
+    asked = {
+        case.id: question_hash(then, case) async for case in store.content.stream_cases(pinned)
+    }
+    changed = {c.id for c in today.cases if c.id in asked and asked[c.id] != question_hash(then, c)}
     if changed:
         note(f"warning: {counted(len(changed), 'case')} with a new input will give error rows.")
 
@@ -128,7 +130,7 @@ def _same_part(
     return Part(cases, replace(pinned.selection, gone=gone))
 
 
-def _question(spec: Suite, case: Case) -> str:
+def question_hash(spec: Suite, case: Case) -> str:
     """A case's `metadata` sets up its environment and its simulated user."""
     setting = case.metadata if spec.environment or spec.user else None
     return digest([case.input, case.turns, setting])[:16]

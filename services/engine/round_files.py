@@ -8,6 +8,7 @@ from typing import NamedTuple
 from calibrant.client import Client, RoundChoice
 from calibrant.services.engine.core import Engine, Observer
 from calibrant.services.engine.labels import changes, describe_labels
+from calibrant.services.engine.pair_rounds import keep_pairs
 from calibrant.services.engine.rounds import (
     held_by,
     open_round,
@@ -18,6 +19,7 @@ from calibrant.services.engine.rounds import (
 from calibrant.shared.calibration.draws import write_draws
 from calibrant.shared.calibration.gathering import Gathered, gather, overruled
 from calibrant.shared.calibration.labels import labels_path, require_writable, write_labels
+from calibrant.shared.calibration.pair_labels import describe_pairs, read_pair_labels
 from calibrant.shared.calibration.rounds import Round, RoundLabels
 from calibrant.shared.calibration.stored import sole_writer
 from calibrant.shared.errors import BadInput, NotFound, Problem
@@ -64,6 +66,8 @@ class OwnRound:
     async def close(self) -> str:
         """Says what has changed since it was opened."""
         written = await self.write()
+        if self.round.of_pairs:
+            return describe_pairs(self.suite.folder, read_pair_labels(self.suite.folder))
         observer = self.engine.observer
         # It names the targets that have no label yet, and so tells whose the others were.
         if not (await self.engine.store.rounds.board(self.round)).untouched:
@@ -77,7 +81,8 @@ async def open_own_round(
     require_writable(labels_path(suite))
     at_first = held_by(suite)
     round = await open_round(engine, run, suite, choice)
-    require_same_rubric(suite, rubrics_of(round.rubric), engine.observer)
+    if not round.of_pairs:
+        require_same_rubric(suite, rubrics_of(round.rubric), engine.observer)
     own = OwnRound(engine, suite, round, at_first)
     await own.write()
     for other in await engine.store.rounds.all():
@@ -113,7 +118,8 @@ async def fetch(client: Client, suite: LoadedSuite, run: str | None, observer: O
 
     written = await _write(suite, read)
     _describe(observer, suite, written.after)
-    return _report(observer, suite, written)
+    said, pairs = _report(observer, suite, written), read_pair_labels(suite.folder)
+    return f"{said}\n{describe_pairs(suite.folder, pairs)}" if pairs else said
 
 
 async def _write(
@@ -123,6 +129,7 @@ async def _write(
     require_writable(path := labels_path(suite))
 
     def write(rounds: Sequence[RoundLabels]) -> _Written:
+        keep_pairs(suite, rounds)
         before = held_by(suite)
         after = gather(*before, rounds, path)
         # In this order, a kill between the two leaves at worst a row that seems skipped.

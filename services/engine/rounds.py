@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from calibrant.client.bodies import RoundChoice, RoundInfo
 from calibrant.services.engine.core import Engine, Observer
 from calibrant.services.engine.labels import asked_dimensions, draw_answers, judge_of
+from calibrant.services.engine.pair_rounds import draw_pair_round, round_pairs
 from calibrant.shared.calibration.board import Board
 from calibrant.shared.calibration.draws import read_draws
 from calibrant.shared.calibration.gathering import Gathered, gather, yielded
@@ -68,8 +69,10 @@ async def _draw(
     engine: Engine, run: Run, suite: LoadedSuite | None, choice: RoundChoice, rounds: list[Round]
 ) -> Round:
     store = engine.store
+    if run.plan.compares:
+        return await draw_pair_round(engine, run, suite, choice, rounds)
     if not run.plan.evaluates:
-        message = f"run {run.id} is part of {run.plan.purpose}, and holds no target's own answers"
+        message = f"run {run.id} is part of {run.plan.made_for}, and holds no target's own answers"
         raise BadInput(Problem(message, remedy="Name one that `calibrant run` made."))
     if run.state != "decided":
         raise Conflict(f"Run {run.id} has not ended, so its first answers would stand for all.")
@@ -121,6 +124,8 @@ def describe_round(board: Board) -> RoundInfo:
 
 
 async def round_labels(store: Store, round: Round) -> RoundLabels:
+    if round.of_pairs:
+        return await round_pairs(store, round)
     board, draw = await store.rounds.board(round), await store.rounds.draw(round)
     items = await store.rounds.items(round, board.scores())
     return yielded(board, draw, [item.label for item in items])

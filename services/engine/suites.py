@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from calibrant.shared.calibration.lock import loosenings, next_lock, read_lock, write_lock
+from calibrant.shared.calibration.pair_standing import pair_references
 from calibrant.shared.calibration.record import read_calibration
 from calibrant.shared.calibration.references import read_references
 from calibrant.shared.calibration.samples import label_warnings
@@ -69,7 +70,8 @@ def approve(path: Path, by: str, now: datetime.datetime) -> tuple[LoadedSuite, A
 def lock(suite: LoadedSuite, judge: Judge, note: Callable[[str], None]) -> bool:
     """Freeze the agreement design. False if it was locked as it is already."""
     old, references = read_lock(suite.folder), read_references(suite)
-    new = next_lock(old, judge, references, read_calibration(suite.folder))
+    preferences = pair_references(suite.folder, judge)
+    new = next_lock(old, judge, references | preferences, read_calibration(suite.folder))
     write_lock(suite.folder, new)
     changed = old is None or old.fingerprint != new.fingerprint
     if old and changed:

@@ -20,7 +20,7 @@ from calibrant.shared.usage import why_unpriced
 Ask = Callable[[int, Call], Awaitable[Answer]]
 """Puts a call to the member at that position of the chain."""
 
-_OWN_FAMILY = "the judge is of the target's own model family; see `allow_same_family`"
+OWN_FAMILY = "the judge is of the target's own model family; see `allow_same_family`"
 
 
 class Judgement(msgspec.Struct, frozen=True):
@@ -42,7 +42,7 @@ async def score(judge: Judge, target: Target, row: Row, call: Call, ask: Ask) ->
         return _judgement(unscored(judge, too_long), [], replace(by, too_long=True))
     replies: list[Answer] = []
     shown = material_of(call)
-    scores, outage = unscored(judge, _OWN_FAMILY), None
+    scores, outage = unscored(judge, OWN_FAMILY), None
     for position, member in enumerate(judge.chain):
         if not judge.allow_same_family and same_family(member, target, row.model):
             continue

@@ -4,6 +4,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from calibrant.services.judge.chain import score, summed, unscored
+from calibrant.services.judge.pairs import score_pair
 from calibrant.shared.cases import Call
 from calibrant.shared.pipeline.call_worker import CallWorker
 from calibrant.shared.pipeline.job import Job
@@ -41,8 +42,11 @@ class Judging(CallWorker):
         for nth, rubric in enumerate(_still_to_ask(job, row)):
             if nth:
                 await self._keep(job, task, row, spent)
-            call = _call(job, rubric, task)
-            judgement = await score(rubric, job.suite.targets[row.target], row, call, ask)
+            if job.plan.prefer:
+                judgement = await score_pair(self.node.store, job, rubric, task, ask)
+            else:
+                call = _call(job, rubric, task)
+                judgement = await score(rubric, job.suite.targets[row.target], row, call, ask)
             by, spent = judgement.by, judgement.spent
             if job.plan.purpose == "calibration":
                 by = replace(by, latency_ms=judgement.latency_ms)

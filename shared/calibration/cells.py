@@ -70,9 +70,9 @@ def piece_column(field: str, place: int) -> str:
     return f"{field}.{place + 1}" if place else field
 
 
-def _joined(row: dict[str, str]) -> dict[str, str]:
+def joined_pieces(row: dict[str, str], fields: set[str]) -> dict[str, str]:
     row = dict(row)
-    for field in row.keys() & {*CONTEXT, CRITERIA, TRANSCRIPT, DATA}:
+    for field in row.keys() & fields:
         for column in takewhile(row.__contains__, (piece_column(field, n) for n in count(1))):
             row[field] += row.pop(column).removeprefix(_CONTINUED)
     return row
@@ -107,7 +107,7 @@ def label_record(row: dict[str, str], judge: Judge, misfits: list[Misfit]) -> di
     names = {normal_name(name): name for name in judge.dimensions}
     record: dict[str, Any] = {"labels": {}}
     remarks = []
-    for column, text in _joined(row).items():
+    for column, text in joined_pieces(row, {*CONTEXT, CRITERIA, TRANSCRIPT, DATA}).items():
         heading = normal_name(uncell(column))
         if not text.strip() and column not in ("output", TRANSCRIPT):
             continue

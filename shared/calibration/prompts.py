@@ -1,6 +1,6 @@
 """A judge has one prompt for single replies and one for episodes. Each needs its own evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import UNSET, UnsetType
 
@@ -27,6 +27,7 @@ def prompts_measured(
     design: Design,
     locales: Sequence[str],
     represented: Representation | None,
+    falls_short: Callable[[AgreementFigures, Design, Sequence[str]], object] = shortfalls,
 ) -> Prompts:
     """Of a mix, those whose items meet the design alone: many replies must not carry an episode."""
     used = {item.prompt or REPLY for item in items}
@@ -39,7 +40,7 @@ def prompts_measured(
         ids = {item.id for item in own}
         parts = tuple(part for part in known.parts if part.id in ids)
         figures = measure(own, design, Representation(parts, known.gaps))
-        return not shortfalls(figures, design, locales)
+        return not falls_short(figures, design, locales)
 
     return tuple(filter(holds, sorted(used)))
 

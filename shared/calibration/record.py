@@ -28,8 +28,8 @@ class _File(msgspec.Struct, frozen=True):
     dimensions: dict[str, Entry]
 
 
-def read_calibration(folder: Path) -> dict[str, Entry]:
-    return _read(folder / CALIBRATION_FILE)
+def read_calibration(folder: Path, file: str = CALIBRATION_FILE) -> dict[str, Entry]:
+    return _read(folder / file)
 
 
 def read_draft(folder: Path) -> dict[str, Entry]:
@@ -43,9 +43,13 @@ def save(folder: Path, judge: Judge, measured: dict[str, Entry], *, commit: bool
     the default lane, and so turn a block into a pass. A commit supersedes its dimensions' drafts.
     """
     path = folder / (CALIBRATION_FILE if commit else DRAFT_FILE)
-    _write(path, judge, _read(path) | measured)
+    add(path, judge, measured)
     if commit and (draft := read_draft(folder)):
         _write(folder / DRAFT_FILE, judge, {n: e for n, e in draft.items() if n not in measured})
+
+
+def add(path: Path, judge: Judge, measured: dict[str, Entry]) -> None:
+    _write(path, judge, _read(path) | measured)
 
 
 def _write(path: Path, judge: Judge, entries: dict[str, Entry]) -> None:

@@ -120,11 +120,13 @@ def _with_reach(draw: Draw, rows: Sequence[Label]) -> Draw:
     reached, order = dict(draw.reached), draw.rows
     for dimension in sorted({name for row in rows for name in row.labels}):
         if scored := {row.id for row in rows if row.has(dimension)}.intersection(order):
-            reached[dimension] = tuple(_reached(order, scored.union(reached.get(dimension, ()))))
+            reached[dimension] = tuple(
+                reached_rows(order, scored.union(reached.get(dimension, ())))
+            )
     return replace(draw, reached=reached)
 
 
-def _reached(order: Sequence[str], met: Collection[str]) -> Iterator[str]:
+def reached_rows(order: Sequence[str], met: Collection[str]) -> Iterator[str]:
     for seen, names in groupby(order, met.__contains__):
         if len(stretch := list(names)) < NOT_REACHED or seen:
             yield from stretch

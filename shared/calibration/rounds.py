@@ -9,12 +9,15 @@ import msgspec
 
 from calibrant.shared.calibration.draws import Draw
 from calibrant.shared.calibration.labels import Label, Opinion
+from calibrant.shared.calibration.pair_labels import PairLabel, score_of
 from calibrant.shared.calibration.stored import FORMAT_VERSION
 from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.suite.judge import Judge
 
 DEFAULT_SIZE, LARGEST_SIZE = 100, 2000
 DEFAULT_TWICE = 0.2
+PAIRS = "pairs"
+"""The kind of a round of preferences."""
 
 
 class Round(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,6 +41,10 @@ class Round(msgspec.Struct, frozen=True, kw_only=True):
     """Signs the page's forms, so that every replica can check them."""
 
     @property
+    def of_pairs(self) -> bool:
+        return self.kind == PAIRS
+
+    @property
     def size(self) -> int:
         return len(self.locales)
 
@@ -53,6 +60,8 @@ class Drawn(msgspec.Struct, frozen=True):
     label: Label
     opening: tuple[ChatMessage, ...]
     """The question in the suite's own words. A variant's or an agent's would tell the target."""
+    pair: PairLabel | msgspec.UnsetType = msgspec.UNSET
+    """In a round of pairs. `label` is then its first half."""
 
 
 class RoundLabels(msgspec.Struct, frozen=True, kw_only=True):
@@ -66,6 +75,8 @@ class RoundLabels(msgspec.Struct, frozen=True, kw_only=True):
     draw: Draw
     skipped: dict[str, tuple[Opinion, ...]] = {}
     """By id, the notes on answers that nobody scored, and which so have no label to hold them."""
+    pairs: tuple[PairLabel, ...] | msgspec.UnsetType = msgspec.UNSET
+    """In place of `labels`, for a round of pairs: those that were chosen between or skipped."""
 
 
 class Need(NamedTuple):
@@ -99,4 +110,6 @@ def needs(round: Round, scores: Mapping[int, Mapping[str, float]]) -> Iterator[N
             for (dimension, locale, at), count in counts.items():
                 if dimension == name and wanted in (None, locale):
                     held[at] += count
+            if round.of_pairs:  # People may never find two answers equal.
+                held[score_of("tie") - 1] = design.min_per_class
             yield Need(name, wanted, tuple(max(0, design.min_per_class - n) for n in held))

@@ -111,7 +111,7 @@ async def set_name(store: Store, name: str, run: Run, by: str | None) -> NamedBa
         raise BadInput(str(error)) from None
     refusal = f"run {run.id} cannot be the baseline {excerpt(name)}"
     if not run.plan.evaluates:
-        raise BadInput(Problem(f"{refusal}: it was made for {run.plan.purpose}"))
+        raise BadInput(Problem(f"{refusal}: it was made for {run.plan.made_for}"))
     scorecard = await store.results.scorecard(run) if run.state == "decided" else None
     if scorecard is None:
         remedy = f"`calibrant run --resume {run.id}` takes it to the end."

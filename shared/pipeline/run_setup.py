@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 
 import msgspec
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from calibrant.shared.caching import compared_agents
 from calibrant.shared.calibration.labels import labels_path
@@ -18,7 +18,7 @@ from calibrant.shared.files.problems import suggest
 from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.pipeline.baseline_grading import graded_alike
 from calibrant.shared.pipeline.baselines import Source, in_lane
-from calibrant.shared.runs import Plan, Purpose, Run, judge_name
+from calibrant.shared.runs import Plan, Purpose, Run, Sides, judge_name
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
 from calibrant.shared.suite.loading import LoadedSuite
@@ -51,6 +51,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     fresh: tuple[str, ...] = ()
     answers_of: str | None = None
     purpose: Purpose = "eval"
+    prefer: Sides | UnsetType = UNSET
 
 
 def plan_of(suite: LoadedSuite, options: Options) -> Plan:
@@ -83,6 +84,7 @@ def plan_of(suite: LoadedSuite, options: Options) -> Plan:
         fresh=options.fresh if cache else (),
         answers_of=options.answers_of,
         purpose=options.purpose,
+        prefer=options.prefer,
     )
     check_budget(spec, plan, suite.unlisted)
     return plan

@@ -15,6 +15,7 @@ from calibrant.shared.calibration.shortfalls import describe_unlabelled
 from calibrant.shared.checks.base import quote
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import percent
+from calibrant.shared.rubric.pairs import CHOICES
 from calibrant.shared.suite.judge import Design
 
 _LISTED = 5
@@ -81,6 +82,8 @@ def _summary(member: Assessed) -> Iterator[str]:
         counted = ", with the unscored counted against the judge" if member.unscored else ""
         yield f"{worst}one-sided lower bound {member.lower_bound:.4f}{counted}"
     passes, weighted = member.passes, " by weight" if member.weighted else ""
+    if member.classes == CHOICES:  # A preference neither passes nor fails.
+        return
     yield (
         f"passes {passes.right_passed:,} of {passes.right:,} right answers "
         f"({percent(member.pass_rate_when_right)}{weighted}) and {passes.wrong_passed:,} of "

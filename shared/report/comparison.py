@@ -57,7 +57,7 @@ def _figures(paired: Paired) -> Iterator[str]:
     yield _change(paired, lambda share: f"{100 * share:+.1f}", " points")
     for side, cases in (("A", paired.lost), ("B", paired.gained)):
         if cases.count:
-            yield f"{side} did better on {_listed(cases)}"
+            yield f"{side} did better on {listed(cases)}"
     if paired.unpaired:
         yield f"Left out: {counted(paired.unpaired, 'case')} scored on one side only"
 
@@ -67,7 +67,7 @@ def _mean_figures(paired: PairedMean) -> Iterator[str]:
     yield _change(paired, lambda score: figure(score, signed=True))
     for side, cases in (("A", paired.lower), ("B", paired.higher)):
         if cases.count:
-            yield f"{side} scored higher on {_listed(cases)}"
+            yield f"{side} scored higher on {listed(cases)}"
     if paired.unscored:
         yield f"Left out: {counted(paired.unscored, 'row')} without a score"
 
@@ -84,7 +84,7 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
     kinds = {"only in B": comparison.added, "only in A": comparison.removed}
     for kind, cases in (kinds | {"changed": comparison.changed}).items():
         if cases.count:
-            yield f"Not compared, {kind}: {_listed(cases)}"
+            yield f"Not compared, {kind}: {listed(cases)}"
     if comparison.unmatched:
         yield f"A has no counterpart for {', '.join(comparison.unmatched)}."
     if comparison.checks_differ:
@@ -99,5 +99,5 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
         )
 
 
-def _listed(cases: Cases) -> str:
+def listed(cases: Cases) -> str:
     return f"{counted(cases.count, 'case')}: {first_few(cases.ids, cases.count, _NAMED)}"

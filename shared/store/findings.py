@@ -6,6 +6,7 @@ from sqlalchemy import Connection, select
 from calibrant.shared.audit.model import Audit
 from calibrant.shared.calibration.assessment import Assessment
 from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.preference import Preference
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.sql import upsert
 from calibrant.shared.store.tables import documents
@@ -20,7 +21,7 @@ class Findings:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def put(self, run: Run, findings: Audit | Assessment) -> None:
+    async def put(self, run: Run, findings: Audit | Assessment | Preference) -> None:
         key, body = findings_key(run.id, run.revision), msgspec.json.encode(findings)
 
         def query(db: Connection) -> None:
@@ -29,11 +30,13 @@ class Findings:
 
         await self._database.write(query)
 
-    async def get(self, run: Run) -> Audit | Assessment | None:
+    async def get(self, run: Run) -> Audit | Assessment | Preference | None:
         key = findings_key(run.id, run.revision)
         query = select(documents.c.body).where(documents.c.hash == key)
         if (body := await self._database.read(lambda db: db.scalar(query))) is None:
             return None
+        if run.plan.compares:
+            return msgspec.json.decode(body, type=Preference)
         if run.plan.purpose == "audit":
             return msgspec.json.decode(body, type=Audit)
         return msgspec.json.decode(body, type=Assessment)

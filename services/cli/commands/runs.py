@@ -38,5 +38,6 @@ def runs(
         # The verdict on an audit's worthless answers says nothing of the audit.
         if run.verdict and run.purpose not in EVALUATIONS:
             state = "finished"
-        lines.append((run.run, started, run.suite, run.purpose, rows, state))
+        purpose = "preference" if run.prefer else run.purpose
+        lines.append((run.run, started, run.suite, purpose, rows, state))
     print_table(("run", "started", "suite", "purpose", "rows", "state"), lines)

@@ -16,6 +16,7 @@ from calibrant.shared.report.pages.episodes import ShownEntry, shown_whole
 from calibrant.shared.report.pages.views import fill
 from calibrant.shared.report.transcript import Entry, calls_apart, conversation, transcript
 from calibrant.shared.rows import Row
+from calibrant.shared.rubric.pairs import CHOICES
 from calibrant.shared.suite.judge import Design
 
 
@@ -52,6 +53,7 @@ def item_page(board: Board, by: str, token: str, item: int, drawn: Drawn) -> str
         served=False,
         item=item,
         material=material_of(drawn),
+        rival=drawn.pair and material_of(Drawn(drawn.pair.halves()[1], drawn.opening)),
         settling=settling,
         asked=board.disputed(item) if settling else board.round.rubric.dimensions,
         opinions=board.opinions(item) if settling else (),
@@ -120,5 +122,5 @@ def _common(board: Board, by: str, token: str) -> dict[str, object]:
         "marks": board.marks(by),
         "left": len(board.left(by)),
         "needs": [need for need in needs(round, board.scores()) if any(need.lacking)],
-        "classes": class_names(round.rubric.agreement),
+        "classes": CHOICES if round.of_pairs else class_names(round.rubric.agreement),
     }

@@ -4,8 +4,10 @@ import msgspec
 
 from calibrant.shared.audit.model import CONTROLS, Audit, ControlSummary
 from calibrant.shared.calibration.assessment import Assessment
+from calibrant.shared.report.preference import cautions, figures, finding
 from calibrant.shared.report.wording import Tone
 from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.preference import Preference
 from calibrant.shared.store import Store
 
 _HEADLINES: dict[str | None, tuple[str, Tone]] = {
@@ -26,6 +28,15 @@ class RunState(msgspec.Struct, frozen=True):
     """As in the list of runs."""
     audit: Audit | None = None
     assessment: Assessment | None = None
+    preference: Preference | None = None
+
+    @property
+    def figures(self) -> list[str]:
+        return list(figures(self.preference)) if self.preference else []
+
+    @property
+    def cautions(self) -> list[str]:
+        return list(cautions(self.preference)) if self.preference else []
 
     @property
     def controls(self) -> dict[str, ControlSummary]:
@@ -46,9 +57,11 @@ async def state_of(store: Store, run: Run, *, decided: bool) -> RunState | None:
     findings = await store.findings.get(run)
     if isinstance(findings, Audit):
         return RunState(*_AUDITS[findings.verdict], audit=findings)
+    if isinstance(findings, Preference):
+        return RunState(finding(findings), preference=findings)
     if isinstance(findings, Assessment):
         return RunState(*_agreement(findings), assessment=findings)
-    return RunState(f"No findings of this {run.plan.purpose} are stored")
+    return RunState(f"No findings of this {run.plan.made_for} are stored")
 
 
 def _agreement(assessment: Assessment) -> tuple[str, Tone]:

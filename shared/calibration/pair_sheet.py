@@ -1,0 +1,163 @@
+"""The sheet on which people say which of two answers is better."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from calibrant.shared.calibration.cells import (
+    CRITERIA,
+    REMARKS,
+    in_pieces,
+    joined_pieces,
+    normal_name,
+    piece_column,
+    squeezed,
+    to_cell,
+)
+from calibrant.shared.calibration.merging import joined
+from calibrant.shared.calibration.pair_labels import PairLabel
+from calibrant.shared.calibration.returns import reached_rows
+from calibrant.shared.calibration.transcript import transcript_of
+from calibrant.shared.errors import Problem
+from calibrant.shared.files.problems import Problems, excerpt
+from calibrant.shared.files.records import scan_records
+from calibrant.shared.files.sheets import cell, uncell
+from calibrant.shared.rubric.pairs import CHOICES, Choice
+from calibrant.shared.suite.judge import Judge
+
+PAIR_DATA = "pair.data"
+"""The pair as JSON, for importing. It is also how such a sheet is told from one of scores."""
+_PREFERS, _RUBRIC = "prefers", "rubric"
+_SHOWN = (
+    *("id", "input", "expected", "claims", CRITERIA),
+    *("first.transcript", "first.output", "first.tool_calls"),
+    *("second.transcript", "second.output", "second.tool_calls"),
+)
+_RESTORE = (
+    "Was a column sorted alone or removed, or text edited or cut? "
+    "Undo that, or export the sheet again and copy the choices onto it."
+)
+
+
+def write_pair_sheet(labels: Iterable[PairLabel], judge: Judge) -> str:
+    """`judge` is a `pair_judge`."""
+    [(name, dimension)] = judge.dimensions.items()
+    rubric = cell(f"{name}: {dimension.description}\nWhich is better? Write first, second or tie.")
+    rows = [
+        {_RUBRIC: rubric}
+        | {
+            piece_column(field, place): piece
+            for field, text in (_cells(label) | {PAIR_DATA: _data(label)}).items()
+            for place, piece in enumerate(in_pieces(text) if text else ())
+        }
+        for label in labels
+    ]
+    most = max(map(len, rows))
+
+    def columns(*fields: str) -> list[str]:
+        pieces = (piece_column(field, place) for field in fields for place in range(most))
+        return [column for column in pieces if any(column in row for row in rows)]
+
+    text = io.StringIO()
+    sheet = csv.DictWriter(
+        text, [*columns(*_SHOWN), _PREFERS, *REMARKS, _RUBRIC, *columns(PAIR_DATA)]
+    )
+    sheet.writeheader()
+    sheet.writerows(rows)
+    return text.getvalue()
+
+
+def read_pair_sheet(path: Path, by: str | None) -> list[tuple[int, PairLabel]]:
+    """The rows that people came to, chosen or skipped, each with its line."""
+    problems, found = Problems(), dict[str, tuple[int, PairLabel]]()
+    for line, pieces in scan_records(path, (*_SHOWN, _PREFERS, *REMARKS, PAIR_DATA), problems):
+        try:
+            label = _label(joined_pieces(pieces, {*_SHOWN, PAIR_DATA}), by)
+            if label.id in found:
+                raise ValueError(f"this pair is already on line {found[label.id][0]}", "Keep one.")
+            found[label.id] = line, label
+        except ValueError as error:
+            message, remedy = error.args
+            problems.add(Problem(message, str(path), line, remedy=remedy))
+    problems.raise_any()
+    chosen = {name for name, (_, label) in found.items() if label.prefers}
+    return [found[name] for name in reached_rows(sorted(found), chosen)] if chosen else []
+
+
+def merge_pairs(
+    held: Sequence[PairLabel],
+    sheet: Sequence[tuple[int, PairLabel]],
+    path: Path,
+    judge: Judge,
+    *,
+    overrule: bool,
+) -> list[PairLabel]:
+    """The held labels in their order, then the new. Raises `BadInput` for any row at odds."""
+    problems, merged = Problems(), {label.id: label for label in held}
+    for line, label in sheet:
+        old = merged.get(label.id)
+        for message, remedy in _objections(old, label, judge, overrule):
+            problems.add(Problem(message, str(path), line, _PREFERS, remedy))
+        if old is None or label.prefers not in (None, old.prefers):
+            merged[label.id] = label
+    problems.raise_any()
+    return list(merged.values())
+
+
+def _objections(
+    old: PairLabel | None, new: PairLabel, judge: Judge, overrule: bool
+) -> Iterator[tuple[str, str]]:
+    if new.dimension not in judge.dimensions:
+        message = f"is on {excerpt(new.dimension)}, which is no dimension of the rubric"
+        yield message, "Import it into the suite that it was drawn for."
+    if old and old.prefers and new.prefers not in (None, old.prefers) and not overrule:
+        message = f"is {new.prefers} here, and {old.prefers} in the suite's preferences"
+        yield message, "Settle which is right. To take the sheet's, pass --replace."
+
+
+def _label(row: dict[str, str], by: str | None) -> PairLabel:
+    """Raises `ValueError` with a message and a remedy."""
+    try:
+        label = msgspec.json.decode(row.get(PAIR_DATA, ""), type=PairLabel)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"`{PAIR_DATA}` was edited or cut ({error})", _RESTORE) from None
+    # People choose by what they are shown, and the judge is sent the data.
+    for column, text in _cells(label).items():
+        if squeezed(uncell(row.get(column, ""))) != squeezed(uncell(text)):
+            raise ValueError(f"`{column}` is not what was drawn", _RESTORE)
+    known = {*_SHOWN, _PREFERS, *REMARKS, _RUBRIC, PAIR_DATA}
+    added = (f"{name}: {text}" for name, text in row.items() if name not in known and text.strip())
+    return replace(
+        label,
+        prefers=_choice(row.get(_PREFERS, "")),
+        labelled_by=row.get("labelled_by", "").strip() or by,
+        note=joined(row.get("note", "").strip(), *added),
+    )
+
+
+def _choice(text: str) -> Choice | None:
+    word = normal_name(text).removesuffix(".")
+    if word and word not in CHOICES:
+        raise ValueError(f"`{_PREFERS}` is {excerpt(text)}", "Write first, second or tie.")
+    return next((choice for choice in CHOICES if choice == word), None)
+
+
+def _data(label: PairLabel) -> str:
+    return msgspec.json.encode(label).decode()
+
+
+def _cells(label: PairLabel) -> dict[str, str]:
+    case = label.case
+    cells = {
+        field: to_cell(field, getattr(case, field)) for field in ("input", "expected", "claims")
+    }
+    cells |= {"id": label.id, CRITERIA: to_cell(CRITERIA, case.criteria)}
+    for place, answer in (("first", label.first), ("second", label.second)):
+        cells[f"{place}.transcript"] = transcript_of(case.turns, answer.answer())
+        for field in ("output", "tool_calls"):
+            cells[f"{place}.{field}"] = to_cell(field, getattr(answer, field))
+    return cells
