@@ -216,5 +216,7 @@ def _controls(pairs: list[tuple[Case, list[Answers]]]) -> Iterator[tuple[Case, l
         if once.messages and once.messages[-1].text == once.output:
             last = replace(once.messages[-1], content=twice.output)
             twice = replace(twice, messages=(*once.messages[:-1], last))
+        # With the pair's own models, the same member of the chain is asked.
+        control = replace(once, model=both[0].model), replace(twice, model=both[1].model)
         if (name := f"{case.id} (length control)") not in taken:
-            yield replace(case, id=name), [(once, twice)]
+            yield replace(case, id=name), [control]

@@ -19,6 +19,7 @@ from tests.released.suites import (
 )
 from tests.support.cli import Cli, write_lines
 from tests.support.deployment import Service
+from tests.support.preferring import choosing, is_good, mostly_better, write_sides
 
 CALL_CLIENT = Path(__file__).with_name("programs") / "call_client.py"
 UPLOAD = {"cases": plain_cases(), "checks": [{"kind": "numeric", "marker": "TOTAL:"}]}
@@ -132,6 +133,15 @@ def test_the_client_uploads_submits_waits_and_reads(before, user):
     assert user.call("cancel", run=run) == user.call("status", run=run)
     user.call("download", run=run, name="rows.csv", path="rows.csv")
     assert len((user.folder / "rows.csv").read_text().splitlines()) == 1 + len(CASES)
+
+
+def test_the_client_reads_a_list_that_has_a_comparison_by_preference(user, today, stub):
+    stub.script = choosing(is_good)
+    suite = write_sides(today.folder / "sides", stub, *mostly_better(2))
+    today("run", suite, "--no-judge")
+    run = today("compare", "old", "new", "--prefer", "helpful", "--json", expect=0).json["run"]
+    assert user.call("status", run=run)["purpose"] == "calibration"
+    assert run in json.dumps(user.call("runs"))
 
 
 def test_the_client_raises_the_same_errors(user):

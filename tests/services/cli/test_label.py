@@ -17,6 +17,8 @@ from tests.support.labelling import (
     true_score,
     write_labelled_suite,
 )
+from tests.support.labelling import HIDDEN, SAFETY, outputs, true_score, write_labelled_suite
+from tests.support.preferring import choosing, is_good, mostly_better, write_sides
 from tests.support.servers import free_port, until
 
 MARKUP = '<img src=x onerror="document.title=1"></span></textarea><script>alert(1)</script>'
@@ -27,10 +29,10 @@ def start(cli):
     """Starts the command. Gives its process, with the page's `url` and what it `said`."""
     with ExitStack() as stack:
 
-        def started(by, *options):
+        def started(by, *options, run="latest"):
             out, err = cli.folder / f"{by}.out", cli.folder / f"{by}.err"
             out.write_text("")
-            process = cli.fork(["label", "latest", "--by", by, "--no-open", *options], out, err)
+            process = cli.fork(["label", run, "--by", by, "--no-open", *options], out, err)
             stack.callback(process.kill)
             until(lambda: out.read_text().endswith("\n") or process.poll() is not None)
             process.url, process.said = out.read_text().strip(), err.read_text
@@ -179,3 +181,24 @@ async def test_two_commands_at_once_keep_the_file_whole_and_mend_it_later(cli, s
     file.write_text(whole)
     start("ann")
     assert [each["output"] for each in read_lines(file) if each.get("note") == "kept"] == [last]
+
+
+def test_people_choose_between_two_answers_without_knowing_whose_they_are(cli, stub, start, page):
+    stub.script = choosing(is_good)
+    old, new = mostly_better(5)
+    write_sides(cli.folder, stub, old, [f"{each} {MARKUP}" for each in new])
+    cli("run", "--no-judge")
+    run = cli("compare", "old", "new", "--prefer", "helpful", "--json").json["run"]
+    page.goto(start("ann", run=run).url)
+    press(page, "Enter")
+    press(page, "s")
+    for _ in range(3):
+        assert not [word for word in (":old", ":new", "the-judge") if word in page.content()]
+        assert MARKUP in "".join(page.locator(".scored dd").all_text_contents())
+        press(page, "1" if is_good(answer(page)) else "3")
+    press(page, "u")
+
+    skipped, *chosen = read_lines(cli.folder / "preferences.jsonl")
+    assert (skipped["prefers"], len(chosen)) == (None, 2)
+    assert all(is_good(each[each["prefers"]]["output"]) for each in chosen)
+    assert not (cli.folder / "labels.jsonl").exists()

@@ -90,7 +90,7 @@ def test_episodes_are_shown_whole_to_a_judge_of_neither_family(cli, stub):
         sides = [episode("lost", "gpt-4")], [episode("found", "claude-3")]
         write_sides(cli.folder, stub, *sides, chain=chain)
         cli("run", "--no-judge")
-        stub.script = lambda request: choosing(len)(request).replace("2", "3")
+        stub.script = always_first
         assert cli(*PREFER, "--json", expect=0).json["order_changed"]["count"] == 1
         assert not kin.requests
     shown = [dict(blocks(request.prompt)) for request in stub.requests]
