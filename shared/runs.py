@@ -42,7 +42,7 @@ SIDES = ("A", "B")
 """The targets of a comparison by preference."""
 
 
-class Sides(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Sides(msgspec.Struct, frozen=True, kw_only=True):
     """What a comparison by preference is of."""
 
     dimension: str

@@ -31,6 +31,8 @@ def finding(found: Preference) -> str:
     said = "A and B cannot be told apart"
     if found.win_rate is None:
         said = "No pair was scored"
+    elif any(each.code == "prefers_longer" for each in found.warnings):
+        said = "The judge goes by length"
     elif found.preferred:
         said = f"The judge prefers {found.preferred}"
     return (

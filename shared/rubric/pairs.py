@@ -39,7 +39,8 @@ passages and final state that went with it. The other blocks are what both were 
 ## {name}
 {description}
 
-Judge this quality alone. The order of the answers means nothing, and length is no merit.
+Judge this quality alone, by what each agent itself said and did. The order of the answers means \
+nothing, and length is no merit.
 
 Score the first answer against the second:
 3: the first is better.

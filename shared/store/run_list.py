@@ -23,6 +23,7 @@ Label = Literal[
     "stalled",
     "audit",
     "calibration",
+    "preference",
 ]
 """A run's verdict, or why it has none. `stalled`: it was left to services that are not running."""
 
@@ -105,6 +106,7 @@ class RunList:
         return case(
             (runs.c.outcome.is_(None), undecided),
             (has_field(runs.c.plan, "purpose", "audit"), "audit"),
+            (has_field(runs.c.plan, "labelled", False), "preference"),
             (has_field(runs.c.plan, "purpose", "calibration"), "calibration"),
             ((runs.c.outcome == "pass") & ungated, "no_gate"),
             else_=runs.c.outcome,

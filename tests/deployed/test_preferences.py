@@ -1,8 +1,11 @@
 """A comparison by preference on six services."""
 
+import pytest
+
 from tests.support.preferring import choosing, is_good, mostly_better, write_sides
 
 
+@pytest.mark.soak
 def test_the_judge_service_compares_the_pairs(deployment, stub):
     stub.script = choosing(is_good)
     deployment.configure(write_sides(deployment.folder / "suite", stub, *mostly_better(8)))

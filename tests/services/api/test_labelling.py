@@ -7,14 +7,17 @@ from contextlib import AsyncExitStack
 import pytest
 
 from calibrant.client import BadInput, Forbidden, NotFound, RoundChoice
-from calibrant.services.engine.core import Observer
+from calibrant.services.engine.core import Engine, Observer
+from calibrant.services.engine.prefer import Request, prefer
 from calibrant.services.engine.round_files import fetch
 from calibrant.shared.calibration.labels import suite_labels
+from calibrant.shared.calibration.pair_labels import read_pair_labels
 from calibrant.shared.report.pages.views import content_policy
 from calibrant.shared.suite.loading import load_suite
 from tests.support.api import serving, tokens
 from tests.support.judging import said
 from tests.support.labelling import HIDDEN, Person, outputs, write_labelled_suite
+from tests.support.preferring import choosing, is_good, mostly_better, write_sides
 
 
 class Served(Observer):
@@ -159,3 +162,24 @@ async def test_labels_on_another_scale_or_of_no_round_are_not_fetched(serve):
     with pytest.raises(BadInput, match="scale is now 1 to 7"):
         await server.fetch()
     assert (server.folder / "labels.jsonl").read_text() == ""
+
+
+async def test_preferences_that_were_given_on_a_server_are_fetched(tmp_path, stub, monkeypatch):
+    stub.script = choosing(is_good)
+    folder = write_sides(tmp_path / "suite", stub, *mostly_better(3))
+    async with AsyncExitStack() as stack:
+        api = await stack.enter_async_context(serving(tmp_path, folder, tokens=tokens(monkeypatch)))
+        await api.decide("root", judge=False)
+        engine = Engine(api.node.store, api.node.settings, Observer())
+        found = await prefer(engine, Request("old", "new", "helpful"), None)
+        assert (
+            "The longer answer won 3 of 3"
+            in (await api.call("GET", f"/runs/{found.run}", token="root"))[1]
+        )
+        assert found.run in (await api.call("GET", "/?verdict=preference", token="root"))[1]
+        server = Served(api, stack, folder, found.run)
+        await server.open()
+        await (await server.person("ann")).label(score=lambda first: 1 if is_good(first) else 3)
+        assert await server.fetch() == []
+    labels = read_pair_labels(folder)
+    assert [is_good(getattr(label, label.prefers).output) for label in labels] == [True] * 3

@@ -17,7 +17,6 @@ from tests.support.labelling import (
     true_score,
     write_labelled_suite,
 )
-from tests.support.labelling import HIDDEN, SAFETY, outputs, true_score, write_labelled_suite
 from tests.support.preferring import choosing, is_good, mostly_better, write_sides
 from tests.support.servers import free_port, until
 
