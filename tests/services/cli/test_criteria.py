@@ -121,5 +121,5 @@ def test_they_reach_the_prompt_only_for_a_dimension_that_needs_them(answer):
 
 def test_the_labelling_page_shows_them():
     label = Label(id="l", input="q", output="a", labels={}, criteria=("Kind",))
-    [entry] = material_of(Drawn(label, ())).truth
-    assert (entry.label, entry.text) == ("criterion", "Kind")
+    [shown] = material_of(Drawn(label, ())).truth
+    assert (shown.entry.label, shown.entry.text) == ("criterion", "Kind")
