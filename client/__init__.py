@@ -15,7 +15,7 @@ from calibrant.shared.messages import RunRequest
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import NamedBaseline, RunStatus
 from calibrant.shared.scorecard.model import Scorecard
-from calibrant.shared.suite.recordings import RecordedLine
+from calibrant.shared.suite.recorded_line import RecordedLine
 
 __all__ = [
     "BadInput",

@@ -9,7 +9,7 @@ from calibrant.shared.errors import Problem
 from calibrant.shared.gate.verdict import Decision, Finding, Note
 from calibrant.shared.rows import Row
 from calibrant.shared.scorecard.baseline import Baseline
-from calibrant.shared.suite.recordings import RecordedLine
+from calibrant.shared.suite.recorded_line import RecordedLine
 from calibrant.shared.suite.spec import Repeats
 
 Label = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]

@@ -13,7 +13,7 @@ from calibrant.shared.rows import Recorded
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.prices import target_place
-from calibrant.shared.suite.recordings import RecordedLine
+from calibrant.shared.suite.recorded_line import RecordedLine
 from calibrant.shared.suite.references import name_problems
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import AnyTarget, RecordedTarget, Target
