@@ -85,6 +85,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     purpose: Purpose = "eval"
     prefer: Sides | UnsetType = UNSET
     """Released clients know no further purpose, so such a run's is `calibration`."""
+    sealed: bool | UnsetType = UNSET
+    """Its answers are held-out labels, so the judge's scores stay out of its rows."""
 
     @property
     def compares(self) -> bool:

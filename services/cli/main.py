@@ -33,6 +33,7 @@ from calibrant.services.cli.commands import (
     runs,
     serve,
     show,
+    try_judges,
     validate,
     view,
 )
@@ -84,6 +85,7 @@ def application() -> typer.Typer:
         "The judge",
         label.label,
         lock.lock,
+        try_judges.try_judges,
         calibrate.calibrate,
         agreement.agreement,
         estimate.estimate,

@@ -45,6 +45,9 @@ async def suite_file_of(engine: Engine, run: Run) -> Path:
 
 async def regrade(engine: Engine, run: Run, today: LoadedSuite, options: Options) -> Run:
     """Of `options`, the judge, lane, baseline and budget count. The rest is the run's own."""
+    if run.plan.sealed:
+        message = f"run {run.id} is of held-out labels, whose scores are never shown"
+        raise BadInput(Problem(message, remedy="Measure again with `calibrant calibrate`."))
     plan, snapshot = run.plan, await engine.store.content.snapshot(run.plan.snapshot)
     options = replace(
         options,

@@ -13,6 +13,7 @@ from calibrant.services.engine.pair_rounds import draw_pair_round, round_pairs
 from calibrant.shared.calibration.board import Board
 from calibrant.shared.calibration.draws import read_draws
 from calibrant.shared.calibration.gathering import Gathered, gather, yielded
+from calibrant.shared.calibration.held_out import held_ids, read_record
 from calibrant.shared.calibration.labels import (
     labels_path,
     suite_labels,
@@ -79,10 +80,11 @@ async def _draw(
     snapshot = await store.content.snapshot(run.plan.snapshot)
     judge = judge_of(run, snapshot)
     names = asked_dimensions(judge, choice.dimensions)
+    today = (suite and suite.spec.judge) or judge
     asked = Judge(
         dimensions={name: replace(judge.dimensions[name], floor=None) for name in names},
         locales=judge.locales,
-        agreement=judge.agreement,
+        agreement=replace(judge.agreement, held_out=today.agreement.held_out),
     )
     if suite:
         require_same_rubric(suite, rubrics_of(asked), Observer())
@@ -93,6 +95,9 @@ async def _draw(
     size = choice.size or DEFAULT_SIZE
     labels, draw = await draw_answers(engine, run, snapshot, size, names, *held)
     counts = class_counts(asked, ((label.locale, label.labels) for label in held.labels))
+    record = read_record(suite.folder) if suite else None
+    aside = held_ids([*held.labels, *labels], asked.agreement.held_out or 0, record)
+    counts_aside = class_counts(asked, ((e.locale, e.labels) for e in held.labels if e.id in aside))
     round = Round(
         id=digest([run.id, sorted(names), len(rounds)])[:12],
         suite=run.plan.suite,
@@ -101,6 +106,8 @@ async def _draw(
         locales=tuple(label.locale for label in labels),
         twice=DEFAULT_TWICE if choice.twice is None else choice.twice,
         earlier=tuple((*key, count) for key, count in counts.items()),
+        held_out=frozenset(item for item, label in enumerate(labels) if label.id in aside),
+        earlier_held_out=tuple((*key, count) for key, count in counts_aside.items()),
         secret=secrets.token_hex(32),
     )
     prompter = Prompter(snapshot.suite)

@@ -3,13 +3,15 @@
 import datetime
 import shutil
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 
+from calibrant.shared.calibration.held_out import first_record, read_record, write_record
 from calibrant.shared.calibration.lock import loosenings, next_lock, read_lock, write_lock
 from calibrant.shared.calibration.pair_standing import pair_references
-from calibrant.shared.calibration.record import read_calibration
+from calibrant.shared.calibration.record import read_calibration, read_draft
 from calibrant.shared.calibration.references import read_references
 from calibrant.shared.calibration.samples import label_warnings
 from calibrant.shared.calibration.status import read_standing
@@ -72,6 +74,10 @@ def lock(suite: LoadedSuite, judge: Judge, note: Callable[[str], None]) -> bool:
     old, references = read_lock(suite.folder), read_references(suite)
     preferences = pair_references(suite.folder, judge)
     new = next_lock(old, judge, references | preferences, read_calibration(suite.folder))
+    if judge.agreement.held_out and read_record(suite.folder) is None:
+        earlier = chain(read_calibration(suite.folder).items(), read_draft(suite.folder).items())
+        labelled = {name for name, each in judge.dimensions.items() if not each.floor}
+        write_record(suite.folder, first_record(e for name, e in earlier if name in labelled))
     write_lock(suite.folder, new)
     changed = old is None or old.fingerprint != new.fingerprint
     if old and changed:

@@ -12,6 +12,7 @@ from calibrant.shared.pipeline.target_clients import TargetClient
 from calibrant.shared.rows import Answer, JudgedBy, Row, Score
 from calibrant.shared.rubric.prompt import judge_call, prompt_of
 from calibrant.shared.runs import Stage, judge_name
+from calibrant.shared.store.sealed import SEALED
 from calibrant.shared.store.work import Task
 from calibrant.shared.suite.judge import Judge
 
@@ -47,10 +48,13 @@ class Judging(CallWorker):
             else:
                 call = _call(job, rubric, task)
                 judgement = await score(rubric, job.suite.targets[row.target], row, call, ask)
-            by, spent = judgement.by, judgement.spent
+            scores, by, spent = judgement.scores, judgement.by, judgement.spent
+            if job.plan.sealed:
+                await self.node.store.sealed.put(job.run, task.number, scores)
+                scores = unscored(rubric, SEALED)
             if job.plan.purpose == "calibration":
                 by = replace(by, latency_ms=judgement.latency_ms)
-            row = _with_scores(row, rubric, judgement.scores, by)
+            row = _with_scores(row, rubric, scores, by)
         await self.finish(job, task.number, row, spent)
 
     async def _keep(self, job: Job, task: Task, row: Row, spent: Decimal) -> None:

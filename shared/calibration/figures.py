@@ -6,6 +6,8 @@ import msgspec
 
 from calibrant.shared.stats.weighted import Ranged
 
+HELD_OUT, REST = "held_out", "rest"
+
 
 class Passes(msgspec.Struct, frozen=True):
     """The scored items, split at the design's pass mark: what a corrected pass rate needs.
@@ -69,6 +71,21 @@ class Labellers(msgspec.Struct, frozen=True):
     unsettled: int
 
 
+class HeldOut(msgspec.Struct, frozen=True, kw_only=True):
+    """The labels that are set aside to decide."""
+
+    share: float
+    labels: int
+    rest: int
+    """How many of one dimension's labels are on each side."""
+    uses: int
+    """How often a judge was put to them, on any dimension and however that ended."""
+    left: int
+    """The questions that were held out once, and are no longer."""
+    measured_before: bool
+    """The suite had a calibration or a draft before it held any label out."""
+
+
 class AgreementFigures(msgspec.Struct, frozen=True, kw_only=True):
     """Agreement with the reference. Classes are the design's bins, lowest first.
 
@@ -123,3 +140,6 @@ class Measurement(AgreementFigures, frozen=True, kw_only=True):
     spread: Spread | None = None
     labellers: Labellers | msgspec.UnsetType = msgspec.UNSET
     """Where some answers were labelled by two people."""
+    held_out: HeldOut | msgspec.UnsetType = msgspec.UNSET
+    measured_on: str | msgspec.UnsetType = msgspec.UNSET
+    """Where labels are held out: `held_out` or `rest`."""

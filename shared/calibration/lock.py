@@ -86,9 +86,9 @@ def _loosenings(now: Locked, earlier: list[Locked]) -> Iterator[str]:
         first, chosen = getattr(earlier[0].design, name), getattr(now.design, name)
         if chosen != first:
             yield f"{name} {_spelled(first)} became {_spelled(chosen)}"
-    for name in ("threshold", "min_per_class"):
-        highest = max(getattr(old.design, name) for old in earlier)
-        if (chosen := getattr(now.design, name)) < highest:
+    for name in ("threshold", "min_per_class", "held_out"):
+        highest = max(getattr(old.design, name) or 0 for old in earlier)
+        if (chosen := getattr(now.design, name) or 0) < highest:
             yield f"{name} {highest} became {chosen}"
     for old in earlier:
         yield from (f"locale {name} was dropped" for name in old.locales if name not in now.locales)

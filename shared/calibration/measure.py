@@ -94,6 +94,15 @@ def disagreements(items: Iterable[Item], design: Design) -> list[Item]:
     return sorted(missed, key=lambda item: (-distance(item), item.id))
 
 
+def worst_classes(items: Sequence[Item], design: Design) -> list[int]:
+    """The judge's class for each item, and for an unscored one that which hurts kappa most."""
+    worst = worst_columns(*_table(items, design), penalties(len(design.bins) + 1, design.weights))
+    return [
+        worst[design.bin_of(item.reference)] if item.score is None else design.bin_of(item.score)
+        for item in items
+    ]
+
+
 def _of_target(
     name: str, items: Sequence[Item], known: Representation, design: Design
 ) -> AgreementFigures:

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from calibrant.shared.calibration.draws import Draw, read_draws
-from calibrant.shared.calibration.labels import Label, labels_path, suite_labels
+from calibrant.shared.calibration.held_out import Split, read_split
+from calibrant.shared.calibration.labels import Label, labels_path
 from calibrant.shared.calibration.representation import Representation, represent
 from calibrant.shared.calibration.samples import RUN, sample_of
+from calibrant.shared.calibration.sides import one_side
 from calibrant.shared.checks import Check
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.hashing import digest
@@ -28,6 +30,8 @@ class Reference(msgspec.Struct, frozen=True):
     """A short hash of each label, or of the floor check, that no renaming changes."""
     sample: str = RUN
     represented: Representation | None = None
+    side: dict[str, Label] | None = None
+    """Where labels are held out: by id, those that are measured on, with their weights there."""
 
 
 def chain_fingerprint(judge: Judge) -> str:
@@ -47,11 +51,26 @@ def _of_one_call(judge: Judge) -> str:
 
 
 def read_references(suite: "LoadedSuite") -> dict[str, Reference]:
+    """Those that decide."""
+    return references_of(suite, read_split(suite), held_out=True)
+
+
+def references_of(suite: "LoadedSuite", split: Split, *, held_out: bool) -> dict[str, Reference]:
+    """Of the held-out labels or of the rest. Where none are set aside, of all either way."""
     dimensions = suite.spec.judge.dimensions if suite.spec.judge else {}
-    labels = sorted(suite_labels(suite), key=lambda label: label.id)
-    draws = read_draws(labels_path(suite)) if labels else []
+    draws = read_draws(labels_path(suite)) if split.labels else []
+    ids = {label.id for label in split.labels if (label.id in split.held) == held_out}
+
+    def of_labels(name: str) -> Reference:
+        whole = _of_labels(name, split.labels, draws)
+        if not split.share:
+            return whole
+        labels, sheets = one_side(split.labels, draws, name, ids)
+        own, side = _of_labels(name, labels, sheets), {label.id: label for label in labels}
+        return msgspec.structs.replace(own, marks=whole.marks, side=side)
+
     return {
-        name: _of_floor(each.floor, suite) if each.floor else _of_labels(name, labels, draws)
+        name: _of_floor(each.floor, suite) if each.floor else of_labels(name)
         for name, each in dimensions.items()
     }
 

@@ -18,6 +18,7 @@ DEFAULT_SIZE, LARGEST_SIZE = 100, 2000
 DEFAULT_TWICE = 0.2
 PAIRS = "pairs"
 """The kind of a round of preferences."""
+_ROUNDING = 1e-9
 
 
 class Round(msgspec.Struct, frozen=True, kw_only=True):
@@ -37,6 +38,10 @@ class Round(msgspec.Struct, frozen=True, kw_only=True):
     """The share of the items that go to two people."""
     earlier: tuple[tuple[str, str | None, int, int], ...] = ()
     """How many other labels the suite had at the draw, by dimension, locale and class."""
+    held_out: frozenset[int] = frozenset()
+    """The items that are set aside, if the design holds labels out."""
+    earlier_held_out: tuple[tuple[str, str | None, int, int], ...] = ()
+    """Those of `earlier` that are."""
     secret: str
     """Signs the page's forms, so that every replica can check them."""
 
@@ -100,16 +105,41 @@ def class_counts(
 
 
 def needs(round: Round, scores: Mapping[int, Mapping[str, float]]) -> Iterator[Need]:
-    """From people's scores alone, so that no count tells what the judge thought."""
+    """From people's scores alone, so that no count tells what the judge thought.
+
+    Each side of a split needs the minimum, and gets only its share of the labels to come.
+    """
     rubric, design = round.rubric, round.rubric.agreement
-    counts = class_counts(rubric, ((round.locales[item], each) for item, each in scores.items()))
-    counts.update({(name, locale, at): count for name, locale, at, count in round.earlier})
+    every = _counts(round, scores, round.earlier)
+    sides = [(every, 1.0)]
+    if share := design.held_out:
+        aside = {item: each for item, each in scores.items() if item in round.held_out}
+        held = _counts(round, aside, round.earlier_held_out)
+        sides = [(held, share), (every - held, 1 - share)]
+
+    def lacking(name: str, wanted: str | None, at: int) -> Iterator[int]:
+        if round.of_pairs and at == score_of("tie") - 1:
+            return  # People may never find two answers equal.
+        for counts, part in sides:
+            has = sum(
+                count
+                for (dimension, locale, place), count in counts.items()
+                if (dimension, place) == (name, at) and wanted in (None, locale)
+            )
+            yield math.ceil(max(0, design.min_per_class - has) / part - _ROUNDING)
+
+    classes = range(len(design.bins) + 1)
     for name in rubric.dimensions:
         for wanted in (None, *rubric.locales):
-            held = [0] * (len(design.bins) + 1)
-            for (dimension, locale, at), count in counts.items():
-                if dimension == name and wanted in (None, locale):
-                    held[at] += count
-            if round.of_pairs:  # People may never find two answers equal.
-                held[score_of("tie") - 1] = design.min_per_class
-            yield Need(name, wanted, tuple(max(0, design.min_per_class - n) for n in held))
+            yield Need(name, wanted, tuple(max(lacking(name, wanted, at), default=0) for at in classes))
+
+
+def _counts(
+    round: Round,
+    scores: Mapping[int, Mapping[str, float]],
+    earlier: Iterable[tuple[str, str | None, int, int]],
+) -> Counter[tuple[str, str | None, int]]:
+    scored = ((round.locales[item], each) for item, each in scores.items())
+    counts = class_counts(round.rubric, scored)
+    counts.update({(name, locale, at): count for name, locale, at, count in earlier})
+    return counts

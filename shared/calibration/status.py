@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
+from msgspec.structs import replace
 
-from calibrant.shared.calibration.figures import Measurement
+from calibrant.shared.calibration.figures import REST, HeldOut, Measurement
+from calibrant.shared.calibration.held_out import Split, read_split
 from calibrant.shared.calibration.lock import Lock, LockState, lock_state, loosenings, read_lock
 from calibrant.shared.calibration.record import Entry, read_calibration, read_draft
 from calibrant.shared.calibration.references import (
     Reference,
     chain_fingerprint,
     chains_of,
-    read_references,
+    references_of,
 )
 from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.hashing import digest
@@ -41,6 +43,8 @@ class DimensionStanding(msgspec.Struct, frozen=True, kw_only=True):
     """How the lock is looser than an earlier one over the same labels."""
     sample: str | None = None
     """What the figures describe: see `samples`. Unknown once the reference has changed."""
+    held_out: HeldOut | msgspec.UnsetType = msgspec.UNSET
+    """As of today, so with any attempts since the commit."""
 
 
 class Standing(msgspec.Struct, frozen=True, kw_only=True):
@@ -68,18 +72,26 @@ def read_standing(suite: "LoadedSuite") -> Standing | None:
         return None
     lock, chains = read_lock(suite.folder), chains_of(judge)
     committed, draft = read_calibration(suite.folder), read_draft(suite.folder)
+    split, dimensions = read_split(suite), {}
+    for name, reference in references_of(suite, split, held_out=True).items():
+        found = _dimension(
+            judge, chains[name], lock, reference, committed.get(name), draft.get(name)
+        )
+        dimensions[name] = found if reference.side is None else _with_uses(found, split, name)
     return Standing(
         lock=lock_state(lock, judge),
         chain=chain_fingerprint(judge),
         chains=chains if judge.separate_calls else msgspec.UNSET,
         calibration=digest(committed) if committed else None,
-        dimensions={
-            name: _dimension(
-                judge, chains[name], lock, reference, committed.get(name), draft.get(name)
-            )
-            for name, reference in read_references(suite).items()
-        },
+        dimensions=dimensions,
     )
+
+
+def _with_uses(found: DimensionStanding, split: Split, name: str) -> DimensionStanding:
+    """Deleting the record, or going back to an older one, does not undo a committed use."""
+    today = split.on(name)
+    uses = max([today.uses, *(each.held_out.uses for each in found.members if each.held_out)])
+    return replace(found, held_out=replace(today, uses=uses))
 
 
 def _dimension(
@@ -96,7 +108,8 @@ def _dimension(
         return DimensionStanding(draft=drafted, loosened=loosened)
     differences: dict[Change, bool] = {
         "chain": entry.chain != chain or len(entry.members) != len(judge.chain),
-        "reference": entry.reference != reference.fingerprint,
+        "reference": entry.reference != reference.fingerprint
+        or entry.members[0].measured_on == REST,
         "lock": lock is not None and entry.lock != lock.fingerprint,
         "design": entry.design != judge.agreement,
     }

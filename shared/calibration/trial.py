@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 from msgspec import UNSET, UnsetType
@@ -17,7 +17,7 @@ from calibrant.shared.calibration.labels import (
     off_scale,
 )
 from calibrant.shared.calibration.measure import Item
-from calibrant.shared.calibration.references import is_floor
+from calibrant.shared.calibration.references import Reference, is_floor
 from calibrant.shared.calibration.representation import Part, Representation
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
@@ -79,6 +79,17 @@ def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
             exhibits.append(Exhibit(case, answer, scores, weights=weights, stratum=label.stratum))
     problems.raise_any()
     return exhibits
+
+
+def on_one_side(exhibit: Exhibit, references: Mapping[str, Reference]) -> Exhibit:
+    """A labelled exhibit with only the scores that those references take, weighted as they do."""
+    scores, weights = {}, {}
+    for name, score in exhibit.labels.items():
+        if (side := references[name].side) is None:
+            scores[name], weights[name] = score, exhibit.weights[name]
+        elif label := side.get(exhibit.id):
+            scores[name], weights[name] = score, label.weight_on(name)
+    return replace(exhibit, labels=scores, weights=weights)
 
 
 def run_exhibit(

@@ -57,12 +57,16 @@ def strata_of(draws: Sequence[Draw]) -> dict[str, Stratum]:
     strata: dict[str, Stratum] = {}
     for draw in draws:
         for new in draw.strata:
-            old = strata.get(name := digest([draw.population, new.kind])[:12], new)
+            old = strata.get(name := stratum_name(draw, new), new)
             drawn = old.drawn | new.drawn
             labelled = {k: n for k, n in (old.labelled | new.labelled).items() if k not in drawn}
             shared = old.shared | new.shared
             strata[name] = replace(new, drawn=drawn, labelled=labelled, shared=shared)
     return strata
+
+
+def stratum_name(draw: Draw, stratum: Stratum) -> str:
+    return digest([draw.population, stratum.kind])[:12]
 
 
 def _share_out(

@@ -25,7 +25,7 @@ from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.gate.means import missing_rows
 from calibrant.shared.gate.measures import Measure
 from calibrant.shared.gate.minimums import minimum_findings
-from calibrant.shared.gate.notes import run_notes
+from calibrant.shared.gate.notes import calibration_notes, run_notes
 from calibrant.shared.gate.regression import regression_findings
 from calibrant.shared.gate.reliability import reliability_findings
 from calibrant.shared.gate.verdict import DEFAULT_LANE, Finding, Verdict, decision
@@ -52,7 +52,7 @@ def decide(snapshot: Snapshot, lane: str | None, scorecard: Scorecard | None) ->
         verdict=decision(review.reasons),
         reasons=tuple(sorted(dict.fromkeys(review.reasons), key=lambda reason: not reason.blocks)),
         advisories=tuple(dict.fromkeys(review.advisories)),
-        notes=tuple(run_notes(scorecard)) if scorecard else (),
+        notes=(*(run_notes(scorecard) if scorecard else ()), *calibration_notes(snapshot.standing)),
         suite=snapshot.suite.name,
         lane=lane or DEFAULT_LANE,
         scope="run" if scorecard else "calibration",

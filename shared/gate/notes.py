@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from calibrant.shared.calibration.held_out import describe_held_out
+from calibrant.shared.calibration.status import Standing
 from calibrant.shared.gate.verdict import Note
 from calibrant.shared.phrasing import counted
 from calibrant.shared.scorecard.caveats import judge_notices
@@ -16,6 +18,12 @@ def run_notes(scorecard: Scorecard) -> Iterator[Note]:
     for name, card in scorecard.targets.items():
         yield from _on_answers(name, card, scorecard.repeats)
     yield from (Note(each.code, each.detail) for each in judge_notices(scorecard.targets))
+
+
+def calibration_notes(standing: Standing | None) -> Iterator[Note]:
+    dimensions = standing.dimensions.values() if standing else ()
+    if used := [each.held_out for each in dimensions if each.held_out and each.held_out.uses]:
+        yield Note("held_out", describe_held_out(max(used, key=lambda each: each.uses)))
 
 
 def _on_baseline(scorecard: Scorecard, comparison: Comparison) -> Iterator[Note]:

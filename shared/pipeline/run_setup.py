@@ -52,6 +52,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     answers_of: str | None = None
     purpose: Purpose = "eval"
     prefer: Sides | UnsetType = UNSET
+    sealed: bool = False
 
 
 def plan_of(suite: LoadedSuite, options: Options) -> Plan:
@@ -85,6 +86,7 @@ def plan_of(suite: LoadedSuite, options: Options) -> Plan:
         answers_of=options.answers_of,
         purpose=options.purpose,
         prefer=options.prefer,
+        sealed=options.sealed or UNSET,
     )
     check_budget(spec, plan, suite.unlisted)
     return plan

@@ -7,12 +7,14 @@ from rich.table import Table
 from rich.text import Text
 
 from calibrant.shared.calibration.assessment import Assessed, Assessment
-from calibrant.shared.calibration.figures import AgreementFigures
+from calibrant.shared.calibration.figures import REST, AgreementFigures, Measurement
+from calibrant.shared.calibration.held_out import describe_held_out
 from calibrant.shared.calibration.labellers import describe_labellers
 from calibrant.shared.calibration.prompts import describe_prompts
 from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET
 from calibrant.shared.calibration.shortfalls import describe_unlabelled
 from calibrant.shared.checks.base import quote
+from calibrant.shared.phrasing import counted
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import percent
 from calibrant.shared.rubric.pairs import CHOICES
@@ -22,12 +24,15 @@ _LISTED = 5
 
 
 def render_assessment(assessment: Assessment) -> RenderableType:
-    parts: list[RenderableType] = [_text(describe_design(assessment.design), "dim")]
+    parts: list[RenderableType] = [safe_text(describe_design(assessment.design), "dim")]
     for name in assessment.dimensions:
         for member in assessment.members(name):
             parts += ["", _heading(name, member), *_body(member, assessment.design)]
     for name, why in assessment.unmeasured.items():
-        parts += ["", Text.assemble(_text(name, "bold"), "  ", _text(f"not measured: {why}"))]
+        parts += [
+            "",
+            Text.assemble(safe_text(name, "bold"), "  ", safe_text(f"not measured: {why}")),
+        ]
     return Group(*parts)
 
 
@@ -36,18 +41,34 @@ def describe_design(design: Design) -> str:
         f"scale {design.scale[0]}:{design.scale[1]}, bins {','.join(map(str, design.bins))}, "
         f"weights {design.weights}, threshold {design.threshold}, "
         f"at least {design.min_per_class} labels a class"
+        + (f", {design.held_out * 100:g}% of the labels held out" if design.held_out else "")
     )
 
 
-def _heading(name: str, member: Assessed) -> Text:
+def describe_side(member: Measurement) -> Iterator[str]:
+    if not (held := member.held_out):
+        return
+    if member.measured_on == REST:
+        yield f"Measured on {counted(held.rest, 'label')}, and not on the {held.labels:,} held out."
+    else:
+        yield f"Measured on {counted(held.labels, 'held-out label')}. No disagreement is shown."
+    yield describe_held_out(held)
+
+
+def outcome_text(member: Assessed) -> Text:
     codes = dict.fromkeys(shortfall.code for shortfall in member.shortfalls)
     colour = "yellow" if list(codes) == ["insufficient_evidence"] else "red"
-    verdict = Text(", ".join(codes), colour) if codes else Text("holds", "green")
-    return Text("  ").join([_text(name, "bold"), _text(member.model, "dim"), verdict])
+    return Text(", ".join(codes), colour) if codes else Text("holds", "green")
+
+
+def _heading(name: str, member: Assessed) -> Text:
+    verdict = outcome_text(member)
+    return Text("  ").join([safe_text(name, "bold"), safe_text(member.model, "dim"), verdict])
 
 
 def _body(member: Assessed, design: Design) -> Iterator[RenderableType]:
     yield from map(Text, _summary(member))
+    yield from map(Text, describe_side(member))
     yield Text(member.describes, "yellow" if member.sample == UNWEIGHTED_SHEET else "dim")
     if member.labellers:
         yield Text(describe_labellers(member.labellers, design.threshold))
@@ -56,7 +77,7 @@ def _body(member: Assessed, design: Design) -> Iterator[RenderableType]:
     if (sheets := member.sheets) and sheets.blank:
         yield Text(f"{sheets.blank:,} of the sheets' {sheets.rows:,} rows were left blank")
     if member.unlabelled:
-        yield _text(describe_unlabelled(member.unlabelled), "yellow")
+        yield safe_text(describe_unlabelled(member.unlabelled), "yellow")
     yield from ("", _confusion(member))
     if member.locales:
         yield from ("", _slices("locale", member.locales))
@@ -67,15 +88,15 @@ def _body(member: Assessed, design: Design) -> Iterator[RenderableType]:
     for item in member.disagreements[:_LISTED]:
         score = "unscored" if item.score is None else f"judge {item.score:g}"
         reason = f" {quote(item.reason)}" if item.reason else ""
-        yield _text(f"{item.id}: reference {item.reference:g}, {score}{reason}")
+        yield safe_text(f"{item.id}: reference {item.reference:g}, {score}{reason}")
     if member.shortfalls:
         yield Text("\nWhy it does not hold", "bold")
-    yield from (_text(f"{each.code}: {each.detail}") for each in member.shortfalls)
-    yield from map(_text, dict.fromkeys(each.remedy for each in member.shortfalls))
+    yield from (safe_text(f"{each.code}: {each.detail}") for each in member.shortfalls)
+    yield from map(safe_text, dict.fromkeys(each.remedy for each in member.shortfalls))
 
 
 def _summary(member: Assessed) -> Iterator[str]:
-    yield f"kappa {_kappa(member)}, raw agreement {percent(member.agreement)}"
+    yield f"kappa {kappa_text(member)}, raw agreement {percent(member.agreement)}"
     yield f"{member.n:,} scored, {member.unscored:,} unscored, in {member.clusters:,} clusters"
     if member.lower_bound is not None:
         worst = f"kappa {member.worst_kappa:.4f} and " if member.unscored else ""
@@ -98,7 +119,7 @@ def _summary(member: Assessed) -> Iterator[str]:
 
 def _confusion(figures: AgreementFigures) -> Table:
     recall_of = "recall by weight" if figures.weighted else "recall"
-    table = _table(
+    table = figure_table(
         "reference", *(f"judge {name}" for name in figures.classes), "unscored", recall_of
     )
     rows = zip(
@@ -110,26 +131,26 @@ def _confusion(figures: AgreementFigures) -> Table:
 
 
 def _slices(kind: str, slices: dict[str, AgreementFigures]) -> Table:
-    table = _table(kind, "labels by class", "unscored", "kappa")
+    table = figure_table(kind, "labels by class", "unscored", "kappa")
     for name, figures in slices.items():
         counts = " / ".join(map(str, figures.class_counts))
-        table.add_row(_text(name), counts, str(figures.unscored), _kappa(figures))
+        table.add_row(safe_text(name), counts, str(figures.unscored), kappa_text(figures))
     return table
 
 
-def _table(first: str, *others: str) -> Table:
+def figure_table(first: str, *others: str) -> Table:
     table = Table(first, box=None, pad_edge=False)
     for header in others:
         table.add_column(header, justify="right")
     return table
 
 
-def _kappa(figures: AgreementFigures) -> str:
+def kappa_text(figures: AgreementFigures) -> str:
     if figures.kappa is None:
         return "undefined"
     interval = " [{:.3f}, {:.3f}]".format(*figures.interval) if figures.interval else ""
     return f"{figures.kappa:.4f}{interval}"
 
 
-def _text(text: str, style: str = "") -> Text:
+def safe_text(text: str, style: str = "") -> Text:
     return Text(plain(text), style)

@@ -24,6 +24,7 @@ from calibrant.shared.store.row_indexes import RowIndexes
 from calibrant.shared.store.rows import Rows
 from calibrant.shared.store.run_list import RunList
 from calibrant.shared.store.runs import Runs
+from calibrant.shared.store.sealed import SealedScores
 from calibrant.shared.store.sqlite import SQLite
 from calibrant.shared.store.sqlite_reader import SQLiteReader
 from calibrant.shared.store.work import Ledger
@@ -42,6 +43,7 @@ class Store:
         self.faults = EarlierFaults(database)
         self.results = Results(database)
         self.findings = Findings(database)
+        self.sealed = SealedScores(database)
         self.baselines = Baselines(database)
         self.outbox = Outbox(database)
         self.leases = Leases(database)

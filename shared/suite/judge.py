@@ -3,8 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Literal
+from typing import Annotated, Literal
 
+from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import replace
 
 from calibrant.shared.suite.section import Positive, Section, Share
@@ -31,6 +32,8 @@ class Design(Section, frozen=True, kw_only=True, omit_defaults=False):
     weights: Literal["none", "linear", "quadratic"] = "quadratic"
     threshold: Share = 0.6
     min_per_class: Positive = 10
+    held_out: Annotated[float, Meta(gt=0, lt=1)] | UnsetType = UNSET
+    """The share of the labels that is set aside, for `--commit` alone to be measured on."""
 
     def __post_init__(self) -> None:
         low, high = self.scale

@@ -69,6 +69,16 @@ FEATURES = {
             and _agent(run)["dimensions"]["tone"]["corrected"]
         ),
     ),
+    "held-out-labels-and-separate-calls": Feature(
+        suite={"judged": True, "judge": {"separate_calls": True, "agreement": {"held_out": 0.7}}},
+        labels=tuple(map(_weighted_label, range(20, 70))),
+        before=("lock --skill {suite}", "calibrate --skill {suite} --commit"),
+        status=0,
+        shows=lambda run: (
+            run["scorecard"]["standing"]["dimensions"]["tone"]["held_out"]["uses"] == 1
+            and run["rows"][0]["judged_by"]["dimensions"]
+        ),
+    ),
     "agreement-by-target": Feature(
         suite={"judged": True, "floor": "contains"},
         before=(

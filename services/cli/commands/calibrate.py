@@ -12,22 +12,25 @@ from calibrant.shared.errors import BadInput, CalibrantError
 if TYPE_CHECKING:
     from calibrant.shared.suite.loading import LoadedSuite
 
+FloorRun = Annotated[
+    str | None,
+    typer.Option("--run", metavar="RUN", help="The answers to measure floor dimensions on."),
+]
+Dimensions = Annotated[
+    list[str] | None,
+    typer.Option("--dimension", metavar="NAME", help="Measure only this one. Repeatable."),
+]
+
 
 def calibrate(
     suite: SuitePath = None,
     skill: Skill = None,
-    run: Annotated[
-        str | None,
-        typer.Option("--run", metavar="RUN", help="The answers to measure floor dimensions on."),
-    ] = None,
+    run: FloorRun = None,
     commit: Annotated[bool, typer.Option("--commit", help="Write calibration.json.")] = False,
     repeats: Annotated[
         int, typer.Option(min=1, max=100, help="Judge each answer this often, to see the spread.")
     ] = 1,
-    dimension: Annotated[
-        list[str] | None,
-        typer.Option("--dimension", metavar="NAME", help="Measure only this one. Repeatable."),
-    ] = None,
+    dimension: Dimensions = None,
     prefer: Annotated[
         str | None,
         typer.Option(metavar="DIMENSION", help="Measure its choices between answers instead."),

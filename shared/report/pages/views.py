@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from calibrant.shared.calibration.held_out import describe_held_out
 from calibrant.shared.calibration.labellers import describe_labellers
 from calibrant.shared.calibration.samples import describe_sample
 from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import figure
 from calibrant.shared.report import cells, failures, grids, reasons, selection, wording
+from calibrant.shared.report.agreement import describe_side
 from calibrant.shared.report.failures import listed_errors
 from calibrant.shared.report.pages import plots
 from calibrant.shared.report.pages.distributions import distributions
@@ -96,6 +98,8 @@ def _environment(served: bool) -> "jinja2.Environment":
         "tradeoffs": tradeoffs,
         "selection": selection,
         "describe_labellers": describe_labellers,
+        "describe_held_out": describe_held_out,
+        "describe_side": describe_side,
         "describe_sample": describe_sample,
         "shortfalls": shortfalls,
         "words": wording,

@@ -25,12 +25,13 @@ def sound(request):
     return reply(**{asked(request): 5 if "good" in block(request.prompt, "answer") else 1})
 
 
-def write(cli, chain, rubric=RUBRIC, labels=(), answer={}, **settings):  # noqa: B006
+def write(cli, chain, rubric=RUBRIC, labels=(), answer=None, held_out=None, **settings):
     cases = numbered_cases(3)
     write_lines(cli.folder / "cases.jsonl", cases)
-    answers = [{"case": case["id"], "output": "good 42", **answer} for case in cases]
+    answers = [{"case": case["id"], "output": "good 42", **(answer or {})} for case in cases]
     write_lines(cli.folder / "answers.jsonl", answers)
     judge = {"chain": chain, "dimensions": rubric, "separate_calls": True}
+    judge |= {"agreement": {"held_out": held_out}} if held_out else {}
     write_suite(cli.folder, judge, labels, targets=AGENT, **settings)
 
 
