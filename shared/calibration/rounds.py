@@ -131,7 +131,9 @@ def needs(round: Round, scores: Mapping[int, Mapping[str, float]]) -> Iterator[N
     classes = range(len(design.bins) + 1)
     for name in rubric.dimensions:
         for wanted in (None, *rubric.locales):
-            yield Need(name, wanted, tuple(max(lacking(name, wanted, at), default=0) for at in classes))
+            yield Need(
+                name, wanted, tuple(max(lacking(name, wanted, at), default=0) for at in classes)
+            )
 
 
 def _counts(

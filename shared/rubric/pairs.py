@@ -97,7 +97,11 @@ def pair_judge(judge: Judge, name: str) -> Judge:
         locales=judge.locales,
         # Linear, so that a tie where people chose a side is half a miss.
         agreement=replace(
-            judge.agreement, scale=(WORSE, BETTER), bins=(AS_GOOD, BETTER), weights="linear"
+            judge.agreement,
+            scale=(WORSE, BETTER),
+            bins=(AS_GOOD, BETTER),
+            weights="linear",
+            held_out=UNSET,
         ),
     )
 

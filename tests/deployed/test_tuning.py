@@ -23,7 +23,7 @@ def test_the_services_seal_held_out_scores_and_resume_a_row_by_dimension(deploym
         assert "have been used 1 time." in api.get(f"/runs/{run}")
 
     stub.script = lambda request: error(400) if asked(request) == "persona" else sound(request)
-    run = cli("run", "--json", expect=3).json["scorecard"]["run"]
+    run = cli("run", "--json", expect=3).json["run"]
     assert "have been used 1 time." in api.get(f"/runs/{run}")
     stub.script = sound
     stub.requests.clear()

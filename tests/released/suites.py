@@ -42,7 +42,9 @@ def plain_cases():
     return [{"id": f"c{n}", "input": f"What is {n} + 1?", "expected": str(n + 1)} for n in CASES]
 
 
-def write_plain(folder, models, *, judged=False, floor=None, judge=(), embedded=False, agent=(), **sections):
+def write_plain(
+    folder, models, *, judged=False, floor=None, judge=(), embedded=False, agent=(), **sections
+):
     """A small suite, named after its folder, whose models are asked one call at a time."""
     patient = {"concurrency": 1, "retries": 0, "timeout_s": 120}
     settings = {"name": folder.name, "targets": {"agent": models.target(model="strong", **patient)}}

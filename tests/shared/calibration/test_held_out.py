@@ -10,10 +10,10 @@ from calibrant.shared.calibration.held_out import Record, Split, held_ids
 from calibrant.shared.calibration.labels import Label
 from calibrant.shared.calibration.lock import loosenings, next_lock
 from calibrant.shared.calibration.measure import Item, measure
-from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.calibration.references import Reference
 from calibrant.shared.calibration.representation import represent
 from calibrant.shared.calibration.rounds import Round, needs
+from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.calibration.sides import one_side
 from calibrant.shared.calibration.weighing import weigh
 from calibrant.shared.suite.judge import Design
@@ -133,7 +133,7 @@ def test_the_page_asks_for_enough_labels_to_fill_both_sides():
 
 @pytest.mark.soak
 @pytest.mark.parametrize(
-    ("passes_bad", "true_kappa", "least", "most"), [(0.48, 0.6, 0, 0.065), (0.14, 0.88, 0.8, 1)]
+    ("passes_bad", "true_kappa", "least", "most"), [(0.491, 0.6, 0, 0.065), (0.14, 0.88, 0.8, 1)]
 )
 def test_the_held_out_half_of_an_even_sheet_gives_the_runs_kappa(
     passes_bad, true_kappa, least, most
