@@ -218,7 +218,11 @@ def _explain(error: str, value: Any, options: Options) -> tuple[str, str | None]
     choices = [str(c) for o in options if get_origin(o) is Literal for c in get_args(o)]
     if choices:
         return f"{given} is not a choice", suggest(str(value), choices)
-    wanted = list(dict.fromkeys(_describe(option) for option in options if option is not NoneType))
+    wanted = list(
+        dict.fromkeys(
+            _describe(option) for option in options if option not in (NoneType, msgspec.UnsetType)
+        )
+    )
     if bound := re.fullmatch(r"Expected `\w+` ([<>]=? \S+)", error):
         return f"{given} is out of range", f"Write {wanted[0]} {bound[1]}."
     if re.fullmatch(r"Expected `[^`]+`, got `\w+`|Invalid (decimal string|RFC3339 .*)", error):

@@ -93,6 +93,10 @@ def _body(member: Assessed, design: Design) -> Iterator[RenderableType]:
         yield Text("\nWhy it does not hold", "bold")
     yield from (safe_text(f"{each.code}: {each.detail}") for each in member.shortfalls)
     yield from map(safe_text, dict.fromkeys(each.remedy for each in member.shortfalls))
+    lacks_labels = any(each.code == "insufficient_evidence" for each in member.shortfalls)
+    if lacks_labels and (held := member.held_out):
+        part = 1 - held.share if member.measured_on == REST else held.share
+        yield Text(f"Only about {part:.0%} of new labels will fall on this side of the split.")
 
 
 def _summary(member: Assessed) -> Iterator[str]:

@@ -4,6 +4,8 @@ import json
 import re
 from decimal import Decimal
 
+import pytest
+
 from calibrant.shared.calibration.references import chain_fingerprint, chains_of
 from calibrant.shared.calibration.status import read_standing
 from calibrant.shared.suite.loading import load_suite
@@ -119,3 +121,22 @@ def test_a_dimension_keeps_to_replies_by_its_own_calibration(cli, stub):
         "dimensions"
     ]
     assert [rate["calibration"] for rate in rates.values()] == ["calibrated"] * 2
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    ("stop", "at", "calls"), [("terminate", "safety", 6), ("kill", "persona", 7)]
+)
+def test_a_stop_between_a_rows_calls_loses_no_dimension(cli, stub, stop, at, calls):
+    def script(request):
+        if asked(request) == at:
+            stub.script = sound
+            getattr(process, stop)()
+        return sound(request)
+
+    stub.script, log = script, cli.folder / "log"
+    write(cli, [stub.target(concurrency=1)])
+    process = cli.fork(["run"], log, log)
+    assert process.wait(100) != 0
+    cli("run", "--resume", "latest", expect=0)
+    assert (list(map(asked, stub.requests)).count("safety"), len(stub.requests)) == (3, calls)

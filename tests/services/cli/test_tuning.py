@@ -81,6 +81,10 @@ def test_only_a_commit_uses_the_held_out_labels_and_it_keeps_no_score_of_theirs(
     cli("lock", expect=0)
     assert read_record(cli.folder).uses == 3
 
+    write(cli, stub, "sound", held_out=0.75, min_per_class=30)
+    cli("lock", expect=0)
+    assert "Only about 25% of new labels" in cli("calibrate", expect=0).out
+
 
 def test_labels_that_were_shown_while_none_were_held_out_cannot_be_held_out_again(cli, stub):
     write(cli, stub, "sound", held_out=0.5)
@@ -140,3 +144,9 @@ def test_a_candidate_that_cannot_be_tried_is_refused(tmp_path, judges, message):
     (path := tmp_path / "judges.yaml").write_text(json.dumps({"judges": judges}))
     with pytest.raises(BadInput, match=message):
         judges_to_try(make_judge("tone"), path)
+
+
+def test_a_share_that_is_no_number_is_refused_in_plain_words(tmp_path):
+    judge = {"dimensions": {"tone": {"description": "Kind?"}}, "agreement": {"held_out": "half"}}
+    with pytest.raises(BadInput, match="held_out: should be a number, not `half`"):
+        load_suite(write_suite(tmp_path, judge))

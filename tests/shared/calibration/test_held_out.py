@@ -140,7 +140,7 @@ def test_the_held_out_half_of_an_even_sheet_gives_the_runs_kappa(
 ):
     """The agent is right 80% of the time, and the judge fails 1% of its good answers."""
     rng, kappas, holds = random.Random(19), [], 0
-    for _ in range(200):
+    for _ in range(1000):
         truths = [[], []]
         for _ in range(1000):
             right = rng.random() < 0.8
@@ -162,6 +162,6 @@ def test_the_held_out_half_of_an_even_sheet_gives_the_runs_kappa(
         figures = measure(items, Design(), represent(own, sheets, "d"))
         kappas.append(figures.kappa)
         holds += not shortfalls(figures, Design(), ())
-    print(true_kappa, fmean(kappas), holds / 200)
+    print(true_kappa, fmean(kappas), holds / 1000)
     assert fmean(kappas) == pytest.approx(true_kappa, abs=0.03)
-    assert least <= holds / 200 <= most
+    assert least <= holds / 1000 <= most
