@@ -15,13 +15,16 @@ from calibrant.shared.calibration.held_out import (
     HELD_OUT_FILE,
     Record,
     Split,
+    first_record,
     read_record,
     read_split,
+    remember,
     write_record,
 )
 from calibrant.shared.calibration.labellers import between_labellers
 from calibrant.shared.calibration.lock import lock_state, read_lock
 from calibrant.shared.calibration.measure import Item, spread
+from calibrant.shared.calibration.record import read_calibration
 from calibrant.shared.calibration.references import Reference, references_of
 from calibrant.shared.calibration.samples import label_warnings
 from calibrant.shared.calibration.stored import sole_writer
@@ -142,10 +145,12 @@ class Bench:
     async def _record(self) -> None:
         """Before the first call, so that an attempt counts however it ends."""
         self.recorded, folder = True, self.suite.folder
-        if self.split.record is None:
-            return
         async with sole_writer(folder / HELD_OUT_FILE):
-            record = self.split.recorded(read_record(folder) or Record(), used=self.deciding)
+            if self.split.record is None:
+                remember(folder, Record(measured_before=True))
+                return
+            committed = Record(uses=first_record(read_calibration(folder).values()).uses)
+            record = self.split.recorded(committed.joined(read_record(folder)), used=self.deciding)
             write_record(folder, record)
         self.split = replace(self.split, record=record)
 

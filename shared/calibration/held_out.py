@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec.structs import replace
 
 from calibrant.shared.calibration.cells import squeezed
 from calibrant.shared.calibration.figures import HeldOut
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
     from calibrant.shared.suite.loading import LoadedSuite
 
 HELD_OUT_FILE = "calibration.held-out.json"
+_LOCAL_COPY = f".calibrant/{HELD_OUT_FILE}"
+"""Outside version control, so that throwing away a failed attempt does not forget it."""
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,6 +37,16 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """A short hash of each question that has ever been held out."""
     shown: tuple[str, ...] = ()
     """And of each that was open to tuning, and so can never be held out."""
+
+    def joined(self, other: "Record | None") -> "Record":
+        """All that either knows."""
+        other = other or self
+        return Record(
+            uses=max(self.uses, other.uses),
+            measured_before=self.measured_before or other.measured_before,
+            held=tuple(sorted({*self.held, *other.held})),
+            shown=tuple(sorted({*self.shown, *other.shown})),
+        )
 
 
 class Split(msgspec.Struct, frozen=True):
@@ -50,12 +61,7 @@ class Split(msgspec.Struct, frozen=True):
         """The record once every label has been given its side."""
         held = {question_of(label) for label in self.labels if label.id in self.held}
         shown = {question_of(label) for label in self.labels} - held
-        return replace(
-            now,
-            uses=now.uses + used,
-            held=tuple(sorted({*now.held, *held})),
-            shown=tuple(sorted({*now.shown, *shown})),
-        )
+        return now.joined(Record(uses=now.uses + used, held=tuple(held), shown=tuple(shown)))
 
     def on(self, dimension: str) -> HeldOut:
         record = self.record or Record()
@@ -72,11 +78,19 @@ class Split(msgspec.Struct, frozen=True):
 
 
 def read_record(folder: Path) -> Record | None:
-    return read_stored(folder / HELD_OUT_FILE, Record)
+    record = read_stored(folder / HELD_OUT_FILE, Record)
+    return record and record.joined(read_stored(folder / _LOCAL_COPY, Record))
 
 
 def write_record(folder: Path, record: Record) -> None:
-    write_stored(folder / HELD_OUT_FILE, record)
+    write_stored(folder / HELD_OUT_FILE, remember(folder, record))
+
+
+def remember(folder: Path, record: Record) -> Record:
+    """Add to the local copy alone, as for a suite that holds nothing out yet."""
+    record = record.joined(read_stored(folder / _LOCAL_COPY, Record))
+    write_stored(folder / _LOCAL_COPY, record)
+    return record
 
 
 def first_record(entries: Iterable[Entry]) -> Record:

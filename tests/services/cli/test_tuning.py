@@ -1,6 +1,7 @@
 """Held-out labels and `try-judges`, with scripted models as the judges."""
 
 import json
+import shutil
 import sqlite3
 from decimal import Decimal
 
@@ -56,7 +57,7 @@ def test_only_a_commit_uses_the_held_out_labels_and_it_keeps_no_score_of_theirs(
     figures, [run] = failed["dimensions"]["safety"], failed["runs"]
     assert (sent(stub), figures["n"], figures["disagreements"]) == (held, len(held), [])
     assert figures["confusion"][0][1] > 0
-    cli("report", run, "--out", "out")
+    assert "its verdict means nothing" in cli("report", run, "--out", "out").err
     scores = {row["judge"]["safety"]["score"] for row in read_lines(cli.folder / "out/rows.jsonl")}
     assert scores == {None}
     [store] = (cli.folder / ".calibrant").glob("*.db")
@@ -97,6 +98,26 @@ def test_labels_that_were_shown_while_none_were_held_out_cannot_be_held_out_agai
     cli("lock", expect=0)
     assert "none of its labels is held out" in cli("calibrate", "--commit", expect=2).err
     assert read_record(cli.folder).uses == 0
+
+
+def test_an_older_record_brings_back_no_use_and_a_trial_counts_as_measuring(cli, stub):
+    write(cli, stub, "sound")
+    (cli.folder / "j.yaml").write_text(json.dumps({"judges": {"x": {"separate_calls": True}}}))
+    cli("try-judges", "--candidates", "j.yaml", expect=0)
+    write(cli, stub, "sound", held_out=0.5)
+    cli("lock", expect=0)
+    unused = (path := cli.folder / HELD_OUT_FILE).read_text()
+    assert json.loads(unused)["measured_before"]
+
+    cli("calibrate", "--commit", expect=0)
+    path.write_text(unused)
+    (cli.folder / "calibration.json").unlink()
+    assert "used 2 times" in cli("calibrate", "--commit", expect=0).out
+
+    # Another checkout has only the calibration to go by.
+    path.write_text(unused)
+    shutil.rmtree(cli.folder / ".calibrant")
+    assert "used 3 times" in cli("calibrate", "--commit", expect=0).out
 
 
 def test_judges_are_tried_on_the_rest_and_compared_in_pairs(cli, stub):
