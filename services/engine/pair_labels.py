@@ -65,7 +65,8 @@ async def draw_pair_sheet(
 async def import_pair_sheet(
     suite: LoadedSuite, judge: Judge, file: Path, by: str | None, *, overrule: bool
 ) -> str:
-    if not (rows := read_pair_sheet(file, by)):
+    rows = read_pair_sheet(file, by)
+    if not any(row.label.prefers for row in rows):
         remedy = "Write first, second or tie under `prefers`."
         raise BadInput(Problem("no row has a choice", str(file), remedy=remedy))
     async with sole_writer(labels_path(suite)):

@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -20,12 +21,13 @@ from calibrant.shared.calibration.cells import (
 )
 from calibrant.shared.calibration.merging import joined
 from calibrant.shared.calibration.pair_labels import PairLabel
-from calibrant.shared.calibration.returns import reached_rows
+from calibrant.shared.calibration.returns import NOT_REACHED, reached_rows
 from calibrant.shared.calibration.transcript import transcript_of
-from calibrant.shared.errors import Problem
+from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.records import scan_records
 from calibrant.shared.files.sheets import cell, uncell
+from calibrant.shared.phrasing import counted
 from calibrant.shared.rubric.pairs import CHOICES, Choice
 from calibrant.shared.suite.judge import Judge
 
@@ -43,18 +45,31 @@ _RESTORE = (
 )
 
 
-def write_pair_sheet(labels: Iterable[PairLabel], judge: Judge) -> str:
-    """`judge` is a `pair_judge`."""
+class _Data(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pair: PairLabel
+    near: tuple[str, ...]
+    """The ids of the rows around it: enough to tell a few deleted rows from a part not reached."""
+
+
+class PairRow(NamedTuple):
+    line: int
+    label: PairLabel
+    near: tuple[str, ...]
+
+
+def write_pair_sheet(labels: Sequence[PairLabel], judge: Judge) -> str:
+    """`labels` are in the order of their ids, and `judge` is a `pair_judge`."""
+    ids = tuple(label.id for label in labels)
     [(name, dimension)] = judge.dimensions.items()
     rubric = cell(f"{name}: {dimension.description}\nWhich is better? Write first, second or tie.")
     rows = [
         {_RUBRIC: rubric}
         | {
             piece_column(field, place): piece
-            for field, text in (_cells(label) | {PAIR_DATA: _data(label)}).items()
+            for field, text in (_cells(label) | {PAIR_DATA: _data(label, ids, n)}).items()
             for place, piece in enumerate(in_pieces(text) if text else ())
         }
-        for label in labels
+        for n, label in enumerate(labels)
     ]
     most = max(map(len, rows))
 
@@ -71,26 +86,24 @@ def write_pair_sheet(labels: Iterable[PairLabel], judge: Judge) -> str:
     return text.getvalue()
 
 
-def read_pair_sheet(path: Path, by: str | None) -> list[tuple[int, PairLabel]]:
-    """The rows that people came to, chosen or skipped, each with its line."""
-    problems, found = Problems(), dict[str, tuple[int, PairLabel]]()
+def read_pair_sheet(path: Path, by: str | None) -> list[PairRow]:
+    problems, found = Problems(), dict[str, PairRow]()
     for line, pieces in scan_records(path, (*_SHOWN, _PREFERS, *REMARKS, PAIR_DATA), problems):
         try:
-            label = _label(joined_pieces(pieces, {*_SHOWN, PAIR_DATA}), by)
+            label, near = _label(joined_pieces(pieces, {*_SHOWN, PAIR_DATA}), by)
             if label.id in found:
                 raise ValueError(f"this pair is already on line {found[label.id][0]}", "Keep one.")
-            found[label.id] = line, label
+            found[label.id] = PairRow(line, label, near)
         except ValueError as error:
             message, remedy = error.args
             problems.add(Problem(message, str(path), line, remedy=remedy))
     problems.raise_any()
-    chosen = {name for name, (_, label) in found.items() if label.prefers}
-    return [found[name] for name in reached_rows(sorted(found), chosen)] if chosen else []
+    return list(found.values())
 
 
 def merge_pairs(
     held: Sequence[PairLabel],
-    sheet: Sequence[tuple[int, PairLabel]],
+    sheet: Sequence[PairRow],
     path: Path,
     judge: Judge,
     *,
@@ -98,14 +111,34 @@ def merge_pairs(
 ) -> list[PairLabel]:
     """The held labels in their order, then the new. Raises `BadInput` for any row at odds."""
     problems, merged = Problems(), {label.id: label for label in held}
-    for line, label in sheet:
+    for line, label, _ in _reached(held, sheet, path):
         old = merged.get(label.id)
         for message, remedy in _objections(old, label, judge, overrule):
             problems.add(Problem(message, str(path), line, _PREFERS, remedy))
         if old is None or label.prefers not in (None, old.prefers):
-            merged[label.id] = label
+            merged[label.id] = replace(label, note=joined(old and old.note, label.note))
+        else:
+            by = joined(old.labelled_by, label.prefers and label.labelled_by)
+            merged[label.id] = replace(old, labelled_by=by, note=joined(old.note, label.note))
     problems.raise_any()
     return list(merged.values())
+
+
+def _reached(held: Sequence[PairLabel], sheet: Sequence[PairRow], path: Path) -> list[PairRow]:
+    """The rows that people came to. One that was deleted cannot be kept as skipped."""
+    rows, known = {row.label.id: row for row in sheet}, {label.id for label in held}
+    labels = (*held, *(row.label for row in sheet))
+    met = {label.id for label in labels if label.prefers} & rows.keys()
+    drawn = sorted({*rows, *(name for row in sheet for name in row.near)})
+    reached = list(reached_rows(drawn, met))
+    if gone := [name for name in reached if name not in rows and name not in known]:
+        message = f"lacks {counted(len(gone), 'row')} of the sheet, starting with {gone[0]}"
+        remedy = (
+            "Leaving out the hard pairs would flatter the judge. Put them back, blank if nobody "
+            "can choose, or export the sheet again and copy the choices onto it."
+        )
+        raise BadInput(Problem(message, str(path), remedy=remedy))
+    return [rows[name] for name in reached if name in rows]
 
 
 def _objections(
@@ -119,24 +152,25 @@ def _objections(
         yield message, "Settle which is right. To take the sheet's, pass --replace."
 
 
-def _label(row: dict[str, str], by: str | None) -> PairLabel:
+def _label(row: dict[str, str], by: str | None) -> tuple[PairLabel, tuple[str, ...]]:
     """Raises `ValueError` with a message and a remedy."""
     try:
-        label = msgspec.json.decode(row.get(PAIR_DATA, ""), type=PairLabel)
+        data = msgspec.json.decode(row.get(PAIR_DATA, ""), type=_Data)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"`{PAIR_DATA}` was edited or cut ({error})", _RESTORE) from None
     # People choose by what they are shown, and the judge is sent the data.
-    for column, text in _cells(label).items():
+    for column, text in _cells(data.pair).items():
         if squeezed(uncell(row.get(column, ""))) != squeezed(uncell(text)):
             raise ValueError(f"`{column}` is not what was drawn", _RESTORE)
     known = {*_SHOWN, _PREFERS, *REMARKS, _RUBRIC, PAIR_DATA}
     added = (f"{name}: {text}" for name, text in row.items() if name not in known and text.strip())
-    return replace(
-        label,
+    label = replace(
+        data.pair,
         prefers=_choice(row.get(_PREFERS, "")),
         labelled_by=row.get("labelled_by", "").strip() or by,
         note=joined(row.get("note", "").strip(), *added),
     )
+    return label, data.near
 
 
 def _choice(text: str) -> Choice | None:
@@ -146,8 +180,9 @@ def _choice(text: str) -> Choice | None:
     return next((choice for choice in CHOICES if choice == word), None)
 
 
-def _data(label: PairLabel) -> str:
-    return msgspec.json.encode(label).decode()
+def _data(label: PairLabel, ids: tuple[str, ...], place: int) -> str:
+    near = ids[max(place - NOT_REACHED, 0) : place + NOT_REACHED + 1]
+    return msgspec.json.encode(_Data(label, near)).decode()
 
 
 def _cells(label: PairLabel) -> dict[str, str]:
