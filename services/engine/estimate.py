@@ -20,6 +20,12 @@ from calibrant.shared.stats.prediction_powered import Observation
 from calibrant.shared.suite.judge import Design
 from calibrant.shared.suite.loading import LoadedSuite
 
+_FEWEST_TO_TELL = 5
+_TOGETHER = (
+    "The labelled rows are all together in the file. The interval holds only if they were picked "
+    "at random, as when the file was shuffled first."
+)
+
 
 class Rates(msgspec.Struct, frozen=True):
     dimensions: dict[str, Estimate]
@@ -50,7 +56,7 @@ def file_named(source: str, *, design: bool, suite: bool) -> Path | None:
 
 def estimate_file(path: Path, design: Design, observer: Observer) -> Estimates:
     dimensions = {
-        name: estimate(_observations(rows, design.pass_mark))
+        name: estimate(_observations(rows, design.pass_mark), notes=[_TOGETHER] * _together(rows))
         for name, rows in read_partly_labelled(path, design, observer.warn).items()
     }
     return Estimates(pass_score=design.pass_mark, dimensions=dimensions)
@@ -120,7 +126,17 @@ def _labels_then(snapshot: Snapshot) -> Path:
 
 
 def _how_to_label(run: Run) -> str:
-    return f"Draw a sheet with `calibrant labels export {run.id}`, and import it when it is filled."
+    return (
+        f"Label some with `calibrant label {run.id} --by NAME`, or with `labels export` and "
+        "`labels import`."
+    )
+
+
+def _together(rows: list[Scored]) -> bool:
+    """The first rows of a sorted file can look random to the judge, and be far from it."""
+    places = [place for place, row in enumerate(rows) if row.reference is not None]
+    enough = min(len(places), len(rows) - len(places)) >= _FEWEST_TO_TELL
+    return enough and places[-1] - places[0] < len(places)
 
 
 def _observations(rows: list[Scored], pass_mark: int) -> list[Observation]:

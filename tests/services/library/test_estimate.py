@@ -53,7 +53,8 @@ def test_records_may_lack_a_reference_and_scores_may_be_off_the_scale():
     labelled = [record | {"reference": record["score"]} for record in records[:4]]
     bare = [{"id": 0, "dimension": "b", "score": 1}]
     write_lines(Path("scores.jsonl"), labelled + records[4:] + bare)
-    found = calibrant.estimate("scores.jsonl", scale=(0, 1), bins=[1]).dimensions
+    with pytest.warns(UserWarning, match="Those are unscored"):
+        found = calibrant.estimate("scores.jsonl", scale=(0, 1), bins=[1]).dimensions
     assert (found["a"].labelled, found["a"].answers, found["a"].unscored) == (4, 10, 1)
     assert (found["b"].rate, "two cases" in found["b"].notes[0]) == (None, True)
 
@@ -81,3 +82,19 @@ def test_options_of_the_other_kind_are_refused():
         calibrant.estimate(even_draw(), suite=".")
     with pytest.raises(BadInput, match=r"mistyped\.csv"):
         calibrant.estimate("mistyped.csv")
+
+
+def test_labels_on_the_top_of_a_file_get_a_note():
+    top = calibrant.estimate(table((5, "5,5,"), (5, "1,1,"), (20, "5,,"), (20, "1,,")))
+    assert "all together in the file" in top.dimensions["tone"].notes[0]
+    spread = calibrant.estimate(table((5, "5,5,"), (20, "5,,"), (5, "1,1,"), (20, "1,,")))
+    assert spread.dimensions["tone"].notes == ()
+
+
+def test_what_cannot_be_read_is_not_passed_over_in_silence():
+    with pytest.warns(
+        UserWarning, match="not a number from 1 to 5 on 9 rows, starting with `True`"
+    ):
+        calibrant.estimate(table((9, "True,5,"), (2, ",5,")))
+    with pytest.warns(UserWarning, match="`weights` is not used"):
+        calibrant.estimate(table((9, "5,5,3"), header=f"{HEADER}s"))
