@@ -116,7 +116,7 @@ def merge_pairs(
         for message, remedy in _objections(old, label, judge, overrule):
             problems.add(Problem(message, str(path), line, _PREFERS, remedy))
         if old is None or label.prefers not in (None, old.prefers):
-            merged[label.id] = replace(label, note=joined(old and old.note, label.note))
+            merged[label.id] = replace(label, note=joined(old.note if old else None, label.note))
         else:
             by = joined(old.labelled_by, label.prefers and label.labelled_by)
             merged[label.id] = replace(old, labelled_by=by, note=joined(old.note, label.note))
