@@ -15,6 +15,7 @@ from calibrant.shared.logs import log, log_as_json
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.settings import Settings
 from calibrant.shared.store import Store
+from calibrant.shared.store.coordination import ALL_SERVICES_LEASE
 from calibrant.shared.telemetry.probes import probe_routes
 
 
@@ -45,9 +46,8 @@ async def host_services(settings: Settings, name: str, host: str, port: int) -> 
         server = web.AppRunner(app, access_log=None, shutdown_timeout=5, handler_cancellation=True)
         await server.setup()
         stack.push_async_callback(server.cleanup)
-        await stack.enter_async_context(
-            node.alive(f"{'runner' if name == 'all' else name}/{node.id}")
-        )
+        lease = ALL_SERVICES_LEASE if name == "all" else f"{name}/"
+        await stack.enter_async_context(node.alive(lease + node.id))
         await stack.enter_async_context(working(node, workers))
         await listen(server, host, port)
         log.info("started", host=host, port=server.addresses[0][1], node=node.id)

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections.abc import Collection
 
 from sqlalchemy import Connection, delete, func, select, update
 
@@ -12,6 +13,8 @@ from calibrant.shared.store.tables import leases, paces
 RUN_LEASE = "run/"
 """Followed by a run's id, the lease of the process that does that run alone."""
 RECONCILER_LEASE = "reconciler"
+ALL_SERVICES_LEASE = "runner/all/"
+"""Followed by its id, the lease of a process that is every service, and so counts as a runner."""
 
 # A caller wakes a little after its turn. Counting from the turn keeps the rate from sagging.
 _WAKE_SLACK_S = 0.05
@@ -46,6 +49,15 @@ class Leases:
             leases.c.expires_at >= self._database.clock()
         )
         return await self._database.read(lambda db: dict(db.execute(query).all()))
+
+
+def absent_services(live: Collection[str]) -> list[str]:
+    """Those that none of these leases stands for. An aggregator is at work only if one leads."""
+    present = {name.partition("/")[0] for name in live}
+    if any(name.startswith(ALL_SERVICES_LEASE) for name in live):
+        present |= {"grader", "judge", "gate"}
+    absent = [name for name in ("runner", "grader", "judge", "gate") if name not in present]
+    return absent if RECONCILER_LEASE in live else [*absent, "aggregator"]
 
 
 def has_ended(holder: str) -> bool:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, case, func, or_, select
 
 from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.runs import EVALUATIONS, Run
-from calibrant.shared.store.coordination import RECONCILER_LEASE, RUN_LEASE, Leases, has_ended
+from calibrant.shared.store.coordination import RUN_LEASE, Leases, absent_services, has_ended
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.runs import NEWEST_FIRST, RUNS, load_runs, older_than
 from calibrant.shared.store.sql import has_field
@@ -83,6 +83,11 @@ class RunList:
         label: Label | None = await self._database.read(lambda db: db.scalar(query))
         return label
 
+    async def awaited(self, run: Run) -> list[str]:
+        """The services that a stalled run lacks."""
+        absent = absent_services(await self._leases.live())
+        return [name for name in absent if name != "judge" or run.plan.judge]
+
     async def suites(self) -> list[str]:
         query = select(runs.c.suite).distinct().order_by(runs.c.suite)
         return await self._database.read(lambda db: list(db.scalars(query)))
@@ -95,9 +100,11 @@ class RunList:
             if name.startswith(RUN_LEASE) and not has_ended(holder)
         ]
         starting = runs.c.created_at > self._database.clock() - _STARTING_S
-        serving = RECONCILER_LEASE in live and any(name.startswith("runner/") for name in live)
+        absent = absent_services(live)
+        waits = has_field(runs.c.plan, "judge", True) if absent == ["judge"] else bool(absent)
         undecided = case(
-            (runs.c.served, "running" if serving else "stalled"),
+            (runs.c.served & waits, "stalled"),
+            (runs.c.served, "running"),
             (runs.c.id.in_(going) | starting, "running"),
             else_="interrupted",
         )

@@ -18,6 +18,7 @@ from calibrant.shared.messages import Listener
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.settings import Settings
 from calibrant.shared.store import Store
+from calibrant.shared.store.coordination import ALL_SERVICES_LEASE
 from calibrant.shared.telemetry.probes import probe_routes
 from tests.support.servers import eventually
 
@@ -111,7 +112,7 @@ async def serving(folder, *suites, workers=WORKERS, database_url=None, **section
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         await web.TCPSite(runner, "127.0.0.1", 0).start()
-        await stack.enter_async_context(node.alive(f"runner/{node.id}"))
+        await stack.enter_async_context(node.alive(ALL_SERVICES_LEASE + node.id))
         await stack.enter_async_context(working(node, workers))
         session = await stack.enter_async_context(aiohttp.ClientSession())
         yield Api(node, f"http://127.0.0.1:{runner.addresses[0][1]}", session)

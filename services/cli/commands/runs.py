@@ -11,6 +11,8 @@ from calibrant.services.cli.printing import print_json, print_table
 if TYPE_CHECKING:
     from calibrant.services.engine.core import Engine
 
+_HALTED = {"interrupted": "interrupted", "stalled": "waiting for services"}
+
 
 def runs(
     suite: Annotated[str | None, typer.Option(metavar="NAME", help="Only this suite's.")] = None,
@@ -18,12 +20,14 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List runs, newest first."""
-    from calibrant.shared.runs import EVALUATIONS, Run, RunStatus
+    from calibrant.shared.runs import EVALUATIONS, RunStatus
+    from calibrant.shared.store.run_list import RunFilter, RunPage
 
-    async def job(engine: "Engine") -> list[Run]:
-        return await engine.store.runs.page(limit=limit, suite=suite)
+    async def job(engine: "Engine") -> RunPage:
+        return await engine.store.run_list.page(RunFilter(suite=suite or ""), limit=limit)
 
-    found = [RunStatus.of(run) for run in with_engine(job, reading=True)]
+    page = with_engine(job, reading=True)
+    found = [RunStatus.of(run) for run in page.runs]
     if as_json:
         print_json(found)
         return
@@ -34,7 +38,7 @@ def runs(
     for run in found:
         started = f"{run.created_at.astimezone():%Y-%m-%d %H:%M}"
         rows = f"{run.done:,}/{run.rows:,}"
-        state: str = run.verdict or run.state
+        state: str = _HALTED.get(page.labels[run.run]) or run.verdict or run.state
         # The verdict on an audit's worthless answers says nothing of the audit.
         if run.verdict and run.purpose not in EVALUATIONS:
             state = "finished"

@@ -26,6 +26,8 @@ class RunState(msgspec.Struct, frozen=True):
     tone: Tone = ""
     label: str | None = None
     """As in the list of runs."""
+    awaited: tuple[str, ...] = ()
+    """The services that it cannot finish without."""
     audit: Audit | None = None
     assessment: Assessment | None = None
     preference: Preference | None = None
@@ -51,7 +53,8 @@ async def state_of(store: Store, run: Run, *, decided: bool) -> RunState | None:
     """None for an evaluation that has its verdict."""
     if not decided:
         label = await store.run_list.label(run)
-        return RunState(*_HEADLINES.get(label, ("Running", "")), label)
+        awaited = await store.run_list.awaited(run) if label == "stalled" else []
+        return RunState(*_HEADLINES.get(label, ("Running", "")), label, tuple(awaited))
     if run.plan.evaluates:
         return None
     findings = await store.findings.get(run)

@@ -2,6 +2,7 @@ import os
 import socket
 
 from calibrant.shared.audit.model import Audit
+from calibrant.shared.store.coordination import ALL_SERVICES_LEASE
 from calibrant.shared.store.pruning import prune
 from calibrant.shared.store.run_list import RunFilter
 from tests.support.sites import add_run
@@ -51,8 +52,21 @@ async def test_an_unfinished_run_is_running_only_while_something_is_doing_it(sto
     await store.leases.hold("run/r1", f"{socket.gethostname()}/{os.getpid()}/b", 60)
     await store.leases.hold("reconciler", "c", 60)
     assert await labels() == ["running", "stalled"]
-    await store.leases.hold("runner/d", "d", 60)
+    await store.leases.hold(ALL_SERVICES_LEASE + "d", "d", 60)
     assert await labels() == ["running", "running"]
+
+
+async def test_a_served_run_waits_for_each_service_that_it_needs_and_no_other(store):
+    runs = [await add_run(store, n, None, served=True, judge=bool(n)) for n in (0, 1)]
+    leases = {name: f"{name}/a" for name in ("runner", "grader", "judge", "gate")}
+    leases["aggregator"] = "reconciler"
+    for dead in (*leases, None):
+        for name, lease in leases.items():
+            await store.leases.hold(lease, name, -1 if name == dead else 60)
+        for run in runs:
+            waits = dead and (dead != "judge" or run.plan.judge)
+            found = await store.run_list.label(run), await store.run_list.awaited(run)
+            assert found == (("stalled", [dead]) if waits else ("running", []))
 
 
 async def test_findings_are_pruned_with_their_run_and_no_sooner(store):
