@@ -97,7 +97,9 @@ def change_cell(paired: Paired | None, rows: Selection) -> Cell:
     """It has a tone only when its interval leaves out zero."""
     if paired is None:
         return BLANK
-    notes = [Cell(f"{percent(paired.before)} → {percent(paired.after)}", tone="quiet", rows=rows)]
+    decimals = int(paired.cases >= _DECIMALS_FROM)
+    rates = f"{percent(paired.before, decimals)} → {percent(paired.after, decimals)}"
+    notes = [Cell(rates, tone="quiet", rows=rows)]
     flips: tuple[tuple[int, str, Tone, Result], ...] = (
         (paired.lost.count, "worse", "bad", "lost"),
         (paired.gained.count, "better", "good", "gained"),

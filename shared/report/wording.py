@@ -44,6 +44,7 @@ CHANGES = {
     "higher": "scored higher than baseline",
     "flaky": "flaky",
 }
+_MOST_DECIMALS = 5
 
 
 def percent(share: float | None, decimals: int = 0) -> str:
@@ -59,9 +60,14 @@ def percent(share: float | None, decimals: int = 0) -> str:
 
 
 def span(interval: Interval | None, decimals: int = 0) -> str:
+    """With as many more decimals as tell its ends apart."""
     if interval is None:
         return ""
-    return f"[{_hundredths(interval[0], decimals)}–{_hundredths(interval[1], decimals)}]"
+    for places in range(decimals, _MOST_DECIMALS + 1):
+        low, high = (_hundredths(end, places) for end in interval)
+        if low != high or interval[0] == interval[1]:
+            break
+    return f"[{low}–{high}]"
 
 
 def _hundredths(share: float, decimals: int) -> str:
@@ -70,7 +76,9 @@ def _hundredths(share: float, decimals: int) -> str:
 
 
 def points(difference: float) -> str:
-    return f"{difference * 100:+.1f}" if difference else "0.0"
+    """With as many decimals as keep a change from reading as none."""
+    texts = (f"{difference * 100:+.{places}f}" for places in range(1, _MOST_DECIMALS + 1))
+    return next((text for text in texts if float(text)), "0.0")
 
 
 def usd(amount: Decimal | float | None) -> str:

@@ -68,6 +68,8 @@ class StoredRun(NamedTuple):
 class Folder(NamedTuple):
     file: Path
     offsets: dict[str, list[int]]
+    prompt: str | None
+    """Its hash. The folder does not hold the prompt itself."""
 
     async def answers(self, case: str, likely_at: int | None = None) -> Answers:
         rows = await asyncio.to_thread(self._read, self.offsets.get(case, []))
@@ -130,7 +132,9 @@ async def _in_folder(folder: Path, run: Run, name: str, first_run: str | None) -
         offsets = await _offsets.get(key, lambda: asyncio.to_thread(_read_offsets, file))
     except (OSError, BadInput, msgspec.DecodeError):
         return Absent(f"the folder {name} is gone, or cannot be read from here")
-    return Folder(file, offsets) if offsets else Absent(f"the folder {name} has only outcomes")
+    if not offsets:
+        return Absent(f"the folder {name} has only outcomes")
+    return Folder(file, offsets, heading.hashes.get("prompt"))
 
 
 def _read_offsets(file: Path) -> dict[str, list[int]] | None:

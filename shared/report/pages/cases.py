@@ -16,7 +16,7 @@ from calibrant.shared.report.pages.chips import Chip
 from calibrant.shared.report.pages.episodes import ShownEntry, shown_entries, shown_list
 from calibrant.shared.report.pages.excerpts import Piece, pieces_of
 from calibrant.shared.report.selection import Facets, parts
-from calibrant.shared.report.text import plain
+from calibrant.shared.report.text import one_line
 from calibrant.shared.report.transcript import Entry, calls_apart, conversation, transcript
 from calibrant.shared.report.wording import episode_facts
 from calibrant.shared.rows import ANSWERED, Outcome, Row, ToolCall
@@ -119,7 +119,7 @@ def shown_case(
 def case_gist(case: Case) -> str:
     asked = [written(value) for _, value in input_fields(case)]
     said = asked[-1:] if isinstance(case.input, list) else asked
-    return plain(" · ".join(sorted(said, key=len)), 160)
+    return one_line(" · ".join(sorted(said, key=len)), 160)
 
 
 def case_entries(case: Case) -> list[Entry]:

@@ -1,6 +1,7 @@
 """The page that compares two runs or targets."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import urlencode
@@ -9,9 +10,10 @@ import msgspec
 
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import counted, figure
-from calibrant.shared.report.pages.answer_sources import Absent
+from calibrant.shared.report.pages.answer_sources import Absent, Folder
 from calibrant.shared.report.pages.case_changes import (
     ALL_CHECKS,
+    ANY,
     WAYS,
     CaseChanges,
     Way,
@@ -25,6 +27,7 @@ from calibrant.shared.report.transcript import setup_entries
 from calibrant.shared.report.wording import judged_otherwise, percent, points
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Cases, Paired, PairedMean, TargetComparison
+from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.suite.variants import episode_parts
 
 PAGE = 20
@@ -84,9 +87,10 @@ class Figure(NamedTuple):
 
 
 def picker_page(asked: Asked, runs: Sequence[Run]) -> str:
-    """It suggests the newest run, against the one of its suite before it."""
-    if new := next((run for run in runs if asked.new in ("", run.id)), None):
-        earlier = (r.id for r in runs[runs.index(new) + 1 :] if r.plan.suite == new.plan.suite)
+    """It suggests the newest run with a verdict, against the one of its suite before it."""
+    apt = [run for run in runs if run.outcome or run.id == asked.new] or runs
+    if new := next((run for run in apt if asked.new in ("", run.id)), None):
+        earlier = (r.id for r in apt[apt.index(new) + 1 :] if r.plan.suite == new.plan.suite)
         asked = Asked(old=asked.old or next(earlier, new.id), new=new.id)
     return fill("compare.html", served=True, asked=asked, runs=runs, compared=None)
 
@@ -173,6 +177,10 @@ def _notices(compared: Compared, *, prompts_shown: bool) -> Iterator[str]:
             yield "The prompts or the tools differ, as shown below."
         if episode_parts(one) != episode_parts(other):
             yield "The environment, the simulated user or an episode's limits differ."
+    if isinstance(old.source, Folder) and new.stored:
+        prompt = run_hashes(new.stored.snapshot, judged=False)["prompt"]
+        if old.source.prompt not in (None, prompt):
+            yield f"The prompts or the tools differ. The folder {old.name} lacks the old ones."
     if comparison.checks_differ:
         yield "The two were graded by different checks, which may explain a change. Regrade both."
     yield from judged_otherwise(comparison)
@@ -182,7 +190,11 @@ def _notices(compared: Compared, *, prompts_shown: bool) -> Iterator[str]:
     unpaired["only in the old"] = comparison.removed
     if counts := [f"{counted(c.count, 'case')} {why}" for why, c in unpaired.items() if c.count]:
         yield f"Left out of the figures: {', '.join(counts)}."
+    unscored = Counter(each.target for each in compared.changes.listed(ANY, "unscored"))
     for name, target in comparison.targets.items():
+        if unscored[name]:
+            cases = counted(unscored[name], "case")
+            yield f"{name}: the figures leave out what only one side scored, in {cases}."
         sides = target.check_cases | ({} if comparison.judge_changed else target.dimension_cases)
         if alone := [n for n, cases in sides.items() if not (cases.before and cases.after)]:
             yield f"{name}: only one side scored {', '.join(alone)}."

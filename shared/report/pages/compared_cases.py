@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from calibrant.shared.phrasing import counted
+from calibrant.shared.phrasing import counted, first_few
 from calibrant.shared.report.pages.answer_sources import Answers, AnswerSource, StoredRun
 from calibrant.shared.report.pages.case_changes import (
     CaseChange,
@@ -29,6 +29,7 @@ from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.columns import overall_outcome
 
 _MOST_PAIRS = 10
+_MOST_NAMED = 4
 
 Columns = tuple[list[ShownEntry], list[ShownEntry]]
 
@@ -132,4 +133,4 @@ def _ways(change: CaseChange) -> dict[Way, str]:
     names = defaultdict[Way, list[str]](list)
     for way, measure in change.ways:
         names[way] += [parts(measure)[1]] if ":" in measure else []
-    return {way: ", ".join(measures) for way, measures in names.items()}
+    return {way: first_few(measures, len(measures), _MOST_NAMED) for way, measures in names.items()}

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from calibrant.shared.calibration.held_out import describe_held_out
 from calibrant.shared.calibration.labellers import describe_labellers
 from calibrant.shared.calibration.samples import describe_sample
@@ -21,7 +23,7 @@ from calibrant.shared.report.pages import plots
 from calibrant.shared.report.pages.distributions import distributions
 from calibrant.shared.report.pages.tradeoffs import tradeoffs
 from calibrant.shared.report.selection import Selection
-from calibrant.shared.report.text import plain, printable
+from calibrant.shared.report.text import on_a_page, one_line
 from calibrant.shared.scorecard.model import Scorecard
 
 if TYPE_CHECKING:
@@ -67,22 +69,21 @@ def _environment(served: bool) -> "jinja2.Environment":
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: on_a_page(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
         optimized=False,
     )
-    link = "?{}#cases" if served else "#cases?{}"
     environment.filters |= {
-        "link": lambda rows: link.format(rows.query),
+        "link": _served_link if served else _link_within,
         "segment": lambda name: quote(name, safe=""),
         "along": lambda share: f"{max(share, 0):.1%}",
         "grouped": "{:,}".format,
         "figure": figure,
-        "plain": plain,
-        "breakable": lambda name: Markup("<wbr>").join(_JOINT.split(printable(name))),
+        "plain": one_line,
+        "breakable": lambda name: Markup("<wbr>").join(_JOINT.split(on_a_page(name))),
     }
     environment.globals |= {
         "served": served,
@@ -105,6 +106,15 @@ def _environment(served: bool) -> "jinja2.Environment":
         "words": wording,
     }
     return environment
+
+
+def _served_link(rows: Selection) -> str:
+    return f"?{rows.query}#cases"
+
+
+def _link_within(rows: Selection) -> str:
+    """A file is searched as it is shown."""
+    return f"#cases?{replace(rows, text=on_a_page(rows.text)).query}"
 
 
 @cache

@@ -10,7 +10,8 @@ import msgspec
 import pytest
 from playwright.sync_api import expect
 
-from calibrant.shared.report.pages.compare_view import PAGE
+from calibrant.shared.report.pages.compare_view import PAGE, Asked, picker_page
+from calibrant.shared.runs import Plan, Run
 from calibrant.shared.scorecard.baseline import baseline_of
 from calibrant.shared.store.rows import Rows
 from tests.support.accessibility import serious_faults
@@ -18,8 +19,9 @@ from tests.support.api import answers, serving, tokens
 from tests.support.cli import numbered_cases, write_suite
 from tests.support.compared import open_all, recording_site, saying
 from tests.support.episode_rows import REFUND, calls, recorded, result, said
+from tests.support.judging import reply
 from tests.support.reports import HOSTILE, SCRIPT, viewing
-from tests.support.scoring import row
+from tests.support.scoring import NOW, row
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -56,6 +58,7 @@ def listed(page):
 
 def test_a_verdicts_reason_leads_to_the_old_answer_beside_the_new(page, site, blocked):
     page.goto(f"{site.url}/runs/{blocked.new}")
+    expect(page.locator(".findings .quiet code").first).to_have_text("calibrant compare")
     page.get_by_role("link", name="Compare old and new").first.click()
     expect(page.locator("#sides")).to_contain_text("Blocked It was reached against this baseline")
     old, new = (page.locator(f".case[open] .{side} .output") for side in ("old", "new"))
@@ -199,6 +202,53 @@ def test_a_call_that_failed_is_no_flip_and_is_not_lost_from_sight(page, site):
     old, new = (site.run(numbered_cases(2), lines).run for lines in (saying("42", "42"), now))
     visit(page, site, old=old, new=new)
     expect(page.locator(".case .chips")).to_contain_text(["scored on one side only", "same answer"])
+    expect(page.locator(".warnings")).to_contain_text("what only one side scored, in 1 case.")
+
+
+def test_a_folder_made_with_another_prompt_is_said_to_be(page, site):
+    site.run(numbered_cases(1), saying("42"), out="terse", system="Be terse.")
+    for system, notices in (("Be terse.", 0), ("Be kind.", 1)):
+        new = site.run(numbered_cases(1), saying("42"), site.folder / "terse", system=system)
+        visit(page, site, new=new.run)
+        expect(page.get_by_text("The prompts or the tools differ.")).to_have_count(notices)
+
+
+@pytest.mark.parametrize(
+    ("apart", "notice", "worse"),
+    [
+        (False, "The two had different judges", []),
+        (True, "tone was not judged alike in both", ["↓ worse on safety"]),
+    ],
+)
+def test_scores_by_a_changed_judge_are_not_compared(page, site, stub, apart, notice, worse):
+    def judged(tone, score):
+        stub.script = lambda _: reply(tone=score, safety=score)
+        rubric = {"tone": {"description": tone}, "safety": {"description": "Safe?"}}
+        judge = {"chain": [stub.target()], "dimensions": rubric, "separate_calls": apart}
+        return site.run(numbered_cases(1), saying("42"), judge=judge).run
+
+    visit(page, site, old=judged("Kind?", 5), new=judged("Warm?", 1))
+    expect(page.locator(".warnings")).to_contain_text(notice)
+    assert page.locator(".case .chip.bad").all_inner_texts() == worse
+
+
+def test_the_picker_suggests_runs_that_have_a_verdict():
+    plan = Plan(suite="example", snapshot="s", targets=("agent",), cases=1)
+    outcomes = {"killed": None, "new": "blocked", "lost": None, "old": "pass"}
+    runs = [Run(id=name, plan=plan, created_at=NOW, outcome=o) for name, o in outcomes.items()]
+    assert re.findall(r'"(\w+)" selected', picker_page(Asked(), runs)) == ["old", "new"]
+
+
+def test_hebrew_keeps_its_marks_and_a_files_warning_finds_what_it_quotes(page, site):
+    marked = "שלום \u200e+972\u200f \u061c"
+    site.run(numbered_cases(6), saying(*[marked + "\x1b!"] * 6), out="marks")
+    page.goto((site.folder / "marks/report.html").as_uri())
+    assert page.locator(".warnings bdi").text_content() == marked + "\ufffd!"
+    page.locator(".warnings li:has(bdi) a").click()
+    expect(page).to_have_url(re.compile("text="))
+    page.reload()
+    expect(page.locator("#found")).to_have_text("6 cases.")
+    assert page.locator(".output").first.text_content().strip() == marked + "\ufffd!"
 
 
 @pytest.mark.parametrize(
@@ -234,3 +284,10 @@ async def test_it_takes_the_read_scope_and_says_that_brought_outcomes_have_no_an
                 status, text = (await api.call("GET", path, token=token))[:2]
                 assert status == wanted
         assert "not at hand: the run was given only the outcomes of yesterday" in text
+
+
+def test_a_case_that_moved_on_many_checks_names_a_few_and_counts_the_rest(page, site):
+    checks = [{"kind": "contains", "name": name} for name in "abcdef"]
+    old, new = (site.run(numbered_cases(1), saying(it), checks=checks).run for it in ("42", "41"))
+    visit(page, site, old=old, new=new)
+    expect(page.locator(".case .chips")).to_have_text("↓ worse on a, b, c, d and 2 more")

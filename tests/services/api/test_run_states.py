@@ -43,6 +43,7 @@ def test_a_run_is_followed_through_a_kill_and_a_resume_and_the_reader_loses_noth
             process.kill()
             expect(page.locator("#progress h2")).to_have_text("Interrupted")
             expect(page.locator("#progress")).to_contain_text(f"calibrant run --resume {run.id}")
+            assert cli("runs", expect=0).out.split()[-1] == "interrupted"
             release.set()
             cli("run", "--resume", run.id, expect=0)
             expect(page).to_have_title("No gate: example · Calibrant")
@@ -56,6 +57,7 @@ def test_a_run_is_followed_through_a_kill_and_a_resume_and_the_reader_loses_noth
             site.wait(site.store.runs.create(left))
             page.goto(f"{site.url}/runs/left")
             expect(page.locator("#progress h2")).to_have_text("Waiting for services")
+            expect(page.locator("#progress")).to_contain_text("runner, grader, gate, aggregator.")
             assert not serious_faults(page)
         expect(page.get_by_role("alert")).to_contain_text("no longer current")
         page.goto("about:blank")
@@ -89,5 +91,6 @@ def test_a_calibration_shows_its_findings(page, finished):
         expect(page.locator("#findings h2")).to_have_text("The judge is not shown to agree")
         expect(page.locator(".card h3 .chip")).to_have_text(["holds", "not shown to agree"])
         expect(page.locator(".card").last).to_contain_text("below_threshold")
+        expect(page.locator("#signs")).to_contain_text("not whether that grade is right")
         expect(page.locator("main")).not_to_contain_text("No gate")
         assert not serious_faults(page)

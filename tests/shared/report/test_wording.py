@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from calibrant.shared.gate.verdict import Verdict
-from calibrant.shared.report.text import plain, printable
-from calibrant.shared.report.wording import duration, headline, meaning, percent, usd
+from calibrant.shared.report.text import on_a_page, plain, printable
+from calibrant.shared.report.wording import duration, headline, meaning, percent, points, span, usd
 
 
 @pytest.mark.parametrize(
@@ -68,3 +68,18 @@ def test_other_scripts_and_joined_emoji_are_kept():
 def test_plain_text_is_one_line_within_its_limit():
     assert plain("a\r\n\tb\u2028c") == "a b c"
     assert plain("x" * 50, 10) == "x" * 9 + "…"
+
+
+def test_a_page_keeps_direction_marks_and_no_override():
+    assert on_a_page("\u200e\u200f\u061c\u202e\u2067\x1b") == "\u200e\u200f\u061c" + "\ufffd" * 3
+
+
+def test_a_narrow_interval_does_not_read_as_a_certainty():
+    assert span((0.999559, 0.999949), 1) == "[99.96–99.99]"
+    assert span((0.99981, 1), 1) == "[99.98–100.00]"
+    assert (span((0.22, 0.5)), span((1, 1))) == ("[22–50]", "[100–100]")
+
+
+def test_a_small_change_does_not_read_as_none():
+    changes = (-4 / 20_000, 0.15, 0, -1e-17)
+    assert list(map(points, changes)) == ["-0.02", "+15.0", "0.0", "0.0"]
