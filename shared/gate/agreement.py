@@ -86,7 +86,9 @@ def _measured(judge: Judge, name: str, dimension: DimensionStanding) -> Iterator
         who = f"{name}, judged by {member.model}"
         for found in shortfalls(member, judge.agreement, judge.locales):
             detail = f"{who}: {found.detail}"
-            yield Finding(found.code, detail, found.remedy, name, found.locale, found.target)
+            yield Finding(
+                found.code, detail, found.remedy, name, found.locale, found.target, rule="agreement"
+            )
 
 
 def _unmeasured(judge: Judge, name: str, dimension: DimensionStanding) -> Iterator[Finding]:

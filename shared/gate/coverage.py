@@ -103,7 +103,7 @@ def crash_coverage(name: str, scorecard: Scorecard, gate: Gate) -> Iterator[Find
             f"{name} crashed on {counted(crashed, 'row')} before it answered, which leaves "
             f"{covered} of {planned} covered, {_needs(gate.min_coverage)}."
         )
-        yield Finding("coverage", detail, _CRASHED, target=name)
+        yield Finding("coverage", detail, _CRASHED, target=name, rule="max_crashes")
 
 
 def partial_findings(gate: Gate | None, scorecard: Scorecard) -> Iterator[Finding]:

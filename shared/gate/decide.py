@@ -28,7 +28,7 @@ from calibrant.shared.gate.minimums import minimum_findings
 from calibrant.shared.gate.notes import calibration_notes, run_notes
 from calibrant.shared.gate.regression import regression_findings
 from calibrant.shared.gate.reliability import reliability_findings
-from calibrant.shared.gate.verdict import DEFAULT_LANE, Finding, Verdict, decision
+from calibrant.shared.gate.verdict import DEFAULT_LANE, Finding, Verdict, by_rule, decision
 from calibrant.shared.hashing import digest
 from calibrant.shared.rubric.prompt import episode_prompt
 from calibrant.shared.scorecard.model import Scorecard
@@ -175,10 +175,12 @@ def _breaches(measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate) ->
     card = scorecard.targets[measure.target]
     yield from minimum_findings(measure, rule, card)
     if measure.rates(card):
-        yield from missing_rows(measure, rule, scorecard)
-        yield from of_a_part(regression_findings(measure, rule, scorecard, gate), scorecard)
+        yield from by_rule("min_mean", missing_rows(measure, rule, scorecard))
+        regressions = regression_findings(measure, rule, scorecard, gate)
+        yield from by_rule("baseline", of_a_part(regressions, scorecard))
         if rule.min_reliability:
-            yield from reliability_findings(measure, rule.min_reliability, scorecard)
+            found = reliability_findings(measure, rule.min_reliability, scorecard)
+            yield from by_rule("min_reliability", found)
 
 
 def _hashes(snapshot: Snapshot, scorecard: Scorecard | None) -> dict[str, str]:

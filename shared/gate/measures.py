@@ -53,6 +53,8 @@ class Measure(NamedTuple):
         remedy: str,
         locale: str | None = None,
         tag: str | None = None,
+        *,
+        rule: str | None = None,
     ) -> Finding:
         return Finding(
             code,
@@ -63,6 +65,7 @@ class Measure(NamedTuple):
             target=self.target,
             locale=locale,
             tag=tag,
+            rule=rule,
         )
 
     def _among(self, figures: Mapping[str, T]) -> dict["Measure", T]:

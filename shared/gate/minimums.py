@@ -50,22 +50,22 @@ def _held_to(
         )
     for result, rate in rates.items():
         if minimum.min_mean is not None and (breach := mean_breach(minimum.min_mean, rate, where)):
-            yield result.finding(*breach, locale, tag)
+            yield result.finding(*breach, locale, tag, rule="min_mean")
         if (least := minimum.min_rate) is None:
             continue
         if rate.rate is None:
             detail = f"has a minimum but no scored row{where}."
             remedy = "Mend what kept them from being scored, and resume the run."
-            yield result.finding("coverage", detail, remedy, locale, tag)
+            yield result.finding("coverage", detail, remedy, locale, tag, rule="min_rate")
         elif rate.rate < least - TOLERANCE:
             detail = (
                 f"passed {percent(rate.rate)}{where} ({rate.passed} of {rate.scored} rows), "
                 f"below the minimum of {percent(least)}."
             )
-            yield result.finding("below_minimum", detail, _MEND, locale, tag)
+            yield result.finding("below_minimum", detail, _MEND, locale, tag, rule="min_rate")
         elif at_worst and rate.passed / rate.rows < least - TOLERANCE:
             detail = (
                 f"passed {percent(rate.rate)}{where}, but {counted(rate.errors, 'row')} that the "
                 f"judge did not score could bring it under the minimum of {percent(least)}."
             )
-            yield result.finding("coverage", detail, _JUDGE_THEM, locale, tag)
+            yield result.finding("coverage", detail, _JUDGE_THEM, locale, tag, rule="min_rate")

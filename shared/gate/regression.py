@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from calibrant.shared.gate.means import drop_breach
 from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
-from calibrant.shared.gate.verdict import Finding
+from calibrant.shared.gate.verdict import Finding, by_rule
 from calibrant.shared.phrasing import counted, first_few
 from calibrant.shared.scorecard.model import Cases, Comparison, Paired, Scorecard, TargetComparison
 from calibrant.shared.stats.broken import FEWEST_REPEATS
@@ -56,19 +56,23 @@ def regression_findings(
         if unseen:
             cases = counted(unseen, "case")
             detail = f"cannot be compared on its mean: the baseline did not run {cases}."
-            yield measure.finding("insufficient_evidence", detail, _WHOLE_BASELINE)
+            yield measure.finding(
+                "insufficient_evidence", detail, _WHOLE_BASELINE, rule="baseline.mean"
+            )
 
 
 def _breaches(measure: Measure, rule: Rule, pairs: dict[Measure, Paired]) -> Iterator[Finding]:
     if rule.max_drop is not None:
         for result, paired in pairs.items():
-            yield from _drop(result, paired, rule.max_drop)
+            yield from by_rule("max_drop", _drop(result, paired, rule.max_drop))
     if rule.max_new_failures is not None:
         lost = [paired.lost for paired in pairs.values()]
-        yield from _too_many(measure, "new failure", lost, rule.max_new_failures)
+        found = _too_many(measure, "new failure", lost, rule.max_new_failures)
+        yield from by_rule("max_new_failures", found)
     if rule.max_broken_cases is not None:
         broken = [paired.broken for paired in pairs.values()]
-        yield from _too_many(measure, "broken case", broken, rule.max_broken_cases)
+        found = _too_many(measure, "broken case", broken, rule.max_broken_cases)
+        yield from by_rule("max_broken_cases", found)
 
 
 def _doubts(
@@ -101,9 +105,9 @@ def _mean_drop(
         if result not in means:
             detail = "cannot be compared on its mean: no unchanged case has a score in both runs."
             remedy = f"Have the check give scores. {_BRING_ANSWERS}"
-            yield result.finding("insufficient_evidence", detail, remedy)
+            yield result.finding("insufficient_evidence", detail, remedy, rule="baseline.mean")
         elif breach := drop_breach(margin, means[result]):
-            yield result.finding(*breach)
+            yield result.finding(*breach, rule="max_mean_drop")
     if paired_cases := sum(paired.cases for paired in means.values()):
         yield from _too_few_pairs(measure, paired_cases, against, min_paired)
 

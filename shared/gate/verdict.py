@@ -1,6 +1,6 @@
 """What the gate answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 import msgspec
@@ -43,6 +43,8 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
     target: str | None = None
     check: str | None = None
     tag: str | None = None
+    rule: str | None = None
+    """Where the code leaves it open: mostly a key of `gate:`. Later releases add values."""
 
     @property
     def blocks(self) -> bool:
@@ -80,6 +82,11 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def exit_code(self) -> int:
         return _EXIT_CODES[self.verdict]
+
+
+def by_rule(rule: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """One that names its rule already keeps it."""
+    return (msgspec.structs.replace(each, rule=each.rule or rule) for each in findings)
 
 
 def decision(reasons: Iterable[Finding]) -> Decision:

@@ -33,44 +33,54 @@ Topic = Literal[
     "suite",
 ]
 
-# A code covers several rules, and a stored finding tells them apart only in its words.
-_OF_A_MEASURE: dict[str, Topic] = {
-    "changed its mean": "mean change",
-    "compared on its mean": "mean change",
-    "has a mean": "mean",
-    "its mean": "mean",
-    "pass^": "reliability",
-    "changed by": "change",
-    "may have regressed": "change",
-    "cannot be compared": "change",
-    "pairs only": "change",
-    "scored in both runs": "change",
-    "cannot bound a drop": "change",
-    "a broken case": "change",
+_TOPICS: dict[str | None, Topic] = {
+    "min_mean": "mean",
+    "min_reliability": "reliability",
+    "baseline": "change",
+    "max_drop": "change",
+    "max_new_failures": "change",
+    "max_broken_cases": "change",
+    "baseline.mean": "mean change",
+    "max_mean_drop": "mean change",
+    "max_p95_latency_ms": "latency",
+    "max_p95_latency_ms.timeouts": "latency",
+    "max_cost_usd": "cost",
+    "max_crashes": "crashes",
+    "max_timeouts": "timeouts",
+    "agreement": "judge",
 }
-_OF_A_TARGET: dict[str, Topic] = {
-    "latency": "latency",
-    "cost": "cost",
-    "crashed": "crashes",
-    "timed out, with": "timeouts",
+# Verdicts that release 0.1.0 stored name no rule. This is how it began their sentences.
+_RELEASED_WORDING = {
+    "changed by": "max_drop",
+    "has only one independent": "max_drop",
+    "cannot be compared": "baseline",
+    "was scored in both runs": "baseline",
+    "p95 latency": "max_p95_latency_ms",
+    "no answer has a latency": "max_p95_latency_ms",
+    "its answers cost": "max_cost_usd",
+    "its cost": "max_cost_usd",
 }
+_RELEASED_CODES = {"regression": "baseline", "over_limit": "max_timeouts"}
 
 
 def topic_of(finding: Finding) -> Topic:
     """The figure that it holds against a target, if it is not about the judge or the suite."""
-    target, name = finding.target, finding.check or finding.dimension
-    # A shortfall of the judge may name a target too.
-    of_judge = finding.detail.startswith(f"{finding.dimension}, judged by ")
-    if not target or of_judge:
+    if not finding.target:
         return "judge" if finding.dimension or finding.code == "design_changed" else "suite"
-    said = finding.detail.removeprefix(target).removeprefix(f": {name}")
-    if not name:
-        topics = (topic for words, topic in _OF_A_TARGET.items() if words in said)
-        return "coverage" if " scored (" in said else next(topics, "coverage")
-    # What follows the first colon is ids, and like a tag's name they may hold any words.
-    said = said.replace(f"tag {finding.tag}", "").partition(":")[0]
-    topics = (topic for words, topic in _OF_A_MEASURE.items() if words in said)
-    return next(topics, "change" if finding.code == "regression" else "rate")
+    return _TOPICS.get(
+        _rule_of(finding), "rate" if finding.check or finding.dimension else "coverage"
+    )
+
+
+def _rule_of(finding: Finding) -> str | None:
+    if finding.rule:
+        return finding.rule
+    name = finding.check or finding.dimension
+    said = finding.detail.removeprefix(
+        f"{finding.target}: {name} " if name else f"{finding.target}: "
+    )
+    rules = (rule for words, rule in _RELEASED_WORDING.items() if said.startswith(words))
+    return next(rules, _RELEASED_CODES.get(finding.code))
 
 
 def behind_finding(finding: Finding, card: Scorecard) -> Selection | None:
@@ -111,7 +121,7 @@ def _result(
     if finding.code == "below_minimum":
         return "fail" if any(rate.failed for rate in rates) else ""
     if against := card.comparison and card.comparison.targets.get(measure.target):
-        if finding.code != "regression" and "which may exceed" not in finding.detail:
+        if finding.code != "regression" and _rule_of(finding) not in ("max_drop", "max_mean_drop"):
             return ""
         if topic == "mean change":
             return "lower" if any(m.lower.count for m in measure.means(against).values()) else ""
@@ -122,7 +132,7 @@ def _result(
 def _of_a_target(finding: Finding, topic: Topic, rows: Selection, target: TargetCard) -> Selection:
     over = finding.code == "over_limit"
     if topic == "latency":
-        doubt = "timeouts" if "timed out on" in finding.detail else UNTIMED
+        doubt = "timeouts" if finding.rule == "max_p95_latency_ms.timeouts" else UNTIMED
         return replace(rows, status=SLOW if over else doubt)
     if topic == "cost":
         return replace(rows, status=UNPRICED) if target.cost.unpriced and not over else rows

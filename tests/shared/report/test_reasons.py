@@ -1,13 +1,15 @@
-"""Each rule of the gate, as it words its finding today, leads to its rows and marks its figure."""
+"""Each rule of the gate leads to its rows and marks its figure."""
 
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 
 from calibrant.shared.gate.decide import decide
+from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.report.grids import grids
 from calibrant.shared.report.pages.marks import Marks
-from calibrant.shared.report.reasons import behind_finding
+from calibrant.shared.report.reasons import behind_finding, topic_of
 from calibrant.shared.report.selection import Facets
 from calibrant.shared.rows import CRASH, TIMEOUT
 from calibrant.shared.runs import Plan, Run
@@ -55,6 +57,8 @@ def review(gate, given, before):
     card = scorecard(given, pinned, baseline=baseline_of("old", before))
     verdict = decide(pinned, None, card)
     [reason] = verdict.reasons
+    reason = replace(reason, detail="In other words.")
+    verdict = replace(verdict, reasons=(reason,))
     plan = Plan(suite="example", snapshot="s", targets=("agent",), cases=10)
     facets = Facets.of_run(Run(id="r", plan=plan, created_at=NOW), pinned)
     facets.notable = Facets(card, None).notable
@@ -77,3 +81,20 @@ def test_a_rule_on_a_check_of_several_results_leads_to_them_all():
 def test_a_mean_that_no_failed_row_explains_leads_to_every_score():
     given = scored_rows([0.6] * 10)
     assert len(review(rule(min_mean=0.9), given, given)[0]) == 10
+
+
+@pytest.mark.parametrize(
+    ("code", "check", "said", "topic"),
+    [
+        ("below_minimum", "cost", "cost passed 50% (1 of 2 rows)", "rate"),
+        ("regression", "answer", "answer has 1 new failure", "change"),
+        ("insufficient_evidence", "answer", "answer changed by -5.0 points", "change"),
+        ("coverage", "answer", "answer was scored in both runs on only 1", "change"),
+        ("coverage", None, "1 of 2 scored (1 timeout)", "coverage"),
+        ("over_limit", None, "1 of 2 rows timed out, with 0 allowed.", "timeouts"),
+        ("over_limit", None, "p95 latency is 9 ms", "latency"),
+        ("over_limit", None, "its answers cost $2", "cost"),
+    ],
+)
+def test_a_finding_of_the_first_release_is_placed_without_a_rule(code, check, said, topic):
+    assert topic_of(Finding(code, f"agent: {said}", "", target="agent", check=check)) == topic
