@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -151,12 +152,22 @@ _EXTRA_STEPS = "iterations"
 _BEARS_ON_PRICE = frozenset({*_OTHER_SERVICE, *_PRICED_APART, _EXTRA_STEPS})
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _DEEPEST = 4
+_BARE = {"prompt_tokens", "completion_tokens", "total_tokens"}
+"""All that most local servers say, which needs none of the reading below."""
+_bare_counts = itemgetter("prompt_tokens", "completion_tokens", "total_tokens")
 
 
 def read_usage(reported: Any) -> Counted:
     """Counts in our own names, a provider's or a framework's. Anything else is unknown."""
     if not isinstance(reported, dict):
         return NOT_COUNTED
+    if reported.keys() == _BARE:
+        prompt, output, total = _bare_counts(reported)
+        if (
+            type(prompt) is type(output) is type(total) is int
+            and 0 < prompt <= total == prompt + output
+        ):
+            return Counted(Usage(input=prompt, output=output))
     given = dict(_leaves(reported))
     try:
         counted = _counted(given)

@@ -120,6 +120,26 @@ def result_facets(measure: str, result: str) -> frozenset[str]:
     return frozenset(facets if result == "pass" else {*facets, f"={result}"})
 
 
+@lru_cache(maxsize=4096)
+def _facets(
+    target: str,
+    statuses: tuple[str, ...],
+    tags: tuple[str, ...],
+    locale: str | None,
+    results: tuple[tuple[str, Outcome], ...],
+) -> frozenset[str]:
+    """Most rows of a run are alike in all of these."""
+    facets = {f"target={target}", *(f"status={status}" for status in statuses)}
+    facets.update(f"tag={tag}" for tag in tags)
+    if locale:
+        facets.add(f"locale={locale}")
+    for measure, result in results:
+        facets |= result_facets(measure, result)
+    if results and not ("=fail" in facets or "=error" in facets):
+        facets.add("=pass")
+    return frozenset(facets)
+
+
 class Facets:
     """Everything that a row can be selected by. A run under way has no scorecard yet."""
 
@@ -142,23 +162,14 @@ class Facets:
         facets._gate = snapshot.suite.gate
         return facets
 
-    def of(self, row: Row) -> set[str]:
-        facets = {f"target={row.target}", f"status={row.status}"}
-        for kind in (*troubles(row), *self._against_ceilings(row)):
-            facets.add(f"status={kind}")
-        for tag in row.tags:
-            facets.add(f"tag={tag}")
-        if row.locale:
-            facets.add(f"locale={row.locale}")
-        for name, result in row.checks.items():
-            facets |= result_facets(check(name), result.outcome)
+    def of(self, row: Row) -> frozenset[str]:
+        statuses = (row.status, *troubles(row), *self._against_ceilings(row))
+        results = [(check(name), result.outcome) for name, result in row.checks.items()]
         if row.checks:
-            facets |= result_facets(OVERALL, overall_outcome(row.checks))
-        judged = self._dimensions or row.judge
-        for name in judged:
-            facets |= result_facets(dimension(name), self.judged(row, name))
-        if (row.checks or judged) and not ("=fail" in facets or "=error" in facets):
-            facets.add("=pass")
+            results.append((OVERALL, overall_outcome(row.checks)))
+        for name in self._dimensions or row.judge:
+            results.append((dimension(name), self.judged(row, name)))
+        facets = _facets(row.target, statuses, row.tags, row.locale, tuple(results))
         for change in self.notable.get((row.case, row.target), ()):
             measure, _, way = change.rpartition("=")
             facets |= result_facets(measure, way)

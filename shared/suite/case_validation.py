@@ -73,13 +73,15 @@ class CaseValidator:
             remedy = "Give it an id of 1 to 500 characters, on one line, with no space around it."
             yield Problem("its id cannot be used", field="id", remedy=remedy)
         yield from self._prompt_problems(case)
-        yield from self._user_problems(case)
+        if case.turns or self._user:
+            yield from self._user_problems(case)
         if not self._like_a_sound_one(case):
             yield from self._grading_problems(case)
         if self._needing_truth and case.expected is None and not case.claims:
             message = f"the judge cannot score `{self._needing_truth[0]}` with no ground truth"
             yield Problem(message, field="expected", remedy="Give it `expected` or `claims`.")
-        yield from self._criteria_problems(case)
+        if case.criteria or self._needing_criteria:
+            yield from self._criteria_problems(case)
 
     def _criteria_problems(self, case: Case) -> Iterator[Problem]:
         self.has_criteria = self.has_criteria or bool(case.criteria)

@@ -60,7 +60,7 @@ class ShownAnswer(msgspec.Struct, frozen=True):
     """Without its output, its tool calls and its episode."""
     pieces: list[Piece]
     tool_calls: list[ShownEntry]
-    facets: set[str]
+    facets: frozenset[str]
     judged: dict[str, Outcome]
     selected: bool = True
     changes: list[tuple[str, str]] = []

@@ -19,7 +19,9 @@ class Chip(msgspec.Struct, frozen=True):
     """What the judge and the baseline add."""
 
 
-def chip_of(rows: Sequence[Row], facets: Sequence[set[str]], repeats: int, blame: Tone) -> Chip:
+def chip_of(
+    rows: Sequence[Row], facets: Sequence[frozenset[str]], repeats: int, blame: Tone
+) -> Chip:
     """Its sign is that of the checks, or of the judge where there are none.
 
     It has no tick if the judge disagrees, a repeat is yet to come, or the verdict holds `blame`
@@ -43,12 +45,12 @@ def chip_of(rows: Sequence[Row], facets: Sequence[set[str]], repeats: int, blame
     return Chip(text, tone + alarm, remarks)
 
 
-def _outcome(facets: set[str], measure: str) -> Outcome:
+def _outcome(facets: frozenset[str], measure: str) -> Outcome:
     """What nothing has measured has not passed."""
     return _worst([outcome for outcome in _GRAVEST_FIRST if f"{measure}={outcome}" in facets])
 
 
-def _judged(facets: set[str]) -> str:
+def _judged(facets: frozenset[str]) -> str:
     results = {facet.rpartition("=")[2] for facet in facets if facet.startswith("judge:")}
     return next((outcome for outcome in _GRAVEST_FIRST if outcome in results), "")
 

@@ -5,7 +5,6 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import regex
-from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 _MOST_EDITS = 4000
 _LONGEST_STRETCH = 200_000
@@ -26,6 +25,8 @@ class Changes(NamedTuple):
 
 
 def changed_items(old: Sequence[Hashable], new: Sequence[Hashable]) -> Changes:
+    from rapidfuzz.distance import Levenshtein
+
     edits = Levenshtein.distance(old, new, score_cutoff=_MOST_EDITS)
     if edits > _MOST_EDITS:
         start, end = _common_ends(old, new)
@@ -58,6 +59,8 @@ def changed_words(old: str, new: str) -> Changes:
 
 
 def _common_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, int]:
+    from rapidfuzz.distance import Postfix, Prefix
+
     start = Prefix.similarity(old, new)
     return start, Postfix.similarity(old[start:], new[start:])
 

@@ -76,14 +76,14 @@ class Listing(msgspec.Struct, frozen=True):
 
 
 def _selected(
-    selection: Selection, case: Case, rows: list[Row], facets: list[set[str]]
+    selection: Selection, case: Case, rows: list[Row], facets: list[frozenset[str]]
 ) -> list[bool]:
     wanted = selection.facets
     pairs = zip(rows, facets, strict=True)
     return [wanted <= own and holds(selection.text, case, row) for row, own in pairs]
 
 
-def _worth_showing(facets: list[set[str]], selected: list[bool]) -> list[int]:
+def _worth_showing(facets: list[frozenset[str]], selected: list[bool]) -> list[int]:
     """Every repeat with a result that no other shown has, and then the first of the selected."""
     order = sorted(range(len(facets)), key=lambda at: not selected[at])
     shown, seen = [], set[str]()

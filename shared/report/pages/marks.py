@@ -83,7 +83,7 @@ class Marks:
         """A calibration may hold by its own figures, and the gate refuse it all the same."""
         return _gravest({mark.tone for mark in self._against_judge(dimension)})
 
-    def of_rows(self, facets: list[set[str]]) -> Tone:
+    def of_rows(self, facets: list[frozenset[str]]) -> Tone:
         """The same, if one of those rows stands behind a reason."""
         return _gravest({tone for wanted, tone in self._blamed for row in facets if wanted <= row})
 
