@@ -12,7 +12,7 @@ from calibrant.shared.pipeline import baselines
 from calibrant.shared.pipeline.baselines import Source
 from calibrant.shared.report.answers import Flips
 from calibrant.shared.scorecard.comparison import compare, counterparts
-from calibrant.shared.scorecard.model import Comparison
+from calibrant.shared.scorecard.comparison_model import Comparison
 from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
 

@@ -9,7 +9,8 @@ from calibrant.shared.pipeline.baselines import Source
 from calibrant.shared.report.answers import Flip, Flips
 from calibrant.shared.report.comparison import measures_of
 from calibrant.shared.rows import Row, lacks_answer
-from calibrant.shared.scorecard.model import LISTED, Cases, Comparison, Paired, PairedMean
+from calibrant.shared.scorecard.base_model import LISTED, Cases
+from calibrant.shared.scorecard.comparison_model import Comparison, Paired, PairedMean
 from calibrant.shared.store import Store
 
 _Key = tuple[str, str]

@@ -8,7 +8,8 @@ from calibrant.shared.gate.coverage import limit_findings
 from calibrant.shared.gate.regression import NAMED, REFRESH
 from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.phrasing import counted, first_few
-from calibrant.shared.scorecard.model import Comparison, Scorecard
+from calibrant.shared.scorecard.comparison_model import Comparison
+from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate, Lane
 

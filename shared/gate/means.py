@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from calibrant.shared.gate.measures import TOLERANCE, Measure
 from calibrant.shared.gate.verdict import Code, Finding
 from calibrant.shared.phrasing import counted, figure
-from calibrant.shared.scorecard.model import PairedMean, Rate, Scorecard
+from calibrant.shared.scorecard.comparison_model import PairedMean
+from calibrant.shared.scorecard.model import Rate, Scorecard
 from calibrant.shared.suite.gate import Rule
 
 Breach = tuple[Code, str, str]

@@ -4,15 +4,8 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeVar
 
 from calibrant.shared.gate.verdict import Code, Finding
-from calibrant.shared.scorecard.model import (
-    Paired,
-    PairedMean,
-    Rate,
-    Sides,
-    Slice,
-    TargetCard,
-    TargetComparison,
-)
+from calibrant.shared.scorecard.comparison_model import Paired, PairedMean, Sides, TargetComparison
+from calibrant.shared.scorecard.model import Rate, Slice, TargetCard
 
 T = TypeVar("T")
 

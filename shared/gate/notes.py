@@ -7,7 +7,8 @@ from calibrant.shared.calibration.status import Standing
 from calibrant.shared.gate.verdict import Note
 from calibrant.shared.phrasing import counted
 from calibrant.shared.scorecard.caveats import judge_notices
-from calibrant.shared.scorecard.model import Comparison, Scorecard, TargetCard, TargetComparison
+from calibrant.shared.scorecard.comparison_model import Comparison, TargetComparison
+from calibrant.shared.scorecard.model import Scorecard, TargetCard
 
 
 def run_notes(scorecard: Scorecard) -> Iterator[Note]:

@@ -7,7 +7,9 @@ from calibrant.shared.gate.means import drop_breach
 from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
 from calibrant.shared.gate.verdict import Finding, by_rule
 from calibrant.shared.phrasing import counted, first_few
-from calibrant.shared.scorecard.model import Cases, Comparison, Paired, Scorecard, TargetComparison
+from calibrant.shared.scorecard.base_model import Cases
+from calibrant.shared.scorecard.comparison_model import Comparison, Paired, TargetComparison
+from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.stats.broken import FEWEST_REPEATS
 from calibrant.shared.stats.paired import Flips
 from calibrant.shared.stats.rates import Z_ONE_SIDED

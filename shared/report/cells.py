@@ -1,12 +1,15 @@
 """One figure of a scorecard, worded once for the terminal, Markdown and HTML."""
 
+from collections.abc import Callable
+
 import msgspec
 from msgspec.structs import replace
 
 from calibrant.shared.phrasing import counted
 from calibrant.shared.report.selection import Result, Selection
 from calibrant.shared.report.wording import Tone, percent, points, span, usd
-from calibrant.shared.scorecard.model import Cost, Estimate, JudgeRate, Paired, Rate
+from calibrant.shared.scorecard.comparison_model import Paired
+from calibrant.shared.scorecard.model import Cost, Estimate, JudgeRate, Rate, TargetCard
 from calibrant.shared.stats.rates import Interval
 
 _DECIMALS_FROM = 200
@@ -30,6 +33,7 @@ class Cell(msgspec.Struct, frozen=True):
         return f"{self.detail} {self.counts}".strip()
 
 
+CellOf = Callable[[TargetCard, Selection], Cell]
 BLANK = Cell("–", tone="quiet")
 
 

@@ -8,7 +8,13 @@ from rich.text import Text
 from calibrant.shared.phrasing import counted, figure, first_few
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import judged_otherwise, percent
-from calibrant.shared.scorecard.model import Cases, Comparison, Paired, PairedMean, TargetComparison
+from calibrant.shared.scorecard.base_model import Cases
+from calibrant.shared.scorecard.comparison_model import (
+    Comparison,
+    Paired,
+    PairedMean,
+    TargetComparison,
+)
 from calibrant.shared.scorecard.pairing import told_apart
 
 _NAMED = 20

@@ -7,12 +7,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from calibrant.shared.phrasing import counted, ending
-from calibrant.shared.report.cells import BLANK, Cell, cost_cell, count_cell
+from calibrant.shared.report.cells import BLANK, Cell, CellOf, cost_cell, count_cell
 from calibrant.shared.report.selection import TOOL_ERRORS, Selection
 from calibrant.shared.report.wording import duration, usd
 from calibrant.shared.scorecard.model import Cost, Scorecard, SimulatedUser, TargetCard
-
-CellOf = Callable[[TargetCard, Selection], Cell]
 
 
 def has_conversations(card: Scorecard) -> bool:

@@ -4,24 +4,21 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 import msgspec
-from msgspec.structs import replace
 
 from calibrant.shared.calibration.samples import BRIEFLY, UNWEIGHTED_SHEET
 from calibrant.shared.phrasing import counted
+from calibrant.shared.report.call_lines import call_lines
 from calibrant.shared.report.cells import (
     BLANK,
     Cell,
+    CellOf,
     change_cell,
-    cost_cell,
-    count_cell,
     judge_cell,
     rate_cell,
     trials_cell,
 )
 from calibrant.shared.report.episode_lines import (
-    CellOf,
     episode_lines,
-    has_conversations,
     user_lines,
 )
 from calibrant.shared.report.means import mean_cell, mean_change_cell, with_mean
@@ -29,7 +26,6 @@ from calibrant.shared.report.prices import price_notes
 from calibrant.shared.report.selection import OVERALL, Selection, check, dimension, measured, parts
 from calibrant.shared.report.variants import variant_footnotes, variant_lines
 from calibrant.shared.report.wording import (
-    FAULT_KINDS,
     TONES,
     TRUST,
     duration,
@@ -37,20 +33,11 @@ from calibrant.shared.report.wording import (
     percent,
     usd,
 )
-from calibrant.shared.rows import Status
-from calibrant.shared.scorecard.model import Comparison, Fleet, Rate, Scorecard, TargetCard
+from calibrant.shared.scorecard.comparison_model import Comparison
+from calibrant.shared.scorecard.model import Fleet, Rate, Scorecard
 
 ALL_CHECKS = "all checks"
 _MOST_LINES = 60
-FAULTS: dict[Status, str] = {
-    "empty": "empty",
-    "truncated": "truncated",
-    "timeout": "timed out",
-    "error": "failed",
-    "blocked": "blocked",
-    "cancelled": "cancelled",
-}
-_RARE_FAULTS = ("blocked", "cancelled")
 
 
 class Line(msgspec.Struct, frozen=True):
@@ -245,68 +232,8 @@ def _unpaired(comparison: Comparison) -> Iterator[str]:
 
 
 def _calls(card: Scorecard) -> Grid:
-    def line(label: str, cell: CellOf) -> Line:
-        return _by_target(card, label, cell)
-
-    def fault(status: Status) -> Line:
-        return line(
-            FAULTS[status],
-            lambda target, rows: count_cell(
-                target.endings(status).get(status, 0),
-                target.rows,
-                Selection(target=rows.target, status=status),
-            ),
-        )
-
-    def attempts(kind: str) -> Line:
-        def cell(target: TargetCard, rows: Selection) -> Cell:
-            count, behind = getattr(target.faults, kind), replace(rows, status=kind)
-            return Cell(f"{count:,}", "in all attempts", "bad", behind) if count else BLANK
-
-        return line(FAULT_KINDS[kind], cell)
-
-    seen = {
-        status for target in card.targets.values() for status, n in target.statuses.items() if n
-    }
-    lines = [fault(status) for status in FAULTS if status in seen or status not in _RARE_FAULTS]
-    lines += [
-        *map(attempts, FAULT_KINDS),
-        line("p50 / p95", _latency),
-        line("first token p50 / p95", _first_token),
-        line("cost", lambda target, rows: cost_cell(target.cost, rows)),
-        *(() if has_conversations(card) else [line("cost per pass", _cost_per_pass)]),
-        line("prices as of", _price_date),
-        line("judge's cost", lambda target, rows: cost_cell(target.judge_cost, rows)),
-        line("embeddings' cost", lambda target, rows: cost_cell(target.embedding_cost, rows)),
-    ]
     caption = "rows without a whole answer, latency and cost"
-    return Grid("Calls", caption, _filled(lines), tuple(price_notes(card)))
-
-
-def _latency(target: TargetCard, rows: Selection) -> Cell:
-    if (latency := target.latency) is None:
-        return Cell("unknown", tone="quiet")
-    doubts = {"not timed": latency.untimed, "timed out": latency.timed_out}
-    untimed = ", ".join(f"{count:,} {what}" for what, count in doubts.items() if count)
-    return Cell(f"{duration(latency.p50_ms)} / {duration(latency.p95_ms)}", untimed, rows=rows)
-
-
-def _first_token(target: TargetCard, rows: Selection) -> Cell:
-    if (first := target.first_token_ms) is None:
-        return BLANK
-    some = target.latency and first.rows < target.latency.rows
-    note = f"of {first.rows:,} streamed" if some else ""
-    return Cell(f"{duration(first.p50)} / {duration(first.p95)}", note, rows=rows)
-
-
-def _cost_per_pass(target: TargetCard, rows: Selection) -> Cell:
-    if target.cost_per_pass_usd is None:
-        return BLANK
-    return Cell(usd(target.cost_per_pass_usd), rows=rows.having("pass"))
-
-
-def _price_date(target: TargetCard, _: Selection) -> Cell:
-    return Cell(str(target.price.checked or "undated"), tone="quiet") if target.price else BLANK
+    return Grid("Calls", caption, _lines(card, call_lines(card)), tuple(price_notes(card)))
 
 
 def _fleet(card: Scorecard, fleet: Fleet) -> Grid:

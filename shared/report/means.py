@@ -6,7 +6,8 @@ from calibrant.shared.phrasing import counted, figure
 from calibrant.shared.report.cells import BLANK, Cell
 from calibrant.shared.report.selection import Result, Selection
 from calibrant.shared.report.wording import TONES
-from calibrant.shared.scorecard.model import PairedMean, Rate
+from calibrant.shared.scorecard.comparison_model import PairedMean
+from calibrant.shared.scorecard.model import Rate
 from calibrant.shared.stats.rates import Interval
 
 

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from calibrant.shared.report.cells import BLANK, Cell, change_cell
 from calibrant.shared.report.means import mean_change_cell
 from calibrant.shared.report.selection import Selection, measured, parts
-from calibrant.shared.scorecard.model import Paired, PairedMean, Scorecard
+from calibrant.shared.scorecard.comparison_model import Paired, PairedMean
+from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.scorecard.pairing import SIGNIFICANCE
 
 _REFERENCE = Cell("reference", tone="quiet")

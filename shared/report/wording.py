@@ -8,8 +8,9 @@ from msgspec.structs import asdict
 from calibrant.shared.episodes import counts_of
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import counted, ending
-from calibrant.shared.rows import Answer, CheckResult, faults_of
-from calibrant.shared.scorecard.model import Comparison, Scorecard, Trust
+from calibrant.shared.rows import Answer, CheckResult, Status, faults_of
+from calibrant.shared.scorecard.comparison_model import Comparison
+from calibrant.shared.scorecard.model import Scorecard, Trust
 from calibrant.shared.stats.rates import Interval
 
 Tone = Literal["", "good", "bad", "warn", "quiet"]
@@ -35,6 +36,14 @@ TRUST: dict[Trust, str] = {
     "failed": "not shown to agree",
     "stale": "stale",
     "unmeasured": "unmeasured",
+}
+FAULTS: dict[Status, str] = {
+    "empty": "empty",
+    "truncated": "truncated",
+    "timeout": "timed out",
+    "error": "failed",
+    "blocked": "blocked",
+    "cancelled": "cancelled",
 }
 FAULT_KINDS = {"crashes": "crashes", "timeouts": "timeouts", "provider_errors": "provider errors"}
 CHANGES = {

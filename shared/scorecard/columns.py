@@ -7,8 +7,9 @@ from itertools import zip_longest
 from typing import Literal
 
 from calibrant.shared.rows import CheckResult, Outcome, Row
+from calibrant.shared.scorecard.base_model import LISTED
 from calibrant.shared.scorecard.means import CaseScores, MeanCount, ScaleSeen
-from calibrant.shared.scorecard.model import LISTED, Rate, Trials, Tries
+from calibrant.shared.scorecard.model import Rate, Trials, Tries
 from calibrant.shared.stats.rates import ClusteredMean, wilson
 from calibrant.shared.stats.trials import streak_chances
 

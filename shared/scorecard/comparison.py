@@ -15,8 +15,8 @@ from calibrant.shared.scorecard.baseline import (
     Outcomes,
     TargetOutcomes,
 )
+from calibrant.shared.scorecard.comparison_model import Comparison, Paired, Sides, TargetComparison
 from calibrant.shared.scorecard.mean_pairing import mean_changes, paired_mean
-from calibrant.shared.scorecard.model import Comparison, Paired, Sides, TargetComparison
 from calibrant.shared.scorecard.pairing import CaseList, Pairing
 from calibrant.shared.stats.broken import Table, broken
 from calibrant.shared.suite.judge import Design

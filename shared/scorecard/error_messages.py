@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from calibrant.shared.phrasing import shortened
 from calibrant.shared.rows import LONGEST_ERROR, Row
-from calibrant.shared.scorecard.model import Cases, ErrorMessage
+from calibrant.shared.scorecard.base_model import Cases
+from calibrant.shared.scorecard.model import ErrorMessage
 
 _TRACKED = 1000
 _LISTED = 20

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from itertools import combinations
 
 from calibrant.shared.scorecard.columns import CaseIndex, Column
-from calibrant.shared.scorecard.model import Paired, Place, TargetCard
+from calibrant.shared.scorecard.comparison_model import Paired
+from calibrant.shared.scorecard.model import Place, TargetCard
 from calibrant.shared.scorecard.pairing import Pairing, told_apart
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from calibrant.shared.scorecard.base_model import LISTED, Cases
 from calibrant.shared.scorecard.baseline import Baseline, Outcomes
+from calibrant.shared.scorecard.comparison_model import PairedMean
 from calibrant.shared.scorecard.means import CaseScores, ScaleSeen
-from calibrant.shared.scorecard.model import LISTED, Cases, PairedMean
 from calibrant.shared.stats.means import BoundedMean
 from calibrant.shared.stats.rates import Z_ONE_SIDED
 

@@ -1,6 +1,7 @@
 """Sets two sides' results on the same cases against each other."""
 
-from calibrant.shared.scorecard.model import LISTED, Cases, Paired, PairedMean
+from calibrant.shared.scorecard.base_model import LISTED, Cases
+from calibrant.shared.scorecard.comparison_model import Paired, PairedMean
 from calibrant.shared.stats.paired import Flips, mcnemar
 from calibrant.shared.stats.rates import ClusteredMean
 

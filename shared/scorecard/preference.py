@@ -20,8 +20,9 @@ from calibrant.shared.rubric.pairs import (
     without_a_call,
 )
 from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.base_model import LISTED, Cases
 from calibrant.shared.scorecard.costs import Bill
-from calibrant.shared.scorecard.model import LISTED, Cases, Cost
+from calibrant.shared.scorecard.model import Cost
 from calibrant.shared.stats.preference import FEWEST_TO_TELL, Lean, Wins
 from calibrant.shared.stats.rates import Interval
 

@@ -7,6 +7,7 @@ import msgspec
 from calibrant.shared.hashing import digest
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.base_model import Cases
 from calibrant.shared.scorecard.baseline import Baseline, BaselineBuilder
 from calibrant.shared.scorecard.caveats import (
     caveats,
@@ -17,8 +18,9 @@ from calibrant.shared.scorecard.caveats import (
 )
 from calibrant.shared.scorecard.columns import CaseIndex, SliceKey
 from calibrant.shared.scorecard.comparison import Change, changes, compare, counterparts
+from calibrant.shared.scorecard.comparison_model import Comparison, TargetComparison
 from calibrant.shared.scorecard.leaderboard import leaderboard
-from calibrant.shared.scorecard.model import Cases, Comparison, Scorecard, TargetComparison
+from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.scorecard.run_hashes import judges_in, run_hashes
 from calibrant.shared.scorecard.target import TargetTally
 from calibrant.shared.snapshot import Snapshot

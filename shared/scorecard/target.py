@@ -22,6 +22,7 @@ from calibrant.shared.rows import (
     few_fields,
     is_copy,
 )
+from calibrant.shared.scorecard.base_model import LISTED
 from calibrant.shared.scorecard.columns import CaseIndex, Column, Count, SliceKey, overall_outcome
 from calibrant.shared.scorecard.comparison import Change
 from calibrant.shared.scorecard.costs import Bill, Timings
@@ -30,7 +31,7 @@ from calibrant.shared.scorecard.error_messages import ErrorMessages
 from calibrant.shared.scorecard.finishes import Finishes
 from calibrant.shared.scorecard.identical import CommonAnswers
 from calibrant.shared.scorecard.judged import DimensionTally
-from calibrant.shared.scorecard.model import LISTED, Cost, Failure, Rate, Slice, TargetCard
+from calibrant.shared.scorecard.model import Cost, Failure, Rate, Slice, TargetCard
 from calibrant.shared.snapshot import Snapshot
 
 _MODELS_LISTED = 10

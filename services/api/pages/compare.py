@@ -33,7 +33,7 @@ from calibrant.shared.report.pages.recent import Recent
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.scorecard.comparison import counterparts
-from calibrant.shared.scorecard.model import Comparison
+from calibrant.shared.scorecard.comparison_model import Comparison
 from calibrant.shared.store import Store
 from calibrant.shared.suite.variants import bases
 

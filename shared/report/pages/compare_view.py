@@ -26,7 +26,8 @@ from calibrant.shared.report.selection import check, dimension
 from calibrant.shared.report.transcript import setup_entries
 from calibrant.shared.report.wording import judged_otherwise, percent, points
 from calibrant.shared.runs import Run
-from calibrant.shared.scorecard.model import Cases, Paired, PairedMean, TargetComparison
+from calibrant.shared.scorecard.base_model import Cases
+from calibrant.shared.scorecard.comparison_model import Paired, PairedMean, TargetComparison
 from calibrant.shared.scorecard.run_hashes import run_hashes
 from calibrant.shared.suite.variants import episode_parts
 

@@ -8,9 +8,10 @@ from pytest import approx  # noqa: PT013
 from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.errors import BadInput
 from calibrant.shared.rows import JudgedBy, Usage
+from calibrant.shared.scorecard.base_model import LISTED
 from calibrant.shared.scorecard.baseline import Baseline, baseline_of
 from calibrant.shared.scorecard.baseline_folder import read_baseline
-from calibrant.shared.scorecard.model import LISTED, Scorecard
+from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.stats.rates import wilson
 from tests.support.scoring import calibrated, row, rows, scorecard, snapshot, standing, tally_for
 
