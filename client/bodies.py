@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from calibrant.shared.calibration.rounds import LARGEST_SIZE, RoundLabels
+from calibrant.shared.calibration.rounds.model import LARGEST_SIZE, RoundLabels
 from calibrant.shared.cases import Case, Tool
 from calibrant.shared.checks import AnyCheck
 from calibrant.shared.errors import Problem

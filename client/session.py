@@ -25,7 +25,7 @@ from calibrant.client.bodies import (
     SuiteList,
     SuiteUpload,
 )
-from calibrant.shared.calibration.rounds import RoundLabels
+from calibrant.shared.calibration.rounds.model import RoundLabels
 from calibrant.shared.errors import (
     BadInput,
     CalibrantError,

@@ -7,7 +7,7 @@ from calibrant.services.api.handlers import INTAKE, as_json, read_body
 from calibrant.services.api.intake import run_named
 from calibrant.services.api.reading import read_json
 from calibrant.services.engine.core import Engine, Observer
-from calibrant.services.engine.rounds import describe_round, open_round, round_labels
+from calibrant.services.engine.labelling.rounds import describe_round, open_round, round_labels
 from calibrant.shared.pipeline.requests import convert
 
 

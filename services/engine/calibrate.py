@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from calibrant.services.engine.bench import set_up
 from calibrant.services.engine.core import Engine
-from calibrant.services.engine.measuring import set_up
 from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessment
 from calibrant.shared.calibration.lock import read_lock

@@ -14,7 +14,7 @@ from calibrant.services.engine.core import Engine
 from calibrant.services.engine.regrade import question_hash, suite_file_of
 from calibrant.services.engine.runs import carry_on, execute
 from calibrant.services.engine.suite_lookup import open_suite
-from calibrant.shared.calibration.pair_standing import PairStanding, pair_standing
+from calibrant.shared.calibration.pairs.status import PairStanding, pair_standing
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt, suggest

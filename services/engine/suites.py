@@ -10,7 +10,7 @@ import msgspec
 
 from calibrant.shared.calibration.held_out import first_record, read_record, write_record
 from calibrant.shared.calibration.lock import loosenings, next_lock, read_lock, write_lock
-from calibrant.shared.calibration.pair_standing import pair_references
+from calibrant.shared.calibration.pairs.status import pair_references
 from calibrant.shared.calibration.record import read_calibration, read_draft
 from calibrant.shared.calibration.references import read_references
 from calibrant.shared.calibration.samples import label_warnings

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from calibrant.services.engine.bench import set_up
 from calibrant.services.engine.calibrate import keep_findings
 from calibrant.services.engine.core import Engine
-from calibrant.services.engine.measuring import set_up
 from calibrant.shared.calibration.assessment import Assessment
-from calibrant.shared.calibration.contest import differences
+from calibrant.shared.calibration.judge_differences import differences
 from calibrant.shared.calibration.trial import design_of
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.providers import target_problems

@@ -11,7 +11,7 @@ from calibrant.shared.calibration.held_out import Split, read_split
 from calibrant.shared.calibration.labels import Label, labels_path
 from calibrant.shared.calibration.representation import Representation, represent
 from calibrant.shared.calibration.samples import RUN, sample_of
-from calibrant.shared.calibration.sides import one_side
+from calibrant.shared.calibration.split_weights import one_side
 from calibrant.shared.checks import Check
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.hashing import digest

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from calibrant.shared.calibration.contest import Difference
+from calibrant.shared.calibration.judge_differences import Difference
 from calibrant.shared.phrasing import counted
 from calibrant.shared.report.agreement import (
     describe_design,

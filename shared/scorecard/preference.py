@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from calibrant.shared.calibration.pair_standing import PairStanding
+from calibrant.shared.calibration.pairs.status import PairStanding
 from calibrant.shared.cases import Case
 from calibrant.shared.phrasing import counted
 from calibrant.shared.rows import UNANSWERED, Answer, Row, Score

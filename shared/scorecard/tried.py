@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import msgspec
 
 from calibrant.shared.calibration.assessment import Assessed
-from calibrant.shared.calibration.contest import Difference
+from calibrant.shared.calibration.judge_differences import Difference
 from calibrant.shared.rows import JudgedBy
 from calibrant.shared.scorecard.costs import Bill, Timings
 from calibrant.shared.scorecard.model import Cost, Latency

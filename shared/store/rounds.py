@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, select
 
-from calibrant.shared.calibration.board import Board, Step
 from calibrant.shared.calibration.draws import Draw
-from calibrant.shared.calibration.rounds import Drawn, Round
+from calibrant.shared.calibration.rounds.board import Board, Step
+from calibrant.shared.calibration.rounds.model import Drawn, Round
 from calibrant.shared.calibration.stored import FORMAT_VERSION
 from calibrant.shared.errors import NotFound
 from calibrant.shared.store.database import Database

@@ -10,8 +10,8 @@ from aiohttp.typedefs import Handler
 
 from calibrant.services.api.pages import forms
 from calibrant.services.api.pages.responses import headers, html
-from calibrant.shared.calibration.board import Board, Step, checked_name
-from calibrant.shared.calibration.rounds import Round
+from calibrant.shared.calibration.rounds.board import Board, Step, checked_name
+from calibrant.shared.calibration.rounds.model import Round
 from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound
 from calibrant.shared.report.pages import label_views
 from calibrant.shared.store import Store

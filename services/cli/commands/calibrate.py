@@ -62,8 +62,8 @@ def calibrate(
 
 
 def _calibrate_pairs(suite: "LoadedSuite", dimension: str, commit: bool, as_json: bool) -> None:
-    from calibrant.services.engine.pair_calibration import calibrate_pairs
-    from calibrant.shared.calibration.pair_standing import PAIR_CALIBRATION_FILE
+    from calibrant.services.engine.calibrate_pairs import calibrate_pairs
+    from calibrant.shared.calibration.pairs.status import PAIR_CALIBRATION_FILE
 
     found = with_engine(lambda engine: calibrate_pairs(engine, suite, dimension, commit=commit))
     print_assessment(found, as_json)

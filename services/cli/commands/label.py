@@ -42,8 +42,8 @@ def label(
     no_open: NoOpen = False,
 ) -> None:
     """Label a sample of a run's answers in the browser, blind to the judge, until Ctrl-C."""
-    from calibrant.services.engine.rounds import round_choice
-    from calibrant.shared.calibration.board import checked_name
+    from calibrant.services.engine.labelling.rounds import round_choice
+    from calibrant.shared.calibration.rounds.board import checked_name
 
     choice = round_choice(size, twice, dimension or (), more=more)
     if server:
@@ -77,8 +77,8 @@ async def _serve(
 ) -> None:
     from calibrant.services.api.pages.label import DESK, ROUTES, Desk, list_rounds
     from calibrant.services.cli.local_pages import local_application, serve_locally
-    from calibrant.services.engine.round_files import open_own_round
-    from calibrant.services.engine.rounds import describe_round
+    from calibrant.services.engine.labelling.round_files import open_own_round
+    from calibrant.services.engine.labelling.rounds import describe_round
 
     run = await engine.store.runs.get(run_id)
     own = await open_own_round(engine, run, await _suite_of(engine, run, suite_path), choice)

@@ -32,7 +32,7 @@ def export_labels(
     ] = None,
 ) -> None:
     """Write a stratified sheet of answers for people to label, with the judge's scores hidden."""
-    from calibrant.services.engine.labels import draw_sheet
+    from calibrant.services.engine.labelling.sheets import draw_sheet
     from calibrant.shared.calibration.stored import replace_file
 
     if out and out.exists():
@@ -61,7 +61,7 @@ def import_labels(
     ] = False,
 ) -> None:
     """Add labelled answers to a suite's labels, weighted by how they were drawn."""
-    from calibrant.services.engine.labels import import_sheet
+    from calibrant.services.engine.labelling.sheets import import_sheet
 
     loaded, judge = open_judged(suite, None)
     print(
@@ -81,7 +81,7 @@ def fetch_labels(
     ] = None,
 ) -> None:
     """Bring a suite's labels up to date with those given on a server's labelling page."""
-    from calibrant.services.engine.round_files import fetch
+    from calibrant.services.engine.labelling.round_files import fetch
 
     loaded, _ = open_judged(suite, None)
     print(run_async(fetch(open_client(server), loaded, run, terminal())))

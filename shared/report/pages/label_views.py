@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from calibrant.shared.calibration.board import HELD_S, Board
 from calibrant.shared.calibration.labels import Label, episode_of
 from calibrant.shared.calibration.measure import class_names
-from calibrant.shared.calibration.rounds import Drawn, needs
+from calibrant.shared.calibration.rounds.board import HELD_S, Board
+from calibrant.shared.calibration.rounds.model import Drawn, needs
 from calibrant.shared.checks.expected import text_of
 from calibrant.shared.episodes import own_messages
 from calibrant.shared.report.pages.episodes import ShownEntry, shown_whole

@@ -8,10 +8,10 @@ import pytest
 
 from calibrant.client import BadInput, Forbidden, NotFound, RoundChoice
 from calibrant.services.engine.core import Engine, Observer
+from calibrant.services.engine.labelling.round_files import fetch
 from calibrant.services.engine.prefer import Request, prefer
-from calibrant.services.engine.round_files import fetch
 from calibrant.shared.calibration.labels import suite_labels
-from calibrant.shared.calibration.pair_labels import read_pair_labels
+from calibrant.shared.calibration.pairs.labels import read_pair_labels
 from calibrant.shared.report.pages.views import content_policy
 from calibrant.shared.suite.loading import load_suite
 from tests.support.api import serving, tokens

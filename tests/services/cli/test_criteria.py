@@ -7,7 +7,7 @@ import pytest
 
 from calibrant.shared.calibration.labels import Label
 from calibrant.shared.calibration.references import chain_fingerprint
-from calibrant.shared.calibration.rounds import Drawn
+from calibrant.shared.calibration.rounds.model import Drawn
 from calibrant.shared.calibration.trial import labelled_exhibits
 from calibrant.shared.cases import Call, Case
 from calibrant.shared.conversation import ChatMessage

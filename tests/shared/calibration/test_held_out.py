@@ -12,9 +12,9 @@ from calibrant.shared.calibration.lock import loosenings, next_lock
 from calibrant.shared.calibration.measure import Item, measure
 from calibrant.shared.calibration.references import Reference
 from calibrant.shared.calibration.representation import represent
-from calibrant.shared.calibration.rounds import Round, needs
+from calibrant.shared.calibration.rounds.model import Round, needs
 from calibrant.shared.calibration.shortfalls import shortfalls
-from calibrant.shared.calibration.sides import one_side
+from calibrant.shared.calibration.split_weights import one_side
 from calibrant.shared.calibration.weighing import weigh
 from calibrant.shared.suite.judge import Design
 from tests.support.judging import make_judge

@@ -9,9 +9,9 @@ from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessment, assess
 from calibrant.shared.calibration.lock import next_lock, write_lock
 from calibrant.shared.calibration.measure import Item
-from calibrant.shared.calibration.pair_labels import PairLabel
-from calibrant.shared.calibration.pair_sheet import merge_pairs, read_pair_sheet, write_pair_sheet
-from calibrant.shared.calibration.pair_standing import (
+from calibrant.shared.calibration.pairs.labels import PairLabel
+from calibrant.shared.calibration.pairs.sheet import merge_pairs, read_pair_sheet, write_pair_sheet
+from calibrant.shared.calibration.pairs.status import (
     PAIR_CALIBRATION_FILE,
     pair_reference,
     pair_standing,

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from calibrant.shared.calibration.pair_standing import PairStanding
+from calibrant.shared.calibration.pairs.status import PairStanding
 from calibrant.shared.cases import Case
 from calibrant.shared.rows import Answer, JudgedBy, Row, Score
 from calibrant.shared.rubric.pairs import PAIR_PROMPT

@@ -5,7 +5,7 @@ import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
-from calibrant.shared.calibration.contest import differences
+from calibrant.shared.calibration.judge_differences import differences
 from calibrant.shared.calibration.measure import Item
 from calibrant.shared.stats.kappa import kappa, penalties
 from calibrant.shared.stats.paired_kappa import Pair, holm, paired_p

@@ -14,13 +14,13 @@ from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
 from calibrant.shared.calibration.labellers import between_labellers
 from calibrant.shared.calibration.lock import lock_state, read_lock
 from calibrant.shared.calibration.measure import Item
-from calibrant.shared.calibration.pair_labels import (
+from calibrant.shared.calibration.pairs.labels import (
     PAIR_LABELS_FILE,
     PairLabel,
     read_pair_labels,
     score_of,
 )
-from calibrant.shared.calibration.pair_standing import (
+from calibrant.shared.calibration.pairs.status import (
     PAIR_CALIBRATION_FILE,
     pair_reference,
     pair_shortfalls,

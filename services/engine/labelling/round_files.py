@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 from calibrant.client import Client, RoundChoice
 from calibrant.services.engine.core import Engine, Observer
-from calibrant.services.engine.labels import changes, describe_labels
-from calibrant.services.engine.pair_rounds import keep_pairs
-from calibrant.services.engine.rounds import (
+from calibrant.services.engine.labelling.pair_rounds import keep_pairs
+from calibrant.services.engine.labelling.rounds import (
     held_by,
     open_round,
     require_same_rubric,
     round_labels,
     rubrics_of,
 )
+from calibrant.services.engine.labelling.summary import changes, describe_labels
 from calibrant.shared.calibration.draws import write_draws
-from calibrant.shared.calibration.gathering import Gathered, gather, overruled
 from calibrant.shared.calibration.labels import labels_path, require_writable, write_labels
-from calibrant.shared.calibration.pair_labels import describe_pairs, read_pair_labels
-from calibrant.shared.calibration.rounds import Round, RoundLabels
+from calibrant.shared.calibration.pairs.labels import describe_pairs, read_pair_labels
+from calibrant.shared.calibration.rounds.merging import Gathered, gather, overruled
+from calibrant.shared.calibration.rounds.model import Round, RoundLabels
 from calibrant.shared.calibration.stored import sole_writer
 from calibrant.shared.errors import BadInput, NotFound, Problem
 from calibrant.shared.phrasing import counted

@@ -20,7 +20,7 @@ from calibrant.shared.calibration.cells import (
     to_cell,
 )
 from calibrant.shared.calibration.merging import joined
-from calibrant.shared.calibration.pair_labels import PairLabel
+from calibrant.shared.calibration.pairs.labels import PairLabel
 from calibrant.shared.calibration.returns import NOT_REACHED, reached_rows
 from calibrant.shared.calibration.transcript import transcript_of
 from calibrant.shared.errors import BadInput, Problem

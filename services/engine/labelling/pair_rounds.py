@@ -8,17 +8,16 @@ from msgspec.structs import replace
 
 from calibrant.client.bodies import RoundChoice
 from calibrant.services.engine.core import Engine
-from calibrant.services.engine.labels import judge_of
-from calibrant.services.engine.pair_labels import draw_pairs
+from calibrant.services.engine.labelling.drawing import draw_pairs, judge_of
 from calibrant.shared.calibration.draws import Draw
-from calibrant.shared.calibration.pair_labels import (
+from calibrant.shared.calibration.pairs.labels import (
     PairLabel,
     gather_pairs,
     read_pair_labels,
     score_of,
     write_pair_labels,
 )
-from calibrant.shared.calibration.rounds import (
+from calibrant.shared.calibration.rounds.model import (
     DEFAULT_SIZE,
     DEFAULT_TWICE,
     PAIRS,

@@ -8,18 +8,15 @@ from msgspec.structs import replace
 
 from calibrant.client.bodies import RoundChoice, RoundInfo
 from calibrant.services.engine.core import Engine, Observer
-from calibrant.services.engine.labels import asked_dimensions, draw_answers, judge_of
-from calibrant.services.engine.pair_rounds import draw_pair_round, round_pairs
-from calibrant.shared.calibration.board import Board
+from calibrant.services.engine.labelling.drawing import asked_dimensions, draw_answers, judge_of
+from calibrant.services.engine.labelling.pair_rounds import draw_pair_round, round_pairs
 from calibrant.shared.calibration.draws import read_draws
-from calibrant.shared.calibration.gathering import Gathered, gather, yielded
 from calibrant.shared.calibration.held_out import held_ids, read_record
-from calibrant.shared.calibration.labels import (
-    labels_path,
-    suite_labels,
-)
+from calibrant.shared.calibration.labels import labels_path, suite_labels
 from calibrant.shared.calibration.returns import require_scale
-from calibrant.shared.calibration.rounds import (
+from calibrant.shared.calibration.rounds.board import Board
+from calibrant.shared.calibration.rounds.merging import Gathered, gather, yielded
+from calibrant.shared.calibration.rounds.model import (
     DEFAULT_SIZE,
     DEFAULT_TWICE,
     LARGEST_SIZE,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.calibration.figures import AgreementFigures
 from calibrant.shared.calibration.lock import lock_state, loosenings, read_lock
-from calibrant.shared.calibration.pair_labels import PairLabel, read_pair_labels, score_of
+from calibrant.shared.calibration.pairs.labels import PairLabel, read_pair_labels, score_of
 from calibrant.shared.calibration.prompts import (
     REPLY,
     describe_prompts,

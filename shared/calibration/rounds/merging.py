@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from calibrant.shared.calibration.board import Board
 from calibrant.shared.calibration.draws import Draw
 from calibrant.shared.calibration.labels import Label, Opinion
 from calibrant.shared.calibration.merging import answered, joined
 from calibrant.shared.calibration.opinions import resolved
-from calibrant.shared.calibration.rounds import RoundLabels
+from calibrant.shared.calibration.rounds.board import Board
+from calibrant.shared.calibration.rounds.model import RoundLabels
 from calibrant.shared.calibration.weighing import strata_of, unweighted, weigh
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt

@@ -4,45 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from calibrant.services.engine.core import Engine
+from calibrant.services.engine.labelling.drawing import draw_pairs
 from calibrant.shared.calibration.labels import labels_path
-from calibrant.shared.calibration.pair_labels import (
-    PairLabel,
+from calibrant.shared.calibration.pairs.labels import (
     describe_pairs,
     read_pair_labels,
     write_pair_labels,
 )
-from calibrant.shared.calibration.pair_sheet import merge_pairs, read_pair_sheet, write_pair_sheet
+from calibrant.shared.calibration.pairs.sheet import merge_pairs, read_pair_sheet, write_pair_sheet
 from calibrant.shared.calibration.stored import sole_writer
-from calibrant.shared.errors import BadInput, Conflict, Problem
+from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.phrasing import counted
-from calibrant.shared.pipeline.pairs import pairs_of
-from calibrant.shared.rubric.pairs import without_a_call
 from calibrant.shared.runs import Run
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite
-
-
-async def draw_pairs(
-    engine: Engine, run: Run, size: int, asked: Sequence[str], held: Sequence[PairLabel]
-) -> list[PairLabel]:
-    """Every pair that a judge must decide is as likely as any other, so none needs a weight."""
-    assert run.plan.prefer
-    dimension = run.plan.prefer.dimension
-    if set(asked) - {dimension}:
-        raise BadInput(f"Run {run.id} compares answers on {dimension} alone.")
-    if run.state != "decided":
-        raise Conflict(f"Run {run.id} has not ended. `calibrant run --resume {run.id}` ends it.")
-    done, drawn = {label.id for label in held if label.prefers}, dict[str, PairLabel]()
-    async for pairs in pairs_of(engine.store, run):
-        for pair in pairs:
-            if not (pair.control or without_a_call(*pair.answers)):
-                label = PairLabel.blank(dimension, pair.case, pair.answers)
-                drawn |= {} if label.id in done else {label.id: label}
-            if len(drawn) > size:
-                del drawn[max(drawn)]
-    if not drawn:
-        raise BadInput(Problem(f"run {run.id} has no pair left to label", remedy="Name another."))
-    return [drawn[name] for name in sorted(drawn)]
 
 
 async def draw_pair_sheet(

@@ -12,7 +12,7 @@ import msgspec
 
 from calibrant.shared.calibration.labels import Opinion
 from calibrant.shared.calibration.opinions import disputed, resolved
-from calibrant.shared.calibration.rounds import Round
+from calibrant.shared.calibration.rounds.model import Round
 from calibrant.shared.errors import BadInput, Conflict, NotFound
 
 HELD_S = 600

@@ -5,36 +5,27 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from calibrant.services.engine.core import Engine, Observer
-from calibrant.services.engine.pair_labels import draw_pair_sheet, import_pair_sheet
+from calibrant.services.engine.core import Engine
+from calibrant.services.engine.labelling.drawing import asked_dimensions, draw_answers, judge_of
+from calibrant.services.engine.labelling.pair_sheets import draw_pair_sheet, import_pair_sheet
+from calibrant.services.engine.labelling.summary import changes, describe_labels
 from calibrant.shared.calibration.cells import TRANSCRIPT, how_to_score, normal_name
-from calibrant.shared.calibration.draws import Draw, Sampler, read_draws, write_draws
+from calibrant.shared.calibration.draws import read_draws, write_draws
 from calibrant.shared.calibration.labels import (
     EPISODE,
-    Label,
     labels_path,
     read_labels,
     suite_labels,
     write_labels,
 )
 from calibrant.shared.calibration.merging import merge_labels
-from calibrant.shared.calibration.pair_sheet import PAIR_DATA
-from calibrant.shared.calibration.representation import describe_gaps, represent
+from calibrant.shared.calibration.pairs.sheet import PAIR_DATA
 from calibrant.shared.calibration.returns import take_back
-from calibrant.shared.calibration.samples import (
-    UNWEIGHTED_SHEET,
-    WEIGHTED,
-    describe_sample,
-    sample_of,
-)
 from calibrant.shared.calibration.sheet import headings, rubric, write_sheet
 from calibrant.shared.calibration.stored import sole_writer
-from calibrant.shared.calibration.weighing import unweighted, weigh
+from calibrant.shared.calibration.weighing import weigh
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.problems import excerpt, suggest
 from calibrant.shared.phrasing import counted
-from calibrant.shared.pipeline.estimates import rows_with_cases
-from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite, load_suite
@@ -73,36 +64,6 @@ async def draw_sheet(
         )
     engine.observer.note(f"{len(labels)} answers, to score {how_to_score(judge.agreement)}.")
     return write_sheet(labels, judge, names)
-
-
-def judge_of(run: Run, snapshot: Snapshot) -> Judge:
-    if (judge := snapshot.suite.judge) is None:
-        remedy = "Add a `judge:` section with `dimensions`, and run the suite again."
-        raise BadInput(Problem(f"run {run.id} has no rubric to label by", remedy=remedy))
-    return judge
-
-
-async def draw_answers(
-    engine: Engine,
-    run: Run,
-    snapshot: Snapshot,
-    size: int,
-    dimensions: Sequence[str],
-    labels: Sequence[Label],
-    back: Sequence[Draw],
-) -> tuple[list[Label], Draw]:
-    """Blank labels for answers that have none of those dimensions, and the record of the draw."""
-    held = [each for each in labels if any(map(each.has, dimensions))]
-    sampler = Sampler(judge_of(run, snapshot), size, held, back)
-    async for case, row in rows_with_cases(engine.store, run, snapshot):
-        sampler.add(case, row)
-    if sampler.labelled:
-        engine.observer.note(f"Left out {counted(sampler.labelled, 'answer')} already labelled.")
-    drawn, draw = sampler.draw()
-    if not drawn:
-        message = f"run {run.id} has no answer {'left ' if sampler.labelled else ''}to label"
-        raise BadInput(Problem(message, remedy="Name another run."))
-    return drawn, draw
 
 
 async def import_sheet(
@@ -153,23 +114,6 @@ async def import_sheet(
     )
 
 
-def changes(before: Sequence[Label], after: Sequence[Label]) -> str:
-    """A label is not counted as updated when others only changed its weight."""
-    old, new = ({each.id: unweighted(each) for each in labels} for labels in (before, after))
-    updated = sum(old[name] != new[name] for name in old.keys() & new.keys())
-    gone = f"{len(undone)} undone, " if (undone := old.keys() - new.keys()) else ""
-    return f"{len(new.keys() - old.keys())} added, {updated} updated, {gone}{len(new)} in all"
-
-
-def asked_dimensions(judge: Judge, asked: Sequence[str]) -> list[str]:
-    for name in asked:
-        if name not in judge.dimensions:
-            message = f"{excerpt(name)} is no dimension of the run's rubric"
-            raise BadInput(Problem(message, remedy=suggest(name, judge.dimensions)))
-    labelled = [name for name, dimension in judge.dimensions.items() if not dimension.floor]
-    return list(dict.fromkeys(asked or labelled or judge.dimensions))
-
-
 def _suite_of(engine: Engine, snapshot: Snapshot) -> LoadedSuite | None:
     """A run can outlive its suite's folder, or have been made on another machine."""
     try:
@@ -180,22 +124,3 @@ def _suite_of(engine: Engine, snapshot: Snapshot) -> LoadedSuite | None:
             "So the sheet may repeat answers that are labelled. Name the suite with --suite."
         )
         return None
-
-
-def describe_labels(
-    observer: Observer, labels: Sequence[Label], judge: Judge, draws: Sequence[Draw]
-) -> None:
-    used = [name for name in judge.dimensions if any(label.has(name) for label in labels)]
-    samples = {name: sample_of(labels, name) for name in used}
-    for sample in dict.fromkeys(samples.values()):
-        names = ", ".join(name for name in used if samples[name] == sample)
-        if sample != WEIGHTED:
-            observer.note(
-                f"{'warning: ' * (sample == UNWEIGHTED_SHEET)}{names}: {describe_sample(sample)}"
-            )
-    for name in used:
-        if gaps := represent(labels, draws, name).gaps:
-            observer.note(
-                f"warning: {name}: no label stands for {describe_gaps(gaps)}. They will count "
-                "against the judge until more rows are scored."
-            )

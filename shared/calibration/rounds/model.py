@@ -9,7 +9,7 @@ import msgspec
 
 from calibrant.shared.calibration.draws import Draw
 from calibrant.shared.calibration.labels import Label, Opinion
-from calibrant.shared.calibration.pair_labels import PairLabel, score_of
+from calibrant.shared.calibration.pairs.labels import PairLabel, score_of
 from calibrant.shared.calibration.stored import FORMAT_VERSION
 from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.suite.judge import Judge

@@ -1,0 +1,1 @@
+"""Getting labels from people: on sheets, or in rounds on the labelling page."""
