@@ -12,7 +12,6 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from calibrant.services.engine import runs
-from calibrant.services.engine.audit import audit as audit_suite
 from calibrant.services.engine.core import Observer, open_engine
 from calibrant.services.engine.output import prepare_out, write_out
 from calibrant.services.engine.suite_lookup import open_suite, own_suite
@@ -163,6 +162,8 @@ class _Evaluation:
         return result
 
     async def audit(self, observer: Observer) -> Audit:
+        from calibrant.services.engine.audit import audit as audit_suite
+
         suite = open_suite(self._path, self._asked.skill, self._settings, observer, self._given)
         with self._given.callables.in_use():
             async with open_engine(self._settings, observer) as engine:
