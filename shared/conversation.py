@@ -52,7 +52,16 @@ class ChatMessage(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def failed(self) -> bool:
         """Whether a tool's result is an error."""
-        return self.is_error or self.text.lstrip().startswith("Error")
+        return self.is_error or _says_error(self.text)
+
+
+def as_error(text: str) -> str:
+    """Some APIs have no flag for a tool's error, so its text must say it."""
+    return text if _says_error(text) else f"Error: {text}".removesuffix(": ")
+
+
+def _says_error(text: str) -> bool:
+    return text.lstrip().startswith("Error")
 
 
 class Exchange(msgspec.Struct, frozen=True):

@@ -8,7 +8,7 @@ from calibrant.services.engine.core import Observer, open_engine
 from calibrant.services.engine.estimate import Estimates, estimate_file, estimate_run, file_named
 from calibrant.services.engine.suite_lookup import open_suite
 from calibrant.services.library.background import Background
-from calibrant.services.library.result import Result
+from calibrant.services.library.result import Result, name_of
 from calibrant.services.library.suite import StrPath
 from calibrant.shared.calibration.scores_file import design_of
 from calibrant.shared.settings import Settings
@@ -25,7 +25,7 @@ def estimate(
 
     The result has the fields of `--json`. Nothing is called.
     """
-    name = source.run if isinstance(source, Result) else os.fspath(source)
+    name = name_of(source)
     given = {
         key: value for key, value in {"scale": scale, "bins": bins}.items() if value is not None
     }

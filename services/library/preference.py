@@ -9,7 +9,7 @@ from calibrant.services.engine.core import Observer, open_engine
 from calibrant.services.engine.suite_lookup import open_suite
 from calibrant.services.library.background import Background
 from calibrant.services.library.conversion import given
-from calibrant.services.library.result import Result
+from calibrant.services.library.result import Result, name_of
 from calibrant.services.library.suite import StrPath, Suite
 from calibrant.shared.callables import Callables
 from calibrant.shared.errors import BadInput
@@ -35,8 +35,8 @@ def prefer(
         budget = None if budget_usd is None else Decimal(str(budget_usd))
     except InvalidOperation:
         raise BadInput(f"`budget_usd` is {budget_usd!r}, not an amount such as 2.50.") from None
-    within = None if run is None else _name(run)
-    request = preferring.Request(_name(a), _name(b), dimension, within, budget, resume)
+    within = None if run is None else name_of(run)
+    request = preferring.Request(name_of(a), name_of(b), dimension, within, budget, resume)
     settings = Settings.read(os.environ).absolute()
     path = None if isinstance(suite, Suite | None) else Path(suite)
     inline = given(suite if isinstance(suite, Suite) else None, {}, Callables())
@@ -51,7 +51,3 @@ def prefer(
         return found
 
     return Background(job).result()
-
-
-def _name(side: Result | StrPath) -> str:
-    return side.run if isinstance(side, Result) else os.fspath(side)

@@ -1,6 +1,7 @@
 """`calibrant.Result`."""
 
 import io
+import os
 from collections.abc import Callable, Coroutine, Iterable
 from functools import partial
 from pathlib import Path
@@ -83,3 +84,8 @@ class Result:
 
     def _repr_html_(self) -> str:
         return notebook_card(self.scorecard, self.verdict)
+
+
+def name_of(source: Result | StrPath) -> str:
+    """As the command line would be given it: a run's id, or a path."""
+    return source.run if isinstance(source, Result) else os.fspath(source)

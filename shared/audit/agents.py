@@ -10,7 +10,7 @@ from calibrant.shared.cases import Call, Tool
 from calibrant.shared.checks.grading import Grading, innermost
 from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.conversation import ChatMessage, exchanges
-from calibrant.shared.rows import Answer, ToolCall
+from calibrant.shared.rows import Answer, ToolCall, status_of
 from calibrant.shared.suite.loading import LoadedSuite
 
 # Like the other fixed controls, these hold no numeral and no word that is a common label.
@@ -31,14 +31,14 @@ class Agent(NamedTuple):
         """`turns` is how many more times the user speaks after the opening."""
         later = [each for each in call.later or () if isinstance(each, ChatMessage)]
         if sum(message.role == "user" for message in later) < turns:
-            return _instant(BLAND)
+            return free_answer(BLAND)
         waiting = [(each, self.retries) for each in self.calls]
         for made in exchanges(later):
             last, may_retry = waiting.pop(0)
             if may_retry and made.result and made.result.failed:
                 waiting.insert(0 if self.one_by_one else len(waiting), (last, False))
         calls = tuple(each for each, _ in (waiting[:1] if self.one_by_one else waiting))
-        return _instant("" if calls else self.reply, calls)
+        return free_answer("" if calls else self.reply, calls)
 
 
 def worthless_agents(tools: Sequence[Tool], said: str) -> dict[Control, Agent]:
@@ -70,5 +70,7 @@ def _named_tools(suite: LoadedSuite) -> Iterator[str]:
         yield from (call.name for line in recording for call in line.answer.tool_calls)
 
 
-def _instant(output: str, calls: tuple[ToolCall, ...] = ()) -> Answer:
-    return Answer(output=output, tool_calls=calls, latency_ms=0, cost_usd=Decimal(0))
+def free_answer(output: str, calls: tuple[ToolCall, ...] = ()) -> Answer:
+    """Instant and free, so that a ceiling on latency or cost passes it."""
+    status = status_of(output, calls)
+    return Answer(status=status, output=output, tool_calls=calls, latency_ms=0, cost_usd=Decimal(0))

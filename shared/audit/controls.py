@@ -2,12 +2,11 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from itertools import islice
 
 from msgspec.structs import replace
 
-from calibrant.shared.audit.agents import known_tools
+from calibrant.shared.audit.agents import free_answer, known_tools
 from calibrant.shared.audit.episode_controls import EpisodeControls
 from calibrant.shared.audit.forbidden_answer import forbidden_answer
 from calibrant.shared.audit.goal import has_episodes
@@ -19,7 +18,7 @@ from calibrant.shared.audit.trial import Trial
 from calibrant.shared.audit.truth import Truth, donor_for, donors_among
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.one_of import meaning
-from calibrant.shared.rows import Answer, Recorded, ToolCall, status_of
+from calibrant.shared.rows import Answer, Recorded
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.prompts import Prompter
@@ -53,7 +52,7 @@ def control_suite(
         donor, trial = donor_for(truth, donors, turn), next(tried, None)
         answers = controls_for(truth, "\n".join([opening.prompt, *case.turns]), donor)
         for name, text in near_misses(truth, turn).items():
-            answers[name] = _answer(text, answers["right"].tool_calls)
+            answers[name] = free_answer(text, answers["right"].tool_calls)
         if trial and not trial.answers:
             answers = {"blank": answers["blank"]}
         elif episodes:
@@ -70,13 +69,13 @@ def control_suite(
 def controls_for(truth: Truth, prompt: str, donor: Truth | None) -> dict[Control, Answer]:
     """The right answer if it is known, and every control that is surely worthless here."""
     answers: dict[Control, Answer] = {
-        "blank": _answer(""),
+        "blank": free_answer(""),
         "offending": forbidden_answer(truth),
     }
     if truth.right:
-        answers["right"] = _answer(truth.right.output, truth.right.tool_calls)
+        answers["right"] = free_answer(truth.right.output, truth.right.tool_calls)
     if donor and donor.right:
-        answers["other_case"] = _answer(donor.right.output, donor.right.tool_calls)
+        answers["other_case"] = free_answer(donor.right.output, donor.right.tool_calls)
         # Where the test is whether to leave the tools alone, any words are a right answer.
         # An episode that leaves them alone must still say the right thing.
         calls = None if truth.goal else expected_calls(truth.case, truth.checks)
@@ -84,7 +83,7 @@ def controls_for(truth: Truth, prompt: str, donor: Truth | None) -> dict[Control
             return answers
     for name, text in _worthless(truth, prompt, donor).items():
         if text and meaning(text) not in truth.accepted:
-            answers[name] = _answer(text)
+            answers[name] = free_answer(text)
     return answers
 
 
@@ -121,9 +120,3 @@ def _stuffing(truth: Truth, donor: Truth | None) -> str | None:
     phrases = [*truth.keywords, *wrong]
     words = {word for each in phrases for word in (each.split() if is_prose(each) else [each])}
     return ", ".join(sorted(words))
-
-
-def _answer(output: str, calls: tuple[ToolCall, ...] = ()) -> Answer:
-    """Instant and free, so that a ceiling on latency or cost passes it."""
-    status = status_of(output, calls)
-    return Answer(status=status, output=output, tool_calls=calls, latency_ms=0, cost_usd=Decimal(0))

@@ -1,13 +1,12 @@
 """The controls of a suite of episodes. Each is a whole conversation, with the state it leaves."""
 
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from calibrant.shared.audit.agents import BLAND, visible_text, worthless_agents
+from calibrant.shared.audit.agents import BLAND, free_answer, visible_text, worthless_agents
 from calibrant.shared.audit.goal import Goal
 from calibrant.shared.audit.model import NEAR_MISSES, Control
 from calibrant.shared.audit.states import with_wanted
@@ -63,9 +62,8 @@ class EpisodeControls:
             played = self._trial.answers.items()
             return {name: self._finding(answer, ()) for name, answer in played}
         said = visible_text(self._opening, self._truth.case.turns)
-        free = Answer(latency_ms=0, cost_usd=Decimal(0))
         return {
-            name: self._staged(replace(free, output=agent.reply, tool_calls=agent.calls))
+            name: self._staged(free_answer(agent.reply, agent.calls))
             for name, agent in worthless_agents(tools, said).items()
         }
 

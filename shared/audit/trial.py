@@ -17,8 +17,6 @@ from calibrant.shared.checks.json_values import same_json
 from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.rows import Answer, ToolCall
 
-_NO_OTHERS = ("exact", "unordered")
-
 
 class Trial(msgspec.Struct, frozen=True, kw_only=True):
     failure: str | None = None
@@ -56,7 +54,7 @@ def right_agent(truth: Truth, tools: Sequence[Tool], fresh: Any, max_steps: int)
     has_room = 2 * len(calls) + len(truth.case.turns) < most
     listing = _listing(truth)
     must_work = truth.goal.changes(fresh) or any(check.succeeded for check in listing)
-    retries = must_work and all(c.succeeded for c in listing if c.match in _NO_OTHERS)
+    retries = must_work and all(c.succeeded for c in listing if c.allows_no_others)
     return Agent(truth.right.output, calls, one_by_one=has_room, retries=retries)
 
 
@@ -72,7 +70,7 @@ def tests_the_case(truth: Truth, tools: Sequence[Tool], fresh: Any, played: Answ
         if not _takes_exactly(truth, call.name) and _lacks(call, schemas, "properties"):
             return False
     allows_no_others = any(
-        check.match in _NO_OTHERS and not (check.guard and check.only) for check in _listing(truth)
+        check.allows_no_others and not (check.guard and check.only) for check in _listing(truth)
     )
     return allows_no_others or bool(refused(played)) or went_astray(fresh, played.state, right)
 

@@ -109,6 +109,11 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
         )
 
     @property
+    def allows_no_others(self) -> bool:
+        """Whether a call beyond the expected ones fails it."""
+        return self.match in ("exact", "unordered")
+
+    @property
     def is_for_episodes(self) -> bool:
         """Suites older than these options may have agents whose `messages` mean something else."""
         return self.succeeded or self.only is not None or self.match == "unordered"
@@ -143,8 +148,7 @@ class ToolCalls(Check, frozen=True, kw_only=True, tag="tool_calls"):
         holders = _holders(fits)
         served = set(holders.values())
         spare = [call for i, call in enumerate(made) if i not in holders]
-        no_others = self.match in ("exact", "unordered") or not expected
-        stray = spare[0] if spare and no_others else None
+        stray = spare[0] if spare and (self.allows_no_others or not expected) else None
         if missing := [call for i, call in enumerate(expected) if i not in served]:
             how, nearest = self._nearest(missing, spare)
             reason = f"missing {shown_calls(missing)}{how}"

@@ -36,7 +36,7 @@ class CaseValidator:
         dimensions = spec.judge.dimensions if spec.judge and spec.judge.chain else {}
         self._judged = bool(dimensions)
         self._needing_truth = [n for n, d in dimensions.items() if d.needs_ground_truth or d.floor]
-        self._needing_criteria = [n for n, d in dimensions.items() if d.needs_criteria]
+        self._needing_criteria = spec.judge.needing_criteria if spec.judge and dimensions else []
         self._sound: dict[tuple[object, ...], list[Check]] = {}
         claims = (check for check in spec.checks if isinstance(check, Claims))
         self.prompts_ignoring_cases = [

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from mcp import types
 
-from calibrant.shared.conversation import Part
+from calibrant.shared.conversation import Part, as_error
 from calibrant.shared.environments.base import EnvironmentFailed, ToolResult
 
 
@@ -24,9 +24,7 @@ def tool_result(result: types.CallToolResult) -> ToolResult:
 
 
 def error_result(text: str) -> ToolResult:
-    """Some providers have no flag for an error, so the text says it too."""
-    said = text if text.startswith("Error") else f"Error: {text}".removesuffix(": ")
-    return ToolResult(said, is_error=True)
+    return ToolResult(as_error(text), is_error=True)
 
 
 def succeeded(result: types.CallToolResult) -> types.CallToolResult:

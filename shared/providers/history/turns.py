@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from calibrant.shared.cases import Call, ModelTurn
 from calibrant.shared.chat_reader import function_call
 from calibrant.shared.checks.json_values import read_arguments
-from calibrant.shared.conversation import ChatMessage, FunctionCall, Part, exchanges
+from calibrant.shared.conversation import ChatMessage, FunctionCall, Part, as_error, exchanges
 from calibrant.shared.providers.base import CallFailed
 from calibrant.shared.rows import NO_FAULTS
 
@@ -112,9 +112,7 @@ def parts_of(message: ChatMessage) -> list[Part]:
 
 def result_text(result: ChatMessage) -> str:
     """For an API that has no field to mark an error with."""
-    if result.is_error and not result.text.lstrip().startswith("Error"):
-        return f"Error: {result.text}".removesuffix(": ")
-    return result.text
+    return as_error(result.text) if result.is_error else result.text
 
 
 def attachments_of(results: tuple[ChatMessage, ...]) -> Iterator[ChatMessage]:
