@@ -43,8 +43,8 @@ def calls_in(messages: Sequence[ChatMessage]) -> tuple[ToolCall, ...]:
     return tuple(ToolCall(each.name, read_arguments(each.arguments)) for each in functions)
 
 
-def following(given: Sequence[ChatMessage], recorded: Answer) -> Answer:
-    """A recording is read without its cases, so it took their messages for the agent's own."""
+def with_given_messages(given: Sequence[ChatMessage], recorded: Answer) -> Answer:
+    """Sets the case's own messages apart, which a recording read alone takes for the agent's."""
     if recorded.messages is UNSET or recorded.given_messages is not UNSET:
         return recorded
     messages, output, calls = recorded.messages, recorded.output, recorded.tool_calls

@@ -48,7 +48,7 @@ class Episode:
         if environment and ending.ended_by in ("environment", "size"):
             answer = replace(answer, state=UNSET)  # What the agent says of it is no evidence.
         offered = tuple(tool.name for tool in environment.tools) if environment else UNSET
-        return replace(answer, user=self._user.took, offered_tools=offered)
+        return replace(answer, user=self._user.spent, offered_tools=offered)
 
     async def _until_it_ends(self, environment: Environment | None, redactor: Redactor) -> Answer:
         suite, transcript, turn = self._suite, self._transcript, 1

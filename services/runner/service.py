@@ -4,7 +4,7 @@ from weakref import WeakSet
 from msgspec.structs import asdict, replace
 
 from calibrant.services.runner.playing import Episodes
-from calibrant.shared.agent_reports import following
+from calibrant.shared.agent_reports import with_given_messages
 from calibrant.shared.caching import answerer, may_answer, may_be_kept
 from calibrant.shared.cases import Call, Case
 from calibrant.shared.hashing import digest
@@ -68,7 +68,7 @@ class Runner(CallWorker):
             if answer is None:
                 return _NOT_RECORDED
             if answer.messages:
-                answer = following(job.prompter(name).messages(case), answer)
+                answer = with_given_messages(job.prompter(name).messages(case), answer)
             model = answer.model or target.model
             return with_cost(replace(without_reasoning(answer), model=model, replayed=True), target)
 
@@ -144,7 +144,12 @@ class Runner(CallWorker):
             who += (fingerprint.digest,)
         keys = {
             task.number: digest(
-                (who, calls[task.number], job.plan.locate(task.number)[2], *_script(job, task.case))
+                (
+                    who,
+                    calls[task.number],
+                    job.plan.locate(task.number)[2],
+                    *_turns_key(job, task.case),
+                )
             )
             for task in tasks
         }
@@ -155,7 +160,8 @@ class Runner(CallWorker):
 serve = Runner.serve
 
 
-def _script(job: Job, case: Case) -> tuple[object, ...]:
+def _turns_key(job: Job, case: Case) -> tuple[object, ...]:
+    """What a scripted episode adds to a cache key. A single reply keeps the key that it had."""
     return (case.turns, job.suite.max_steps) if case.turns else ()
 
 

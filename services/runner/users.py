@@ -39,14 +39,14 @@ class User(Protocol):
     def may_go_on(self) -> bool: ...
 
     @property
-    def took(self) -> Simulated | UnsetType: ...
+    def spent(self) -> Simulated | UnsetType: ...
 
     async def reply(self, messages: Sequence[ChatMessage], *, last: bool) -> str | None:
         """None ends the episode. `last` says that the agent has no turn left."""
 
 
 class Script:
-    took = UNSET
+    spent = UNSET
 
     def __init__(self, turns: Sequence[str]) -> None:
         self._left = list(turns)
@@ -74,7 +74,7 @@ class Simulator:
         self.may_go_on = True
 
     @property
-    def took(self) -> Simulated:
+    def spent(self) -> Simulated:
         calls = sum(answer.attempts for answer in self._answers)
         return Simulated(calls=calls, error=self._error, **total_of(self._answers)._asdict())
 

@@ -130,7 +130,7 @@ def check_budget(spec: Suite, plan: Plan, unlisted: Mapping[str, str]) -> None:
         Problem(
             f"has no {lacks.get(field, 'price')}, so a budget cannot be kept",
             field=field,
-            remedy=remedy + if_agent * (not isinstance(target, ModelApi)),
+            remedy=remedy if isinstance(target, ModelApi) else remedy + if_agent,
         )
         for field, target in called(spec, plan)
         if target.price is None and not target.reports_cost

@@ -65,7 +65,9 @@ def agent_answer(report: Mapping[str, Any], call: Call) -> Answer:
 
 
 def has_answer(report: Mapping[str, Any]) -> bool:
-    """Whether it has no `output`, and yet something to take one from or to say why not."""
+    """Whether it has an `output`, something to take one from, or an error to say why not."""
+    if "output" in report:
+        return True
     return bool(report.get("error") or report.get("tool_calls") or report.get("messages"))
 
 

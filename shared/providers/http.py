@@ -32,7 +32,7 @@ class HttpAgent:
         usage = read_usage(report.get("usage")).usage
         if not response.ok:
             raise with_report(failure_of(response, usage=usage), report, call)
-        if "output" not in report and not has_answer(report):
+        if not has_answer(report):
             raise unreadable(response, f"nothing at `paths.output`: {self._paths['output']}", usage)
         return agent_answer(report, call)
 

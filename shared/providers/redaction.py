@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 from urllib.parse import quote
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
 from calibrant.shared.conversation import ChatMessage, Function, FunctionCall
@@ -56,14 +56,14 @@ class Redactor:
     def message(self, message: ChatMessage) -> ChatMessage:
         if not self._secrets:
             return message
-        calls = tuple(
-            FunctionCall(id=self._text(call.id), function=Function(*self._data(parts)))
-            for call in message.tool_calls
-            for parts in [astuple(call.function)]
-        )
+        calls = tuple(map(self._call, message.tool_calls))
         texts = (message.content, message.tool_call_id, message.name)
         content, call_id, name = self._data(texts)
         return ChatMessage(message.role, content, calls, call_id, name, message.is_error)
+
+    def _call(self, call: FunctionCall) -> FunctionCall:
+        function = Function(self._text(call.function.name), self._text(call.function.arguments))
+        return FunctionCall(id=self._text(call.id), function=function)
 
     def _text(self, text: str) -> str:
         for secret in self._secrets:

@@ -16,10 +16,7 @@ from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
 from calibrant.shared.files.sheets import CUT
-from calibrant.shared.rows import (
-    Recorded,
-    Row,
-)
+from calibrant.shared.rows import Recorded, Row
 from calibrant.shared.spool import Spool
 from calibrant.shared.suite.content_ids import CasesByInput
 from calibrant.shared.suite.data_file import DataFile
