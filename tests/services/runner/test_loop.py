@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 from decimal import Decimal
 
 import pytest
@@ -54,7 +55,8 @@ def test_a_bad_call_is_an_error_that_the_model_sees_beside_the_good_ones(tmp_pat
 def test_running_out_of_steps_fails_every_check_with_that_reason(tmp_path, stub):
     stub.script = [completion("done", tool_calls=[call(n=1)])]
     checks = [{"kind": "contains"}, {"kind": "forbidden_phrases", "phrases": ["oops"]}]
-    result = played(tmp_path, stub.target(), max_steps=3, checks=checks, gate=ALL_RIGHT)
+    with pytest.warns(UserWarning, match="1 episodes ran out of steps"):
+        result = played(tmp_path, stub.target(), max_steps=3, checks=checks, gate=ALL_RIGHT)
 
     [row] = result.rows()
     assert (row.ended_by, len(stub.requests), row.state) == ("max_steps", 3, {"total": 2})
@@ -155,7 +157,9 @@ def test_a_secret_in_a_result_reaches_neither_the_model_nor_the_row(tmp_path, st
 def test_a_silent_last_step_does_not_borrow_an_earlier_text(tmp_path, stub, text, status):
     last = completion(text, finish="stop" if text == "" else "length")
     stub.script = [completion("done", tool_calls=[call(n=1)]), last]
-    [row] = played(tmp_path, stub.target()).rows()
+    warned = pytest.warns(UserWarning, match="the output cap ran out")
+    with warned if status == "empty" else nullcontext():
+        [row] = played(tmp_path, stub.target()).rows()
     assert (row.status, row.output, row.checks["contains"].outcome) == (status, "", "fail")
 
 

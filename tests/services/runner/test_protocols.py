@@ -50,7 +50,8 @@ def test_a_turn_that_anthropic_pauses_is_gone_on_with(tmp_path, stub, stream):
 
 def test_a_turn_that_only_ever_pauses_runs_out_of_steps(tmp_path, stub):
     stub.script = [anthropic_message({"type": "text", "text": "done"}, stop="pause_turn")]
-    [row] = played(tmp_path, stub.target(kind="anthropic"), max_steps=2).rows()
+    with pytest.warns(UserWarning, match="1 episodes ran out of steps"):
+        [row] = played(tmp_path, stub.target(kind="anthropic"), max_steps=2).rows()
     assert (row.ended_by, row.checks["contains"].outcome) == ("max_steps", "fail")
 
 

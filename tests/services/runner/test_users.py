@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from decimal import Decimal
 
 import pytest
@@ -36,7 +37,8 @@ def test_an_episode_that_breaks_off_before_its_last_turn_fails(tmp_path, stub, r
     stub.script = ["done", reply]
     cases = [{"input": "hi", "turns": ["and?", "well?"]}]
     checks = [{"kind": "forbidden_phrases", "phrases": ["oops"]}]
-    [row] = played(tmp_path, stub.target(), cases, environment=None, checks=checks).rows()
+    with pytest.warns(UserWarning, match="1 episodes ended with no reply to the user"):
+        [row] = played(tmp_path, stub.target(), cases, environment=None, checks=checks).rows()
 
     [result] = row.checks.values()
     assert (result.outcome, why in result.reason, "turn 2" in result.reason) == ("fail", True, True)
@@ -78,7 +80,9 @@ def test_words_that_come_with_the_stop_are_still_acted_on(tmp_path, stub, user):
 @pytest.mark.parametrize(("last", "outcome"), [("add 1", "fail"), ("Bye. ###STOP###", "pass")])
 def test_a_user_who_still_wants_more_at_the_last_turn_fails_it(tmp_path, stub, user, last, outcome):
     stub.script, user.script = adder, ["add 1", last]
-    [row] = played(tmp_path, stub.target(), [GOAL], user=simulated(user), max_turns=2).rows()
+    warned = pytest.warns(UserWarning, match="1 episodes ran out of turns")
+    with warned if outcome == "fail" else nullcontext():
+        [row] = played(tmp_path, stub.target(), [GOAL], user=simulated(user), max_turns=2).rows()
 
     result = row.checks["contains"]
     assert (result.outcome, "ran out of turns" in result.reason) == (outcome, outcome == "fail")
