@@ -27,7 +27,7 @@ class ContentIds:
     def named(self, case: Case) -> Case:
         plain = as_in_a_table(case)
         parts = [plain.input, plain.expected, plain.claims, plain.checks, *plain.criteria]
-        name = digest(parts)[:12]
+        name = digest([*parts, plain.turns] if plain.turns else parts)[:12]
         if not self._seen.add(name):
             self._twins[name] += 1
             name = f"{name}-{self._twins[name] + 1}"

@@ -142,6 +142,16 @@ def test_ids_outlast_reordering_growth_and_new_metadata(tmp_path):
     assert before.items() <= grown.items()
 
 
+def test_cases_that_differ_only_in_their_turns_keep_their_ids_when_reordered(tmp_path):
+    def ids(*scripts):
+        file = write(tmp_path / "f.jsonl", [SUM | {"later": turns} for turns in scripts])
+        return {case.turns: case.id for case in load(file, fields=QA | {"turns": "later"}).cases}
+
+    before = ids(["Sure?"], ["It is 5."], [])
+    assert before == ids([], ["It is 5."], ["Sure?"])
+    assert before[()] == "91ac3bf340ac"
+
+
 def test_what_is_not_mapped_is_metadata_and_reaches_no_target(tmp_path):
     path = write(tmp_path / "f.csv", "ID,question,answer,working,tags\nk,2 + 2?,4,secret,a|b\n")
     suite = load(path, fields=QA)
