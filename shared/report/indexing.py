@@ -4,7 +4,11 @@ import asyncio
 from array import array
 
 from calibrant.shared.report.row_index import VERSION, IndexBuilder, RowIndex
-from calibrant.shared.report.selection import OVERALL, Facets, check, dimension, result_facets
+from calibrant.shared.report.selection import (
+    Facets,
+    measure_of,
+    result_facets,
+)
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.scorecard.tally import Tally
@@ -43,13 +47,13 @@ async def _read(store: Store, run: Run, snapshot: Snapshot) -> tuple[Tally, byte
             positions.append(number // each)
 
     def finish() -> bytes:
-        for target, kind, name, way, cases in tally.changes():
-            measure = {"overall": OVERALL, "check": check(name), "dimension": dimension(name)}[kind]
-            change, found_by = f"{measure}={way}", result_facets(measure, way)
-            for case in cases:
-                first = plan.number(plan.targets.index(target), positions[case] * plan.repeats)
+        for change in tally.changes():
+            measure, target = measure_of(change), plan.targets.index(change.target)
+            name, found_by = f"{measure}={change.way}", result_facets(measure, change.way)
+            for case in change.cases:
+                first = plan.number(target, positions[case] * plan.repeats)
                 for number in range(first, first + plan.repeats):
-                    index.add_change(number, change, found_by)
+                    index.add_change(number, name, found_by)
         return index.encode()
 
     return tally, await asyncio.to_thread(finish)

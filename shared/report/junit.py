@@ -33,10 +33,9 @@ _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 class JUnit:
-    def __init__(self, card: Scorecard, verdict: Verdict, facets: Facets | None = None) -> None:
-        """Without `facets`, it knows only the flips that the scorecard lists."""
+    def __init__(self, card: Scorecard, verdict: Verdict, facets: Facets) -> None:
         self._card, self._verdict = card, verdict
-        self._facets = facets or Facets(card, card.pass_score)
+        self._facets = facets
         self._blame: dict[str, list[tuple[set[str], str]]] = {name: [] for name in card.targets}
         for reason in verdict.reasons:
             if (rows := behind_finding(reason, card)) and rows.result:

@@ -13,7 +13,7 @@ from calibrant.shared.report.wording import faults
 from calibrant.shared.rows import NO_FAULTS, UNANSWERED, UNCOVERED, Outcome, Row, faults_of
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.columns import overall_outcome
-from calibrant.shared.scorecard.model import Scorecard
+from calibrant.shared.scorecard.comparison import Change
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.suite.gate import Gate
 
@@ -59,10 +59,15 @@ def measured(of: Measured[T], measure: str) -> T | None:
     return (of.checks if kind == "check" else of.dimensions).get(name) if measure else of.overall
 
 
-def by_measure(of: Measured[T]) -> dict[str, T | None]:
-    checks = {check(name): value for name, value in of.checks.items()}
-    judged = {dimension(name): value for name, value in of.dimensions.items()}
-    return {OVERALL: of.overall, **checks, **judged}
+def measure_of(change: Change) -> str:
+    if change.kind == "overall":
+        return OVERALL
+    return check(change.name) if change.kind == "check" else dimension(change.name)
+
+
+def query_of(**fields: object) -> str:
+    """For an address, of the fields that are set."""
+    return urlencode({name: value for name, value in fields.items() if value})
 
 
 def troubles(row: Row) -> Iterator[str]:
@@ -93,7 +98,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def query(self) -> str:
-        return urlencode({k: v for k, v in msgspec.structs.asdict(self).items() if v})
+        return query_of(**msgspec.structs.asdict(self))
 
     @property
     def facets(self) -> set[str]:
@@ -141,23 +146,19 @@ def _facets(
 
 
 class Facets:
-    """Everything that a row can be selected by. A run under way has no scorecard yet."""
+    """Everything that a row can be selected by."""
 
-    def __init__(self, card: Scorecard | None, pass_score: int | None) -> None:
+    def __init__(self, pass_score: int | None) -> None:
         self._pass_score = pass_score
         self._dimensions: tuple[str, ...] = ()
         self._gate: Gate | None = None
         self.notable: dict[tuple[str, str], set[str]] = defaultdict(set)
-        """By case and target: its flips and flakiness. A scorecard lists only the first."""
-        for target, measure, result, cases in _notable(card) if card else ():
-            for case in cases:
-                self.notable[case, target].add(f"{measure}={result}")
+        """By case and target: its flips and flakiness, which a caller copies from the index."""
 
     @classmethod
     def of_run(cls, run: Run, snapshot: Snapshot) -> Self:
-        """With nothing `notable` yet: the run's index has all of that."""
         judge = snapshot.suite.judge
-        facets = cls(None, judge.agreement.pass_mark if judge else None)
+        facets = cls(judge.agreement.pass_mark if judge else None)
         facets._dimensions = tuple(judge.dimensions) if judge and run.plan.judge else ()
         facets._gate = snapshot.suite.gate
         return facets
@@ -193,18 +194,3 @@ class Facets:
         if score is None or self._pass_score is None:
             return "error"
         return "pass" if score >= self._pass_score else "fail"
-
-
-def _notable(card: Scorecard) -> Iterator[tuple[str, str, Result, tuple[str, ...]]]:
-    for name, target in card.targets.items():
-        for measure, rate in by_measure(target).items():
-            if rate and rate.trials:
-                yield name, measure, "flaky", rate.trials.flaky_cases
-    for name, against in card.comparison.targets.items() if card.comparison else ():
-        for measure, paired in by_measure(against).items():
-            if paired:
-                yield name, measure, "lost", paired.lost.ids
-                yield name, measure, "gained", paired.gained.ids
-        for scoring, mean in against.means.items():
-            yield name, check(scoring), "lower", mean.lower.ids
-            yield name, check(scoring), "higher", mean.higher.ids

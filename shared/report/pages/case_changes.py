@@ -8,7 +8,7 @@ import msgspec
 
 from calibrant.shared.report.pages.answer_sources import Absent, AnswerSource
 from calibrant.shared.report.pages.contrasts import gist_of
-from calibrant.shared.report.selection import check, dimension
+from calibrant.shared.report.selection import CHECKS, check, dimension, measure_of
 from calibrant.shared.scorecard.baseline import Baseline, TargetOutcomes
 from calibrant.shared.scorecard.comparison import changes, compare, paired_cases
 
@@ -17,7 +17,6 @@ Way = Literal[
 ]
 WAYS: tuple[Way, ...] = get_args(Way)
 """In the order in which cases are listed."""
-ALL_CHECKS = "checks"
 ANY = ""
 
 Gists = dict[str, dict[str, int]]
@@ -98,10 +97,10 @@ def _moves(
 ) -> dict[tuple[int, str], list[tuple[Way, str]]]:
     moves = defaultdict[tuple[int, str], list[tuple[Way, str]]](list)
     for change in changes(before, after, against):
-        measure = {"check": check, "dimension": dimension}.get(change.kind, lambda _: ALL_CHECKS)
+        measure = measure_of(change) or CHECKS
         if change.way != "flaky":
             for position in change.cases:
-                moves[position, change.target].append((change.way, measure(change.name)))
+                moves[position, change.target].append((change.way, measure))
     for target, other in against.items():
         then, now = _scored(before.targets[other]), _scored(after.targets[target])
         for name in then.keys() & now.keys():

@@ -111,7 +111,7 @@ class _Baseline:
     def __init__(self, card: Scorecard, source: AnswerSource) -> None:
         assert card.comparison
         self._comparison, self._source = card.comparison, source
-        self._facets = Facets(None, card.pass_score)
+        self._facets = Facets(card.pass_score)
         self._room = _BASELINE_CHARACTERS
 
     @classmethod
@@ -143,7 +143,7 @@ class _Baseline:
                 name, "There is no room here for the baseline's answer. `calibrant show` prints it."
             )
         best, worst = (min, max) if _changes(shown) & _WORSE else (max, min)
-        was, now = best(old, key=shortfall), worst(new, key=shortfall)
+        was, now = best(old, key=badness), worst(new, key=badness)
         answer = shown_answer(was, self._facets)
         self._room -= answer.size
         notes = [f"It is 1 of the baseline's {len(old)} repeats."] if len(old) > 1 else []
@@ -155,7 +155,7 @@ class _Baseline:
         return Before(name, " ".join(notes), answer, where, run, then.position)
 
 
-def shortfall(row: Row) -> tuple[float, ...]:
+def badness(row: Row) -> tuple[float, ...]:
     """Orders the repeats of a case from the best to the worst."""
     results = row.checks.values()
     return (

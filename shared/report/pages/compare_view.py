@@ -4,15 +4,14 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple
-from urllib.parse import urlencode
 
 import msgspec
 
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import counted, figure
+from calibrant.shared.report.grids import ALL_CHECKS
 from calibrant.shared.report.pages.answer_sources import Absent, Folder
 from calibrant.shared.report.pages.case_changes import (
-    ALL_CHECKS,
     ANY,
     WAYS,
     CaseChanges,
@@ -22,7 +21,7 @@ from calibrant.shared.report.pages.case_context import Setups
 from calibrant.shared.report.pages.compared_cases import Columns, Side, compared_case
 from calibrant.shared.report.pages.contrasts import contrasted
 from calibrant.shared.report.pages.views import fill
-from calibrant.shared.report.selection import check, dimension
+from calibrant.shared.report.selection import CHECKS, check, dimension, query_of
 from calibrant.shared.report.transcript import setup_entries
 from calibrant.shared.report.wording import judged_otherwise, percent, points
 from calibrant.shared.runs import Run
@@ -60,7 +59,7 @@ class Asked(msgspec.Struct, frozen=True, kw_only=True):
 
     def link(self, **changes: object) -> str:
         fields = msgspec.structs.asdict(self) | {"start": 0} | changes
-        return f"/compare?{urlencode({name: value for name, value in fields.items() if value})}"
+        return f"/compare?{query_of(**fields)}"
 
 
 class Compared(NamedTuple):
@@ -136,7 +135,7 @@ async def compare_page(asked: Asked, runs: Sequence[Run], compared: Compared) ->
 
 def _figures(target: TargetComparison) -> Iterator[Figure]:
     if target.overall and len(target.checks) > 1:
-        yield _rates(ALL_CHECKS, "all checks", target.overall)
+        yield _rates(CHECKS, ALL_CHECKS, target.overall)
     for name, paired in target.checks.items():
         if mean := target.means.get(name):
             yield _means(check(name), f"{name} (mean score)", mean)

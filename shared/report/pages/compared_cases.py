@@ -13,7 +13,7 @@ from calibrant.shared.report.pages.case_changes import (
     CaseChange,
     Way,
 )
-from calibrant.shared.report.pages.case_context import Setups, shortfall, with_expected_state
+from calibrant.shared.report.pages.case_context import Setups, badness, with_expected_state
 from calibrant.shared.report.pages.cases import (
     Setup,
     ShownAnswer,
@@ -104,7 +104,7 @@ def _telling_first(
     def ordered(rows: list[Row], others: list[Row], worst_first: bool) -> list[Row]:
         shared = set(map(gist_of, others))
         own_first = sorted(rows, key=lambda row: gist_of(row) in shared)
-        return sorted(own_first, key=shortfall, reverse=worst_first)
+        return sorted(own_first, key=badness, reverse=worst_first)
 
     return list(zip_longest(ordered(old, new, got_better), ordered(new, old, not got_better)))
 
@@ -117,7 +117,7 @@ def _contrast(sides: Sides, pair: tuple[Row | None, Row | None]) -> Contrast:
 
 
 def _shown(row: Row, side: Side, answers: Answers) -> ShownAnswer:
-    shown = shown_answer(row, Facets(None, side.pass_score))
+    shown = shown_answer(row, Facets(side.pass_score))
     stored = side.stored
     return with_expected_state(shown, row, answers.case, stored.snapshot) if stored else shown
 

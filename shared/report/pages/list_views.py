@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 from typing import get_args
-from urllib.parse import urlencode
 
 from msgspec.structs import asdict
 
 from calibrant.shared.report.pages.trends import steps, trends
 from calibrant.shared.report.pages.views import fill
+from calibrant.shared.report.selection import query_of
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.store.run_list import Label, RunFilter, RunPage
 
@@ -47,4 +47,4 @@ def suite_page(
 
 
 def _address(**fields: str) -> str:
-    return f"?{urlencode({name: value for name, value in fields.items() if value})}"
+    return f"?{query_of(**fields)}"

@@ -1,7 +1,6 @@
 """A page of the cases that a selection finds, and where it lies among them all."""
 
 from itertools import islice
-from urllib.parse import urlencode
 
 import msgspec
 
@@ -9,7 +8,7 @@ from calibrant.shared.report.pages.cases import ShownCase
 from calibrant.shared.report.pages.listing import Listing
 from calibrant.shared.report.pages.search import search
 from calibrant.shared.report.row_index import Matches
-from calibrant.shared.report.selection import Facets, Selection
+from calibrant.shared.report.selection import Facets, Selection, query_of
 
 PAGE = 50
 
@@ -28,9 +27,8 @@ class Paging(msgspec.Struct, frozen=True, kw_only=True):
     """For the first, previous, next and last page, unless it is this one: a case's position."""
 
     def query(self, start: int, *, whole: bool = False) -> str:
-        rest = {"search": "all" if whole or self.whole else "", "start": start}
-        parts = self.selection.query, urlencode({k: v for k, v in rest.items() if v})
-        return "&".join(filter(None, parts))
+        search = "all" if whole or self.whole else ""
+        return query_of(**msgspec.structs.asdict(self.selection), search=search, start=start)
 
 
 async def find_cases(

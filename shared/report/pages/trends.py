@@ -4,7 +4,6 @@ Scorecards come oldest first. The `earlier` ones are not shown, but are compared
 """
 
 from collections.abc import Sequence
-from urllib.parse import urlencode
 
 import msgspec
 
@@ -12,7 +11,7 @@ from calibrant.shared.phrasing import figure
 from calibrant.shared.report.grids import names
 from calibrant.shared.report.pages import plots
 from calibrant.shared.report.pages.plots import LEFT, RIGHT, Mark
-from calibrant.shared.report.selection import Selection, measured, parts
+from calibrant.shared.report.selection import Selection, measured, parts, query_of
 from calibrant.shared.scorecard.model import Rate, Scorecard
 
 _FIRST, _LAST = LEFT + 10, RIGHT - 10
@@ -171,5 +170,4 @@ def _extent(card: Scorecard) -> str:
 
 
 def _comparison(old: Scorecard, new: Scorecard, **narrowed: str) -> str:
-    fields = {"old": old.run, "new": new.run} | {k: v for k, v in narrowed.items() if v}
-    return f"/compare?{urlencode(fields)}"
+    return f"/compare?{query_of(old=old.run, new=new.run, **narrowed)}"

@@ -9,6 +9,7 @@ from rich.console import Console
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.report.junit import JUnit
 from calibrant.shared.report.markdown import markdown
+from calibrant.shared.report.selection import Facets
 from calibrant.shared.report.terminal import print_scorecard
 from calibrant.shared.report.text import plain
 from tests.support.reports import HOSTILE, SCRIPT
@@ -28,7 +29,7 @@ def terminal(card, verdict):
 
 
 def junit(card, verdict, given=()):
-    written = JUnit(card, verdict)
+    written = JUnit(card, verdict, Facets(card.pass_score))
     for each in given:
         written.add(each)
     return written.xml().decode()

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.gate.decide import decide
 from calibrant.shared.report.junit import DECIDING, LISTED, JUnit
+from calibrant.shared.report.selection import Facets
 from calibrant.shared.rows import CheckResult
 from tests.support.reports import HOSTILE, SCRIPT
 from tests.support.scoring import row, rows, scorecard, snapshot
@@ -14,7 +15,7 @@ def junit(given, min_rate=None, edit=lambda verdict: verdict):
     gate = {} if min_rate is None else {"gate": {"checks": {"answer": {"min_rate": min_rate}}}}
     pinned = snapshot(checks=[{"kind": "contains", "name": "answer"}], **gate)
     card = scorecard(given, pinned)
-    written = JUnit(card, edit(decide(pinned, None, card)))
+    written = JUnit(card, edit(decide(pinned, None, card)), Facets(card.pass_score))
     for each in given:
         written.add(each)
     return ElementTree.fromstring(written.xml())

@@ -10,11 +10,11 @@ from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.report.grids import grids
 from calibrant.shared.report.pages.marks import Marks
 from calibrant.shared.report.reasons import behind_finding, topic_of
-from calibrant.shared.report.selection import Facets
+from calibrant.shared.report.selection import Facets, measure_of
 from calibrant.shared.rows import CRASH, TIMEOUT
 from calibrant.shared.runs import Plan, Run
 from calibrant.shared.scorecard.baseline import baseline_of
-from tests.support.scoring import NOW, row, rows, scorecard, scored_rows, snapshot
+from tests.support.scoring import NOW, row, rows, scorecard, scored_rows, snapshot, tally_for
 
 TIMED = {"latency_ms": 5, "cost_usd": Decimal(1)}
 GOOD = rows("+" * 9, **TIMED)
@@ -61,7 +61,12 @@ def review(gate, given, before):
     verdict = replace(verdict, reasons=(reason,))
     plan = Plan(suite="example", snapshot="s", targets=("agent",), cases=10)
     facets = Facets.of_run(Run(id="r", plan=plan, created_at=NOW), pinned)
-    facets.notable = Facets(card, None).notable
+    tally = tally_for(pinned, 10, repeats=card.repeats, baseline=baseline_of("old", before))
+    for each in given:
+        tally.add(each)
+    for change in tally.changes():
+        for case in change.cases:
+            facets.notable[f"c{case}", change.target].add(f"{measure_of(change)}={change.way}")
     wanted, marks = behind_finding(reason, card).facets, Marks(card, verdict)
     marked = [grid.title for grid in grids(card) if marks.on_totals(grid) != grid]
     return {each.case for each in given if wanted <= facets.of(each)}, marked

@@ -16,7 +16,7 @@ from calibrant.shared.report.pages import search
 from calibrant.shared.report.pages.listing import Listing
 from calibrant.shared.report.pages.paging import find_cases
 from calibrant.shared.report.pages.run_view import run_page
-from calibrant.shared.report.selection import Selection, by_measure
+from calibrant.shared.report.selection import OVERALL, Selection, measured
 from calibrant.shared.rows import to_json
 from calibrant.shared.runs import Plan
 from calibrant.shared.scorecard.baseline import baseline_of
@@ -89,8 +89,8 @@ async def test_it_has_every_case_that_the_scorecard_counts(store):
     card, index = await decided(store, run), await index_of(store, run)
     against = card.comparison.targets["agent"]
     lists = {
-        (measure, way): getattr(paired, way)
-        for measure, paired in by_measure(against).items()
+        (measure, way): getattr(measured(against, measure), way)
+        for measure in (OVERALL, "check:answer")
         for way in ("lost", "gained")
     }
     lists |= {("check:answer", w): getattr(against.means["answer"], w) for w in ("lower", "higher")}

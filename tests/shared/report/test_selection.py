@@ -26,6 +26,6 @@ def test_a_finding_about_what_was_not_run_leads_nowhere():
 
 
 def test_a_check_and_a_dimension_of_one_name_are_selected_apart():
-    facets = Facets(None, pass_score=3).of(row("c", "+", check="tone", scores={"tone": 2}))
+    facets = Facets(pass_score=3).of(row("c", "+", check="tone", scores={"tone": 2}))
     assert Selection(measure="judge:tone", result="fail").facets <= facets
     assert not Selection(measure="check:tone", result="fail").facets <= facets

@@ -144,7 +144,7 @@ def test_running_out_is_a_failure_that_is_neither_empty_nor_capped():
     assert "out of steps 1 of 2 out of turns 1 of 2" in words(card)
     assert "empty 0" in words(card)
     wanted = behind_warning(card.notices[0], card).facets
-    assert [each.case for each in given if wanted <= Facets(card, None).of(each)] == ["a"]
+    assert [each.case for each in given if wanted <= Facets(None).of(each)] == ["a"]
     gate = {"checks": {"answer": {"max_new_failures": 0}}}
     assert verdict(gate, given, baseline_of("b", [row("a"), row("b")])).verdict == "blocked"
 

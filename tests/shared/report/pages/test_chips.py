@@ -21,4 +21,4 @@ JUDGED_LOW = {"judge": {"tone": Score(1, "")}}
 )
 def test_a_case_has_a_tick_only_when_nothing_speaks_against_it(results, repeats, blame, tone):
     row = Row(case="c", target="t", output="42", **results)
-    assert chip_of([row], [Facets(None, 3).of(row)], repeats, blame).tone == tone
+    assert chip_of([row], [Facets(3).of(row)], repeats, blame).tone == tone

@@ -17,7 +17,7 @@ def marked(old, new):
 
 
 def contrasted(old, new):
-    return contrast(old, new, *(shown_answer(row, Facets(None, None)) for row in (old, new)))
+    return contrast(old, new, *(shown_answer(row, Facets(None)) for row in (old, new)))
 
 
 @pytest.mark.parametrize(
