@@ -18,7 +18,7 @@ from calibrant.shared.report.reasons import behind_finding
 from calibrant.shared.report.selection import Facets
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.variants import variant_sentences
-from calibrant.shared.report.wording import episode_facts, meaning
+from calibrant.shared.report.wording import episode_facts, meaning, warnings_beside
 from calibrant.shared.rows import LONGEST_ERROR, Row
 from calibrant.shared.scorecard.columns import overall_outcome
 from calibrant.shared.scorecard.episodes import steps_at_fault
@@ -141,7 +141,8 @@ class JUnit:
             failure = SubElement(case, kind, type=verdict.verdict, message=summary)
             failure.text = "\n".join((summary, *reasons))
         notes = (f"{note.code}: {note.detail}" for note in verdict.notes)
-        said = (meaning(verdict), *notes, *(warning.detail for warning in self._card.all_warnings))
+        warnings = (warning.detail for warning in warnings_beside(self._card, verdict))
+        said = (meaning(verdict), *notes, *warnings)
         if self._card.variants:
             changes = variant_sentences(self._card, measures(self._card))
             said = (*said, *ranking(self._card), *changes)

@@ -14,7 +14,7 @@ from calibrant.shared.report.failures import (
 )
 from calibrant.shared.report.grids import Grid, grids, ranking
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import Tone, extent, headline, meaning
+from calibrant.shared.report.wording import Tone, extent, headline, meaning, warnings_beside
 from calibrant.shared.scorecard.model import Scorecard
 
 _FAILURES = 30
@@ -47,9 +47,9 @@ def _blocks(card: Scorecard, verdict: Verdict) -> Iterator[str]:
     if verdict.advisories:
         yield "**Advisories**, which decide nothing"
         yield "\n".join(map(_finding, verdict.advisories))
-    if card.all_warnings:
+    if warnings := warnings_beside(card, verdict):
         yield "**Warnings**"
-        yield "\n".join(f"- ⚠️ {escaped(warning.detail)}" for warning in card.all_warnings)
+        yield "\n".join(f"- ⚠️ {escaped(warning.detail)}" for warning in warnings)
     yield from _errors(card)
     for grid in grids(card):
         yield from _grid(grid, card)

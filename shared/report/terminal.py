@@ -18,7 +18,7 @@ from calibrant.shared.report.failures import (
 )
 from calibrant.shared.report.grids import Line, grids, ranking
 from calibrant.shared.report.text import plain, printable
-from calibrant.shared.report.wording import Tone, extent, headline, meaning
+from calibrant.shared.report.wording import Tone, extent, headline, meaning, warnings_beside
 from calibrant.shared.scorecard.model import Scorecard
 
 _STYLES: dict[Tone, str] = {"": "", "good": "green", "bad": "red", "warn": "yellow", "quiet": "dim"}
@@ -39,9 +39,9 @@ def print_scorecard(console: Console, scorecard: Scorecard, verdict: Verdict) ->
             _print_wrapped(console, Text("  "), _text(place))
     _print_failures(console, scorecard)
     _print_errors(console, scorecard)
-    if scorecard.all_warnings:
+    if warnings := warnings_beside(scorecard, verdict):
         console.print(Text("\nWarnings", "bold"))
-    for warning in scorecard.all_warnings:
+    for warning in warnings:
         _print_wrapped(console, Text("  ! ", "bold yellow"), _text(warning.detail))
     console.print()
     print_verdict(console, verdict)

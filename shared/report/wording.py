@@ -10,7 +10,7 @@ from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.phrasing import counted, ending
 from calibrant.shared.rows import Answer, CheckResult, Status, faults_of
 from calibrant.shared.scorecard.comparison_model import Comparison
-from calibrant.shared.scorecard.model import Scorecard, Trust
+from calibrant.shared.scorecard.model import Caveat, Notice, Scorecard, Trust
 from calibrant.shared.stats.rates import Interval
 
 Tone = Literal["", "good", "bad", "warn", "quiet"]
@@ -175,6 +175,12 @@ def meaning(verdict: Verdict) -> str:
     if verdict.scope == "calibration":
         return f"{sentence}. This covers the judge's calibration alone, and no run."
     return f"{sentence}. Gated: {', '.join(verdict.targets)}."
+
+
+def warnings_beside(card: Scorecard, verdict: Verdict) -> list[Caveat | Notice]:
+    """The scorecard's warnings, but for those that the verdict says as notes."""
+    noted = {(note.code, note.detail) for note in verdict.notes}
+    return [each for each in card.all_warnings if (each.code, each.detail) not in noted]
 
 
 def judged_otherwise(comparison: Comparison) -> list[str]:

@@ -97,6 +97,10 @@ def test_faithfulness_to_contexts_calibrates_like_any_other_dimension(cli, stub)
     assert (rate["calibration"], rate["as_replies"]) == ("calibrated", 24)
     for told in (ran["notices"], ran["verdict"]["notes"]):
         assert [each["code"] for each in told] == ["judged_as_replies"]
+    printed = cli("report", ran["run"], "--out", "out", expect=0).out
+    files = (cli.folder / "out" / name for name in ("scorecard.md", "junit.xml", "report.html"))
+    for report in (printed, *(file.read_text() for file in files)):
+        assert " ".join(report.split()).count("it saw only the last reply") == 1
 
     stub.script = faithfulness
     sent(stub)
