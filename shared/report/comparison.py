@@ -98,11 +98,6 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
     yield from judged_otherwise(comparison)
     if comparison.judge_changed:
         yield "A and B had different judges, so their scores are not compared."
-    if unlike := [name for name, target in comparison.targets.items() if target.prompts_differ]:
-        yield (
-            f"The judge's scores of {', '.join(unlike)} are not compared: "
-            "it saw replies on one side and episodes on the other."
-        )
 
 
 def listed(cases: Cases) -> str:

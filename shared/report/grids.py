@@ -217,11 +217,6 @@ def _unpaired(comparison: Comparison) -> Iterator[str]:
     for name, target in comparison.targets.items():
         if target.against != name:
             yield f"{name} is compared with the baseline's {target.against}."
-        if target.prompts_differ:
-            yield (
-                f"The judge saw {name}'s replies in one run and its episodes in the other, "
-                "so no dimension is compared."
-            )
     if comparison.unmatched:
         yield f"The baseline has no counterpart for {', '.join(comparison.unmatched)}."
     if comparison.checks_differ:

@@ -1,5 +1,6 @@
 """How figures and verdicts are put into words, the same in every format."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Literal
 
@@ -183,10 +184,14 @@ def warnings_beside(card: Scorecard, verdict: Verdict) -> list[Caveat | Notice]:
     return [each for each in card.all_warnings if (each.code, each.detail) not in noted]
 
 
-def judged_otherwise(comparison: Comparison) -> list[str]:
-    names = {
-        name for target in comparison.targets.values() for name in target.judged_otherwise or ()
-    }
-    return [
-        f"{name} was not judged alike in both, so it is not compared." for name in sorted(names)
-    ]
+def judged_otherwise(comparison: Comparison) -> Iterator[str]:
+    """Why some of one judge's scores are not compared."""
+    targets = comparison.targets
+    names = {name for target in targets.values() for name in target.judged_otherwise or ()}
+    for name in sorted(names):
+        yield f"{name} was not judged alike in both, so it is not compared."
+    if unlike := [name for name, target in targets.items() if target.prompts_differ]:
+        yield (
+            f"The judge's scores of {', '.join(unlike)} are not compared: "
+            "it saw replies on one side and episodes on the other."
+        )

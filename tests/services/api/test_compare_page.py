@@ -291,3 +291,12 @@ def test_a_case_that_moved_on_many_checks_names_a_few_and_counts_the_rest(page, 
     old, new = (site.run(numbered_cases(1), saying(it), checks=checks).run for it in ("42", "41"))
     visit(page, site, old=old, new=new)
     expect(page.locator(".case .chips")).to_have_text("↓ worse on a, b, c, d and 2 more")
+
+
+def test_it_says_that_scores_of_replies_and_of_episodes_are_not_compared(page, site, stub):
+    stub.script = lambda request: reply(tone=5)
+    judge = {"chain": [stub.target()], "dimensions": {"tone": {"description": "Is it kind?"}}}
+    episode = {"agent": [{"case": "c0", "output": "42", "contexts": ["It is 42."]}]}
+    old, new = (site.run(numbered_cases(1), each, judge=judge) for each in (saying("42"), episode))
+    visit(page, site, old=old.run, new=new.run)
+    expect(page.locator(".warnings")).to_contain_text("replies on one side and episodes on the")
