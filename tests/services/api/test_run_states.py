@@ -76,8 +76,10 @@ def test_an_audit_shows_its_findings_served_and_in_its_file(page, cli):
         for url in ((cli.folder / "out/report.html").as_uri(), f"{site.url}/runs/{audit['run']}"):
             page.goto(url)
             expect(page).to_have_title("The audit found faults: example · Calibrant")
-            details = [fault["detail"] for fault in audit["faults"]]
+            details = [fault["detail"].replace("`", "") for fault in audit["faults"]]
             expect(page.locator(".findings li")).to_contain_text(details)
+            expect(page.locator(".findings code:not(.chip)", has_text="regex")).not_to_have_count(0)
+            expect(page.locator(".findings li", has_text="`")).to_have_count(0)
             expect(page.locator("#controls tr", has_text="a blanket")).to_contain_text("3 of 3")
             expect(page.locator("main")).not_to_contain_text("No gate")
         page.goto(f"{page.url}?text=no+case+says+this")
