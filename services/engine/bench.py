@@ -102,6 +102,8 @@ class Bench:
             run = await execute(self.engine, replaying, options)
             if run.stopped:
                 raise CalibrantError(f"Calibration run {run.id} did not finish: {run.stopped}")
+            if of_labels:
+                await store.findings.put_labels(run, {e.case.id: e.labels for e in exhibits})
             rows = await _rows(store, run)
             errors = [row.judged_by.error for row in rows if row.judged_by]
             if errors and all(errors):

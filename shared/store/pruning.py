@@ -9,7 +9,7 @@ from calibrant.shared.store.baselines import IS_CURRENT
 from calibrant.shared.store.content import CACHE
 from calibrant.shared.store.coordination import RUN_LEASE
 from calibrant.shared.store.database import Database
-from calibrant.shared.store.findings import findings_key
+from calibrant.shared.store.findings import keys_of
 from calibrant.shared.store.tables import answers, baselines, cases, documents, leases, runs
 
 # Content is marked as used just before its run is created. This covers the time between.
@@ -87,7 +87,8 @@ def _in_use(db: Connection) -> set[str]:
     """The keys of all that the remaining runs have pinned or found."""
     plans = [msgspec.json.decode(body, type=Plan) for body in db.scalars(select(runs.c.plan))]
     used = {plan.baseline for plan in plans if plan.baseline}
-    used |= {findings_key(*run) for run in db.execute(select(runs.c.id, runs.c.revision))}
+    for run in db.execute(select(runs.c.id, runs.c.revision)):
+        used.update(keys_of(*run))
     for key in {plan.snapshot for plan in plans}:
         if body := db.scalar(select(documents.c.body).where(documents.c.hash == key)):
             pinned = msgspec.json.decode(body, type=_Pinned)

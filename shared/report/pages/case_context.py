@@ -1,4 +1,4 @@
-"""What a run's page adds to a case from elsewhere: the prompt, and the baseline's answers."""
+"""What a run's page adds to a case from elsewhere: the prompt, its labels, the baseline's answers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -44,6 +44,9 @@ async def with_context(
 ) -> list[ShownCase]:
     stored, setups = StoredRun(store, run, snapshot), Setups()
     cases = [replace(c, setups=setups.of(("", stored, [a.row for a in c.answers]))) for c in cases]
+    if run.plan.purpose == "calibration":
+        labels = await store.findings.labels(run)
+        cases = [replace(case, labels=labels.get(case.id, {})) for case in cases]
     baseline = await _Baseline.of(stored, card) if any(map(_has_flipped, cases)) else None
     # There may not be room for all the baseline's answers.
     for n in sorted(range(len(cases)), key=lambda n: not _has_flipped(cases[n], _WORSE)):

@@ -91,6 +91,8 @@ class ShownCase(msgspec.Struct, frozen=True):
     chips: list[Chip]
     answers: list[ShownAnswer]
     setups: list[Setup] = []
+    labels: dict[str, float] = {}
+    """In a calibration, what the judge should have given, by dimension."""
 
 
 def shown_answer(row: Row, facets: Facets, *, selected: bool = True) -> ShownAnswer:

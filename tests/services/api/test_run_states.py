@@ -93,6 +93,8 @@ def test_a_calibration_shows_its_findings(page, finished):
         expect(page.locator("#findings h2")).to_have_text("The judge is not shown to agree")
         expect(page.locator(".card h3 .chip")).to_have_text(["holds", "not shown to agree"])
         expect(page.locator(".card").last).to_contain_text("below_threshold")
+        references = page.locator(".case").first.locator("summary .reference")
+        expect(references).to_contain_text(["safety: reference", "tone: reference"])
         expect(page.locator("#signs")).to_contain_text("not whether that grade is right")
         expect(page.locator("main")).not_to_contain_text("No gate")
         assert not serious_faults(page)

@@ -1,6 +1,7 @@
 """Held-out labels and `try-judges`, with scripted models as the judges."""
 
 import json
+import re
 import shutil
 import sqlite3
 from decimal import Decimal
@@ -48,7 +49,8 @@ def test_only_a_commit_uses_the_held_out_labels_and_it_keeps_no_score_of_theirs(
     assert "has no lock" in cli("calibrate", expect=2).err
     cli("lock", expect=0)
     held = read_split(load_suite(cli.folder)).held
-    draft = cli("calibrate", "--json", expect=0).json["dimensions"]["safety"]
+    drafted = cli("calibrate", "--json", expect=0).json
+    draft = drafted["dimensions"]["safety"]
     assert sent(stub) == {each["id"] for each in LABELS} - held
     assert (draft["measured_on"], draft["held_out"]["uses"]) == ("rest", 0)
     assert draft["disagreements"]
@@ -68,6 +70,13 @@ def test_only_a_commit_uses_the_held_out_labels_and_it_keeps_no_score_of_theirs(
         reason = f"secret on {each['output']}.".encode().hex().upper()
         assert (reason in dump) == (each["id"] not in held)
     assert "sealed/" not in dump
+    assert f"labels/1/{run}" not in dump
+    assert "safety: reference" not in (cli.folder / "out/report.html").read_text()
+    cli("report", drafted["runs"][0], "--out", "rest")
+    page = (cli.folder / "rest/report.html").read_text()
+    shown = re.findall(r"<b>(\w+)</b>.*\n.*safety: reference (\d)", page)
+    rest = [each for each in LABELS if each["id"] not in held]
+    assert shown == [(each["id"], str(each["labels"]["safety"])) for each in rest]
     assert "held-out labels" in cli("regrade", run, expect=2).err
 
     write(cli, stub, "down", held_out=0.5)

@@ -81,7 +81,10 @@ async def test_findings_are_pruned_with_their_run_and_no_sooner(store):
     }
     audit = Audit(suite="example", run=run.id, verdict="pass", judged=False, **counts)
     await store.findings.put(run, audit)
+    await store.findings.put_labels(run, labels := {"a": {"tone": 5}})
     await prune(store.database, -7200)
     assert await store.findings.get(run) == audit
+    assert await store.findings.labels(run) == labels
     await prune(store.database, -7200, interrupted=True)
     assert await store.findings.get(run) is None
+    assert await store.findings.labels(run) == {}
