@@ -12,9 +12,9 @@ from calibrant.shared.report.wording import TRUST, percent, span
 from calibrant.shared.scorecard.model import Rate, Scorecard
 
 LEFT, TOP, BOTTOM = 40, 12, 184
-RIGHT = 270
+RIGHT = 250
 _WIDTH = 420
-_LABEL_HEIGHT = 13
+_LABEL_HEIGHT = 14
 _LONGEST_LABEL = 21
 _LEAST_COVERAGE = 0.9
 

@@ -46,6 +46,9 @@ def test_the_file_has_none_on_a_phone_and_each_plot_has_its_table(page, finished
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto((finished.folder / "out" / "report.html").as_uri())
     assert not serious_faults(page)
+    smallest = """texts => Math.min(...texts.map(
+        text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
+    assert page.locator(".plot text:visible").evaluate_all(smallest) >= 10.5
     hasty = page.locator("#tradeoffs table").first.locator("tr", has_text="hasty")
     expect(hasty).to_contain_text("11 of 12 scored")
     safety = page.locator("#distributions figure", has_text="safety")
