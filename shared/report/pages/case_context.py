@@ -1,4 +1,4 @@
-"""What a run's page adds to a case from elsewhere: the prompt, its labels, the baseline's answers."""
+"""What a run's page adds to a case from elsewhere: prompts, labels and a baseline's answers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
