@@ -63,17 +63,22 @@ async def present(
     card: "Scorecard | None" = None,
 ) -> int:
     """Write and print a decided run's results, and give the exit status."""
-    from calibrant.services.engine.output import write_out
+    from calibrant.services.engine.output import warn_if_held_out, write_out
     from calibrant.shared.report.files import results_of
 
+    preference = None
+    if run.plan.compares:
+        from calibrant.services.engine.prefer import conclude
+
+        preference = await conclude(engine, run)  # Before the report is written, which shows it.
     if out:
         await write_out(engine.store, run, out, card)
-    if run.plan.compares:
-        from calibrant.services.engine.prefer import preference_of
-
-        return print_preference(await preference_of(engine.store, run), as_json)
+    if preference:
+        return print_preference(preference, as_json)
     stored, verdict = await results_of(engine.store, run)
-    return print_results(card or stored, verdict, out, as_json=as_json)
+    status = print_results(card or stored, verdict, out, as_json=as_json)
+    warn_if_held_out(engine.observer, run)
+    return status
 
 
 def print_preference(found: "Preference", as_json: bool) -> int:

@@ -48,6 +48,8 @@ async def calibrate_pairs(
     if commit and suite.spec.judge and lock_state(lock, suite.spec.judge) != "locked":
         message = f"the agreement design {'differs from its lock' if lock else 'has no lock'}"
         raise BadInput(Problem(message, remedy="Run `calibrant lock` before --commit."))
+    if commit:  # Read first: a damaged file must cost no calls.
+        record.read_calibration(suite.folder, PAIR_CALIBRATION_FILE)
     labels = read_pair_labels(suite.folder, dimension)
     chosen = _usable(suite, judge, labels)
     pairs = [

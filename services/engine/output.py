@@ -1,10 +1,11 @@
-"""A run's results in files."""
+"""A run's results in files, and the warning that some need."""
 
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from calibrant.services.engine.core import Observer
 from calibrant.shared.errors import BadInput, CalibrantError, Problem, writing
 from calibrant.shared.report.files import OUT_FILES, render, write_files
 from calibrant.shared.runs import Run
@@ -23,6 +24,14 @@ def prepare_out(out: Path | None, names: Iterable[str] = OUT_FILES) -> None:
         if (out / name).is_dir():
             remedy = "Choose a place that you can write to."
             raise BadInput(Problem("a folder is in the way", str(out / name), remedy=remedy))
+
+
+def warn_if_held_out(observer: Observer, run: Run) -> None:
+    if run.plan.sealed:
+        observer.warn(
+            "this run is of held-out labels, whose scores are not kept. So its rows read as "
+            "unscored, and its verdict means nothing. Ask `calibrant gate` about the judge."
+        )
 
 
 async def write_out(store: Store, run: Run, out: Path, card: Scorecard | None = None) -> None:

@@ -64,7 +64,7 @@ async def prefer(engine: Engine, request: Request, suite: LoadedSuite | None) ->
         if sides.typed != (request.a, request.b):
             raise BadInput(f"Run {run.id} compares {' with '.join(sides.typed)}.")
         run = await carry_on(engine, run.id, options, None, *[suite.callables] if suite else ())
-        return await report(engine, run, suite)
+        return await conclude(engine, run, suite)
 
     a, b = [await side_of(store, text, request.run) for text in (request.a, request.b)]
     if len(against := counterparts(a.targets, b.targets)) != 1 or len(b.targets) > 1:
@@ -91,7 +91,7 @@ async def prefer(engine: Engine, request: Request, suite: LoadedSuite | None) ->
         left_out=left_out,
     )
     paired = pair_suite(suite, judge, [*controls, *pairs], [one.author, other.author])
-    return await report(
+    return await conclude(
         engine, await execute(engine, paired, replace(options, prefer=sides)), suite
     )
 
@@ -108,14 +108,15 @@ def judge_for(suite: LoadedSuite, dimension: str) -> Judge:
     return pair_judge(judge, dimension)
 
 
-async def report(engine: Engine, run: Run, suite: LoadedSuite | None = None) -> Preference:
-    """A decided run's figures, with what is known of its judge today."""
-    found = await preference_of(engine.store, run, suite)
-    await engine.store.findings.put(run, found)
+async def conclude(engine: Engine, run: Run, suite: LoadedSuite | None = None) -> Preference:
+    """A decided run's figures, with what is known of its judge today. Its page gets the first."""
+    found = await _preference_of(engine.store, run, suite)
+    if await engine.store.database.why_read_only() is None:
+        await engine.store.findings.put(run, found)
     return found
 
 
-async def preference_of(store: Store, run: Run, suite: LoadedSuite | None = None) -> Preference:
+async def _preference_of(store: Store, run: Run, suite: LoadedSuite | None) -> Preference:
     tally, snapshot = PreferenceTally(), await store.content.snapshot(run.plan.snapshot)
     async for pairs in pairs_of(store, run):
         tally.add(pairs)

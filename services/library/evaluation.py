@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 
 from calibrant.services.engine import runs
 from calibrant.services.engine.core import Observer, open_engine
-from calibrant.services.engine.output import prepare_out, write_out
+from calibrant.services.engine.output import prepare_out, warn_if_held_out, write_out
 from calibrant.services.engine.suite_lookup import open_suite, own_suite
 from calibrant.services.library.background import Background
 from calibrant.services.library.conversion import given
@@ -182,6 +182,7 @@ class _Evaluation:
                 run = await runs.carry_on(
                     engine, run_id, self._options, asked.baseline, callables, suite
                 )
+            warn_if_held_out(observer, run)
             if self._out:
                 await write_out(engine.store, run, self._out)
             return await Stored(self._settings).result(engine.store, run)

@@ -36,11 +36,6 @@ def report(
         if csv:
             await write_csv(engine.store, run, csv)
         await present(engine, run, out, as_json=as_json, card=await current_scorecard(engine, run))
-        if run.plan.sealed:
-            engine.observer.warn(
-                "this run is of held-out labels, whose scores are not kept. So its rows read as "
-                "unscored, and its verdict means nothing. Ask `calibrant gate` about the judge."
-            )
 
     prepare_out(out)
     with_engine(job, reading=True)

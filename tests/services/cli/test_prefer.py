@@ -80,6 +80,15 @@ def test_the_budget_stops_it_and_a_resume_buys_nothing_twice(cli, stub):
     assert len(stub.requests) == 2 * (8 + 8)
 
 
+def test_a_comparison_that_run_resumes_has_its_findings_on_its_page(cli, stub):
+    stub.script = choosing(is_good)
+    write_sides(cli.folder, stub, *mostly_better(8))
+    cli("run", "--no-judge")
+    run = cli(*PREFER, "--json", "--budget-usd", "0.02", expect=3).json["run"]
+    cli("run", "--resume", run, "--budget-usd", "50", "--out", "out", expect=0)
+    assert "A and B cannot be told apart" in (cli.folder / "out/report.html").read_text()
+
+
 def test_episodes_are_shown_whole_to_a_judge_of_neither_family(cli, stub):
     def episode(word, model):
         messages = [said("user", "q0"), calling("look"), result(word), said("assistant", "Done.")]
@@ -127,6 +136,11 @@ def test_the_figure_is_unmeasured_until_people_have_labelled_and_the_judge_agree
     assert standing() == "unmeasured"
     calibrate = ("calibrate", "--prefer", "helpful", "--commit")
     cli("lock", expect=0)
+    (damaged := cli.folder / "preferences.calibration.json").write_text("{")
+    stub.requests.clear()
+    assert "is damaged" in cli(*calibrate, expect=2).err
+    assert not stub.requests
+    damaged.unlink()
     assert "holds" in cli(*calibrate, expect=0).out
     assert standing() == "calibrated"
 

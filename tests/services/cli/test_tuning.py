@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import pytest
 
+import calibrant
 from calibrant.shared.calibration.held_out import HELD_OUT_FILE, read_record, read_split
 from calibrant.shared.calibration.status import read_standing
 from calibrant.shared.errors import BadInput
@@ -44,7 +45,9 @@ def sent(stub):
     return ids
 
 
-def test_only_a_commit_uses_the_held_out_labels_and_it_keeps_no_score_of_theirs(cli, stub):
+def test_only_a_commit_uses_the_held_out_labels_and_it_keeps_no_score_of_theirs(
+    cli, stub, monkeypatch
+):
     write(cli, stub, held_out=0.5)
     assert "has no lock" in cli("calibrate", expect=2).err
     cli("lock", expect=0)
@@ -60,6 +63,12 @@ def test_only_a_commit_uses_the_held_out_labels_and_it_keeps_no_score_of_theirs(
     assert (sent(stub), figures["n"], figures["disagreements"]) == (held, len(held), [])
     assert figures["confusion"][0][1] > 0
     assert "its verdict means nothing" in cli("report", run, "--out", "out").err
+    assert "its verdict means nothing" in cli("run", "--resume", run).err
+    assert "means nothing" not in cli("run", "--resume", drafted["runs"][0]).err
+    monkeypatch.chdir(cli.folder)
+    with pytest.warns(UserWarning, match="its verdict means nothing|nothing to retry") as warned:
+        calibrant.evaluate(resume=run)
+    assert "its verdict means nothing" in str(warned[-1].message)
     scores = {row["judge"]["safety"]["score"] for row in read_lines(cli.folder / "out/rows.jsonl")}
     assert scores == {None}
     [store] = (cli.folder / ".calibrant").glob("*.db")
