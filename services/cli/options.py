@@ -1,10 +1,13 @@
 """The arguments that several commands take."""
 
+import re
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from calibrant.shared.errors import BadInput
 
 
 def _usd(text: str) -> Decimal:
@@ -12,6 +15,13 @@ def _usd(text: str) -> Decimal:
         return Decimal(text)
     except InvalidOperation:
         raise typer.BadParameter(f"{text!r} is not an amount such as 2.50") from None
+
+
+def whole_numbers(option: str, text: str, example: str) -> list[int]:
+    try:
+        return [int(part) for part in re.split("[:,]", text)]
+    except ValueError:
+        raise BadInput(f"{option} takes whole numbers, as in {example}, not `{text}`.") from None
 
 
 SuitePath = Annotated[
@@ -44,6 +54,14 @@ Budget = Annotated[
 NoJudge = Annotated[bool, typer.Option("--no-judge", help="Apply the checks only.")]
 Server = Annotated[
     str | None, typer.Option(metavar="URL", help="On a Calibrant API, and not in the store here.")
+]
+FloorRun = Annotated[
+    str | None,
+    typer.Option("--run", metavar="RUN", help="The answers to measure floor dimensions on."),
+]
+Dimensions = Annotated[
+    list[str] | None,
+    typer.Option("--dimension", metavar="NAME", help="Measure only this one. Repeatable."),
 ]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 NoOpen = Annotated[bool, typer.Option("--no-open", help="Only print the address.")]

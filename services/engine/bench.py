@@ -1,7 +1,7 @@
 """Putting one judge model through the pipeline, on answers whose worth is known."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec import UNSET
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from calibrant.services.engine.core import Engine
 from calibrant.services.engine.runs import execute
-from calibrant.shared.calibration.assessment import Assessed, assess
+from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
 from calibrant.shared.calibration.figures import HELD_OUT, REST
 from calibrant.shared.calibration.held_out import (
     HELD_OUT_FILE,
@@ -22,7 +22,7 @@ from calibrant.shared.calibration.held_out import (
     write_record,
 )
 from calibrant.shared.calibration.labellers import between_labellers
-from calibrant.shared.calibration.lock import lock_state, read_lock
+from calibrant.shared.calibration.lock import Lock, lock_state, read_lock
 from calibrant.shared.calibration.measure import Item, spread
 from calibrant.shared.calibration.record import read_calibration
 from calibrant.shared.calibration.references import Reference, references_of
@@ -84,7 +84,7 @@ class Bench:
     async def measure(
         self, suite: LoadedSuite, judge: Judge, member: AnyTarget, repeats: int = 1
     ) -> Trial:
-        trial, store = Trial(member.model or f"{member.kind} judge"), self.engine.store
+        trial, store = Trial(name_of(member)), self.engine.store
         for rubric, offered in sittings(judge, self.names, self.exhibits):
             exhibits = [exhibit for exhibit in offered if may_judge(member, exhibit, judge)]
             if kin := len(offered) - len(exhibits):
@@ -99,15 +99,11 @@ class Bench:
             if of_labels and not self.recorded:
                 plan_of(replaying, options)  # A run that is refused is no use of the labels.
                 await self._record()
-            run = await execute(self.engine, replaying, options)
-            if run.stopped:
-                raise CalibrantError(f"Calibration run {run.id} did not finish: {run.stopped}")
+            run = await whole_run(self.engine, replaying, options)
             if of_labels:
                 await store.findings.put_labels(run, {e.case.id: e.labels for e in exhibits})
             rows = await _rows(store, run)
-            errors = [row.judged_by.error for row in rows if row.judged_by]
-            if errors and all(errors):
-                trial.outage = f"{trial.model} could not be reached: {errors[0]}"
+            trial.outage = outage_of(trial.model, rows) or trial.outage
             for name, item, scores in trial_items(rubric, exhibits, rows):
                 trial.items[name].append(item)
                 trial.repeated[name].append(scores)
@@ -186,7 +182,7 @@ async def set_up(
         )
     names = [name for name in judge.dimensions if name in dimensions or not dimensions]
     split = read_split(suite)
-    _require_lock(suite, judge, split, commit=commit)
+    _require_files(suite, judge, split, commit=commit)
     deciding = commit and bool(split.share)
     references = references_of(suite, split, held_out=deciding)
     labelled = [on_one_side(each, references) for each in labelled_exhibits(suite, judge)]
@@ -197,14 +193,41 @@ async def set_up(
     return Bench(engine, suite, judge, names, split, references, exhibits, run_id, deciding)
 
 
-def _require_lock(suite: LoadedSuite, judge: Judge, split: Split, *, commit: bool) -> None:
-    """With held-out labels even a draft needs it, or another share would show them."""
-    lock = read_lock(suite.folder)
-    holds_out = split.share or (lock and lock.current.design.held_out)
-    if (commit or holds_out) and lock_state(lock, judge) != "locked":
+def name_of(member: AnyTarget) -> str:
+    return member.model or f"{member.kind} judge"
+
+
+async def whole_run(engine: Engine, suite: LoadedSuite, options: Options) -> Run:
+    run = await execute(engine, suite, options)
+    if run.stopped:
+        raise CalibrantError(f"Calibration run {run.id} did not finish: {run.stopped}")
+    return run
+
+
+def outage_of(model: str, rows: Iterable[Row]) -> str | None:
+    """None unless the judge answered no call."""
+    errors = [row.judged_by.error for row in rows if row.judged_by]
+    return f"{model} could not be reached: {errors[0]}" if errors and all(errors) else None
+
+
+async def keep_findings(engine: Engine, assessment: Assessment) -> None:
+    for run_id in assessment.runs:
+        await engine.store.findings.put(await engine.store.runs.get(run_id), assessment)
+
+
+def require_lock(lock: Lock | None, judge: Judge, before: str) -> None:
+    if lock_state(lock, judge) != "locked":
         message = f"the agreement design {'differs from its lock' if lock else 'has no lock'}"
-        when = "--commit" if commit else "measuring a suite that holds labels out"
-        raise BadInput(Problem(message, remedy=f"Run `calibrant lock` before {when}."))
+        raise BadInput(Problem(message, remedy=f"Run `calibrant lock` before {before}."))
+
+
+def _require_files(suite: LoadedSuite, judge: Judge, split: Split, *, commit: bool) -> None:
+    """With held-out labels even a draft needs the lock, or another share would show them."""
+    lock = read_lock(suite.folder)
+    if commit:
+        require_lock(lock, judge, "--commit")
+    elif split.share or (lock and lock.current.design.held_out):
+        require_lock(lock, judge, "measuring a suite that holds labels out")
     if split.share and split.record is None:
         remedy = "Restore it from version control. Failing that, `calibrant lock` makes a new one."
         raise BadInput(Problem("is missing", str(suite.folder / HELD_OUT_FILE), remedy=remedy))

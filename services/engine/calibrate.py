@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from calibrant.services.engine.bench import set_up
+from calibrant.services.engine.bench import keep_findings, set_up
 from calibrant.services.engine.core import Engine
 from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessment
@@ -58,11 +58,6 @@ async def calibrate(
         assessment = replace(assessment, committed=commit)
     await keep_findings(engine, assessment)
     return assessment
-
-
-async def keep_findings(engine: Engine, assessment: Assessment) -> None:
-    for run_id in assessment.runs:
-        await engine.store.findings.put(await engine.store.runs.get(run_id), assessment)
 
 
 def _check_members(suite: LoadedSuite, judge: Judge) -> None:

@@ -6,13 +6,20 @@ from collections.abc import Sequence
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from calibrant.services.engine.bench import (
+    keep_findings,
+    name_of,
+    outage_of,
+    require_lock,
+    whole_run,
+)
 from calibrant.services.engine.core import Engine
 from calibrant.services.engine.prefer import judge_for
-from calibrant.services.engine.runs import check_early, execute
+from calibrant.services.engine.runs import check_early
 from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
 from calibrant.shared.calibration.labellers import between_labellers
-from calibrant.shared.calibration.lock import lock_state, read_lock
+from calibrant.shared.calibration.lock import read_lock
 from calibrant.shared.calibration.measure import Item
 from calibrant.shared.calibration.pairs.labels import (
     PAIR_LABELS_FILE,
@@ -27,12 +34,12 @@ from calibrant.shared.calibration.pairs.status import (
 )
 from calibrant.shared.calibration.prompts import prompts_measured
 from calibrant.shared.calibration.representation import Gap, Representation
-from calibrant.shared.errors import BadInput, CalibrantError, Problem
+from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.pipeline.pairs import pair_suite, pairs_of
 from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.rubric.pairs import CHOICES, of_episodes, pair_fingerprint
 from calibrant.shared.rubric.prompt import episode_prompt
-from calibrant.shared.runs import Run, Sides, judge_name
+from calibrant.shared.runs import Sides, judge_name
 from calibrant.shared.scorecard.preference import Pair
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite
@@ -45,10 +52,10 @@ async def calibrate_pairs(
     engine: Engine, suite: LoadedSuite, dimension: str, *, commit: bool
 ) -> Assessment:
     judge, lock = judge_for(suite, dimension), read_lock(suite.folder)
-    if commit and suite.spec.judge and lock_state(lock, suite.spec.judge) != "locked":
-        message = f"the agreement design {'differs from its lock' if lock else 'has no lock'}"
-        raise BadInput(Problem(message, remedy="Run `calibrant lock` before --commit."))
-    if commit:  # Read first: a damaged file must cost no calls.
+    assert suite.spec.judge is not None
+    if commit:
+        require_lock(lock, suite.spec.judge, "--commit")
+        # Read first: a damaged file must cost no calls.
         record.read_calibration(suite.folder, PAIR_CALIBRATION_FILE)
     labels = read_pair_labels(suite.folder, dimension)
     chosen = _usable(suite, judge, labels)
@@ -61,24 +68,19 @@ async def calibrate_pairs(
     whole = pair_suite(suite, judge, pairs)
     check_early(engine, whole, options)
 
-    runs, members, outages = list[Run](), [], []
+    runs, members, outages = [], [], []
     for position, member in enumerate(judge.chain):
-        model, why = (
-            member.model or f"{member.kind} judge",
-            suite.unlisted.get(judge_name(position)),
-        )
+        model, why = name_of(member), suite.unlisted.get(judge_name(position))
         alone = dataclasses.replace(
             whole,
             spec=replace(whole.spec, judge=replace(judge, chain=(member,))),
             unlisted={judge_name(0): why} if why else {},
         )
-        runs.append(run := await execute(engine, alone, options))
-        if run.stopped:
-            raise CalibrantError(f"Calibration run {run.id} did not finish: {run.stopped}")
+        run = await whole_run(engine, alone, options)
+        runs.append(run.id)
         judged = [pair async for [pair] in pairs_of(engine.store, run)]
-        errors = [row.judged_by.error for pair in judged for row in pair.rows if row.judged_by]
-        if errors and all(errors):
-            outages.append(f"{model} could not be reached: {errors[0]}")
+        if outage := outage_of(model, (row for pair in judged for row in pair.rows)):
+            outages.append(outage)
         items = [_item(label, pair) for label, pair in zip(chosen, judged, strict=True)]
         members.append({dimension: _assessed(model, items, judge, labels)})
 
@@ -87,15 +89,14 @@ async def calibrate_pairs(
         dimensions=members[0],
         fallbacks=tuple(members[1:]),
         outages=tuple(outages),
-        runs=tuple(run.id for run in runs),
+        runs=tuple(runs),
         committed=commit and not outages,
     )
     if assessment.committed:
         references = {dimension: pair_reference(labels)}
         entries = assessment.entries({dimension: pair_fingerprint(judge)}, references, lock)
-        record.add(suite.folder / PAIR_CALIBRATION_FILE, suite.spec.judge or judge, entries)
-    for run in runs:
-        await engine.store.findings.put(run, assessment)
+        record.add(suite.folder / PAIR_CALIBRATION_FILE, suite.spec.judge, entries)
+    await keep_findings(engine, assessment)
     return assessment
 
 

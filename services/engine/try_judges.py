@@ -6,8 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from calibrant.services.engine.bench import set_up
-from calibrant.services.engine.calibrate import keep_findings
+from calibrant.services.engine.bench import keep_findings, set_up
 from calibrant.services.engine.core import Engine
 from calibrant.shared.calibration.assessment import Assessment
 from calibrant.shared.calibration.judge_differences import differences

@@ -1,14 +1,12 @@
 """`calibrant agreement`."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from calibrant.services.cli.options import AsJson
+from calibrant.services.cli.options import AsJson, whole_numbers
 from calibrant.services.cli.printing import print_assessment
-from calibrant.shared.errors import BadInput
 
 
 def agreement(
@@ -40,10 +38,3 @@ def agreement(
         for name, items in read_scores_file(file, design).items()
     }
     print_assessment(Assessment(design=design, dimensions=dimensions), as_json)
-
-
-def whole_numbers(option: str, text: str, example: str) -> list[int]:
-    try:
-        return [int(part) for part in re.split("[:,]", text)]
-    except ValueError:
-        raise BadInput(f"{option} takes whole numbers, as in {example}, not `{text}`.") from None

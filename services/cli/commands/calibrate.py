@@ -5,21 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from calibrant.services.cli.environment import open_judged, with_engine
-from calibrant.services.cli.options import AsJson, Skill, SuitePath
+from calibrant.services.cli.options import AsJson, Dimensions, FloorRun, Skill, SuitePath
 from calibrant.services.cli.printing import note, print_assessment
 from calibrant.shared.errors import BadInput, CalibrantError
 
 if TYPE_CHECKING:
     from calibrant.shared.suite.loading import LoadedSuite
-
-FloorRun = Annotated[
-    str | None,
-    typer.Option("--run", metavar="RUN", help="The answers to measure floor dimensions on."),
-]
-Dimensions = Annotated[
-    list[str] | None,
-    typer.Option("--dimension", metavar="NAME", help="Measure only this one. Repeatable."),
-]
 
 
 def calibrate(

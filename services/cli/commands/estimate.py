@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.commands.agreement import whole_numbers
 from calibrant.services.cli.environment import open_suite, terminal, with_engine
-from calibrant.services.cli.options import AsJson
+from calibrant.services.cli.options import AsJson, whole_numbers
 from calibrant.services.cli.printing import note, print_json, print_table
 
 if TYPE_CHECKING:

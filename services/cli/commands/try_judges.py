@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from calibrant.services.cli.commands.calibrate import Dimensions, FloorRun
 from calibrant.services.cli.environment import open_judged, with_engine
-from calibrant.services.cli.options import AsJson, Skill, SuitePath
+from calibrant.services.cli.options import AsJson, Dimensions, FloorRun, Skill, SuitePath
 from calibrant.services.cli.printing import print_json
 from calibrant.shared.errors import CalibrantError
 
