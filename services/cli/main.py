@@ -59,6 +59,8 @@ def _root(
 ) -> None:
     """Evaluate LLM agents, with graders and judges that are themselves tested.
 
+    To start: `calibrant init DIR`, `calibrant run DIR`, and then `calibrant view`.
+
     Exit status: 0 passed, 1 blocked, 2 bad input, 3 inconclusive, 4 could not do the job.
     """
 
@@ -83,12 +85,12 @@ def application() -> typer.Typer:
     panel("Suites", init.init, validate.validate, audit.audit, approve.approve, plugins.plugins)
     panel(
         "The judge",
-        label.label,
         lock.lock,
-        try_judges.try_judges,
+        label.label,
         calibrate.calibrate,
-        agreement.agreement,
+        try_judges.try_judges,
         estimate.estimate,
+        agreement.agreement,
     )
     panel("Operate", serve.serve, cancel.cancel, prune.prune)
     importers: dict[str, _Command] = {
@@ -110,7 +112,7 @@ def application() -> typer.Typer:
     group(
         "The judge",
         "labels",
-        "A sheet of answers for people to label, and labels from a sheet or a server.",
+        "Label in a spreadsheet instead, or fetch the labels given on a server.",
         {
             "export": labels.export_labels,
             "import": labels.import_labels,

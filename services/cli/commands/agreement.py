@@ -22,7 +22,7 @@ def agreement(
     min_per_class: Annotated[int, typer.Option(help="The labels that each class needs.")] = 10,
     as_json: AsJson = False,
 ) -> None:
-    """Measure agreement from scores made elsewhere."""
+    """Measure a judge's agreement with labels, from a file of scores made elsewhere."""
     from calibrant.shared.calibration.assessment import Assessment, assess
     from calibrant.shared.calibration.scores_file import design_of, read_scores_file
 

@@ -28,7 +28,7 @@ def calibrate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure each member of the judge's chain against labels and floor checks."""
+    """Measure how well each of the judge's models agrees with labels or a check."""
     from calibrant.services.engine.calibrate import calibrate
     from calibrant.shared.calibration.record import CALIBRATION_FILE
 

@@ -40,7 +40,7 @@ def compare(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare two runs or two targets case by case, and list the cases that flipped."""
+    """Compare two runs or targets case by case. With --prefer, the judge chooses."""
     if prefer is not None:
         from calibrant.services.engine import prefer as preferring
 

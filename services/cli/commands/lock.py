@@ -6,7 +6,7 @@ from calibrant.services.cli.printing import note
 
 
 def lock(suite: SuitePath = None, skill: Skill = None) -> None:
-    """Freeze the agreement design: scale, bins, weights, threshold and class minimums."""
+    """Freeze how well the judge must agree with the labels, before it is measured."""
     from calibrant.services.engine import suites
     from calibrant.shared.report.agreement import describe_design
 

@@ -54,7 +54,7 @@ class Round(msgspec.Struct, frozen=True, kw_only=True):
         return len(self.locales)
 
     def wanted(self, item: int) -> int:
-        """How many people's scores. Items for two are evenly spaced, so an early stop keeps some."""
+        """How many people's scores. Items for two are spread out, so an early stop has some."""
         before, after = (math.ceil(round(n * self.twice, 9)) for n in (item, item + 1))
         return 1 + after - before
 
