@@ -6,6 +6,7 @@ import pika
 
 from tests.faults.trial import CONCURRENCY
 from tests.support.deployment import SERVICES
+from tests.support.servers import until
 
 
 def kill(name):
@@ -68,17 +69,23 @@ def purge_queues(trial):
     trial.service("grader").stop()
     trial.allowed += 4 * CONCURRENCY
     with trial.namespace.channel() as channel:
-        purged = sum(channel.queue_purge(q).method.message_count for q in _work_queues(trial))
-    assert purged
+        queues = _work_queues(trial)
+        until(
+            lambda: sum(channel.queue_purge(q).method.message_count for q in queues), 60, "a purge"
+        )
     trial.start("grader")
 
 
 def deliver_twice(trial):
     """Takes a share of each queue's messages, and puts each back twice."""
     doubled = 0
-    for queue in _work_queues(trial):
+
+    def let_rows_flow():
         trial.allowed += 4 * CONCURRENCY
+
+    for queue in _work_queues(trial):
         with trial.namespace.channel() as channel:
+            channel.connection.call_later(0, let_rows_flow)  # Once it is consuming.
             channel.confirm_delivery()
             channel.basic_qos(prefetch_count=1)
             for method, properties, body in islice(channel.consume(queue, inactivity_timeout=1), 8):
