@@ -26,15 +26,19 @@ _CALLS = (
 
 def episode_fields(report: Mapping[str, Any], skipped: list[str]) -> dict[str, Any]:
     """`messages`, `contexts` and `state` as an `Answer` has them. Null is not reported."""
-    fields = {name: report[name] for name in ("state",) if report.get(name) is not None}
-    for name, read in (("messages", _messages), ("contexts", _contexts)):
-        if report.get(name) is not None:
-            try:
-                fields[name] = read(report[name], skipped)
-            except ValueError:
-                skipped.append(name)
-                if name == "messages" and _holds_calls(report[name]):
-                    skipped.append(UNREAD_CALLS)
+    fields: dict[str, Any] = {}
+    if (state := report.get("state")) is not None:
+        fields["state"] = state
+    if (messages := report.get("messages")) is not None:
+        try:
+            fields["messages"] = _messages(messages, skipped)
+        except ValueError:
+            skipped += ["messages", UNREAD_CALLS] if _holds_calls(messages) else ["messages"]
+    if (contexts := report.get("contexts")) is not None:
+        try:
+            fields["contexts"] = read_contexts(contexts)
+        except ValueError:
+            skipped.append("contexts")
     return fields
 
 
@@ -74,10 +78,6 @@ def _holds_calls(messages: Any) -> bool:
                 if any(key in _CALLS for key in keys):
                     return True
     return False
-
-
-def _contexts(given: Any, _: list[str]) -> object:
-    return read_contexts(given)
 
 
 def _without_reasoning(message: ChatMessage) -> ChatMessage:

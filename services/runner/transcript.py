@@ -94,8 +94,9 @@ class Transcript:
         turn = answer.turn if isinstance(answer, Reply) else None
         said = _messages_of(answer, turn.call_ids if turn else (), len(self._steps) + 1)
         # An agent that echoes the conversation would otherwise be held once for every step.
-        figures = replace(answer, output="", messages=UNSET, contexts=UNSET, state=UNSET)
-        self._steps.append(replace(figures, tool_calls=()))
+        self._steps.append(
+            replace(answer, output="", tool_calls=(), messages=UNSET, contexts=UNSET, state=UNSET)
+        )
         known = self._contexts or []
         found = [each for each in answer.contexts or () if each not in known]
         # A model's own turn has all that it said, and its reasoning too.
