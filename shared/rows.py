@@ -274,6 +274,9 @@ class Row(Answer, frozen=True):
     expected: Any = UNSET
 
 
+decode_row = msgspec.json.Decoder(Row).decode
+
+
 def status_of(output: str, tool_calls: tuple[ToolCall, ...] = (), *, cut: bool = False) -> Status:
     """The status of a reply that arrived. A reply cut off before its first word is empty."""
     if not tool_calls and not any(c.isprintable() and not c.isspace() for c in output):

@@ -17,7 +17,7 @@ from calibrant.shared.report.selection import Facets
 from calibrant.shared.report.sheet import Sheet
 from calibrant.shared.report.whole_rows import whole_pages
 from calibrant.shared.report.wording import CHANGES
-from calibrant.shared.rows import Row, to_json
+from calibrant.shared.rows import decode_row, to_json
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.store import Store
@@ -34,8 +34,6 @@ FILES = {
 """Each file's content type. All of them are UTF-8."""
 OUT_FILES = tuple(name for name in FILES if name != "rows.csv")
 """What `--out` holds. rows.csv would double its size, so it is made only on request."""
-
-_decode = msgspec.json.Decoder(Row).decode
 
 
 async def results_of(store: Store, run: Run) -> tuple[Scorecard, Verdict]:
@@ -58,7 +56,7 @@ async def render(store: Store, run: Run, name: str) -> AsyncIterator[bytes]:
         sheet = Sheet(card)
         yield sheet.header()
         async for page in whole_pages(store, run):
-            yield sheet.lines(map(_decode, page))
+            yield sheet.lines(map(decode_row, page))
     elif name == "junit.xml":
         junit = await _junit(store, run, card, verdict)
         async for row in store.rows.stream(run):
@@ -79,7 +77,7 @@ async def write_files(store: Store, run: Run, folder: Path, card: Scorecard | No
         async for page in whole_pages(store, run):
             file.write(_lines(page))
             if junit.wanted:
-                for row in map(_decode, page):
+                for row in map(decode_row, page):
                     junit.add(row)
     rest = {"junit.xml": junit.xml(), "report.html": await report_html(store, run, card, verdict)}
     for name, content in (_summaries(card, verdict) | rest).items():

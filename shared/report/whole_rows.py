@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 import msgspec
 
-from calibrant.shared.rows import Row
+from calibrant.shared.rows import Row, decode_row
 from calibrant.shared.runs import Run
 from calibrant.shared.store import Store
 
@@ -21,14 +21,13 @@ class _Asked(msgspec.Struct):
 
 
 _decode_asked = msgspec.json.Decoder(_Asked).decode
-_decode_row = msgspec.json.Decoder(Row).decode
 
 
 async def whole_rows(store: Store, run: Run) -> AsyncIterator[Row]:
     """The rows stored so far, ordered by case, then target, then repeat."""
     async for page in whole_pages(store, run):
         for line in page:
-            yield _decode_row(line)
+            yield decode_row(line)
 
 
 async def whole_pages(store: Store, run: Run) -> AsyncIterator[list[bytes]]:

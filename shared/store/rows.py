@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from itertools import islice
 
-import msgspec
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from calibrant.shared.rows import UNCOVERED, Row, to_json
+from calibrant.shared.rows import UNCOVERED, Row, decode_row, to_json
 from calibrant.shared.runs import Run, Stage
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.sql import among, execute_many
@@ -17,7 +16,6 @@ from calibrant.shared.store.work import LISTED, UPDATE_TRACK, listed
 _PAGE_BYTES = 1 << 20
 # Whoever reads a page holds the event loop until it is done, and calls may be being timed on it.
 _PAGE_ROWS = 256
-_decode = msgspec.json.Decoder(Row).decode
 
 _CLOSE = delete(work).where(LISTED).returning(work.c.number)
 _INSERT = insert(rows)
@@ -107,12 +105,12 @@ class Rows:
         """The rows stored so far, ordered by case, then target, then repeat."""
         async for page in self.pages(run, start, stop):
             for body in page:
-                yield _decode(body)
+                yield decode_row(body)
 
     async def numbered(self, run: Run) -> AsyncIterator[tuple[int, Row]]:
         async for page in self.numbered_pages(run):
             for number, body in page:
-                yield number, _decode(body)
+                yield number, decode_row(body)
 
 
 def _next_size(page: Sequence[tuple[int, bytes]]) -> int:

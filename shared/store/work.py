@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 
 from calibrant.shared.cases import Case
-from calibrant.shared.rows import Row
+from calibrant.shared.rows import Row, decode_row
 from calibrant.shared.runs import Run, Stage
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store.content import cases_at
@@ -32,7 +32,6 @@ from calibrant.shared.store.sql import among, each, execute_many
 from calibrant.shared.store.tables import leases, rows, runs, tracks, work
 
 _OVERDUE_PAGE = 10_000
-_decode_row = msgspec.json.Decoder(Row).decode
 
 _OF_RUN = (work.c.run == bindparam("run_id")) & (work.c.revision == bindparam("run_revision"))
 LISTED = _OF_RUN & among(work.c.number, "numbers")
@@ -163,7 +162,7 @@ class Ledger:
             positions = {number: run.plan.locate(number)[0] for number, _ in taken}
             cases = cases_at(db, snapshot, list(positions.values()))
             tasks = [
-                Task(n, cases[positions[n]], _decode_row(body) if body else None, ticket, now)
+                Task(n, cases[positions[n]], decode_row(body) if body else None, ticket, now)
                 for n, body in sorted(taken, key=itemgetter(0))
             ]
             others = []
@@ -233,7 +232,7 @@ class Ledger:
         """Those of the rows that only wait to be stored for good."""
         query = select(work.c.number, work.c.body).where(LISTED, work.c.stage == Stage.STORE)
         found = await self._database.read(lambda db: db.execute(query, listed(run, numbers)).all())
-        return {number: _decode_row(body) for number, body in found}
+        return {number: decode_row(body) for number, body in found}
 
     async def holders(self, run: Run) -> set[str]:
         query = select(work.c.holder).where(work.c.run == run.id, work.c.holder.is_not(None))

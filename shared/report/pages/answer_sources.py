@@ -14,14 +14,13 @@ from msgspec import UNSET
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.report.pages.recent import Recent
-from calibrant.shared.rows import Row, lacks_answer
+from calibrant.shared.rows import Row, decode_row, lacks_answer
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline_folder import read_heading, started_at
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
 
 _PAGE = 500
-_decode_row = msgspec.json.Decoder(Row).decode
 _positions: Recent[dict[str, int]] = Recent(4)
 _offsets: Recent[dict[str, list[int]] | None] = Recent(4)
 
@@ -87,7 +86,7 @@ class Folder(NamedTuple):
 
     def _read(self, offsets: list[int]) -> tuple[Row, ...]:
         with self.file.open("rb") as lines:
-            return tuple(_decode_row(lines.readline()) for at in offsets if lines.seek(at) == at)
+            return tuple(decode_row(lines.readline()) for at in offsets if lines.seek(at) == at)
 
 
 class Absent(NamedTuple):
@@ -152,5 +151,5 @@ def _rows_in(file: Path) -> Iterator[tuple[int, Row]]:
     with file.open("rb") as lines:
         for line in lines:
             if line.strip():
-                yield at, _decode_row(line)
+                yield at, decode_row(line)
             at += len(line)

@@ -11,10 +11,10 @@ from calibrant.shared.report.indexing import index_of
 from calibrant.shared.report.pages.cases import ShownAnswer, ShownCase, shown_answer, shown_case
 from calibrant.shared.report.pages.chips import Chip, chip_of
 from calibrant.shared.report.pages.marks import Marks
-from calibrant.shared.report.pages.search import decode_row, holds
+from calibrant.shared.report.pages.search import holds
 from calibrant.shared.report.row_index import RowIndex
 from calibrant.shared.report.selection import Facets, Selection
-from calibrant.shared.rows import Row
+from calibrant.shared.rows import Row, decode_row
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.snapshot import Snapshot

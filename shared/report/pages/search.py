@@ -9,7 +9,7 @@ import msgspec
 from calibrant.shared.cases import Case
 from calibrant.shared.report.pages.cases import input_fields, written
 from calibrant.shared.report.transcript import transcript
-from calibrant.shared.rows import Row
+from calibrant.shared.rows import Row, decode_row
 from calibrant.shared.runs import Run
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
@@ -17,7 +17,6 @@ from calibrant.shared.store import Store
 MOST_ROWS = 20_000
 _MOST_BYTES = 40_000_000
 
-decode_row = msgspec.json.Decoder(Row).decode
 _decode_case = msgspec.json.Decoder(Case).decode
 
 
