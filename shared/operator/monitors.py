@@ -8,6 +8,7 @@ from calibrant.shared.drift_settings import DriftSettings
 from calibrant.shared.messages import Label
 from calibrant.shared.operator.teams import Teams
 from calibrant.shared.suite.section import Positive, Section
+from calibrant.shared.times import DAY_S
 
 
 class Window(Section, frozen=True, kw_only=True):
@@ -30,7 +31,7 @@ class Monitor(Section, frozen=True, kw_only=True):
     sample: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1
     quiet_s: Annotated[float, msgspec.Meta(ge=0.05, le=3600)] = 10
     """A trace whose root has ended is read once it has had no new span for so long."""
-    root_wait_s: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 600
+    root_wait_s: Annotated[float, msgspec.Meta(gt=0, le=DAY_S)] = 600
     """How long after its last span a trace waits for its root, or for another missing span."""
     keep_days: Annotated[float, msgspec.Meta(gt=0, le=36_500)] = 30
     """How long anything with production's text is kept."""

@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 
 from calibrant.shared.suite.section import Section
+from calibrant.shared.times import DAY_S
 
 
 class Webhook(Section, frozen=True, kw_only=True):
@@ -21,7 +22,7 @@ class Webhook(Section, frozen=True, kw_only=True):
     name: Annotated[str, msgspec.Meta(pattern=r"^[\w.-]{1,100}$")] | None = None
     """For logs and metrics. With one, the URL can change and keep the events that wait for it."""
     timeout_s: Annotated[float, msgspec.Meta(gt=0, le=60)] = 15
-    retry_for_s: Annotated[float, msgspec.Meta(gt=0, le=30 * 86400)] = 3 * 86400
+    retry_for_s: Annotated[float, msgspec.Meta(gt=0, le=30 * DAY_S)] = 3 * DAY_S
 
     def __post_init__(self) -> None:
         if (self.url is None) == (self.url_env is None):

@@ -33,6 +33,7 @@ from calibrant.shared.store.sqlite_reader import SQLiteReader
 from calibrant.shared.store.suites import Suites
 from calibrant.shared.store.trace_drops import TraceDrops
 from calibrant.shared.store.work import OpenRows
+from calibrant.shared.times import moment
 
 
 class Store:
@@ -95,7 +96,7 @@ class Store:
         return type(self)(self.database, view)
 
     def now(self) -> datetime.datetime:
-        return datetime.datetime.fromtimestamp(self.database.clock(), datetime.UTC)
+        return moment(self.database.clock())
 
     async def ping(self) -> None:
         await self.database.ping()

@@ -1,6 +1,5 @@
 """Who did what, when. Entries are only ever added, and outlive the runs that they tell of."""
 
-import datetime
 import uuid
 from typing import Any, get_args
 
@@ -16,6 +15,7 @@ from calibrant.shared.store.database import Database
 from calibrant.shared.store.sql import upsert
 from calibrant.shared.store.tables import audit_log, people
 from calibrant.shared.store.visibility import seen
+from calibrant.shared.times import moment
 
 _PERSON = select(people.c.person).where(people.c.caller == bindparam("of"))
 _ADD = insert(audit_log).values(person=_PERSON.scalar_subquery())
@@ -99,7 +99,7 @@ class AuditLog:
     def _entry(self, stored: Any) -> AuditEntry:
         return AuditEntry(
             id=stored.id,
-            at=datetime.datetime.fromtimestamp(stored.at, datetime.UTC),
+            at=moment(stored.at),
             action=stored.action,
             caller=stored.caller,
             person=stored.person,

@@ -1,6 +1,5 @@
 """Named baselines. A name belongs to a suite, and keeps every run that it has stood for."""
 
-import datetime
 from typing import Any
 
 from sqlalchemy import Connection, insert, select
@@ -12,6 +11,7 @@ from calibrant.shared.store.audit_log import record_of
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.tables import baselines, runs
 from calibrant.shared.store.visibility import seen
+from calibrant.shared.times import moment
 
 _later = baselines.alias()
 IS_CURRENT = ~(
@@ -81,7 +81,7 @@ def _entry(record: Any, view: View) -> NamedBaseline:
         suite=view.name(record.suite),
         name=record.name,
         run=record.run_id,
-        set_at=datetime.datetime.fromtimestamp(record.set_at, datetime.UTC),
+        set_at=moment(record.set_at),
         set_by=record.set_by,
         current=bool(record.current),
     )

@@ -14,11 +14,12 @@ from calibrant.shared.messages import Event, type_of
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.sql import upsert
 from calibrant.shared.store.tables import deliveries, webhooks
+from calibrant.shared.times import DAY_S
 
 # A replica that was started with another file may be restarting, or being rolled back to.
 _UNLISTED_S = 3600
 # A finished row is kept without its body, so that the same event is not queued again.
-_REMEMBERED_S = 86400
+_REMEMBERED_S = DAY_S
 _PENDING = deliveries.c.due_at.is_not(None)
 
 

@@ -16,10 +16,10 @@ from calibrant.shared.store.findings import keys_of
 from calibrant.shared.store.rounds import last_labelled
 from calibrant.shared.store.run_queries import MONITORED
 from calibrant.shared.store.tables import answers, baselines, cases, documents, leases, runs
+from calibrant.shared.times import DAY_S
 
 # Content is marked as used just before its run is created. This covers the time between.
 _PINNING_S = 3600
-_DAY_S = 86400
 _DECIDED = runs.c.state == "decided"
 _NAMED = runs.c.id.in_(select(baselines.c.run_id).where(IS_CURRENT))
 
@@ -81,7 +81,7 @@ async def prune_monitored(database: Database, keep_days: Mapping[str, float]) ->
             plan = msgspec.json.decode(body, type=Plan)
             if plan.monitor and (kept := days.get(plan.monitor.name)):
                 since = max(plan.monitor.opened_at.timestamp(), labelled.get(run_id, 0))
-                if since < now - kept * _DAY_S:
+                if since < now - kept * DAY_S:
                     found[run_id] = _pinned_by(db, plan.snapshot)
         return found
 
@@ -90,7 +90,7 @@ async def prune_monitored(database: Database, keep_days: Mapping[str, float]) ->
     if ids:
         await _delete_content(database, now, among=set[str]().union(*pinned.values()))
     # An api that was killed may have pinned traces and stored no run.
-    await _delete_content(database, now - min(days.values()) * _DAY_S)
+    await _delete_content(database, now - min(days.values()) * DAY_S)
     return ids
 
 

@@ -1,6 +1,5 @@
 """The queries that select runs, and how their records are read."""
 
-import datetime
 from collections import defaultdict
 from typing import Any
 
@@ -12,6 +11,7 @@ from calibrant.shared.runs import EVALUATIONS, Plan, Run
 from calibrant.shared.store.sql import has_field, has_object
 from calibrant.shared.store.tables import runs, stops, tracks
 from calibrant.shared.store.visibility import seen
+from calibrant.shared.times import moment
 
 decode_plan = msgspec.json.Decoder(Plan).decode
 
@@ -56,7 +56,7 @@ def _run(record: Any, stopped_targets: dict[str, str]) -> Run:
     return Run(
         id=record.id,
         plan=decode_plan(record.plan),
-        created_at=datetime.datetime.fromtimestamp(record.created_at, datetime.UTC),
+        created_at=moment(record.created_at),
         revision=record.revision,
         state=record.state,
         served=record.served,

@@ -1,6 +1,5 @@
 """Suites that were pushed. Every version is kept, and none is ever changed."""
 
-import datetime
 from typing import Any
 
 import msgspec
@@ -15,6 +14,7 @@ from calibrant.shared.store.sql import upsert
 from calibrant.shared.store.tables import suite_versions as versions
 from calibrant.shared.store.visibility import seen
 from calibrant.shared.suite.versions import SuiteVersion
+from calibrant.shared.times import moment
 
 _ABOUT = select(
     versions.c.version, versions.c.content, versions.c.pushed_at, versions.c.pushed_by
@@ -84,6 +84,6 @@ def _version(stored: Any) -> SuiteVersion:
     return SuiteVersion(
         version=stored.version,
         content=stored.content,
-        pushed_at=None if at is None else datetime.datetime.fromtimestamp(at, datetime.UTC),
+        pushed_at=None if at is None else moment(at),
         pushed_by=stored.pushed_by,
     )

@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, func, select
 
 from calibrant.shared.store.spans import State, close
 from calibrant.shared.store.tables import trace_drops, traces, whole_traces
+from calibrant.shared.times import DAY_S
 
-DAY_S = 86_400
 _AT_ONCE = 500
 
 

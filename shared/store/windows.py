@@ -1,6 +1,5 @@
 """Monitors' windows. One transaction numbers a window, takes its traces and stores its run."""
 
-import datetime
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from itertools import islice
@@ -127,10 +126,6 @@ class Windows:
             return stored
 
         return await self._database.write(query)
-
-
-def moment(seconds: float) -> datetime.datetime:
-    return datetime.datetime.fromtimestamp(seconds, datetime.UTC)
 
 
 def _pages(traces: Sequence[str]) -> list[list[str]]:

@@ -30,8 +30,9 @@ from calibrant.shared.rows import (
     few_fields,
     status_of,
 )
+from calibrant.shared.times import DAY_S
 
-_YEAR_MS = 365 * 24 * 3600 * 1000
+_YEAR_MS = 365 * DAY_S * 1000
 _Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=_YEAR_MS)]
 NO_OUTPUT = (*UNANSWERED, *UNCOVERED)
 

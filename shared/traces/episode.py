@@ -21,6 +21,7 @@ from calibrant.shared.rows import (
     few_fields,
     status_of,
 )
+from calibrant.shared.times import DAY_S
 from calibrant.shared.traces import doubts
 from calibrant.shared.traces.calls import ModelCall, model_calls
 from calibrant.shared.traces.contexts import contexts_of
@@ -37,7 +38,7 @@ from calibrant.shared.traces.verdicts import refuse_verdict
 from calibrant.shared.usage import NOT_COUNTED
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
-_YEAR_NS = 365 * 24 * 3600 * 10**9
+_YEAR_NS = 365 * DAY_S * 10**9
 
 _Input = str | list[dict[str, Any]]
 

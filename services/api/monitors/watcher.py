@@ -26,10 +26,10 @@ from calibrant.shared.runs import Monitored, Plan, RunStatus
 from calibrant.shared.spool import Spool
 from calibrant.shared.store.late_spans import SCORED_IN_PART
 from calibrant.shared.store.trace_drops import Drop
-from calibrant.shared.store.trace_retention import DAY_S
-from calibrant.shared.store.windows import Next, Waiting, Windows, caller_of, moment
+from calibrant.shared.store.windows import Next, Waiting, Windows, caller_of
 from calibrant.shared.suite.loading import LoadedSuite
 from calibrant.shared.suite.prompts import Prompter
+from calibrant.shared.times import DAY_S, moment
 
 MOST_OPEN_RUNS = 2
 # Released clients know no further purpose, and take this one for no evaluation.

@@ -15,7 +15,8 @@ from calibrant.shared.operator.monitors import Monitor
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.store.late_spans import LATE_SPANS, SCORED_IN_PART
 from calibrant.shared.store.spans import last_seen_at
-from calibrant.shared.store.trace_retention import DAY_S, expire, forget_drops, other_monitors
+from calibrant.shared.store.trace_retention import expire, forget_drops, other_monitors
+from calibrant.shared.times import DAY_S
 
 _RETENTION_S = 600
 _REMOVED_S = DAY_S

@@ -12,7 +12,7 @@ from calibrant.services.api.traces.masking import Masker
 from calibrant.shared.errors import BadInput
 from calibrant.shared.operator.monitors import Monitor
 from calibrant.shared.store.spans import Part
-from calibrant.shared.store.trace_retention import DAY_S
+from calibrant.shared.times import DAY_S
 from calibrant.shared.traces.otlp import from_json, from_protobuf
 from calibrant.shared.traces.spans import Attributes, Span
 from calibrant.shared.traces.tree import bears_on_episode

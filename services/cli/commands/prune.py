@@ -7,6 +7,7 @@ import typer
 from calibrant.services.cli.environment import with_engine
 from calibrant.services.cli.printing import note
 from calibrant.shared.phrasing import counted, first_few
+from calibrant.shared.times import DAY_S
 
 if TYPE_CHECKING:
     from calibrant.services.engine.core import Engine
@@ -24,7 +25,7 @@ def prune(
 
     async def job(engine: "Engine") -> None:
         pruned = await pruning.prune(
-            engine.store.database, older_than_days * 86400, interrupted=interrupted, dry_run=dry_run
+            engine.store.database, older_than_days * DAY_S, interrupted=interrupted, dry_run=dry_run
         )
         for run_id in pruned.deleted:
             print(run_id)
