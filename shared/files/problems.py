@@ -21,6 +21,7 @@ class Problems:
         self._count = 0
         self.warnings: list[Problem] = []
         """What can be read, but perhaps not as it was meant."""
+        self.hides_warnings = False
 
     def __len__(self) -> int:
         return self._count
@@ -36,8 +37,12 @@ class Problems:
             self.raise_any()
 
     def warn(self, problem: Problem) -> None:
-        if len(self.warnings) < _SHOWN_OF_A_KIND and problem not in self.warnings:
+        if problem in self.warnings:
+            return
+        if len(self.warnings) < _SHOWN_OF_A_KIND:
             self.warnings.append(problem)
+        else:
+            self.hides_warnings = True
 
     def extend(self, problems: Iterable[Problem]) -> None:
         for problem in problems:

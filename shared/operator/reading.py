@@ -12,9 +12,9 @@ from calibrant.shared.functions import source_file, split_reference
 from calibrant.shared.operator.model import Operator
 from calibrant.shared.operator.references import blanks, misfits
 from calibrant.shared.suite.prices import (
+    disambiguated,
     priced,
     read_prices,
-    told_from_files,
     with_prices,
 )
 from calibrant.shared.suite.references import name_problems
@@ -46,7 +46,7 @@ def read_operator(config: str | None) -> Operator:
     problems.extend(document.problem(*misfit) for misfit in blanks(operator, document.value))
     problems.raise_any()
     if operator.prices:
-        operator = replace(operator, prices=told_from_files(operator.prices, beside))
+        operator = replace(operator, prices=disambiguated(operator.prices, beside))
         prices = read_prices(operator.prices, beside.joinpath)
         as_suite = with_prices(as_suite, prices)
         embeddings = {name: priced(model, prices) for name, model in operator.embeddings.items()}

@@ -27,6 +27,7 @@ from calibrant.shared.suite.case_validation import CaseValidator
 from calibrant.shared.suite.data_file import DataFile, data_file
 from calibrant.shared.suite.environment_code import with_environment_code, with_user_code
 from calibrant.shared.suite.ids import IdSet, duplicates
+from calibrant.shared.suite.lint import suite_warnings
 from calibrant.shared.suite.prompt_files import unread_files, with_prompt_files
 from calibrant.shared.suite.prompts import template_problems
 from calibrant.shared.suite.recordings import (
@@ -35,17 +36,17 @@ from calibrant.shared.suite.recordings import (
     recording_mapping,
     recording_warnings,
 )
-from calibrant.shared.suite.references import check_name_problems, doubts, name_problems
+from calibrant.shared.suite.references import check_name_problems, name_problems
 from calibrant.shared.suite.selection import Part
 from calibrant.shared.suite.skills import suite_file
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import RecordedTarget
-from calibrant.shared.suite.variant_likeness import likeness_doubts
+from calibrant.shared.suite.variant_lint import variant_warnings
 from calibrant.shared.suite.variants import expanded
 from calibrant.shared.suite.versions import SuiteVersion
 
 _NO_CASES = Problem("there are no cases", remedy="Add one, with an `id` and an `input`.")
-_DOUBTS_SHOWN = 20
+_WARNINGS_SHOWN = 20
 _OWN_ID = "Give each case an id of its own."
 IN_PYTHON = "calibrant.Suite"
 """Stands for the file of a suite that has none."""
@@ -189,9 +190,11 @@ class _Loader:
         spec, unlisted = self._priced(spec, spools) if spec.prices else (spec, {})
         self._problems.raise_any()
 
-        found = chain(unread, likeness_doubts(spec, cases), doubts(spec, validator))
-        doubted = (*islice(found, _DOUBTS_SHOWN), *prices.unpriced(spec))
-        warnings = [*self._problems.warnings, *(place(*misfit) for misfit in doubted)]
+        found = chain(unread, variant_warnings(spec, cases), suite_warnings(spec, validator))
+        shown = (*islice(found, _WARNINGS_SHOWN), *prices.unpriced(spec))
+        warnings = [*self._problems.warnings, *(place(*misfit) for misfit in shown)]
+        if next(found, None) or self._problems.hides_warnings:
+            warnings.append(Problem("there are more warnings", remedy="Mend these to see them."))
         for path, recording in recordings.values():
             warnings += recording_warnings(path, recording, cases, self._ids, spec.repeats)
         approval = read_approval(self._path.parent, spec, cases, warnings)
@@ -211,7 +214,7 @@ class _Loader:
     def _priced(
         self, spec: Suite, recordings: dict[str, Spool[Recorded]]
     ) -> tuple[Suite, dict[str, str]]:
-        spec = replace(spec, prices=prices.told_from_files(spec.prices, self._path.parent))
+        spec = replace(spec, prices=prices.disambiguated(spec.prices, self._path.parent))
         with self._problems.gathering():
             own = prices.read_prices(spec.prices, lambda name: self._file(("prices",), name))
             spec = prices.with_prices(spec, own)

@@ -38,7 +38,7 @@ def sources(prices: PriceSources) -> tuple[str, ...]:
     return tuple(filter(None, prices if isinstance(prices, tuple) else [prices]))
 
 
-def told_from_files(prices: PriceSources, folder: Path) -> PriceSources:
+def disambiguated(prices: PriceSources, folder: Path) -> PriceSources:
     """A price file that is named `list` stays what it was before there was a list."""
     return f"./{LIST}" if prices == LIST and os.path.isfile(folder / LIST) else prices  # noqa: PTH113
 

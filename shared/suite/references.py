@@ -1,29 +1,19 @@
 """The names in suite.yaml: that they are safe, and that each one refers to something."""
 
-import difflib
 import re
 from collections.abc import Collection, Iterable, Iterator
-from pathlib import Path
 
-from calibrant.shared.cases import Case
 from calibrant.shared.files.coercion import Keys, Misfit
 from calibrant.shared.files.problems import excerpt, suggest
-from calibrant.shared.files.records import is_table
 from calibrant.shared.suite.case_validation import CaseValidator
-from calibrant.shared.suite.data_file import data_file
 from calibrant.shared.suite.gate import Rule
 from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.targets import ChatTarget, RecordedTarget
-from calibrant.shared.suite.variants import split, variant_doubts
+from calibrant.shared.suite.variants import split
 
 # Suites and targets give their names to queues and metric labels.
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _LONGEST_NAME = 100
-_NO_TRUTH_COLUMNS = ("id", "input", "metadata", "turns", "criteria")
-_LIKE_GROUND_TRUTH = (
-    *(name for name in Case.__struct_fields__ if name not in _NO_TRUTH_COLUMNS),
-    *("answer", "expected_answer", "expected_output", "ground_truth", "ideal", "label", "target"),
-)
 
 
 def name_problems(spec: Suite) -> Iterator[Misfit]:
@@ -42,12 +32,14 @@ def name_problems(spec: Suite) -> Iterator[Misfit]:
     yield from _variant_name_problems(spec, made)
     if gate := spec.gate:
         dimensions = spec.judge.dimensions if spec.judge else {}
-        gated = _items(("gate", "targets"), gate.targets)
-        yield from _unknown("target", gated, {*spec.targets, *made})
-        yield from _unknown("dimension", _keys(("gate", "dimensions"), gate.dimensions), dimensions)
+        gated = placed_items(("gate", "targets"), gate.targets)
+        yield from unknown_names("target", gated, {*spec.targets, *made})
+        yield from unknown_names(
+            "dimension", placed_keys(("gate", "dimensions"), gate.dimensions), dimensions
+        )
         for name, lane in gate.lanes.items():
-            required = _items(("gate", "lanes", name, "require"), lane.require)
-            yield from _unknown("dimension", required, dimensions)
+            required = placed_items(("gate", "lanes", name, "require"), lane.require)
+            yield from unknown_names("dimension", required, dimensions)
 
 
 def _variant_name_problems(spec: Suite, made: dict[str, str]) -> Iterator[Misfit]:
@@ -71,11 +63,11 @@ def check_name_problems(spec: Suite, validator: CaseValidator) -> Iterator[Misfi
     """Cases bring checks of their own, so these names can be told only once all are read."""
     groups = {name[:at] for name in validator.results for at, c in enumerate(name) if c == "."}
     known = sorted(validator.results | groups)
-    used = list(_keys(("gate", "checks"), spec.gate.checks if spec.gate else ()))
+    used = list(placed_keys(("gate", "checks"), spec.gate.checks if spec.gate else ()))
     for name, dimension in spec.judge.dimensions.items() if spec.judge else ():
         if dimension.floor:
             used.append((("judge", "dimensions", name, "floor"), dimension.floor))
-    yield from _unknown("check that applies to a case", used, known)
+    yield from unknown_names("check that applies to a case", used, known)
     if validator.embeds and spec.embeddings is None:
         remedy = "Name one under `embeddings:`."
         yield Misfit(("checks",), "`metric: embedding` needs an embedding model", remedy)
@@ -101,81 +93,7 @@ def _mean_problems(name: str, rule: Rule, validator: CaseValidator) -> Iterator[
             yield Misfit(keys, f"`max_mean_drop` is more than {excerpt(name)} can fall", remedy)
 
 
-def doubts(spec: Suite, validator: CaseValidator) -> Iterator[Misfit]:
-    """What is allowed, but seldom meant."""
-    yield from variant_doubts(spec)
-    for keys in validator.prompts_ignoring_cases:
-        remedy = "Write a field in double braces, as in {{ question }} or {{ input }}."
-        yield Misfit(keys, "names no field, so every case asks the same", remedy)
-    if spec.embeddings and not validator.embeds:
-        yield Misfit(
-            ("embeddings",), "no check uses it", "Give a `similarity` check `metric: embedding`."
-        )
-    for index, check in enumerate(spec.checks):
-        yield from _unknown("tag", _items(("checks", index, "tags"), check.tags), validator.tags)
-    locales = {locale for locale in validator.locales if locale}
-    for section in ("checks", "dimensions") if spec.gate else ():
-        for name, rule in getattr(spec.gate, section).items():
-            place = ("gate", section, name)
-            yield from _unknown("tag", _keys((*place, "tags"), rule.tags), validator.tags)
-            yield from _unknown("locale", _keys((*place, "locales"), rule.locales), locales)
-    yield from _spelled_two_ways("tag", validator.tags)
-    yield from _spelled_two_ways("locale", locales)
-    yield from _sent_unawares(sorted(validator.fields)[:100])
-    if case := validator.answered_chat:
-        message = f"the chat of case {excerpt(case)} ends with the assistant's message"
-        remedy = (
-            "Targets see it. If it is the answer, set in `fields`: "
-            'input: "{{ messages[:-1] }}" and expected: messages.-1.content'
-        )
-        yield Misfit(("cases",), message, remedy)
-    if validator.has_criteria and not (spec.judge and spec.judge.needing_criteria):
-        remedy = "Set `needs_criteria: true` on a dimension of the judge."
-        yield Misfit(("cases",), "no answer is judged against the cases' `criteria`", remedy)
-    file = data_file(spec.cases)
-    if is_table(Path(file.path)) and file.fields is None and validator.first:
-        yield from _taken_for_metadata(validator.first, validator.columns)
-    if is_table(Path(file.path)) and "turns" not in (file.fields or ()) and validator.first:
-        yield from _unsaid_turns(validator.first, validator.columns)
-
-
-def _spelled_two_ways(what: str, names: Iterable[str]) -> Iterator[Misfit]:
-    """A case tagged `Tactics` would silently miss the checks for `tactics`."""
-    first: dict[str, str] = {}
-    for name in sorted(names):
-        plain = re.sub(r"[\s_-]+", " ", name.casefold()).strip(" .")
-        if first.setdefault(plain, name) != name:
-            message = f"{excerpt(first[plain])} and {excerpt(name)} count as two {what}s"
-            yield Misfit(("cases",), message, "If they are one, spell it one way.")
-
-
-def _sent_unawares(fields: list[str]) -> Iterator[Misfit]:
-    """With no prompt, every column that is no field of a case is sent to the targets."""
-    for field in fields:
-        message = f"{excerpt(field)} is an input field, so with no `prompt` targets see it"
-        if difflib.get_close_matches(field.lower(), _LIKE_GROUND_TRUTH, cutoff=0.85):
-            yield Misfit(("cases",), message, "If it is ground truth, name it `expected`.")
-        elif "input" in fields and field != "input":
-            yield Misfit(("cases",), message, 'To send `input` alone, set `prompt: "{{ input }}"`.')
-
-
-def _taken_for_metadata(row: Case, used: Collection[str]) -> Iterator[Misfit]:
-    for column in row.input if isinstance(row.input, dict) else ():
-        if column.lower().partition(".")[0] == "metadata" and column not in used:
-            message = f"in a table, {excerpt(column)} is an input field, which targets can see"
-            yield Misfit(("cases",), message, "For a case's `metadata`, use JSONL, JSON or YAML.")
-
-
-def _unsaid_turns(row: Case, used: Collection[str]) -> Iterator[Misfit]:
-    columns = {**row.metadata, **(row.input if isinstance(row.input, dict) else {})}
-    for column, cell in columns.items():
-        is_script = isinstance(cell, str) and cell.lstrip()[:1] in ("[", "")
-        if column.lower() == "turns" and column not in used and is_script:
-            remedy = f"To play them, set `fields: {{turns: {column}}}` beside `path`."
-            yield Misfit(("cases",), f"the user will not say what is in {excerpt(column)}", remedy)
-
-
-def _unknown(
+def unknown_names(
     what: str, used: Iterable[tuple[Keys, str]], known: Collection[str]
 ) -> Iterator[Misfit]:
     for keys, name in used:
@@ -183,9 +101,9 @@ def _unknown(
             yield Misfit(keys, f"no {what} is named {excerpt(name)}", suggest(name, sorted(known)))
 
 
-def _items(place: Keys, names: Iterable[str]) -> Iterator[tuple[Keys, str]]:
+def placed_items(place: Keys, names: Iterable[str]) -> Iterator[tuple[Keys, str]]:
     return (((*place, index), name) for index, name in enumerate(names))
 
 
-def _keys(place: Keys, names: Iterable[str]) -> Iterator[tuple[Keys, str]]:
+def placed_keys(place: Keys, names: Iterable[str]) -> Iterator[tuple[Keys, str]]:
     return (((*place, name), name) for name in names)

@@ -1,15 +1,14 @@
 """A variant is a target: each model of a suite becomes one target a variant, TARGET.VARIANT."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from calibrant.shared.files.coercion import Misfit
-from calibrant.shared.files.problems import excerpt
 from calibrant.shared.suite.sampling import SETTINGS, overlaid, settings_in, without
 from calibrant.shared.suite.spec import Suite, Variant
-from calibrant.shared.suite.targets import AnyTarget, ChatTarget, RecordedTarget
+from calibrant.shared.suite.targets import AnyTarget, ChatTarget
 
 C = TypeVar("C", bound=ChatTarget)
 
@@ -50,9 +49,7 @@ def _varied(target: C, variant: Variant) -> C:
         raise ValueError(f"it sets `{twice[0]}` both by that name and in `params`")
     # `params` have the last word in a request, so the target's must give way here.
     params = overlaid(without(target.params, own | in_params), variant.params)
-    varied = replace(target, **given, params=params)
-    varied.__post_init__()  # Not every version of msgspec does this in `replace`.
-    return varied
+    return replace(target, **given, params=params)
 
 
 def unvaried(target: C) -> C:
@@ -134,16 +131,3 @@ def episode_parts(spec: Suite) -> dict[str, Any]:
 def variant_settings(spec: Suite) -> dict[str, Variant]:
     """Which variants there are, and all that they set beside `prompt_parts`."""
     return {label: replace(each, system=None, prompt=None) for label, each in spec.variants.items()}
-
-
-def variant_doubts(spec: Suite) -> Iterator[Misfit]:
-    """Of a suite that is expanded."""
-    if not spec.variants:
-        return
-    if not any(split(spec, name)[1] for name in spec.targets):
-        remedy = "Add a target of the kind `openai`, `anthropic` or `gemini`, or remove them."
-        yield Misfit(("variants",), "no target is a model, so they are not used", remedy)
-    for name, target in spec.targets.items():
-        if not isinstance(target, ChatTarget | RecordedTarget):
-            message = f"{excerpt(name)} is an agent, so it runs once, with the suite's own prompts"
-            yield Misfit(("variants",), message, "To compare versions of it, give each a target.")

@@ -193,3 +193,19 @@ def test_a_large_set_is_not_held_in_memory(tmp_path, file):
         assert tracemalloc.get_traced_memory()[1] < path.with_name(file).stat().st_size / 2
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("count", "more"), [(20, False), (21, True)])
+def test_warnings_that_are_not_shown_are_owned_up_to(tmp_path, count, more):
+    tags = ", ".join(f"t{n}" for n in range(count))
+    write_suite(tmp_path, f"checks: [{{kind: contains}}, {{kind: equals, tags: [{tags}]}}]\n")
+    warnings = load_suite(tmp_path).warnings
+    assert (len(warnings), "more warnings" in str(warnings[-1])) == (20 + more, more)
+
+
+def test_warnings_about_rows_that_are_not_shown_are_owned_up_to(tmp_path):
+    rows = "".join(f'a{n}\t"x\t1\nb{n}\ty"\t2\n' for n in range(11))
+    write(tmp_path / "cases.tsv", f"id\tinput\texpected\n{rows}")
+    write(tmp_path / "suite.yaml", f"name: s\ncases: cases.tsv\n{CHECKED}")
+    *shown, last = load_suite(tmp_path).warnings
+    assert (len(shown), last.message) == (10, "there are more warnings")

@@ -1,4 +1,4 @@
-"""Variants that would ask a model the same, so that comparing them shows nothing."""
+"""Warnings about variants that are not used, or that would ask a model the same."""
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
@@ -11,12 +11,21 @@ from calibrant.shared.phrasing import counted
 from calibrant.shared.suite.prompts import Prompter
 from calibrant.shared.suite.sampling import SETTINGS, settings_in, without
 from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import ChatTarget
+from calibrant.shared.suite.targets import ChatTarget, RecordedTarget
 from calibrant.shared.suite.variants import split
 
 
-def likeness_doubts(spec: Suite, cases: Iterable[Case]) -> Iterator[Misfit]:
+def variant_warnings(spec: Suite, cases: Iterable[Case]) -> Iterator[Misfit]:
     """Of a suite that is expanded, and cases that fit it and can be read more than once."""
+    if not spec.variants:
+        return
+    if not any(split(spec, name)[1] for name in spec.targets):
+        remedy = "Add a target of the kind `openai`, `anthropic` or `gemini`, or remove them."
+        yield Misfit(("variants",), "no target is a model, so they are not used", remedy)
+    for name, target in spec.targets.items():
+        if not isinstance(target, ChatTarget | RecordedTarget):
+            message = f"{excerpt(name)} is an agent, so it runs once, with the suite's own prompts"
+            yield Misfit(("variants",), message, "To compare versions of it, give each a target.")
     prompters = {label: Prompter(spec, label) for label in spec.variants}
     for label, variant in spec.variants.items():
         if variant.prompt is not None and (
