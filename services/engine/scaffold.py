@@ -15,10 +15,11 @@ from calibrant.shared.checks.expected import texts_of
 from calibrant.shared.errors import BadInput, Problem, writing
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.records import is_table, scan_records
+from calibrant.shared.files.yaml_writer import as_yaml
 from calibrant.shared.suite.case_records import read_cases
 from calibrant.shared.suite.data_file import DataFile
 from calibrant.shared.suite.field_mapping import listing
-from calibrant.shared.suite.mapping_guess import as_yaml, guess_mapping
+from calibrant.shared.suite.mapping_guess import guess_mapping
 from calibrant.shared.suite.prices import LIST
 
 _SAMPLE = 200

@@ -162,18 +162,18 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
         raise ValueError(TOO_DEEP) from None
     brackets = text.count("{", start, end) + text.count("[", start, end)
     if brackets > MAX_DEPTH or SURROGATE_ESCAPE.search(text, start, end):
-        value = _sound(value, MAX_DEPTH)
+        value = sanitized(value)
     return value, end
 
 
-def _sound(value: Any, room: int) -> Any:
-    """The value with its text mended, provided that it is not nested too deep."""
+def sanitized(value: Any, room: int = MAX_DEPTH) -> Any:
+    """With its text mended and its keys as text. Raises ValueError if it is nested too deep."""
     if room < 0:
         raise ValueError(TOO_DEEP)
     if isinstance(value, dict):
-        return {mend_surrogates(key): _sound(item, room - 1) for key, item in value.items()}
+        return {mend_surrogates(str(key)): sanitized(item, room - 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_sound(item, room - 1) for item in value]
+        return [sanitized(item, room - 1) for item in value]
     return mend_surrogates(value) if isinstance(value, str) else value
 
 
@@ -183,5 +183,4 @@ def _problem(error: ValueError, path: Path, line: int) -> Problem:
     message = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
     if rest := error.doc[error.pos : error.pos + 30].partition("\n")[0]:
         message += f", before {excerpt(rest)}"
-    remedy = "Save it as UTF-8." if "\0" in error.doc[:4] else _MEND_IT
-    return Problem(message, str(path), line, remedy=remedy)
+    return Problem(message, str(path), line, remedy=_MEND_IT)

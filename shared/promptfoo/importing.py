@@ -1,16 +1,14 @@
 """Writing an imported suite: all of it, once it is known to load, and over no other file."""
 
-import io
-import json
 import os
 import tempfile
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
-from ruamel.yaml import YAML
 
 from calibrant.shared.errors import BadInput, Problem, writing
+from calibrant.shared.files.yaml_writer import as_yaml
 from calibrant.shared.phrasing import counted
 from calibrant.shared.promptfoo.conversion import Converted, convert
 from calibrant.shared.suite.loading import load_suite
@@ -40,14 +38,9 @@ def import_suite(config: Path, folder: Path, *, skip_unsupported: bool = False) 
 
 
 def _files(converted: Converted) -> dict[str, bytes]:
-    yaml, text = YAML(typ="safe", pure=True), io.BytesIO()
-    yaml.default_flow_style, yaml.width = False, 1 << 30
-    yaml.representer.sort_base_mapping_type_on_output = False
-    # By way of JSON, so that a value that is used twice gets no anchor.
-    yaml.dump(json.loads(json.dumps(converted.suite)), text)
     files = {
         "cases.jsonl": msgspec.json.Encoder().encode_lines(converted.cases),
-        "suite.yaml": text.getvalue(),
+        "suite.yaml": as_yaml(converted.suite).encode(),
     }
     if skipped := converted.findings.unsupported:
         files[SKIPPED] = "".join(f"{each}\n" for each in skipped).encode(errors="replace")

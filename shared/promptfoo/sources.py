@@ -10,8 +10,8 @@ from ruamel.yaml.error import YAMLError
 
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.documents import read_document
+from calibrant.shared.files.json_reader import sanitized
 from calibrant.shared.files.problems import Problems, excerpt
-from calibrant.shared.files.surrogates import mend_surrogates
 from calibrant.shared.files.text import MAX_DEPTH, read_text
 from calibrant.shared.files.yaml_reader import MAX_YAML
 from calibrant.shared.promptfoo.findings import Place, Unsupported
@@ -56,24 +56,14 @@ def data_in(path: Path) -> tuple[Any, Place]:
     text = text_in(path)
     try:
         if path.suffix.lower() == ".json":
-            return _plain(json.loads(text)), Place.on_line(path, 0)
+            return sanitized(json.loads(text)), Place.on_line(path, 0)
         problems = Problems()
         document = read_document(path, problems)
         problems.raise_any()
-        return _plain(YAML(typ="safe", pure=True).load(text)), Place(document)
+        return sanitized(YAML(typ="safe", pure=True).load(text)), Place(document)
     except (ValueError, YAMLError, RecursionError) as error:
         why = getattr(error, "problem", error)  # The whole error would quote the file.
         raise BadInput(Problem(f"cannot be read: {why}", str(path))) from None
-
-
-def _plain(value: Any, depth: int = 0) -> Any:
-    if depth > MAX_DEPTH:
-        raise ValueError("it is nested too deep")
-    if isinstance(value, dict):
-        return {str(key): _plain(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item, depth + 1) for item in value]
-    return mend_surrogates(value) if isinstance(value, str) else value
 
 
 def dereferenced(root: Any, place: Place) -> Any:

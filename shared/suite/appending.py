@@ -12,7 +12,6 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from ruamel.yaml import YAML
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.expected import text_of
@@ -22,12 +21,12 @@ from calibrant.shared.files.layout import plain_name
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
 from calibrant.shared.files.text import reading
+from calibrant.shared.files.yaml_writer import as_yaml
 from calibrant.shared.suite.approval import as_in_a_table
 from calibrant.shared.suite.case_records import case_mapping, read_cases
 from calibrant.shared.suite.data_file import DataFile
 
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]')
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LISTS_TRIED = 8
 
 
@@ -110,7 +109,7 @@ class CaseFile:
         if is_yaml(self._path):
             yield from _in_yaml(ended, record, self._lines[-1:], newline)
             yield from _in_a_list(text, line, newline)
-            yield ended + _yaml(record, "---\n").replace("\n", newline)
+            yield ended + f"---\n{as_yaml(record)}".replace("\n", newline)
         elif self._file.records or re.match(r'\ufeff?\s*(\[|\{\s*"cases"\s*:\s*\[)', text):
             yield from _in_a_list(text, line, newline)
         else:
@@ -143,25 +142,18 @@ def _cell(value: Any) -> str:
     return "" if value is None else text_of(value)
 
 
-def _yaml(value: object, before: str = "") -> str:
-    writer = YAML(typ="rt")
-    writer.width = 2**20
-    writer.dump(value, out := io.StringIO())
-    return before + out.getvalue()
-
-
 def _in_yaml(text: str, record: Record, last: list[int], newline: str) -> Iterator[str]:
     """As an item after the one that starts on the `last` line."""
-    lines = _LINE.findall(text)
+    lines = io.StringIO(text, newline="").readlines()
+    item = [line.removeprefix("  ") for line in as_yaml([record]).split("\n")[:-1]]
     if not last:
-        yield text + _yaml([record]).replace("\n", newline)
+        yield text + "".join(line + newline for line in item)
     elif dash := re.match(r"\ufeff?( *)-\s", lines[last[0] - 1]):
         inside = re.compile(rf"\s*(#|$)|{dash[1]} ")
         end = next(
             (n for n in range(last[0], len(lines)) if not inside.match(lines[n])), len(lines)
         )
-        item = [dash[1] + line.rstrip("\n") + newline for line in _LINE.findall(_yaml([record]))]
-        yield "".join([*lines[:end], *item, *lines[end:]])
+        yield "".join([*lines[:end], *(dash[1] + line + newline for line in item), *lines[end:]])
 
 
 def _in_a_list(text: str, item: str, newline: str) -> Iterator[str]:

@@ -16,6 +16,7 @@ from calibrant.shared.files.coercion import YES_NO, Misfit, as_text, fit
 from calibrant.shared.files.json_reader import data_or_text
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records
+from calibrant.shared.files.yaml_writer import as_yaml
 from calibrant.shared.suite.content_ids import ContentIds
 from calibrant.shared.suite.data_file import DataFile
 from calibrant.shared.suite.field_mapping import (
@@ -158,7 +159,7 @@ def _is_structured(expected: Any) -> bool:
 
 
 def _no_input(path: Path, file: DataFile, line: int, record: Record) -> Problem:
-    from calibrant.shared.suite.mapping_guess import as_yaml, guess_mapping
+    from calibrant.shared.suite.mapping_guess import guess_mapping
 
     guessed = guess_mapping(file, record, is_table(path))
     fields = {"input": "FIELD"} | (guessed.fields or {}) | (file.fields or {})

@@ -1,14 +1,11 @@
 """A first mapping for a file of cases, from its first record. A person reads it before it runs."""
 
-import io
 import json
 import re
 from itertools import takewhile
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
-from ruamel.yaml import YAML
 
 from calibrant.shared.files.coercion import as_text
 from calibrant.shared.files.layout import plain_name
@@ -50,14 +47,6 @@ def guess_mapping(file: DataFile, record: Record, table: bool) -> DataFile:
     if table and len(record) == 2 and len(rest) == 1 and not _has_usual_name(record):
         fields.setdefault("expected", rest.pop())
     return replace(file, fields=fields)
-
-
-def as_yaml(settings: dict[str, Any]) -> str:
-    yaml = YAML(pure=True)
-    yaml.width = 1 << 20
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(msgspec.json.decode(msgspec.json.encode(settings)), text := io.StringIO())
-    return text.getvalue()
 
 
 def _usual(record: Record, field: str) -> str | None:
