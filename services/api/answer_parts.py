@@ -11,7 +11,10 @@ from calibrant.shared.files.problems import excerpt
 from calibrant.shared.messages import RunRequest
 from calibrant.shared.pipeline.requests import convert
 from calibrant.shared.store import Store
-from calibrant.shared.store.content import Part
+from calibrant.shared.store.parts import Part
+
+_ROOM = 4
+"""What a caller's parts may take in the store, in `answers_bytes`. Base64 adds a third to each."""
 
 
 async def store_part(store: Store, caller: str, sent: AnswersPart, most_bytes: int) -> str:
@@ -20,7 +23,8 @@ async def store_part(store: Store, caller: str, sent: AnswersPart, most_bytes: i
     start = 0 if sent.after is None else (await _part(store, caller, sent.after)).end
     if (end := start + len(sent.data)) > most_bytes:
         raise BadInput(f"The answers are over the operator's `answers_bytes` of {most_bytes:,}.")
-    return await store.content.pin(Part(caller=caller, after=sent.after, end=end, data=sent.data))
+    part = Part(caller=caller, after=sent.after, end=end, data=sent.data)
+    return await store.parts.add(part, _ROOM * most_bytes)
 
 
 async def with_parts(store: Store, caller: str, request: RunRequest) -> RunRequest:
@@ -44,6 +48,9 @@ async def with_parts(store: Store, caller: str, request: RunRequest) -> RunReque
 
 
 async def _part(store: Store, caller: str, key: str) -> Part:
-    if part := await store.content.part(key, caller):
+    if part := await store.parts.get(caller, key):
         return part
-    raise NotFound(f"You have sent no part {excerpt(key)}, or it has been pruned.")
+    raise NotFound(
+        f"You have sent no part {excerpt(key)}, or it has been pruned, or has made room for your "
+        "later ones. Send the answers again."
+    )

@@ -21,6 +21,7 @@ from calibrant.shared.store.ledger import Ledger
 from calibrant.shared.store.migrations import is_readable, migrate, version_of
 from calibrant.shared.store.monitored_rates import MonitoredRates
 from calibrant.shared.store.outbox import Outbox
+from calibrant.shared.store.parts import Parts
 from calibrant.shared.store.results import Results
 from calibrant.shared.store.rounds import Rounds
 from calibrant.shared.store.row_indexes import RowIndexes
@@ -43,6 +44,7 @@ class Store:
         self.database = database
         self.view = view
         self.content = Content(database)
+        self.parts = Parts(database)
         self.suites = Suites(database, view)
         self.draws = Draws(database)
         self.rounds = Rounds(database, view)

@@ -1,10 +1,9 @@
 """What runs pin by content hash, and the response cache."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -33,22 +32,11 @@ _CASES_AT = select(cases.c.position, cases.c.body).where(
 )
 
 
-class Part(msgspec.Struct, frozen=True, kw_only=True):
-    """A stretch of a body that a caller sends in several. No run pins it, so it is pruned."""
-
-    format_version: Literal[1] = 1
-    caller: str
-    after: str | None
-    end: int
-    """The size of the body up to here."""
-    data: bytes
-
-
 class Content:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def pin(self, document: Snapshot | Baseline | Part) -> str:
+    async def pin(self, document: Snapshot | Baseline) -> str:
         """Store a document, and give the hash to ask for it by."""
         body = msgspec.json.encode(document)
         key = digest_bytes(body)
@@ -90,13 +78,6 @@ class Content:
 
     async def baseline(self, key: str) -> Baseline:
         return await self._document(key, Baseline)
-
-    async def part(self, key: str, caller: str) -> Part | None:
-        """A caller gives the key, so it may be that of anything."""
-        with suppress(NotFound, msgspec.DecodeError):
-            part = msgspec.json.decode(await self._body(key, "part"), type=Part)
-            return part if part.caller == caller else None
-        return None
 
     async def _body(self, key: str, what: str) -> bytes:
         query = select(documents.c.body).where(documents.c.hash == key)

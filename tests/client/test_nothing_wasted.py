@@ -1,6 +1,7 @@
 """`run --server` pays for no answer that the server refuses, and loses none that it has bought."""
 
 import re
+from base64 import b64encode
 from decimal import Decimal
 
 import pytest
@@ -111,6 +112,15 @@ async def test_a_part_is_its_senders_alone(api):
         assert (await api.submit(token, answers_in=part))[0] == status
     [started] = await api.node.store.runs.page(limit=2)
     assert (await api.submit("ci", answers_in=started.plan.snapshot))[0] == 404
+
+
+async def test_a_caller_cannot_fill_the_store_with_parts(tmp_path):
+    async with serving(tmp_path, suite_in(tmp_path / "s"), limits={"answers_bytes": 200}) as api:
+        sent = [b64encode(b'{"mine%d": []}' % n).decode() for n in range(12)]
+        parts = [(await api.call("POST", "/v1/answers", {"data": d}))[1]["part"] for d in sent]
+        status, refusal = await api.submit(answers_in=parts[0])
+        assert (status, "made room" in refusal["reason"]) == (404, True)
+        assert (await api.submit(answers_in=parts[-1]))[0] == 202
 
 
 async def test_answers_beyond_every_limit_are_kept(run, stub):
