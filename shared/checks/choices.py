@@ -27,7 +27,8 @@ _DIVIDER = lazy_re(
 )
 _TAKEN_BACK = lazy_re(
     r"\A\W*(?:or|and|ou|maybe|perhaps|actually)\b|\A\W*(?:is )?(?:wrong|incorrect)\W*\Z"
-    r"|\A ?is(?: not|n['’]t| wrong| incorrect| false)\b|\((?:or|maybe|perhaps) |\A ?[-+*/^=?]\S",
+    r"|\A ?is(?: not|n['’]t| wrong| incorrect| false)\b|\((?:or|maybe|perhaps) |\A ?[-+*/^=?]\S"
+    r"|\A\W*(?:which|this|that|it) is (?:wrong|incorrect|not (?:right|correct))\b",
     re.IGNORECASE,
 )
 _LETTER = lazy_re(
@@ -35,6 +36,7 @@ _LETTER = lazy_re(
     r"|(?:\b(?:or|and|is|be|option|choice|maybe) |[,/] ?|\A\W*)[a-z](?=\W*\Z|[.,] )"
 )
 _VERBS = "is|was|or|and|also|too|seems|looks|works|fits|could|might|may|would|should|instead"
+_RULED_OUT = r"\bnot\ \(?{letter}\b|\b{letter}\)?\ is\ (?:wrong|incorrect|false)\b"
 # Where a letter is part of a name or a sentence, or is an option that is ruled out.
 _NO_CHOICE = lazy_re(
     rf"""
@@ -42,7 +44,7 @@ _NO_CHOICE = lazy_re(
     | (?:\A\W*|[.:]\ )A\ (?!(?:{_VERBS})\b)\w\w+ | \bI\ (?!(?:is|or|and)\b)[a-z]+
     | \b(?i:vitamin|hepatitis|influenza|type|group|class|factor|protein|point|war)\ [A-Z]\b
     | \b[A-Z]\ (?:cells?|major|minor)\b | \d\ ?[ACFJ]\b | \bI(?:,|\ and)\ I[IV]
-    | \bnot\ \(?[A-Z]\b | \b[A-Z]\)?\ is\ (?:wrong|incorrect|false)\b
+    | {_RULED_OUT.format(letter="[A-Z]")}
     """,
     re.VERBOSE,
 )
@@ -73,7 +75,8 @@ def stated_choice(statement: str, question: object) -> str:
         return letter
     if said in options.values() or (said and comparable(text) in options.values()):
         raise NoSingleAnswer("gives the text of another option")
-    if (choice["bare"] and not _DIVIDER.match(rest)) or _TAKEN_BACK.search(rest):
+    ruled_out = re.search(_RULED_OUT.format(letter=letter), rest)
+    if (choice["bare"] and not _DIVIDER.match(rest)) or _TAKEN_BACK.search(rest) or ruled_out:
         raise NoSingleAnswer("does not commit to one option")
     mentions = _LETTER.findall(_NO_CHOICE.sub(" … ", rest))
     others = {mention.rstrip(")")[-1].upper() for mention in mentions} - {letter}

@@ -1,8 +1,9 @@
 """What may follow a final answer without changing it. Anything else may be a correction."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from calibrant.shared.checks.dress import comparable
 from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.statements import DOUBT, HEDGE
 
@@ -21,8 +22,17 @@ _TURN = lazy_re(
 
 def explains(explanation: str, restates: Callable[[str], bool] = lambda _: False) -> bool:
     """Whether each part is a reason, a remark, a courtesy, or says the answer again."""
-    parts = filter(None, (part.strip(_EDGES) for part in _PARTS.split(explanation)))
-    return all(_is_harmless(part) or restates(part) for part in parts)
+    return all(_is_harmless(part) or restates(part) for part in _parts(explanation))
+
+
+def rules_out(explanation: str, answer: str) -> bool:
+    """Whether the answer that it rules out is the very one that was given."""
+    others = (part[4:] for part in _parts(explanation) if _RULED_OUT.fullmatch(part))
+    return any(comparable(other) == comparable(answer) for other in others)
+
+
+def _parts(explanation: str) -> Iterator[str]:
+    return filter(None, (part.strip(_EDGES) for part in _PARTS.split(explanation)))
 
 
 def _is_harmless(part: str) -> bool:

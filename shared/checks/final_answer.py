@@ -10,7 +10,7 @@ from calibrant.shared.checks.base import erred, failed, passed, quote
 from calibrant.shared.checks.choices import expected_choice, stated_choice
 from calibrant.shared.checks.dress import comparable, undressed
 from calibrant.shared.checks.expected import ExpectsValue
-from calibrant.shared.checks.explanations import explains
+from calibrant.shared.checks.explanations import explains, rules_out
 from calibrant.shared.checks.maths.formulas import formula_of, reads_as_number, restates
 from calibrant.shared.checks.maths.process import Undecided, same_formula
 from calibrant.shared.checks.numbers import plain_number
@@ -149,7 +149,8 @@ def _same_text(stated: str, wanted: str, case: Case) -> bool:
     answer, explanation = split_explanation(undressed(stated), len(plain))
     if explanation and not any(map(str.isalpha, explanation)):  # The (2+3) of "x (2+3)".
         return False
-    return comparable(answer) == plain and explains(explanation) and not alters(explanation)
+    harmless = explains(explanation) and not (alters(explanation) or rules_out(explanation, answer))
+    return harmless and comparable(answer) == plain
 
 
 def _same_math(stated: str, wanted: str, case: Case) -> bool:

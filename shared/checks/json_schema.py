@@ -28,10 +28,10 @@ class JsonSchema(TextCheck, frozen=True, kw_only=True, tag="json_schema"):
         return 2
 
     def problems(self, case: Case) -> Iterator[str]:
-        from calibrant.shared.checks.schemas import misspelt_keywords
+        from calibrant.shared.checks.schemas import ignored_keywords
 
-        for key, meant in misspelt_keywords(msgspec.json.encode(self.schema)).items():
-            yield f"the schema's `{key}` is no keyword, so it would check nothing. Write `{meant}`."
+        for key, remedy in ignored_keywords(msgspec.json.encode(self.schema)).items():
+            yield f"`{key}` is no keyword in the schema's dialect, so it checks nothing. {remedy}"
 
     def weigh(self, case: Case, miss: Miss) -> Weight:
         return weigh_by_form(miss)

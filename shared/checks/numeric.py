@@ -72,6 +72,10 @@ class Numeric(ExpectsValue, frozen=True, kw_only=True, tag="numeric"):
         target = stated_number(wanted)
         relative = abs(target.value) * Fraction(self.relative_tolerance)
         allowed = max(Fraction(self.tolerance), relative)
-        if distance(number, target) <= allowed:
+        off = distance(number, target)
+        if off and allowed >= 1 and number.percent and not target.percent:
+            # Such a tolerance is in points. As shares, all of 0% to 100% would lie within it.
+            off = max(off, abs(number.value - target.value))
+        if off <= allowed:
             return passed(f"{quote(stated)} is within {float(allowed):g} of {wanted}", span)
         return failed(f"{quote(stated)} is not within {float(allowed):g} of {wanted}", span)

@@ -17,6 +17,11 @@ from referencing.jsonschema import DRAFT202012, Schema, SchemaResource
 from calibrant.shared.checks.json_values import comparable_json
 
 _PATTERN_TIMEOUT_S = 0.25
+_NOT_IN_EVERY_DIALECT = (
+    *("const", "contains", "propertyNames", "if", "prefixItems"),
+    *("dependencies", "dependentRequired", "dependentSchemas"),
+    *("unevaluatedItems", "unevaluatedProperties"),
+)
 
 
 def main_violation(schema: bytes, value: Any) -> ValidationError | None:
@@ -84,8 +89,8 @@ def _bounded(dialect: type[Validator]) -> type[Validator]:
 
 
 @lru_cache(maxsize=256)
-def misspelt_keywords(encoded: bytes) -> dict[str, str]:
-    """Each with what was meant. JSON Schema passes over a keyword that it does not know."""
+def ignored_keywords(encoded: bytes) -> dict[str, str]:
+    """Each with its remedy. JSON Schema passes over a keyword that it does not know."""
     schema = msgspec.json.decode(encoded)
     known = list(validators.validator_for(schema, default=Draft202012Validator).VALIDATORS)
     spelt = {keyword.lower(): keyword for keyword in known}
@@ -94,9 +99,11 @@ def misspelt_keywords(encoded: bytes) -> dict[str, str]:
         resource = waiting.pop()
         waiting += resource.subresources()
         for key in resource.contents if isinstance(resource.contents, dict) else ():
-            if key not in known and not key.startswith("x-"):
+            if key in _NOT_IN_EVERY_DIALECT and key not in known:
+                found[key] = "Set `$schema` to a dialect that has it."
+            elif key not in known and not key.startswith("x-"):
                 for meant in get_close_matches(key.lower(), spelt, n=1, cutoff=0.85):
-                    found[key] = spelt[meant]
+                    found[key] = f"Write `{spelt[meant]}`."
     return found
 
 

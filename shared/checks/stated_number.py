@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from calibrant.shared.checks.base import quote
 from calibrant.shared.checks.dress import comparable, undressed
-from calibrant.shared.checks.explanations import explains
+from calibrant.shared.checks.explanations import explains, rules_out
 from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.number_words import changes_value, leads_in, trails
 from calibrant.shared.checks.numbers import Number, find_numbers, plain_number
@@ -61,7 +61,7 @@ def stated_number(statement: str) -> Number:
     if DOUBT.search(answer):
         raise NoSingleAnswer("does not commit to a number")
     number = _only_number(_result_of(answer))
-    if alters(explanation, number.value):
+    if alters(explanation, number.value) or rules_out(explanation, answer):
         raise NoSingleAnswer(f"goes on with {quote(explanation, 40)}")
     for offered in (alternatives(answer[first.span[1] :]), alternatives(explanation)):
         others = list(find_numbers(offered))
@@ -89,10 +89,10 @@ def _restates(part: str, number: Number) -> bool:
     """Whether it is the number again, its unit, or arithmetic with no other result."""
     if DOUBT.search(part):
         return False
+    if part.lower() in _WORDS:
+        return _WORDS.index(part.lower()) == number.value
     if not any(find_numbers(part)):
-        return part.lower() in _WORDS or (
-            " " not in part and not part[:3].istitle() and trails(part)
-        )
+        return " " not in part and not part[:3].istitle() and trails(part)
     if _ARITHMETIC.fullmatch(part) and len(list(find_numbers(part))) > 1:
         return True
     try:

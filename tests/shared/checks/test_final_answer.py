@@ -334,3 +334,31 @@ def test_without_python_chess_the_problem_names_the_extra(monkeypatch):
 def test_a_value_under_a_label_that_rejects_it_is_no_answer(label):
     assert grade(NUMBER | {"marker": "Answer:"}, f"{label} answer: 42", "42").outcome == "fail"
     assert grade(NUMBER | {"marker": "Answer:"}, "Correct answer: 42", "42").outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("compare", "expected", "right", "wrong"),
+    [
+        ("number", 7, "7 (seven) (the total of it)", "7 (six) (the total of it)"),
+        ("number", 42, "42, not 41", "42, not 42"),
+        ("math", 42, "42, not 41", "42, not 42"),
+        ("text", "Paris", "Paris, not Lyon", "Paris, not Paris"),
+        ("choice", "B", "B, not C", "B, not B"),
+        ("choice", "B", "B. C is wrong", "B. B is wrong"),
+        ("choice", "B", "B, which is right", "B, which is wrong"),
+        ("choice", "B", "B. This is correct", "B. This is not correct"),
+    ],
+)
+def test_an_explanation_that_contradicts_the_answer_fails_it(compare, expected, right, wrong):
+    check = {"kind": "final_answer", "compare": compare}
+    outcomes = [grade(check, f"FINAL ANSWER: {each}", expected).outcome for each in (right, wrong)]
+    assert outcomes == ["pass", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("expected", "tolerance", "right", "wrong"),
+    [(3, 5, "7%", "90%"), (0, 1, "0.5%", "80%"), (2.5, 2, "250%", "90%"), (0.5, 0.1, "55%", "61%")],
+)
+def test_a_tolerance_in_points_does_not_take_in_every_percentage(expected, tolerance, right, wrong):
+    check = {"kind": "numeric", "tolerance": tolerance}
+    assert [grade(check, each, expected).outcome for each in (right, wrong)] == ["pass", "fail"]

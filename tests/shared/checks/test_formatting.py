@@ -193,6 +193,16 @@ def test_a_misspelt_keyword_of_a_schema_is_a_problem_but_a_note_or_a_field_is_no
     assert "Write `minLength`" in found
 
 
+def test_a_keyword_of_another_dialect_is_a_problem():
+    draft_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
+    old, new = {"dependencies": {"a": ["b"]}}, {"items": {"prefixItems": [{"type": "string"}]}}
+    found = [
+        "Set `$schema`" in problems({"kind": "json_schema", "schema": schema})
+        for schema in (old, draft_7 | new, draft_7 | old, new)
+    ]
+    assert found == [True, True, False, False]
+
+
 def test_a_failed_call_shows_where_long_arguments_differ():
     def arguments(day):
         return {"mail": [{"body": f"{'Dear all, ' * 90}see you on {day}."}]}
