@@ -33,12 +33,13 @@ class CaseValidator:
         self._sends_input = not all(as_asked(spec, label).prompt for label in labels)
         self._user = spec.user
         self._most_turns, self._limit = min((spec.max_turns, "turns"), (spec.max_steps, "steps"))
-        self._grading = Grading(spec.checks)
+        self._checks, self._grading = spec.checks, Grading(spec.checks)
         dimensions = spec.judge.dimensions if spec.judge and spec.judge.chain else {}
         self._judged = bool(dimensions)
         self._needing_truth = [n for n, d in dimensions.items() if d.needs_ground_truth or d.floor]
         self._needing_criteria = spec.judge.needing_criteria if spec.judge and dimensions else []
-        self._sound: dict[tuple[object, ...], list[Check]] = {}
+        self._sound: dict[tuple[object, ...], tuple[list[Check], list[Check]]] = {}
+        """By a sound case's tags and claims: the checks that applied to it, and the others."""
         claims = (check for check in spec.checks if isinstance(check, Claims))
         self.prompts_ignoring_cases = [
             keys
@@ -130,9 +131,13 @@ class CaseValidator:
                 yield Problem(message, field="metadata")
 
     def _like_a_sound_one(self, case: Case) -> bool:
-        """Tags and claims decide which checks apply, and most cases share theirs with another."""
-        checks = None if case.checks else self._sound.get((case.tags, *case.claims))
-        return checks is not None and not [p for check in checks for p in check.problems(case)]
+        """Most cases share their tags and claims with another, and so as a rule their checks."""
+        if case.checks or not (sound := self._sound.get((case.tags, *case.claims))):
+            return False
+        checks, others = sound
+        if others and any(check.applies_to(case) for check in others):
+            return False
+        return not [problem for check in checks for problem in check.problems(case)]
 
     def _grading_problems(self, case: Case) -> Iterator[Problem]:
         for text in (found := list(self._grading.problems(case))):
@@ -159,4 +164,5 @@ class CaseValidator:
             remedy = "Add a check that applies to it, or a judge with a model in its `chain`."
             yield Problem("nothing checks or judges it", remedy=remedy)
         elif not case.checks and len(self._sound) < _SHAPES_KEPT:
-            self._sound[case.tags, *case.claims] = checks
+            others: list[Check] = [check for check in self._checks if check not in checks]
+            self._sound[case.tags, *case.claims] = checks, others

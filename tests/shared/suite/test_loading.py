@@ -209,3 +209,15 @@ def test_warnings_about_rows_that_are_not_shown_are_owned_up_to(tmp_path):
     write(tmp_path / "suite.yaml", f"name: s\ncases: cases.tsv\n{CHECKED}")
     *shown, last = load_suite(tmp_path).warnings
     assert (len(shown), last.message) == (10, "there are more warnings")
+
+
+def test_a_check_that_passed_over_the_first_case_is_still_held_against_the_next(tmp_path):
+    body = "checks: [{kind: contains, scope: conversation}, {kind: max_steps, steps: 9}]\n"
+    silent, other = {"id": "a", "input": "x", "expected": []}, {"id": "b", "input": "x"}
+    write_suite(tmp_path, body, [silent, other])
+    [problem] = refusal(load_suite, tmp_path)
+    assert "nothing to compare" in problem.message
+
+    gate = "gate: {checks: {contains: {min_rate: 1}}}\n"
+    write_suite(tmp_path, body + gate, [silent, other | {"expected": ["y"]}])
+    assert len(load_suite(tmp_path).cases) == 2
