@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.choices import expected_choice
-from calibrant.shared.checks.dress import unstyled
 from calibrant.shared.checks.expected import texts_of
+from calibrant.shared.checks.normalize import unstyled
 from calibrant.shared.errors import BadInput, Problem, writing
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.records import is_table, scan_records

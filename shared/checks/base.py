@@ -103,12 +103,13 @@ def scored(what: str, score: float, least: float) -> CheckResult:
     return CheckResult("fail", f"{said}, below {least:g}", score=score)
 
 
-def blanked(text: str, spans: Iterable[Span]) -> str:
-    """With spaces for the spans, which are in order. All else keeps its offsets."""
+def blanked(text: str, spans: Iterable[Span], filler: str = " ") -> str:
+    """The text with the spans, which may overlap, written over. All else keeps its offsets."""
     parts, done = list[str](), 0
-    for start, end in spans:
-        parts += text[done:start], " " * (end - start)
-        done = end
+    for start, end in sorted(spans):
+        if end > done:
+            parts += text[done:start], filler * (end - max(start, done))
+            done = end
     return "".join((*parts, text[done:]))
 
 

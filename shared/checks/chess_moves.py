@@ -4,9 +4,13 @@ import re
 
 import chess
 
-from calibrant.shared.checks.dress import undressed
-from calibrant.shared.checks.stated_number import NoSingleAnswer
-from calibrant.shared.checks.statements import DENIAL, alternatives, split_explanation
+from calibrant.shared.checks.normalize import normalized
+from calibrant.shared.checks.statements import (
+    DENIAL,
+    NoSingleAnswer,
+    alternatives,
+    split_explanation,
+)
 
 _FIGURINES = str.maketrans("♔♕♖♗♘♚♛♜♝♞–×", "KQRBNKQRBN-x", "♙♟")
 _PIECES = {"king": "K", "queen": "Q", "rook": "R", "bishop": "B", "knight": "N", "pawn": ""}
@@ -22,7 +26,7 @@ _MOVE = re.compile(
 
 def stated_move(statement: str, fen: str) -> str:
     """The move in UCI. It may be written twice, or be followed by the line it begins."""
-    text = _FROM_TO.sub(r"\1\2", undressed(statement).translate(_FIGURINES))
+    text = _FROM_TO.sub(r"\1\2", normalized(statement).translate(_FIGURINES))
     text = _SPOKEN.sub(lambda match: _PIECES[match[1].lower()], text)
     first = _MOVE.search(text)
     if first is None:

@@ -5,11 +5,10 @@ import string
 import unicodedata
 from collections.abc import Iterator
 
-from calibrant.shared.checks.dress import comparable, undressed
 from calibrant.shared.checks.explanations import explains
 from calibrant.shared.checks.lazy import lazy_re
-from calibrant.shared.checks.stated_number import NoSingleAnswer
-from calibrant.shared.checks.statements import split_explanation
+from calibrant.shared.checks.normalize import comparable, normalized
+from calibrant.shared.checks.statements import NoSingleAnswer, split_explanation
 
 _CHOICE = lazy_re(
     r"""
@@ -63,7 +62,7 @@ def expected_choice(text: str) -> str | None:
 
 def stated_choice(statement: str, question: object) -> str:
     """The letter, in upper case. Its option's text or an explanation may follow it."""
-    text = unicodedata.normalize("NFKC", undressed(statement))
+    text = unicodedata.normalize("NFKC", normalized(statement))
     choice = _CHOICE.match(text)
     if choice is None:
         raise NoSingleAnswer("does not begin with an option's letter")

@@ -7,7 +7,7 @@ from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue, text_of
 from calibrant.shared.checks.json_values import differences, read_json, same_json
 from calibrant.shared.checks.numbers import plain_number
-from calibrant.shared.checks.rivals import weigh_by_form
+from calibrant.shared.checks.retractions import weigh_by_form
 from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.rows import Answer, CheckResult
 

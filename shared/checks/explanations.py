@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-from calibrant.shared.checks.dress import comparable
 from calibrant.shared.checks.lazy import lazy_re
+from calibrant.shared.checks.normalize import comparable
 from calibrant.shared.checks.statements import DOUBT, HEDGE
 
 _PARTS = lazy_re(r"(?<=[.!?;])\s+|[。—]|\s[-–]\s(?=[^\W\d]{2})|(?<!\S)(?=[(\[][^\W\d])")

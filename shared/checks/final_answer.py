@@ -8,25 +8,20 @@ from typing import Literal
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import erred, failed, passed, quote
 from calibrant.shared.checks.choices import expected_choice, stated_choice
-from calibrant.shared.checks.dress import comparable, undressed
 from calibrant.shared.checks.expected import ExpectsValue
 from calibrant.shared.checks.explanations import explains, rules_out
 from calibrant.shared.checks.maths.formulas import formula_of, reads_as_number, restates
 from calibrant.shared.checks.maths.process import Undecided, same_formula
+from calibrant.shared.checks.normalize import comparable, normalized
 from calibrant.shared.checks.numbers import plain_number
-from calibrant.shared.checks.rivals import retracts
+from calibrant.shared.checks.retractions import retracts
 from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.checks.sources import input_texts
-from calibrant.shared.checks.stated_number import (
-    NoSingleAnswer,
-    alters,
-    check_length,
-    distance,
-    expected_number,
-    stated_number,
-)
+from calibrant.shared.checks.stated_number import alters, distance, expected_number, stated_number
 from calibrant.shared.checks.statements import (
     Markers,
+    NoSingleAnswer,
+    check_length,
     check_marker,
     find_statement,
     named,
@@ -146,7 +141,7 @@ def _same_text(stated: str, wanted: str, case: Case) -> bool:
         return True
     if letter := expected_choice(wanted):
         return stated_choice(stated, case.input) == letter
-    answer, explanation = split_explanation(undressed(stated), len(plain))
+    answer, explanation = split_explanation(normalized(stated), len(plain))
     if explanation and not any(map(str.isalpha, explanation)):  # The (2+3) of "x (2+3)".
         return False
     harmless = explains(explanation) and not (alters(explanation) or rules_out(explanation, answer))

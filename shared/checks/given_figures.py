@@ -14,7 +14,7 @@ from calibrant.shared.checks.evidence import Written, is_known, traffic
 from calibrant.shared.checks.legible import legible_text
 from calibrant.shared.checks.numbers import Number, find_numbers
 from calibrant.shared.checks.sources import input_texts
-from calibrant.shared.checks.told_numbers import Found, answers, numbers_in
+from calibrant.shared.checks.tool_numbers import Found, answers, numbers_in
 from calibrant.shared.rows import Answer
 
 _OF_THE_SEARCH = ("id", "score")

@@ -8,7 +8,7 @@ import msgspec
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import erred, failed, passed, quote
 from calibrant.shared.checks.json_values import read_bare_json, read_json
-from calibrant.shared.checks.rivals import weigh_by_form
+from calibrant.shared.checks.retractions import weigh_by_form
 from calibrant.shared.checks.scope import Miss, TextCheck, Weight
 from calibrant.shared.rows import Answer, CheckResult
 

@@ -9,8 +9,8 @@ from fractions import Fraction
 import msgspec
 
 from calibrant.shared.checks.base import Span
-from calibrant.shared.checks.dress import DASHES
 from calibrant.shared.checks.lazy import lazy_re
+from calibrant.shared.checks.normalize import DASHES
 
 _SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALES |= {"m": 10**6, "b": 10**9, "bn": 10**9}

@@ -9,15 +9,16 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import failed, passed, quote
 from calibrant.shared.checks.expected import ExpectsValue
 from calibrant.shared.checks.numbers import find_numbers
-from calibrant.shared.checks.rivals import has_another_number, retracts
+from calibrant.shared.checks.retractions import has_another_number, retracts
 from calibrant.shared.checks.scope import Miss, Weight
-from calibrant.shared.checks.stated_number import (
+from calibrant.shared.checks.stated_number import distance, expected_number, stated_number
+from calibrant.shared.checks.statements import (
+    Markers,
     NoSingleAnswer,
-    distance,
-    expected_number,
-    stated_number,
+    check_marker,
+    find_statement,
+    named,
 )
-from calibrant.shared.checks.statements import Markers, check_marker, find_statement, named
 from calibrant.shared.checks.units import units_differ
 from calibrant.shared.checks.worked_solutions import not_one_value
 from calibrant.shared.rows import Answer, CheckResult

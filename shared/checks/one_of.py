@@ -6,10 +6,10 @@ from typing import Any
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.amounts import keeps_decimals
 from calibrant.shared.checks.base import failed, passed, quote
-from calibrant.shared.checks.dress import comparable
 from calibrant.shared.checks.expected import ExpectsValue, listed
+from calibrant.shared.checks.normalize import comparable
 from calibrant.shared.checks.numbers import plain_number
-from calibrant.shared.checks.rivals import weigh_by_form
+from calibrant.shared.checks.retractions import weigh_by_form
 from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.rows import Answer, CheckResult
 

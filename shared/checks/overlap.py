@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import regex
 
+from calibrant.shared.checks.lazy import lazy_regex
 from calibrant.shared.checks.legible import legible_text
+from calibrant.shared.checks.normalize import DASHES
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.chrf import CHRF
@@ -20,20 +22,21 @@ _NUMBER = rf"(?<!{_LETTER})-?(?:(?<!\.)\.)?\d++(?:[.,]\d++)*+(?!{_LETTER})"
 # C++ is not C, and neither is x < 5 the same as x > 5.
 _SIGNED_WORD = rf"(?<!{_LETTER}){_LETTER}++(?:\+\+|[+#♯♭](?!{_LETTER}))"
 _RELATION = r"[≤≥≠√±]|[<>!]=|(?<=\w ?)[<>](?= |-?\d)"
-_TOKEN = f"{_SIGNED_WORD}|{_NUMBER}|{_WORD}|{_RELATION}"
-_MINUS_SIGNS = str.maketrans(dict.fromkeys("−‐‑‒–﹣－", "-"))
+_WORDS = lazy_regex(_WORD, regex.VERSION1)
+_TOKENS = lazy_regex(f"{_SIGNED_WORD}|{_NUMBER}|{_WORD}|{_RELATION}", regex.VERSION1)
+_MINUS_SIGNS = str.maketrans(dict.fromkeys(f"{DASHES}–", "-"))
 
 
 def words(text: str) -> list[str]:
     """In any script. Where the letters are ASCII, these are rouge-score's tokens."""
-    return _pattern(_WORD).findall(text.lower())
+    return _WORDS.findall(text.lower())
 
 
 def token_f1(answer: str, references: Sequence[str]) -> float:
     """A number is one token, sign and all, so that -5 is not 5."""
 
     def tokens(text: str) -> Counter[str]:
-        return Counter(_pattern(_TOKEN).findall(legible_text(text).lower().translate(_MINUS_SIGNS)))
+        return Counter(_TOKENS.findall(legible_text(text).lower().translate(_MINUS_SIGNS)))
 
     said = tokens(answer)
     return max(
@@ -74,11 +77,6 @@ MEASURES: dict[str, Callable[[str, Sequence[str]], float]] = {
 
 def _f1(shared: int, said: int, wanted: int) -> float:
     return 2 * shared / (said + wanted) if shared else 0.0
-
-
-@cache
-def _pattern(source: str) -> "regex.Pattern[str]":
-    return regex.compile(source, regex.VERSION1)
 
 
 @cache

@@ -11,7 +11,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import erred, quote, scored
 from calibrant.shared.checks.expected import ExpectsValue, listed
 from calibrant.shared.checks.overlap import MEASURES, words
-from calibrant.shared.checks.rivals import weigh_by_form
+from calibrant.shared.checks.retractions import weigh_by_form
 from calibrant.shared.checks.scope import Miss, Weight
 from calibrant.shared.rows import Answer, CheckResult, Scale, text_key
 

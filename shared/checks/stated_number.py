@@ -6,20 +6,21 @@ from fractions import Fraction
 from itertools import pairwise
 
 from calibrant.shared.checks.base import quote
-from calibrant.shared.checks.dress import comparable, undressed
 from calibrant.shared.checks.explanations import explains, rules_out
 from calibrant.shared.checks.lazy import lazy_re
+from calibrant.shared.checks.normalize import comparable, normalized
 from calibrant.shared.checks.number_words import changes_value, leads_in, trails
 from calibrant.shared.checks.numbers import Number, find_numbers, plain_number
 from calibrant.shared.checks.statements import (
     DOUBT,
     HEDGE,
+    NoSingleAnswer,
     alternatives,
+    check_length,
     split_explanation,
 )
 
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_LONGEST = 10_000
 _VAGUE = lazy_re(rf"\b(?:more|less|fewer|higher|lower|not|{'|'.join(_WORDS)})\b", re.IGNORECASE)
 _LISTED = lazy_re(r"[,;]\s|\band\b")
 _RESTATED = lazy_re(r" \(|[^\W\d]")
@@ -36,22 +37,13 @@ _SPELLED_SIGN = lazy_re(
 )
 
 
-class NoSingleAnswer(ValueError):
-    """The statement commits to no one answer. The message completes "the answer …"."""
-
-
-def check_length(statement: str) -> None:
-    if len(statement) > _LONGEST:
-        raise NoSingleAnswer(f"is too long to be one answer (over {_LONGEST:,} characters)")
-
-
 def stated_number(statement: str) -> Number:
     """Units, currency, working and a trailing explanation are allowed; a second answer is not."""
     if (value := plain_number(statement)) is not None:  # As nearly every expected value is.
         return Number(value, (0, len(statement)))
     check_length(statement)
     text = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), statement)
-    text = _SPELLED_SIGN.sub("-", _UNIT_POWER.sub("", undressed(text)))
+    text = _SPELLED_SIGN.sub("-", _UNIT_POWER.sub("", normalized(text)))
     first = next(find_numbers(text), None)
     if first is None:
         return _spelled_number(text)

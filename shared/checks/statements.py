@@ -30,7 +30,7 @@ _EXPLANATION = lazy_re(
 _EXPLAINS = lazy_re(r"(?<!\\)\b[^\W\d]{2,}\b|\d\s?[-+×x*/÷=]\s?\$?\d")
 _ASIDE = lazy_re(r"\s(?:\((?:[^()]|\([^()]*\))*+\)|\[[^\]]*+\])")
 _LINE = lazy_re(r"[^\r\n]+")
-_ONLY_DRESS = lazy_re(r"(?:```\w*|[\s*_`$>#:=-]|\\[\[\]()])*+")
+_ONLY_MARKUP = lazy_re(r"(?:```\w*|[\s*_`$>#:=-]|\\[\[\]()])*+")
 _BULLET = lazy_re(r"\s*(?:[-*•]|\d[.)])\s+(?=\S)")
 _ALTERNATIVE = lazy_re(
     r"[\s*_(]*(?:(?:or|alternatively|ou|wait|actually|sorry|correction)\b|no,)", re.IGNORECASE
@@ -72,9 +72,19 @@ _BEFORE_BOX = lazy_re(
 )
 _AFTER_BOX = lazy_re(rf"(?:{_MATH_EDGE}|[,(])*+(?:(?P<word>[^\W\d_]+)|(?P<other>.))?")
 _NEARBY = 40
+_LONGEST = 10_000
 
 Markers = str | tuple[str, ...]
 """What comes before the answer, or several things that may."""
+
+
+class NoSingleAnswer(ValueError):
+    """The statement commits to no one answer. The message completes "the answer …"."""
+
+
+def check_length(statement: str) -> None:
+    if len(statement) > _LONGEST:
+        raise NoSingleAnswer(f"is too long to be one answer (over {_LONGEST:,} characters)")
 
 
 def each_marker(markers: Markers) -> tuple[str, ...]:
@@ -158,7 +168,7 @@ def _statement_after(text: str, position: int) -> Span:
         line
         for line in _LINE.finditer(text, position)
         # On the marker's own line, > begins no quotation.
-        if not _ONLY_DRESS.fullmatch(line[0]) or (line.start() == position and ">" in line[0])
+        if not _ONLY_MARKUP.fullmatch(line[0]) or (line.start() == position and ">" in line[0])
     )
     first = next(lines, None)
     if first is None:

@@ -2,8 +2,8 @@
 
 import re
 
-from calibrant.shared.checks.dress import undressed
 from calibrant.shared.checks.lazy import lazy_regex
+from calibrant.shared.checks.normalize import normalized
 from calibrant.shared.checks.number_words import AFTER_A_UNIT, MEASURE, trails
 from calibrant.shared.checks.numbers import find_numbers, plain_number
 from calibrant.shared.checks.stated_number import expected_number
@@ -44,7 +44,7 @@ def units_differ(stated: str, expected: str) -> bool:
 
 
 def _units(statement: str) -> set[tuple[str, ...]]:
-    text = undressed(statement)
+    text = normalized(statement)
     for pattern, plain in _REWRITES:
         text = pattern.sub(plain, text)
     units: set[tuple[str, ...]] = {(_name(sign),) for sign in _CURRENCY.findall(text)}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.expansion import MB
+from calibrant.shared.files.compression import MB
 from calibrant.shared.files.layout import PLAIN, Layout
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.surrogates import SURROGATE_ESCAPE, mend_surrogates

@@ -11,7 +11,7 @@ import pyarrow.compute
 import pyarrow.parquet
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.expansion import MB, check_expansion
+from calibrant.shared.files.compression import MB, check_expansion
 from calibrant.shared.files.text import MAX_RECORD, reading
 
 _BATCH_BYTES = 128 * MB

@@ -7,7 +7,7 @@ from typing import Any
 
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import Keys, as_text
-from calibrant.shared.files.expansion import is_gzip
+from calibrant.shared.files.compression import is_gzip
 from calibrant.shared.files.json_reader import read_json, read_jsonl
 from calibrant.shared.files.layout import PLAIN, Layout, plain_name
 from calibrant.shared.files.problems import Problems, excerpt, suggest

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.expansion import MB, check_gzip, is_gzip
+from calibrant.shared.files.compression import MB, check_gzip, is_gzip
 
 MAX_DEPTH = 64
 MAX_RECORD = 16 * MB

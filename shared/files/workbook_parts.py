@@ -14,7 +14,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, iterparse
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.expansion import MB, check_expansion
+from calibrant.shared.files.compression import MB, check_expansion
 from calibrant.shared.files.text import MAX_RECORD
 
 MAX_WORKBOOK = 256 * MB

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 from python_calamine import CalamineError, CalamineWorkbook
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.expansion import check_expansion
+from calibrant.shared.files.compression import check_expansion
 from calibrant.shared.files.layout import Layout
 from calibrant.shared.files.problems import Problems, excerpt, suggest
 from calibrant.shared.files.table_reader import LINES_ABOVE_HEADER, named_rows

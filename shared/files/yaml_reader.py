@@ -13,7 +13,7 @@ from ruamel.yaml.reader import ReaderError
 
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.coercion import Keys, Spelled, dotted
-from calibrant.shared.files.expansion import MB
+from calibrant.shared.files.compression import MB
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.files.surrogates import mend_surrogates
 from calibrant.shared.files.text import MAX_DEPTH, TOO_DEEP, read_text

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.expected import text_of
 from calibrant.shared.errors import BadInput
-from calibrant.shared.files.expansion import is_gzip
+from calibrant.shared.files.compression import is_gzip
 from calibrant.shared.files.layout import plain_name
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.files.records import Record, is_table, is_yaml, scan_records

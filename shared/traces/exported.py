@@ -11,7 +11,7 @@ from typing import IO
 import msgspec
 
 from calibrant.shared.errors import BadInput, Problem
-from calibrant.shared.files.expansion import check_gzip, is_gzip
+from calibrant.shared.files.compression import check_gzip, is_gzip
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.files.surrogates import mend_json
 from calibrant.shared.files.text import open_text, reading

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.base import Span, blanked
 from calibrant.shared.checks.language.clauses import Clause, Stance, has, verdict_of
 from calibrant.shared.checks.language.cues import Token
 from calibrant.shared.checks.language.layout import Part
 from calibrant.shared.checks.language.reading import Reading, span_of
-from calibrant.shared.checks.language.words import ADDRESS, addresses_in, fold, masked
+from calibrant.shared.checks.language.words import ADDRESS, addresses_in, fold
 
 _REACH = 4
 """Tokens between a denial and what it denies: "no reliable public data"."""
@@ -28,7 +28,7 @@ class Declining(NamedTuple):
 
 
 def declining_in(text: str, locale: str | None = None) -> Declining | None:
-    reading = Reading(masked(text, addresses_in(fold(text)), ADDRESS), locale)
+    reading = Reading(blanked(text, addresses_in(fold(text)), ADDRESS), locale)
     opening = list(_opening(reading))
     if not opening or _corrects_premise(reading):
         return None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal
+from typing import Literal, cast
 
 from calibrant.shared.checks.language.cues import languages
 from calibrant.shared.checks.language.words import MARKS, TERM, key_of
@@ -17,13 +17,6 @@ _BOUNDARY = lazy_re(
     r"(?P<stop>[.!…](?=[*_\"'”’)\]]{0,4}(?:\s|$)))|(?P<question>\?)|(?P<semicolon>;)"
     r"|(?P<colon>:(?!\d\d\b)|(?<= )=(?= ))|(?P<dash>(?<=\s)(?:--?|–|->|=>)(?=\s)|[—→|\t])"
 )
-_ENDINGS: dict[str | None, Ending] = {
-    "stop": "stop",
-    "question": "question",
-    "semicolon": "semicolon",
-    "colon": "colon",
-    "dash": "dash",
-}
 _CONTENT = lazy_re(rf"[^\W_]|[{TERM}{MARKS}]")
 _LAST_WORD = lazy_re(r"[\w.]*$")
 _BOLD = lazy_re(r"(\*\*|__)[^*_.!?]+\1")
@@ -151,7 +144,7 @@ def _split(text: str, line: _Line) -> list[Part]:
 def _pieces(text: str, line: _Line) -> Iterator[tuple[int, int, Ending]]:
     start, previous = line.start, None
     for found in _BOUNDARY.finditer(text, line.start, line.end):
-        ending = _ENDINGS[found.lastgroup]
+        ending = cast(Ending, found.lastgroup)
         if ending == "stop" and _word_before(text, found.start()).lower() in _abbreviations():
             continue
         # In "remote: yes, hybrid: no" the comma ends a value and starts the next label.

@@ -5,19 +5,12 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from calibrant.shared.checks.base import Span
+from calibrant.shared.checks.base import Span, blanked
 from calibrant.shared.checks.language.clauses import Clause, Stance, has, verdict_of
 from calibrant.shared.checks.language.cues import Token
 from calibrant.shared.checks.language.layout import Part
 from calibrant.shared.checks.language.reading import Reading, span_of
-from calibrant.shared.checks.language.words import (
-    ADDRESS,
-    TERM,
-    addresses_in,
-    fold,
-    masked,
-    terms_in,
-)
+from calibrant.shared.checks.language.words import ADDRESS, TERM, addresses_in, fold, terms_in
 
 _STUFFED = 4
 """So many terms in a row, with nothing between them, are not a sentence."""
@@ -53,7 +46,7 @@ def deciding_mentions(
         return {}
     # A term may itself look like an address: ASP.NET.
     addresses = [span for span in addresses_in(folded) if span not in spans]
-    reading = Reading(masked(masked(text, spans, TERM), addresses, ADDRESS), locale)
+    reading = Reading(blanked(blanked(text, spans, TERM), addresses, ADDRESS), locale)
     mentions = sorted(_mentions(reading), key=lambda placed: placed[0])
     starts = [start for start, _ in mentions]
 

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -102,13 +101,3 @@ def _spelled(term: str) -> str:
     # An accent may be stored as a character of its own, which folding leaves in place.
     accented = (re.sub("[aeioucn]", rf"\g<0>[{_ACCENT}]?", re.escape(piece)) for piece in pieces)
     return _SHORT_GAP.pattern.join(accented)
-
-
-def masked(text: str, spans: Iterable[Span], filler: str) -> str:
-    """The text with the spans, which may overlap, written over."""
-    pieces, done = [], 0
-    for start, end in sorted(spans):
-        if end > done:
-            pieces += [text[done:start], filler * (end - max(start, done))]
-            done = end
-    return "".join(pieces) + text[done:]

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from calibrant.shared.checks.phrases import find_phrase
-from calibrant.shared.checks.stated_number import NoSingleAnswer, stated_number
+from calibrant.shared.checks.stated_number import stated_number
+from calibrant.shared.checks.statements import NoSingleAnswer
 from tests.support.checks import grade
 
 seeded = settings(derandomize=True, deadline=None, database=None)

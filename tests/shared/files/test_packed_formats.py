@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from calibrant.shared.files import records
-from calibrant.shared.files.expansion import MB
+from calibrant.shared.files.compression import MB
 from calibrant.shared.files.layout import Layout
 from calibrant.shared.files.problems import Problems
 from tests.support.suite_files import refusal, write

@@ -40,7 +40,7 @@ _SYMBOLS = [
         (r"(?<=[\^_])\{(\w|-?\d+)\}(?!\d)", r"\1"),
     )
 ]
-_DRESSED = lazy_re(r"[\\{}`*_<\u200b]|^- ")
+_FORMATTED = lazy_re(r"[\\{}`*_<\u200b]|^- ")
 _RAISED = lazy_re("[⁰¹²³⁴-⁻ⁿ]+")
 _LOWERED = lazy_re("[₀-₉]+")
 _QUOTES = {'""', "''", "“”", "‘'", "«»", "„“", "「」", "$$"}
@@ -56,25 +56,25 @@ def unstyled(text: str) -> str:
     text = " ".join(text.split())
     if not text.isascii():
         text = text.translate(_AS_HYPHEN)
-    if not _DRESSED.search(text):
+    if not _FORMATTED.search(text):
         return text
     for pattern, plain in _MARKUP:
         text = pattern.sub(plain, text)
     return " ".join(_without_styles(text).split())
 
 
-def undressed(text: str) -> str:
+def normalized(text: str) -> str:
     """`unstyled`, with LaTeX's numerals as plain text writes them."""
     text = unstyled(text)
-    if _DRESSED.search(text):
+    if _FORMATTED.search(text):
         for pattern, plain in _SYMBOLS:
             text = pattern.sub(plain, text)
     return text
 
 
 def comparable(text: str) -> str:
-    """What is left of a short answer without its dress, case, quotes and full stop."""
-    plain = with_carets(undressed(text), "{}")
+    """What is left of a short answer without its formatting, case, quotes and full stop."""
+    plain = with_carets(normalized(text), "{}")
     plain = unwrapped(unicodedata.normalize("NFKC", plain).casefold().replace("’", "'"))
     return _IDLE_SPACE.sub("", plain) or text.strip()
 
