@@ -17,12 +17,12 @@ def check_grant(spec: Suite, plan: Plan, guests: Collection[str]) -> None:
     if spec.environment and live_targets(spec, plan):
         used["environment"] = spec.environment.as_target()
     operators = set(map(target_place, guests))
+    who = f"the team {plan.team}"
+    how = f"Ask the operator to add it to `teams.{plan.team}.variables`."
+    if not plan.team:
+        who, how = "one of the suite's teams", f"Run it for one team, as `TEAM/{plan.suite}`."
     if problems := [
-        Problem(
-            f"needs the variable {name}, which the team {plan.team} is not granted",
-            field=place,
-            remedy=f"Ask the operator to add it to `teams.{plan.team}.variables`.",
-        )
+        Problem(f"needs the variable {name}, which {who} is not granted", field=place, remedy=how)
         for place, target in used.items()
         if place not in operators
         for name in dict.fromkeys(named_variables(target))

@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import asdict
@@ -40,6 +41,8 @@ from calibrant.shared.suite.targets import AnyTarget, RecordedTarget
 from calibrant.shared.suite.variants import bases, expanded_targets, split
 from calibrant.shared.suite.versions import SuiteVersion
 
+T = TypeVar("T")
+
 
 class Catalogue:
     """One caller's. `store` and `operator` have only what is theirs."""
@@ -68,9 +71,13 @@ class Catalogue:
             name, full_name = its_view.name(full_name), its_view.full_name(full_name)
         given = team is None or name in self._operator.teams[team].suites
         has_files = given and name in self._files
+        teams = self._operator.teams
+        # The operator may call a suite that several teams list by its plain name. It is their code.
+        listing = [each for each in teams.values() if has_files and name in each.suites]
+        owners = [teams[team]] if team else listing
         # A suite without files brings only data, so whatever it calls is the operator's.
-        grant = self._operator.teams[team].variables if team and has_files else None
-        own = self._operator.teams[team].own_workers if team else ()
+        grant = _common([each.variables for each in owners]) if owners and has_files else None
+        own = _common([each.own_workers for each in owners]) if owners else ()
         return Place(name, full_name, team, has_files, grant=grant, own_workers=own)
 
     def access(self, place: Place) -> Access:
@@ -258,6 +265,10 @@ class Catalogue:
 
     def _origin(self, place: Place) -> Origin:
         return self._files.origin(place.name) if place.has_files else "uploaded"
+
+
+def _common(lists: list[tuple[T, ...]]) -> tuple[T, ...]:
+    return tuple(item for item in lists[0] if all(item in other for other in lists))
 
 
 def _no_suite(name: str, known: Iterable[str]) -> NotFound:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from calibrant.shared.errors import Forbidden, Problem
 from calibrant.shared.grants import Grant
 from calibrant.shared.runs import Plan, RowService
 
@@ -19,6 +20,9 @@ class Place(NamedTuple):
     own_workers: tuple[RowService, ...] = ()
 
     def claim(self, plan: Plan) -> Plan:
+        if self.own_workers and self.team is None:
+            message = f"the teams that list {self.name} each run it on workers of their own"
+            raise Forbidden(Problem(message, remedy=f"Say whose, as `TEAM/{self.name}`."))
         return msgspec.structs.replace(
             plan,
             team=self.team or msgspec.UNSET,

@@ -79,6 +79,25 @@ async def test_teams_that_list_one_suite_share_no_token_and_no_process(serve, st
     assert notes.read_text().splitlines() == ["RED_KEY"] * 2 + ["BLUE_KEY"] * 2 + [""] * 2
 
 
+async def test_by_its_plain_name_a_suite_of_several_teams_has_what_all_are_granted(serve):
+    given = {"red": RED, "blue": RED | {"variables": ["BLUE_KEY", "RED_KEY"]}, "apart": {}}
+    async with serve(given, targets={"own": TELLER, "naming": NAMING}) as api:
+        got = await rows(api, "root", targets=["own", "shared"])
+        status, refusal = await api.submit("root", targets=["naming"])
+    assert (told(got["own"]), told(got["shared"])) == ({"RED_KEY"}, set(KEYS))
+    assert (status, "`TEAM/example`" in refusal["reason"]) == (403, True)
+
+
+async def test_a_plain_name_does_not_bring_teams_code_to_the_shared_workers(serve):
+    given = dict.fromkeys(("red", "blue"), RED | {"own_workers": ["runner"]})
+    async with serve(given, targets={"own": TELLER}) as api:
+        status, refusal = await api.submit("root")
+        assert (status, "workers of their own" in refusal["reason"]) == (403, True)
+        assert (await api.call("POST", "/v1/checks", request(suite="red/example"), "root"))[
+            0
+        ] == 200
+
+
 def write_check(folder):
     """Gives the file in which the check notes the keys that it sees."""
     (folder / "look.py").write_text(
