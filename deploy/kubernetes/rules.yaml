@@ -123,6 +123,15 @@ spec:
           annotations:
             summary: "The traces of {{ $labels.monitor }} wait, and are not being scored."
 
+        - alert: CalibrantMonitorSilent
+          expr: |
+            max by (installation, team, suite, monitor) (calibrant_monitor_refused)
+            and on (installation, monitor) last_over_time(calibrant_monitor_refused[1h] offset 1d)
+            unless on (installation, monitor) increase(calibrant_trace_spans_total[1d]) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.monitor }} gets no traces, so a drop would go unseen."
+
         - alert: CalibrantMonitorUnread
           expr: |
             max by (installation, team, suite, monitor) (calibrant_monitor_waiting_traces{kind="unread"}) >= 20

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Set
 import msgspec
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from calibrant.shared.runs import Plan
 from calibrant.shared.store import tables
 from calibrant.shared.store.audit_log import record
 from calibrant.shared.store.baselines import IS_CURRENT
@@ -14,7 +13,7 @@ from calibrant.shared.store.coordination import RUN_LEASE
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.findings import keys_of
 from calibrant.shared.store.rounds import last_labelled
-from calibrant.shared.store.run_queries import MONITORED
+from calibrant.shared.store.run_queries import MONITORED, decode_plan
 from calibrant.shared.store.tables import answers, baselines, cases, documents, leases, runs
 from calibrant.shared.times import DAY_S
 
@@ -63,7 +62,7 @@ async def prune(
 
 
 async def prune_monitored(database: Database, keep_days: Mapping[str, float]) -> list[str]:
-    """Delete monitors' old runs. One that is not in `keep_days` goes by what it last had.
+    """Delete monitors' old runs, decided or not. One not in `keep_days` goes by what it last had.
 
     A run is as old as its first trace, or the last work on its labels: `estimate` needs its rows.
     """
@@ -76,9 +75,9 @@ async def prune_monitored(database: Database, keep_days: Mapping[str, float]) ->
         labelled, found = last_labelled(db), {}
         # A newer run's content is still spared, and would be left behind for all its days again.
         is_settled = runs.c.created_at < now - _PINNING_S
-        decided = select(runs.c.id, runs.c.plan).where(MONITORED, _DECIDED, is_settled)
-        for run_id, body in db.execute(decided).all():
-            plan = msgspec.json.decode(body, type=Plan)
+        windows = select(runs.c.id, runs.c.plan).where(MONITORED, is_settled)
+        for run_id, body in db.execute(windows).all():
+            plan = decode_plan(body)
             if plan.monitor and (kept := days.get(plan.monitor.name)):
                 since = max(plan.monitor.opened_at.timestamp(), labelled.get(run_id, 0))
                 if since < now - kept * DAY_S:
@@ -86,7 +85,7 @@ async def prune_monitored(database: Database, keep_days: Mapping[str, float]) ->
         return found
 
     pinned = await database.read(expired)
-    ids = [run_id for run_id in pinned if await _delete_run(database, run_id, _DECIDED)]
+    ids = [run_id for run_id in pinned if await _delete_run(database, run_id, MONITORED)]
     if ids:
         await _delete_content(database, now, among=set[str]().union(*pinned.values()))
     # An api that was killed may have pinned traces and stored no run.
@@ -137,7 +136,7 @@ async def _delete_content(database: Database, cutoff: float, among: Set[str] | N
 
 def _in_use(db: Connection) -> set[str]:
     """The keys of all that the remaining runs have pinned or found."""
-    plans = [msgspec.json.decode(body, type=Plan) for body in db.scalars(select(runs.c.plan))]
+    plans = [decode_plan(body) for body in db.scalars(select(runs.c.plan))]
     used = {plan.baseline for plan in plans if plan.baseline}
     for run in db.execute(select(runs.c.id, runs.c.revision)):
         used.update(keys_of(*run))

@@ -124,6 +124,16 @@ groups:
         annotations:
           summary: "The traces of {{ $labels.monitor }} wait, and are not being scored."
 
+      - alert: CalibrantMonitorSilent
+        # Every monitor has this gauge, which gives the alert its team. Set both days to your longest quiet spell.
+        expr: |
+          max by (installation, team, suite, monitor) (calibrant_monitor_refused)
+          and on (installation, monitor) last_over_time(calibrant_monitor_refused[1h] offset 1d)
+          unless on (installation, monitor) increase(calibrant_trace_spans_total[1d]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.monitor }} gets no traces, so a drop would go unseen."
+
       - alert: CalibrantMonitorUnread
         expr: |
           max by (installation, team, suite, monitor) (calibrant_monitor_waiting_traces{kind="unread"}) >= 20

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import select
 
 from calibrant.services.api.monitors import watcher
+from calibrant.services.engine.workers import WORKERS, working
 from calibrant.shared.errors import BadInput, Unavailable
 from calibrant.shared.store import tables
 from calibrant.shared.store.pruning import prune_monitored
@@ -404,3 +405,20 @@ async def test_text_that_waited_nearly_all_its_days_is_deleted_with_its_run(site
         assert deleted == [run]
         for table in tables.cases, tables.answers:
             assert await database.read(lambda db, t=table: db.execute(select(t)).all()) == []
+
+
+async def test_a_run_that_no_worker_took_goes_with_its_text_and_troubles_no_later_worker(site):
+    async with site.up(monitor={"keep_days": 2}, workers=()) as api:
+        database = site.store.database
+        await site.add(traced("good", "good", "good"))
+        await site.tick()
+        run = (await site.info()).last_run.run
+        site.ahead_s = DAY
+        assert await prune_monitored(database, {"live": 2}) == []
+        site.ahead_s = 2.1 * DAY
+        assert await prune_monitored(database, {"live": 2}) == [run]
+        for table in tables.cases, tables.answers, tables.work:
+            assert await database.read(lambda db, t=table: db.execute(select(t)).all()) == []
+        async with working(api.node, WORKERS):
+            await site.scored(traced("good", "good", "good"))
+        assert ((await site.info()).open_runs, list(api.node.faults)) == (0, [])
