@@ -14,12 +14,12 @@ from tests.support.monitoring import DEPLOY, dashboard_queries, rules, scaling_q
 from tests.support.servers import need
 
 DOCS = Path(__file__).parents[2] / "docs"
-RULE_TESTS = RULES.parent / "rules_test.yml"
+RULE_TESTS = sorted(RULES.parent.glob("*_test.yml"))
 
 
 def test_the_rules_pass_their_tests():
     need(find("promtool"), "needs promtool: `apt install prometheus`")
-    result = subprocess.run(["promtool", "test", "rules", RULE_TESTS], capture_output=True)
+    result = subprocess.run(["promtool", "test", "rules", *RULE_TESTS], capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
 
 
@@ -27,7 +27,8 @@ def test_every_alert_is_seen_to_fire_and_is_in_the_runbook():
     alerts = {rule["alert"] for rule in rules("alert")}
     checks = [
         check
-        for test in YAML().load(RULE_TESTS)["tests"]
+        for path in RULE_TESTS
+        for test in YAML().load(path)["tests"]
         for check in test.get("alert_rule_test", ())
     ]
     assert {check["alertname"] for check in checks if check.get("exp_alerts")} == alerts
