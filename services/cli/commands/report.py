@@ -23,7 +23,7 @@ def report(
     server: Server = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a decided run's scorecard again, or write its files."""
+    """Print a decided run's scorecard again, or write its files. Exits 0 whatever the verdict."""
     from calibrant.services.engine.estimate import current_scorecard
     from calibrant.services.engine.output import prepare_out, write_csv
 

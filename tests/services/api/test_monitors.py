@@ -1,6 +1,7 @@
 """From whole traces to runs."""
 
 import asyncio
+from xml.etree import ElementTree
 
 import pytest
 from msgspec.structs import replace
@@ -9,7 +10,9 @@ from sqlalchemy import select
 from calibrant.services.api.monitors import watcher
 from calibrant.services.engine.workers import WORKERS, working
 from calibrant.shared.errors import BadInput, Unavailable
+from calibrant.shared.pipeline.node import Node
 from calibrant.shared.store import tables
+from calibrant.shared.store.coordination import ALL_SERVICES_LEASE
 from calibrant.shared.store.pruning import prune_monitored
 from calibrant.shared.store.windows import Windows
 from calibrant.shared.traces.traced import Unread
@@ -154,9 +157,12 @@ async def test_it_is_never_a_release_verdict(site, command):
         labels = {"suite": "example", "lane": "default", "verdict": "inconclusive"}
         assert not api.metric("verdicts_total", **labels)
 
-    assert "no release verdict" in (await command("report", run, "--out", "out", expect=None)).out
-    printed = [(await command("report", r, "--json", expect=None)).json for r in (run, "latest")]
-    assert [card.get("monitor") for card in printed] == ["live", None]
+    assert "no release verdict" in (await command("report", run, "--out", "out")).out
+    junit = ElementTree.parse(site.folder / "out" / "junit.xml")
+    assert junit.find(".//testcase[@name='verdict']/error").get("type") == "inconclusive"
+    printed = [(await command("report", r, "--json")).json for r in (run, "latest")]
+    said = [(card.get("monitor"), card["verdict"]["verdict"]) for card in printed]
+    assert said == [("live", "inconclusive"), (None, "pass")]
     assert "monitor live" in (await command("runs", "--monitor", "live")).out
     assert "Window 1 of the monitor live" in (await command("show", run, traces[0].case.id)).out
     for *refused, why in [
@@ -419,6 +425,7 @@ async def test_a_run_that_no_worker_took_goes_with_its_text_and_troubles_no_late
         assert await prune_monitored(database, {"live": 2}) == [run]
         for table in tables.cases, tables.answers, tables.work:
             assert await database.read(lambda db, t=table: db.execute(select(t)).all()) == []
-        async with working(api.node, WORKERS):
+        late = Node(api.node.settings, site.store, api.node.bus)
+        async with late.alive(ALL_SERVICES_LEASE + late.id), working(late, WORKERS):
             await site.scored(traced("good", "good", "good"))
-        assert ((await site.info()).open_runs, list(api.node.faults)) == (0, [])
+        assert ((await site.info()).open_runs, list(late.faults)) == (0, [])
