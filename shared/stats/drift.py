@@ -3,9 +3,14 @@
 Each window's evidence is the logarithm of an e-value for "the rate is at least the floor". So
 while that is true, a sum needs `exp(threshold)` windows on average to reach the threshold, however
 large or uneven the windows are. The floor is a lower confidence sequence for the reference.
+
+Where the true rate itself varies from window to window, that is not true of every window. A
+window's rows are then divided by the dispersion of the earlier ones, as in a quasi-likelihood.
+Fewer rows are an e-value too, so steady traffic keeps its bound.
 """
 
 import math
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -25,6 +30,36 @@ _MOST_OF_A_WINDOW = 0.55
 """Of the threshold, so that one odd hour raises no alarm unless its drop is large."""
 _STEEP_TILT = 1.5
 _STEEPEST_TILT = 30.0
+_LARGEST_RISE = 9
+"""Times the dispersion so far. One leap, as after a repair, must not numb the detector."""
+_FADING = 0.99
+"""Of earlier rises with each new one, so that the dispersion is that of some 200 windows."""
+
+
+class Scatter(msgspec.Struct, frozen=True, kw_only=True):
+    """How far a rate moves between windows. Only rises count, so that no drop hides itself."""
+
+    last_share: float = 0
+    last_rows: float = 0
+    rises: float = 0
+    squares: float = 0
+    """Of the rises, each in the standard errors that chance alone would give it."""
+
+    @property
+    def dispersion(self) -> float:
+        """The variance over that of chance, less a standard error for what few rises can tell."""
+        return max(self.squares / (self.rises + math.sqrt(2 * self.rises)), 1) if self.rises else 1
+
+    def after(self, share: float, rows: float) -> "Scatter":
+        now = replace(self, last_share=share, last_rows=rows)
+        if not self.last_rows or share <= self.last_share:
+            return now
+        pooled = (self.last_share * self.last_rows + share * rows) / (self.last_rows + rows)
+        variance = pooled * (1 - pooled) * (1 / self.last_rows + 1 / rows)
+        if not variance:  # A rise that is lost in rounding.
+            return now
+        square = min((share - self.last_share) ** 2 / variance, _LARGEST_RISE * self.dispersion)
+        return replace(now, rises=_FADING * self.rises + 1, squares=_FADING * self.squares + square)
 
 
 class Detector(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,6 +75,7 @@ class Detector(msgspec.Struct, frozen=True, kw_only=True):
     """The evidence of a small drop, and of a large one."""
     alarmed: bool = False
     recovery: float = 0
+    scatter: Scatter = Scatter()
 
     @property
     def learning(self) -> bool:
@@ -60,18 +96,21 @@ def observe(
     rows = min(scored, HEAVIEST_WINDOW)
     share = passed / scored
     floor, line = _levels(was, min_drop)
+    weight = rows / was.scatter.dispersion
     if was.alarmed:
-        return _recover(was, line, share, rows)
-    now = was
+        return _recover(was, line, share, weight)
+    now = replace(was, scatter=was.scatter.after(share, rows))
     if line > 0:
         threshold = math.log(rates * RUN_LENGTH)
-        small = rows * _evidence(floor, _tilt(floor, line), share)
+        small = weight * _evidence(floor, _tilt(floor, line), share)
         gentle = max(was.gentle + min(small, _MOST_OF_A_WINDOW * threshold), 0)
-        steep = max(was.steep + rows * _evidence(floor, _steep_tilt(floor, line), share), 0)
+        steep = max(was.steep + weight * _evidence(floor, _steep_tilt(floor, line), share), 0)
         weighed = max(gentle + math.log(_GENTLE_SHARE), steep + math.log(1 - _GENTLE_SHARE))
         if weighed >= threshold:
-            return replace(was, alarmed=True, gentle=0, steep=0)
-        now = replace(was, gentle=gentle, steep=steep)
+            # The climb out of an alarm is no part of the usual scatter.
+            scatter = replace(was.scatter, last_rows=0)
+            return replace(was, alarmed=True, gentle=0, steep=0, scatter=scatter)
+        now = replace(now, gentle=gentle, steep=steep)
     return _learn(now, share, rows) if now.learning else now
 
 
@@ -95,6 +134,7 @@ def _evidence(floor: float, tilt: float, share: float) -> float:
     return -tilt * share - math.log1p(floor * math.expm1(-tilt))
 
 
+@lru_cache(256)  # Once a reference stands, every window asks for the same two.
 def _tilt(floor: float, line: float) -> float:
     """The one at which a window on the line is no evidence either way."""
     low, high = 0.0, _STEEPEST_TILT

@@ -111,12 +111,12 @@ STEADY = {
 }
 UNSTEADY = {
     "Spread of 2 points": (Traffic(spread=0.02), 0.8),
-    "The same, in windows of 2,000": (Traffic(size=2000, spread=0.02), 0.8),
     "Spread of 3 points": (Traffic(spread=0.03), 0.8),
     "The same, with a stated reference": (Traffic(spread=0.03, stated=True), 0.8),
-    "That, unguarded (`min_drop: 0.01`)": (Traffic(spread=0.03, stated=True, min_drop=0.01), 0.8),
     "Spread of 5 points": (Traffic(spread=0.05), 0.8),
-    "The same, with `min_drop: 0.2`": (Traffic(spread=0.05, min_drop=0.2), 0.6),
+    "The same, as a monitor's only rate": (Traffic(spread=0.05, rates=1), 0.8),
+    "Spread of 8 points": (Traffic(spread=0.08), 0.7),
+    "The same, with `min_drop: 0.2`": (Traffic(spread=0.08, min_drop=0.2), 0.6),
     "Daily swing of ±3 points": (Traffic(daily=0.03), 0.8),
     "Daily swing of ±5 points": (Traffic(daily=0.05), 0.8),
     "The same, with `min_drop: 0.1`": (Traffic(daily=0.05, min_drop=0.1), 0.7),

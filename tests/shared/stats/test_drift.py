@@ -50,9 +50,24 @@ def test_traffic_that_varies_by_three_points_seldom_alarms(traffic):
     assert count < watched / RUN_LENGTH
 
 
-def test_a_larger_smallest_drop_quiets_traffic_that_varies_more():
-    assert false_alarms(Traffic(spread=0.05), 10)[0] >= 8
-    assert false_alarms(Traffic(spread=0.05, min_drop=0.2), 10)[0] <= 2
+def test_traffic_that_varies_by_five_points_from_hour_to_hour_seldom_alarms():
+    count, watched = false_alarms(Traffic(spread=0.05), 50)
+    assert count < watched / RUN_LENGTH
+
+
+def test_a_larger_smallest_drop_quiets_traffic_that_swings_with_the_day():
+    for min_drop, is_quiet in (None, False), (0.1, True):
+        count, watched = false_alarms(Traffic(daily=0.05, min_drop=min_drop), 40)
+        assert (count < watched / RUN_LENGTH) == is_quiet
+
+
+def test_neither_a_repair_nor_an_outage_nor_the_drop_itself_numbs_the_detector():
+    steady, drop = [(178, 22), (182, 18)] * 5, [(160, 40)] * 3
+    assert after(*steady, *[(170, 30), (160, 40)] * 2).alarmed
+    assert after((20, 180), *steady).scatter.dispersion < 1.5
+    recovered = [*steady, *[(0, 200), *steady] * 5]
+    assert not after(*recovered).alarmed
+    assert after(*recovered, *drop).alarmed
 
 
 @pytest.mark.parametrize(("rate", "size"), [(0.9, 200), (0.5, 200), (0.995, 40), (0.9, 10)])
