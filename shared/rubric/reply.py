@@ -12,14 +12,12 @@ from calibrant.shared.reasoning import answer_part
 from calibrant.shared.rows import Score
 from calibrant.shared.suite.judge import Design, Judge
 
-_OBJECT = re.compile(r'\{\s*"')
+_OBJECT_OR_STRAY_SCORE = re.compile(r'\{\s*"|(?P<stray>"score"\s*:\s*"?-?[\d.]{1,12}"?\s*\})')
 _WORD = re.compile(r"[^\W_]+")
 _ESCAPED_SPACE = re.compile(r"\\+[nrt]")
 _KEY = re.compile(r'"([^"]*)"\s*:')
 _NUMBER = re.compile(r"\s*-?\d{1,9}(\.\d+)?\s*")
 _DEEPEST = 4
-# Lenient only about raw line breaks in a reason, which models often leave unescaped.
-_decode = json.JSONDecoder(strict=False).raw_decode
 
 
 def read_scores(judge: Judge, text: str, shown: str = "") -> dict[str, Score]:
@@ -77,8 +75,8 @@ def _score_objects(judge: Judge, text: str) -> Iterator[dict[str, Any]]:
     names = {_key(name) for name in judge.dimensions}
     for found in _objects(text, names):
         scores = found.get("scores", found)
-        if isinstance(scores, dict) and names & {_key(name) for name in scores}:
-            yield {_key(name): entry for name, entry in scores.items()}
+        if isinstance(scores, dict) and names & scores.keys():
+            yield scores
 
 
 def _objects(text: str, names: set[str]) -> list[dict[str, Any]]:
@@ -88,7 +86,9 @@ def _objects(text: str, names: set[str]) -> list[dict[str, Any]]:
     """
     objects: list[dict[str, Any]] = []
     text, position, broken = answer_part(text), 0, False
-    while match := _OBJECT.search(text, position):
+    while match := _OBJECT_OR_STRAY_SCORE.search(text, position):
+        if match["stray"]:  # Words that a reason quotes have closed the judge's object early.
+            return []
         try:
             found, position = _decode(text, match.start())
         except json.JSONDecodeError as error:
@@ -100,6 +100,19 @@ def _objects(text: str, names: set[str]) -> list[dict[str, Any]]:
         else:
             objects.append(found)
     return [] if broken else objects
+
+
+def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A key that is repeated with another value gets both, in a list, which reads as no score."""
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        earlier = fields.get(key := _key(name), value)
+        fields[key] = value if earlier is value or earlier == value else [earlier, value]
+    return fields
+
+
+# Lenient only about raw line breaks in a reason, which models often leave unescaped.
+_decode = json.JSONDecoder(strict=False, object_pairs_hook=_fields).raw_decode
 
 
 def _score(entry: object, design: Design) -> Score:
