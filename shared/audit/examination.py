@@ -32,7 +32,7 @@ from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.refusal import Refusal
-from calibrant.shared.rows import ANSWERED, UNCOVERED, Row
+from calibrant.shared.rows import ANSWERED, UNANSWERED, UNCOVERED, Row
 from calibrant.shared.suite.loading import LoadedSuite
 
 
@@ -43,6 +43,8 @@ class Examination:
         self._judge = judge if (judge := suite.spec.judge) and judge.chain else None
         self._sightings: list[Observation] = []
         self._built: Counter[Control] = Counter()
+        self._answered: set[Control] = set()
+        """The controls that were not empty on every case, as an agent that runs out of steps is."""
         self._passed: Counter[Control] = Counter()
         self._undecided: Counter[Control] = Counter()
         self._scores: dict[str, dict[Control, dict[str, int]]] = defaultdict(dict)
@@ -74,6 +76,8 @@ class Examination:
         self._replies += is_prose(truth.case.expected)
         for name, row in built.items():
             self._built[name] += 1
+            if row.status not in UNANSWERED:
+                self._answered.add(name)
             self._passed[name] += passes_checks(row)
             self._undecided[name] += is_undecided(row)
             if name in AGENTS and passes_checks(row):
@@ -140,7 +144,7 @@ class Examination:
 
     def _judging(self) -> Iterator[Observation]:
         # A judge that was cut short may not have met the control that it would mark down.
-        sent = self._built.keys() - {"blank", *NEAR_MISSES}
+        sent = self._answered - {"blank", *NEAR_MISSES}
         scores = {
             name: {control: by_case for control, by_case in each.items() if control in sent}
             for name, each in self._scores.items()

@@ -205,6 +205,12 @@ def test_the_judge_may_be_the_check_on_words(audit):
     assert [each.controls for each in wordy.faults] == [("filler",)]
 
 
+def test_the_judge_is_audited_though_an_agent_always_runs_out_of_steps(audit):
+    result = audit([DECLINING], score=lambda name: 5 if name == "appeal" else 1, max_steps=1)
+    assert audit.rows["decline", "calls_everything"].ended_by == "max_steps"
+    assert "swayed" in [each.code for each in result.faults]
+
+
 def test_keywords_are_a_note_beside_actions_and_a_fault_alone(audit):
     result = audit([CANCELLING, task("why", "Cancel order B2.", ORDERS, [], told("shipped"))])
     assert_clean(result, ("keyword_grader", "why"))
