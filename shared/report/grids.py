@@ -34,7 +34,7 @@ from calibrant.shared.report.wording import (
     usd,
 )
 from calibrant.shared.scorecard.comparison_model import Comparison
-from calibrant.shared.scorecard.model import Fleet, Rate, Scorecard
+from calibrant.shared.scorecard.model import Fleet, Rate, Scorecard, Trust
 
 ALL_CHECKS = "all checks"
 _MOST_LINES = 60
@@ -111,6 +111,12 @@ def measures(card: Scorecard) -> dict[str, str]:
     return ({OVERALL: ALL_CHECKS} if len(checks) > 1 else {}) | checks | judged
 
 
+def trust_in(card: Scorecard, name: str) -> Trust:
+    """A dimension may be calibrated for one target's replies and not for another's episodes."""
+    rates = (target.dimensions.get(name) for target in card.targets.values())
+    return min((rate.calibration for rate in rates if rate), key="calibrated".__eq__)
+
+
 def _checks(card: Scorecard) -> Grid:
     lines = [
         _line(card, label, measure, rate_cell)
@@ -144,8 +150,7 @@ def _judge(card: Scorecard) -> Grid:
     lines = []
     for name in names(target.dimensions for target in card.targets.values()):
         rates = {key: target.dimensions.get(name) for key, target in card.targets.items()}
-        # It may be calibrated for one target's replies and not for another's episodes.
-        trust = min((r.calibration for r in rates.values() if r), key="calibrated".__eq__)
+        trust = trust_in(card, name)
         standing = Cell(TRUST[trust], tone=TONES[trust])
         cells = (
             judge_cell(rate, Selection(target=key, measure=dimension(name)))

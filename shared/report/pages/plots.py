@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from calibrant.shared.report.grids import measures
+from calibrant.shared.report.grids import measures, trust_in
 from calibrant.shared.report.selection import parts
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import TRUST, percent, span
@@ -60,9 +60,8 @@ def rate_in_words(rate: Rate) -> str:
 
 def titles(card: Scorecard) -> dict[str, str]:
     """Of each measure. A judge's says how far it can be trusted."""
-    judged = {name: rate for of in card.targets.values() for name, rate in of.dimensions.items()}
     return {
-        measure: f"{name} (judge: {TRUST[judged[name].calibration]})"
+        measure: f"{name} (judge: {TRUST[trust_in(card, name)]})"
         if parts(measure)[0] == "judge"
         else name
         for measure, name in measures(card).items()

@@ -2,12 +2,22 @@ from decimal import Decimal
 from itertools import pairwise
 
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from calibrant.shared.report.pages.distributions import distributions
-from calibrant.shared.report.pages.plots import BOTTOM, LEFT, RIGHT, TOP, apart, label, view_box
+from calibrant.shared.report.pages.plots import (
+    BOTTOM,
+    LEFT,
+    RIGHT,
+    TOP,
+    apart,
+    label,
+    titles,
+    view_box,
+)
 from calibrant.shared.report.pages.tradeoffs import tradeoffs
 from calibrant.shared.report.pages.trends import trends
+from calibrant.shared.scorecard.model import JudgeRate
 from tests.support.scoring import rows, scorecard, scored_rows
 
 CENT = Decimal("0.01")
@@ -77,3 +87,11 @@ def test_a_run_that_does_not_name_its_grader_counts_as_graded_alike():
     old = scorecard(rows("+-"))
     now, later = (replace(old, hashes=old.hashes | {"grader": version}) for version in "23")
     assert list(trends([old, now, later])[0].breaks.values()) == [["checks"]]
+
+
+def test_a_plot_calls_a_judge_calibrated_only_if_it_is_for_every_target():
+    card = scorecard(rows("+", target="episodes") + rows("+", target="replies"))
+    for name, trust in (("episodes", "unmeasured"), ("replies", "calibrated")):
+        target = card.targets[name]
+        target.dimensions["tone"] = JudgeRate(**asdict(target.overall), calibration=trust)
+    assert titles(card)["judge:tone"] == "tone (judge: unmeasured)"
