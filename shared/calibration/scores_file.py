@@ -1,7 +1,7 @@
 """Scores made elsewhere, a row for each item and dimension."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -14,7 +14,7 @@ from calibrant.shared.files.records import scan_records
 from calibrant.shared.suite.judge import Design
 
 _NEEDED = ("id", "dimension", "reference", "score")
-_COLUMNS = (*_NEEDED, "locale", "cluster")
+_COLUMNS = (*_NEEDED, "locale", "cluster", "weight")
 _MISSING = frozenset({"na", "nan", "null"})
 """How R, pandas and databases write a blank."""
 _NAME_THEM = f"It needs the columns {', '.join(_NEEDED)}, and may have locale and cluster."
@@ -27,10 +27,12 @@ def design_of(**settings: object) -> Design:
         raise BadInput(f"That is no agreement design: {error}.") from None
 
 
-def read_scores_file(path: Path, design: Design) -> dict[str, list[Item]]:
+def read_scores_file(
+    path: Path, design: Design, warn: Callable[[str], None]
+) -> dict[str, list[Item]]:
     """Each dimension's items. A score that is blank, no number or off the scale is unscored."""
     problems = Problems()
-    items = defaultdict(list)
+    items, weighted = defaultdict(list), False
     for _, row, reference, score in scored_rows(path, design, problems):
         assert reference is not None
         item = Item(
@@ -42,9 +44,12 @@ def read_scores_file(path: Path, design: Design) -> dict[str, list[Item]]:
             reason=f"{excerpt(row['score'])} is not a score on the scale" * (score is None),
         )
         items[row["dimension"]].append(item)
+        weighted |= bool(row["weight"])
     problems.raise_any()
     if not items:
         raise BadInput(Problem("holds no scores", str(path), remedy=_NAME_THEM))
+    if weighted:
+        warn("`weight` is not used: each row counts once, which may flatter a lenient judge.")
     return dict(sorted(items.items()))
 
 
@@ -53,7 +58,7 @@ def scored_rows(
 ) -> Iterator[tuple[int, dict[str, str], float | None, float | None]]:
     """Each sound row's line, cells, reference and score.
 
-    In a file that is `partly` labelled, a row may lack its reference and may have a `weight`.
+    In a file that is `partly` labelled, a row may lack its reference.
     """
     lines: dict[tuple[str, str, str], int] = {}
     low, high = design.scale
@@ -79,13 +84,12 @@ def scored_rows(
 
 def _rows(path: Path, problems: Problems, partly: bool) -> Iterator[tuple[int, dict[str, str]]]:
     spellings: dict[tuple[str, str], str] = {}
-    columns = (*_COLUMNS, "weight") if partly else _COLUMNS
     needed = [name for name in _NEEDED if not (partly and name == "reference")]
-    for line, record in scan_records(path, columns, problems):
+    for line, record in scan_records(path, _COLUMNS, problems):
         if missing := [name for name in needed if name not in record]:
             message = f"there is no `{'`, `'.join(missing)}`"
             raise BadInput(Problem(message, str(path), line, remedy=_NAME_THEM))
-        values = ((name, record.get(name)) for name in columns)
+        values = ((name, record.get(name)) for name in _COLUMNS)
         row = {name: "" if value is None else str(value).strip() for name, value in values}
         if partly:
             row |= {name: "" for name in ("reference", "weight") if row[name].lower() in _MISSING}

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from calibrant.services.cli.environment import terminal
 from calibrant.services.cli.options import AsJson, whole_numbers
 from calibrant.services.cli.printing import print_assessment
 
@@ -35,6 +36,6 @@ def agreement(
     )
     dimensions = {
         name: assess(file.name, items, design, locales=())
-        for name, items in read_scores_file(file, design).items()
+        for name, items in read_scores_file(file, design, terminal().warn).items()
     }
     print_assessment(Assessment(design=design, dimensions=dimensions), as_json)

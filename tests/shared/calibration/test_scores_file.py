@@ -7,9 +7,9 @@ from calibrant.shared.suite.judge import Design
 HEADER = "id,dimension,reference,score\n"
 
 
-def read(tmp_path, text, name="scores.csv"):
+def read(tmp_path, text, name="scores.csv", warn=pytest.fail):
     (tmp_path / name).write_text(text, encoding="utf-8")
-    return read_scores_file(tmp_path / name, Design())
+    return read_scores_file(tmp_path / name, Design(), warn)
 
 
 @pytest.mark.parametrize(
@@ -50,3 +50,9 @@ def test_a_name_typed_two_ways_is_one_name(tmp_path):
     text = "id,dimension,reference,score,locale\na,ação,5,4,pt-BR\nb,Ac\u0327ão,5,４．５,pt-br"
     items = read(tmp_path, text)["ação"]
     assert [(item.locale, item.score) for item in items] == [("pt-BR", 4), ("pt-BR", 4.5)]
+
+
+def test_weights_are_not_dropped_in_silence(tmp_path):
+    warnings = []
+    read(tmp_path, "id,dimension,reference,score,weight\na,tone,5,4,18", warn=warnings.append)
+    assert ["`weight` is not used" in warning for warning in warnings] == [True]
