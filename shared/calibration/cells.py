@@ -122,7 +122,9 @@ def label_record(row: dict[str, str], judge: Judge, misfits: list[Misfit]) -> di
             record |= _episode(text, misfits)
         elif name := names.get(heading.removeprefix("labels.")):
             end = verdict(text, judge.agreement)
-            record["labels"][name] = score = number(text) if end is None else end
+            score = number(text) if end is None else end
+            if record["labels"].setdefault(name, score) != score:
+                misfits.append(Misfit((column,), f"is a second score for {name}", "Keep one."))
             if score is None:
                 remedy = f"Give a score {how_to_score(judge.agreement)}, or none."
                 misfits.append(Misfit((column,), "is not a number", remedy))

@@ -18,6 +18,10 @@ from calibrant.shared.suite.judge import Judge
 
 
 def judge_of(run: Run, snapshot: Snapshot) -> Judge:
+    """The rubric to label the run by. Raises `BadInput` for a run that cannot be labelled."""
+    if not (run.plan.has_own_answers or run.plan.compares):
+        message = f"run {run.id} is part of {run.plan.made_for}, and holds no target's own answers"
+        raise BadInput(Problem(message, remedy="Name one that `calibrant run` made."))
     if (judge := snapshot.suite.judge) is None:
         remedy = "Add a `judge:` section with `dimensions`, and run the suite again."
         raise BadInput(Problem(f"run {run.id} has no rubric to label by", remedy=remedy))

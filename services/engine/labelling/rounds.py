@@ -70,13 +70,10 @@ async def _draw(
     store = engine.store
     if run.plan.compares:
         return await draw_pair_round(engine, run, suite, choice, rounds)
-    if not run.plan.has_own_answers:
-        message = f"run {run.id} is part of {run.plan.made_for}, and holds no target's own answers"
-        raise BadInput(Problem(message, remedy="Name one that `calibrant run` made."))
-    if run.state != "decided":
-        raise Conflict(f"Run {run.id} has not ended, so its first answers would stand for all.")
     snapshot = await store.content.snapshot(run.plan.snapshot)
     judge = judge_of(run, snapshot)
+    if run.state != "decided":
+        raise Conflict(f"Run {run.id} has not ended, so its first answers would stand for all.")
     names = asked_dimensions(judge, choice.dimensions)
     today = (suite and suite.spec.judge) or judge
     asked = Judge(

@@ -15,6 +15,7 @@ from calibrant.shared.calibration.labels import (
     EPISODE,
     labels_path,
     read_labels,
+    require_writable,
     suite_labels,
     write_labels,
 )
@@ -40,13 +41,15 @@ async def draw_sheet(
     judge = judge_of(run, snapshot)
     names = asked_dimensions(judge, dimensions)
     suite = suite or _suite_of(engine, snapshot)
-    if run.plan.prefer:
+    if run.plan.compares:
         return await draw_pair_sheet(engine, run, judge, size, suite, names)
+    if run.state != "decided":
+        engine.observer.warn(f"run {run.id} has not ended, so its first answers stand for all.")
     if suite and (today := suite.spec.judge):
         kept = (name for name in names if name in today.dimensions)
         if changed := [name for name in kept if rubric(today, name) != rubric(judge, name)]:
-            engine.observer.note(
-                f"warning: {', '.join(changed)}: the sheet has the run's rubric and scale, which "
+            engine.observer.warn(
+                f"{', '.join(changed)}: the sheet has the run's rubric and scale, which "
                 "are no longer the suite's. Run the suite again, and export from that run."
             )
     held, back = (suite_labels(suite), read_draws(labels_path(suite))) if suite else ([], [])
@@ -58,8 +61,8 @@ async def draw_sheet(
             f"Too long for a cell, and continued in `{column}.2` and on: {counted(long, 'answer')}."
         )
     if unseen := sum(any(each.attachments for each in label.messages or ()) for label in labels):
-        engine.observer.note(
-            f"warning: a sheet cannot show images or files, which the judge sees in "
+        engine.observer.warn(
+            f"a sheet cannot show images or files, which the judge sees in "
             f"{counted(unseen, 'episode')}. Give them to the labellers with it."
         )
     engine.observer.note(f"{len(labels)} answers, to score {how_to_score(judge.agreement)}.")
@@ -91,21 +94,23 @@ async def import_sheet(
         back = take_back(file, rows, judge, held, back=had, sent=sent, weighted=weighted)
         scored = [(n, replace(row, labelled_by=row.labelled_by or by)) for n, row in back.rows]
         merged = weigh(merge_labels(held, scored, file, judge, replace=overrule), back.draws)
-        write_labels(path, merged)
+        require_writable(path)
+        # In this order, a kill between the two leaves at worst a row that seems skipped.
         write_draws(path, back.draws)
+        write_labels(path, merged)
 
     if back.reworded:
-        engine.observer.note(
-            f"warning: {', '.join(back.reworded)}: the description or anchors have changed since "
+        engine.observer.warn(
+            f"{', '.join(back.reworded)}: the description or anchors have changed since "
             "this sheet was made. Check that its scores still apply, or label a new sheet."
         )
     if "weight" in columns - set(map(normal_name, judge.dimensions)):
-        engine.observer.note(
-            "warning: a table's `weight` column is kept in `note`. Give weights in JSONL or YAML."
+        engine.observer.warn(
+            "a table's `weight` column is kept in `note`. Give weights in JSONL or YAML."
         )
     if kept := sorted(columns.intersection(EPISODE) - set(map(normal_name, judge.dimensions))):
-        engine.observer.note(
-            f"warning: a table's `{'`, `'.join(kept)}` is kept in `note`, which the judge never "
+        engine.observer.warn(
+            f"a table's `{'`, `'.join(kept)}` is kept in `note`, which the judge never "
             "sees. Give episodes in JSONL or YAML, or on an exported sheet."
         )
     describe_labels(engine.observer, merged, judge, back.draws)
@@ -119,7 +124,7 @@ def _suite_of(engine: Engine, snapshot: Snapshot) -> LoadedSuite | None:
     try:
         return load_suite(Path(snapshot.folder, snapshot.file))
     except BadInput as error:
-        engine.observer.note(f"warning: the run's suite cannot be read: {error.problems[0]}")
+        engine.observer.warn(f"the run's suite cannot be read: {error.problems[0]}")
         engine.observer.note(
             "So the sheet may repeat answers that are labelled. Name the suite with --suite."
         )

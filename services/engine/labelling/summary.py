@@ -32,12 +32,11 @@ def describe_labels(
     for sample in dict.fromkeys(samples.values()):
         names = ", ".join(name for name in used if samples[name] == sample)
         if sample != WEIGHTED:
-            observer.note(
-                f"{'warning: ' * (sample == UNWEIGHTED_SHEET)}{names}: {describe_sample(sample)}"
-            )
+            tell = observer.warn if sample == UNWEIGHTED_SHEET else observer.note
+            tell(f"{names}: {describe_sample(sample)}")
     for name in used:
         if gaps := represent(labels, draws, name).gaps:
-            observer.note(
-                f"warning: {name}: no label stands for {describe_gaps(gaps)}. They will count "
+            observer.warn(
+                f"{name}: no label stands for {describe_gaps(gaps)}. They will count "
                 "against the judge until more rows are scored."
             )

@@ -2,6 +2,8 @@
 
 import csv
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -86,6 +88,29 @@ def test_labelled_answers_can_be_asked_about_on_another_dimension(cli, suite):
     assert "safety" not in export(cli, "--dimension", "tone", columns=["tone"])[0]
     assert "0 added, 10 updated" in take(cli).out
     assert "`tone`" in cli("labels", "export", "latest", "--dimension", "tome", expect=2).err
+
+
+def test_no_sheet_is_drawn_from_the_controls_of_an_audit(cli, suite):
+    suite(OUTPUTS[10:12])
+    run = cli("audit", "--no-judge", "--json").json["run"]
+    assert "holds no target's own answers" in cli("labels", "export", run, expect=2).err
+
+
+def test_a_sheet_of_an_unfinished_run_is_warned_of(cli, suite):
+    suite(OUTPUTS[10:12])
+    run = cli("run", "--no-judge", "--json", expect=0).json["run"]
+    with closing(sqlite3.connect(next(cli.folder.glob(".calibrant/*.db")))) as store, store:
+        store.execute("update runs set state = 'running'")
+    assert "has not ended" in cli("labels", "export", run, expect=0).err
+
+
+def test_an_import_that_cannot_record_its_draw_adds_no_label(cli, suite):
+    suite(OUTPUTS[10:20])
+    cli("run", "--no-judge", expect=0)
+    export(cli)
+    (cli.folder / "labels.draws.json").symlink_to("suite.yaml/nowhere")
+    assert "cannot be written" in take(cli, expect=2).err
+    assert read_lines(cli.folder / "labels.jsonl") == []
 
 
 def test_a_suite_that_has_moved_can_be_named(cli, suite):

@@ -141,8 +141,10 @@ def test_the_figure_is_unmeasured_until_people_have_labelled_and_the_judge_agree
     assert "is damaged" in cli(*calibrate, expect=2).err
     assert not stub.requests
     damaged.unlink()
-    assert "holds" in cli(*calibrate, expect=0).out
+    [measured] = cli(*calibrate, "--json", expect=0).json["runs"]
     assert standing() == "calibrated"
+    # Its pairs are the labelled ones under other ids, so they would count twice.
+    assert "no target's own answers" in cli("labels", "export", measured, expect=2).err
 
     # Pairs that people skipped may be the very ones that the judge gets wrong.
     labels = read_lines(path := cli.folder / "preferences.jsonl")

@@ -67,6 +67,7 @@ def test_reads_scores_as_people_type_them(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("id,input,output,safety,Safety\na,q,x,1,5", "Safety: is a second score for safety"),
         ("id,input,output,safety\na,q,x,good", r"s.csv:2: safety: is not a number"),
         ("id,input,output,safty\na,q,x,4", "Did you mean `safety`"),
         ("id,input,output,safety\na,q,x,4\na,q,y,4", "s.csv:3: id: `a` is already on line 2"),
