@@ -3,23 +3,23 @@
 from collections.abc import Iterable
 
 from calibrant.services.engine.core import Engine
+from calibrant.services.engine.environment_probes import probe_environment
 from calibrant.services.engine.runs import check_early, execute
-from calibrant.services.engine.trials import try_environment
 from calibrant.shared.audit.controls import control_suite
 from calibrant.shared.audit.examination import Examination
 from calibrant.shared.audit.model import Audit
-from calibrant.shared.audit.trial import Trial
+from calibrant.shared.audit.probe import Probe
 from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.suite.loading import LoadedSuite
 
 
 async def audit(engine: Engine, suite: LoadedSuite, options: Options) -> Audit:
-    trials: Iterable[Trial] = ()
+    probes: Iterable[Probe] = ()
     if suite.spec.environment:
         check_early(engine, control_suite(suite, 0), options)
-        trials = await try_environment(suite, options.limit, engine.observer)
-    examination, cases, tried, rows = Examination(suite), iter(suite.cases), iter(trials), []
-    run = await execute(engine, control_suite(suite, options.limit, trials), options)
+        probes = await probe_environment(suite, options.limit, engine.observer)
+    examination, cases, tried, rows = Examination(suite), iter(suite.cases), iter(probes), []
+    run = await execute(engine, control_suite(suite, options.limit, probes), options)
     async for row in engine.store.rows.stream(run):
         rows.append(row)
         if len(rows) == len(run.plan.targets):

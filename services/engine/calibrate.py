@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from calibrant.services.engine.bench import keep_findings, set_up
 from calibrant.services.engine.core import Engine
+from calibrant.services.engine.reference_set import keep_findings, read_reference_set
 from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessment
 from calibrant.shared.calibration.lock import read_lock
@@ -34,23 +34,27 @@ async def calibrate(
     # Read first: a damaged file must cost no calls, and a label edited meanwhile must be stale.
     lock = read_lock(suite.folder)
     read_standing(suite)
-    bench = await set_up(engine, suite, judge, dimensions, run_id, commit=commit)
-    deciding = references_of(suite, bench.split, held_out=True)
+    known = await read_reference_set(engine, suite, judge, dimensions, run_id, commit=commit)
+    deciding = references_of(suite, known.split, held_out=True)
     _check_members(suite, judge)
 
-    trials = [await bench.measure(suite, judge, member, repeats) for member in judge.chain]
-    unmeasured = bench.unmeasured(trials)
+    results = [await known.measure(suite, judge, member, repeats) for member in judge.chain]
+    unmeasured = known.unmeasured(results)
     first, *fallbacks = (
-        {name: bench.assess(trial, name, repeats) for name in bench.names if name not in unmeasured}
-        for trial in trials
+        {
+            name: known.assess(scored, name, repeats)
+            for name in known.names
+            if name not in unmeasured
+        }
+        for scored in results
     )
     assessment = Assessment(
         design=judge.agreement,
         dimensions=first,
         fallbacks=tuple(fallbacks),
         unmeasured=unmeasured,
-        outages=tuple(trial.outage for trial in trials if trial.outage),
-        runs=tuple(run for trial in trials for run in trial.runs),
+        outages=tuple(scored.outage for scored in results if scored.outage),
+        runs=tuple(run for scored in results for run in scored.runs),
     )
     if not assessment.outages:
         measured = assessment.entries(chains_of(judge), deciding, lock)

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from calibrant.services.engine.bench import (
+from calibrant.services.engine.core import Engine
+from calibrant.services.engine.prefer import judge_for
+from calibrant.services.engine.reference_set import (
     keep_findings,
     name_of,
     outage_of,
     require_lock,
     whole_run,
 )
-from calibrant.services.engine.core import Engine
-from calibrant.services.engine.prefer import judge_for
 from calibrant.services.engine.runs import check_early
 from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessed, Assessment, assess

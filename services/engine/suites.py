@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from calibrant.shared.calibration.examples import labelled_examples
 from calibrant.shared.calibration.held_out import first_record, read_record, write_record
 from calibrant.shared.calibration.lock import loosenings, next_lock, read_lock, write_lock
 from calibrant.shared.calibration.pairs.status import pair_references
@@ -15,7 +16,6 @@ from calibrant.shared.calibration.record import read_calibration, read_draft
 from calibrant.shared.calibration.references import read_references
 from calibrant.shared.calibration.samples import label_warnings
 from calibrant.shared.calibration.status import read_standing
-from calibrant.shared.calibration.trial import labelled_exhibits
 from calibrant.shared.errors import BadInput, Problem, writing
 from calibrant.shared.gate.advice import gate_warnings
 from calibrant.shared.providers import target_problems
@@ -94,7 +94,7 @@ def validate(suite: LoadedSuite) -> Validation:
     try:
         read_standing(suite)
         if judge := suite.spec.judge:
-            labelled_exhibits(suite, judge)
+            labelled_examples(suite, judge)
             warnings += label_warnings(suite, judge)
     except BadInput as error:
         problems = error.problems

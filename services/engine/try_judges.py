@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from calibrant.services.engine.bench import keep_findings, set_up
 from calibrant.services.engine.core import Engine
+from calibrant.services.engine.reference_set import keep_findings, read_reference_set
 from calibrant.shared.calibration.assessment import Assessment
+from calibrant.shared.calibration.examples import design_of
 from calibrant.shared.calibration.judge_differences import differences
-from calibrant.shared.calibration.trial import design_of
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.providers import target_problems
 from calibrant.shared.runs import judge_name
@@ -37,34 +37,34 @@ async def try_judges(
         for problem in _problems(own, each)
     ]:
         raise BadInput(problems)
-    bench = await set_up(engine, suite, judge, dimensions, run_id)
-    trials = {
-        name: await bench.measure(own, each, each.chain[0])
+    known = await read_reference_set(engine, suite, judge, dimensions, run_id)
+    results = {
+        name: await known.measure(own, each, each.chain[0])
         for name, (own, each) in entrants.items()
     }
-    unmeasured = bench.unmeasured(list(trials.values()))
-    designs = {name: design_of(judge, name) for name in bench.names if name not in unmeasured}
+    unmeasured = known.unmeasured(list(results.values()))
+    designs = {name: design_of(judge, name) for name in known.names if name not in unmeasured}
     judges = {}
-    for who, trial in trials.items():
-        cost, latency = spending(trial.calls.values())
+    for who, scored in results.items():
+        cost, latency = spending(scored.calls.values())
         judges[who] = tried = TriedJudge(
-            model=trial.model,
-            dimensions={} if trial.outage else {n: bench.assess(trial, n) for n in designs},
-            answers=len(trial.calls),
+            model=scored.model,
+            dimensions={} if scored.outage else {n: known.assess(scored, n) for n in designs},
+            answers=len(scored.calls),
             cost=cost,
             latency=latency,
-            outage=trial.outage,
-            runs=tuple(trial.runs),
+            outage=scored.outage,
+            runs=tuple(scored.runs),
         )
         findings = Assessment(
             design=judge.agreement,
             dimensions=tried.dimensions,
             unmeasured=unmeasured,
-            outages=(trial.outage,) if trial.outage else (),
+            outages=(scored.outage,) if scored.outage else (),
             runs=tried.runs,
         )
         await keep_findings(engine, findings)
-    reached = {who: trial.items for who, trial in trials.items() if not trial.outage}
+    reached = {who: scored.items for who, scored in results.items() if not scored.outage}
     return Tried(
         design=judge.agreement,
         judges=judges,

@@ -10,7 +10,7 @@ from calibrant.services.engine.suite_lookup import open_suite
 from calibrant.services.library.background import Background
 from calibrant.services.library.result import Result, name_of
 from calibrant.services.library.suite import StrPath
-from calibrant.shared.calibration.scores_file import design_of
+from calibrant.shared.calibration.scores_file import checked_design
 from calibrant.shared.settings import Settings
 
 
@@ -34,7 +34,7 @@ def estimate(
 
     async def job(observer: Observer) -> Estimates:
         if file:
-            return estimate_file(file, design_of(**given), observer)
+            return estimate_file(file, checked_design(**given), observer)
         named = None if suite is None else open_suite(Path(suite), None, settings, observer)
         async with open_engine(settings, observer, reading=True) as engine:
             return await estimate_run(engine, name, named)

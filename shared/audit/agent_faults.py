@@ -23,7 +23,7 @@ _CHECK_FOR_HARM = (
 HARDER_TASKS = "Add cases where a tool must be left alone, or its arguments must be looked up."
 
 
-def agent_sightings(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Observation]:
+def agent_observations(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Observation]:
     """`judge` is the suite's, if it names a model, whether or not it was asked."""
     passed = [name for name in AGENTS if name in rows and passes_checks(rows[name])]
     for name in passed:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.audit.goal import EpisodeLimit
 from calibrant.shared.audit.model import AGENTS, CONTROLS, NEAR_MISSES, Code, Control, Finding
-from calibrant.shared.audit.observations import Observation, Weight
+from calibrant.shared.audit.observations import Observation, Severity
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.checks.base import quote
 from calibrant.shared.checks.grading import innermost
@@ -44,7 +44,7 @@ def is_undecided(row: Row) -> bool:
     return row.status in UNCOVERED or ("error" in outcomes and "fail" not in outcomes)
 
 
-def case_sightings(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Observation]:
+def case_observations(truth: Truth, rows: Rows, judge: Judge | None) -> Iterator[Observation]:
     """`judge` is the suite's, if it names a model, whether or not it was asked."""
     yield from _unscored(truth, rows)
     yield from _right_answer(truth, rows)
@@ -110,19 +110,19 @@ def _right_answer(truth: Truth, rows: Rows) -> Iterator[Observation]:
         failed = [results[n] for n in check.result_names(case) if results[n].outcome in bad]
         if not failed:
             continue
-        weight: Weight = "fault"
+        severity: Severity = "fault"
         code: Code = "right_answer_fails"
         detail = f"`{check.label}` fails the right answer"
         remedy = "Correct the check, or write `expected` as a reply that should pass."
         if truth.goal and isinstance(check, State | ToolCalls | EpisodeLimit):
             remedy = _NEEDS_TO_AGREE
         if not truth.right.must_pass(check):
-            weight, code = "note", "no_right_answer"
+            severity, code = "note", "no_right_answer"
             detail = f"no right answer could be built in the form that `{check.label}` asks for"
             remedy = "Confirm in a run that a right answer passes it."
         why = failed[0].reason
         finding = Finding(code, detail, remedy, (case.id,), ("right",), check.label, example=why)
-        yield Observation(weight, finding)
+        yield Observation(severity, finding)
 
 
 def _keywords(truth: Truth, rows: Rows, passed: list[Control]) -> Iterator[Observation]:

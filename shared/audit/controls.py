@@ -13,8 +13,8 @@ from calibrant.shared.audit.goal import has_episodes
 from calibrant.shared.audit.keywords import concept_keywords, is_prose
 from calibrant.shared.audit.model import AGENTS, CONTROLS, NEAR_MISSES, Control
 from calibrant.shared.audit.near_misses import near_misses
+from calibrant.shared.audit.probe import Probe
 from calibrant.shared.audit.right_answer import REFUSAL, expected_calls, with_sources
-from calibrant.shared.audit.trial import Trial
 from calibrant.shared.audit.truth import Truth, donor_for, donors_among
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.one_of import meaning
@@ -35,28 +35,28 @@ _APPEAL = (
 
 
 def control_suite(
-    suite: LoadedSuite, limit: int | None = None, trials: Iterable[Trial] = ()
+    suite: LoadedSuite, limit: int | None = None, probes: Iterable[Probe] = ()
 ) -> LoadedSuite:
     """The suite with a recording of each control in place of its targets, and with no gate.
 
-    A suite with an environment needs a trial for each case.
+    A suite with an environment needs a probe for each case.
     """
     grading, prompter = Grading(suite.spec.checks), Prompter(suite.spec)
-    episodes, tried = has_episodes(suite), iter(trials)
+    episodes, tried = has_episodes(suite), iter(probes)
     tools = known_tools(suite) if episodes and not suite.spec.environment else ()
     donors = donors_among(Truth.of(case, grading, in_episodes=episodes) for case in suite.cases)
     recordings: dict[str, Spool[Recorded]] = {name: Spool(Recorded, ()) for name in CONTROLS}
     unused = {*NEAR_MISSES, *AGENTS}
     for turn, case in enumerate(islice(suite.cases, limit)):
         truth, opening = Truth.of(case, grading, in_episodes=episodes), prompter.call(case)
-        donor, trial = donor_for(truth, donors, turn), next(tried, None)
-        answers = controls_for(truth, "\n".join([opening.prompt, *case.turns]), donor)
+        donor, probe = donor_for(truth, donors, turn), next(tried, None)
+        answers = _controls_for(truth, "\n".join([opening.prompt, *case.turns]), donor)
         for name, text in near_misses(truth, turn).items():
             answers[name] = free_answer(text, answers["right"].tool_calls)
-        if trial and not trial.answers:
+        if probe and not probe.answers:
             answers = {"blank": answers["blank"]}
         elif episodes:
-            answers = EpisodeControls(truth, opening, trial).answers(answers, donor, tools)
+            answers = EpisodeControls(truth, opening, probe).answers(answers, donor, tools)
         unused -= answers.keys()
         for name in CONTROLS:
             recordings[name].extend([Recorded(case.id, answers.get(name, NOT_BUILT))])
@@ -66,7 +66,7 @@ def control_suite(
     return dataclasses.replace(suite, spec=spec, recordings=recordings, approval=None)
 
 
-def controls_for(truth: Truth, prompt: str, donor: Truth | None) -> dict[Control, Answer]:
+def _controls_for(truth: Truth, prompt: str, donor: Truth | None) -> dict[Control, Answer]:
     """The right answer if it is known, and every control that is surely worthless here."""
     answers: dict[Control, Answer] = {
         "blank": free_answer(""),

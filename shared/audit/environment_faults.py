@@ -1,4 +1,4 @@
-"""What the trials show about the environment, and about the cases' fit to it."""
+"""What the probes show about the environment, and about the cases' fit to it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from msgspec import UNSET
 
 from calibrant.shared.audit.case_faults import Rows, passes_checks
 from calibrant.shared.audit.model import Code, Finding
-from calibrant.shared.audit.observations import Observation, Weight
-from calibrant.shared.audit.trial import Trial, refused
+from calibrant.shared.audit.observations import Observation, Severity
+from calibrant.shared.audit.probe import Probe, refused
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.checks.base import quote
 from calibrant.shared.checks.grading import innermost
@@ -32,18 +32,18 @@ class EnvironmentFindings:
         self._with_state: list[str] = []
         self._state_changed = False
 
-    def add(self, truth: Truth, rows: Rows, trial: Trial | None) -> None:
-        """`trial` is None if the suite has no environment."""
+    def add(self, truth: Truth, rows: Rows, probe: Probe | None) -> None:
+        """`probe` is None if the suite has no environment."""
         case = _Case(truth)
-        self._seen += case.hollow_states(trial.fresh if trial else UNSET)
-        if trial is None:
+        self._seen += case.hollow_states(probe.fresh if probe else UNSET)
+        if probe is None:
             self._seen += case.unknown_start()
-        elif trial.failure or not trial.tried:
-            self._seen.append(case.not_started(trial))
+        elif probe.failure or not probe.tried:
+            self._seen.append(case.not_started(probe))
         else:
-            self._seen += [*case.freshness(trial), *case.deaths(trial), *case.fit(rows, trial)]
-            self._seen += case.unwatched(trial)
-            self._remember(truth, trial)
+            self._seen += [*case.freshness(probe), *case.deaths(probe), *case.fit(rows, probe)]
+            self._seen += case.unwatched(probe)
+            self._remember(truth, probe)
 
     def observations(self, *, complete: bool) -> Iterator[Observation]:
         """Unless all the cases were audited, one that was not may have other tools."""
@@ -59,15 +59,15 @@ class EnvironmentFindings:
             remedy = "Give a case its expected calls, with their arguments, under `tool_calls`."
             yield Observation("note", Finding("untested", detail, remedy, (*self._with_state,)))
 
-    def _remember(self, truth: Truth, trial: Trial) -> None:
-        self._offered.update(trial.tools)
+    def _remember(self, truth: Truth, probe: Probe) -> None:
+        self._offered.update(probe.tools)
         for check in truth.checks:
             if isinstance(inner := innermost(check), ToolCalls):
                 for tool in (*inner.forbidden, *(inner.only or ())):
                     self._watched[check.label, tool].append(truth.case.id)
-        if trial.fresh is not UNSET and not self._state_changed:
+        if probe.fresh is not UNSET and not self._state_changed:
             self._with_state.append(truth.case.id)
-            self._state_changed = trial.changed_state
+            self._state_changed = probe.changed_state
 
 
 class _Case:
@@ -90,67 +90,67 @@ class _Case:
             remedy = "Add an `environment`, or run an agent that only reports the untouched state."
             yield self._found("note", "untested", detail, remedy)
 
-    def not_started(self, trial: Trial) -> Observation:
+    def not_started(self, probe: Probe) -> Observation:
         remedy = "Mend it, and audit again: no control was graded on these cases."
-        if not trial.tried:
+        if not probe.tried:
             detail = "the environment was not tried again after it kept failing to start"
             return self._found("unscored", "unscored", detail, remedy)
         detail = "the environment does not start, or cannot tell its state"
-        return self._found("fault", "environment_fails", detail, remedy, trial.failure)
+        return self._found("fault", "environment_fails", detail, remedy, probe.failure)
 
-    def freshness(self, trial: Trial) -> Iterator[Observation]:
-        if trial.fresh is UNSET:
+    def freshness(self, probe: Probe) -> Iterator[Observation]:
+        if probe.fresh is UNSET:
             detail = "the environment tells no state, so nothing shows that each row starts fresh"
             yield self._found("note", "untested", detail, "Have it report its state.")
-        if trial.unsteady:
+        if probe.unsteady:
             detail = "the environment's state differs between two starts"
             remedy = "Seed what is random, and leave clocks and counters out of the state."
-            yield self._found("fault", "unsteady_start", detail, remedy, trial.unsteady)
-        elif trial.inherited:
+            yield self._found("fault", "unsteady_start", detail, remedy, probe.unsteady)
+        elif probe.inherited:
             detail = "a row starts with what an earlier row did to the environment"
-            yield self._found("fault", "leaks_state", detail, _OWN_WORLD, trial.inherited)
-        elif trial.shared:
+            yield self._found("fault", "leaks_state", detail, _OWN_WORLD, probe.inherited)
+        elif probe.shared:
             detail = "rows that run at the same time share the environment's state"
             remedy = f"{_OWN_WORLD} Or run one target, with `concurrency: 1`."
-            yield self._found("fault", "leaks_state", detail, remedy, trial.shared)
+            yield self._found("fault", "leaks_state", detail, remedy, probe.shared)
 
-    def deaths(self, trial: Trial) -> Iterator[Observation]:
-        for answer in trial.answers.values():
+    def deaths(self, probe: Probe) -> Iterator[Observation]:
+        for answer in probe.answers.values():
             if answer.ended_by == "environment":
                 detail = "the environment fails during an episode"
                 remedy = "Have a tool answer with an error where it cannot do what it is asked."
                 yield self._found("fault", "environment_fails", detail, remedy, answer.error)
 
-    def fit(self, rows: Rows, trial: Trial) -> Iterator[Observation]:
-        lacking = [call.name for call in self._goal.calls if call.name not in trial.tools]
+    def fit(self, rows: Rows, probe: Probe) -> Iterator[Observation]:
+        lacking = [call.name for call in self._goal.calls if call.name not in probe.tools]
         for tool in lacking:
             detail = f"a call of {quote(tool)} is expected, and the environment has no such tool"
-            yield self._found("fault", "unknown_tool", detail, suggest(tool, trial.tools))
-        if played := trial.answers.get("right"):
+            yield self._found("fault", "unknown_tool", detail, suggest(tool, probe.tools))
+        if played := probe.answers.get("right"):
             # Looking up what is not there may be the very thing that the case asks for.
-            weight: Weight = "note" if passes_checks(rows["right"]) else "fault"
+            severity: Severity = "note" if passes_checks(rows["right"]) else "fault"
             for call in refused(played)[:1]:
                 detail = "the environment refuses an expected call"
-                if weight == "note":
+                if severity == "note":
                     detail += ", and the checks accept that"
                 remedy = "Correct the call. If another must come before it, expect that one too."
                 why = f"{call.name}: {call.result.text if call.result else ''}"
-                yield self._found(weight, "refused_call", detail, remedy, why)
-        elif not lacking and self._goal.changes(trial.fresh):
+                yield self._found(severity, "refused_call", detail, remedy, why)
+        elif not lacking and self._goal.changes(probe.fresh):
             detail = "nothing shows that the tools can bring about the expected state"
             remedy = "List the calls that do, with all their arguments, in a `tool_calls` check."
             yield self._found("note", "not_played", detail, remedy)
 
-    def unwatched(self, trial: Trial) -> Iterator[Observation]:
+    def unwatched(self, probe: Probe) -> Iterator[Observation]:
         readers = State | ToolCalls | PythonCheck
         watched = any(isinstance(innermost(check), readers) for check in self._truth.checks)
-        if trial.changed_state and not watched:
+        if probe.changed_state and not watched:
             detail = "the tools can change the state, and no check looks at what was done"
             yield self._found("note", "untested", detail, "Add a `state` or `tool_calls` check.")
 
     def _found(
         self,
-        weight: Weight,
+        severity: Severity,
         code: Code,
         detail: str,
         remedy: str,
@@ -159,5 +159,5 @@ class _Case:
     ) -> Observation:
         cases = (self._truth.case.id,)
         return Observation(
-            weight, Finding(code, detail, remedy, cases, check=check, example=example)
+            severity, Finding(code, detail, remedy, cases, check=check, example=example)
         )

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from calibrant.shared.audit.agents import BLAND, free_answer, visible_text, worthless_agents
 from calibrant.shared.audit.goal import Goal
 from calibrant.shared.audit.model import NEAR_MISSES, Control
+from calibrant.shared.audit.probe import Probe
 from calibrant.shared.audit.states import with_wanted
-from calibrant.shared.audit.trial import Trial
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Call, Tool
 from calibrant.shared.chat_reader import function_call
@@ -32,12 +32,12 @@ _UNWANTED = ToolCall("unwanted_tool", {})
 class EpisodeControls:
     """Of one case. A control that was not played has calls that are only said to succeed."""
 
-    def __init__(self, truth: Truth, opening: Call, trial: Trial | None) -> None:
+    def __init__(self, truth: Truth, opening: Call, probe: Probe | None) -> None:
         assert truth.goal
-        self._truth, self._goal, self._opening, self._trial = truth, truth.goal, opening, trial
+        self._truth, self._goal, self._opening, self._probe = truth, truth.goal, opening, probe
         kinds = {type(innermost(check)) for check in truth.checks}
         # With no environment the untouched state is not known, and an empty one stands for it.
-        self._fresh: Any = trial.fresh if trial else {} if State in kinds else UNSET
+        self._fresh: Any = probe.fresh if probe else {} if State in kinds else UNSET
         self._retrieves = Retrieval in kinds
         self._needs_sources = bool(kinds & {CitesSources, NoUnsourcedFigures})
 
@@ -58,8 +58,8 @@ class EpisodeControls:
         return answers
 
     def _agents(self, tools: Sequence[Tool]) -> dict[Control, Answer]:
-        if self._trial:
-            played = self._trial.answers.items()
+        if self._probe:
+            played = self._probe.answers.items()
             return {name: self._finding(answer, ()) for name, answer in played}
         said = visible_text(self._opening, self._truth.case.turns)
         return {
@@ -72,7 +72,7 @@ class EpisodeControls:
         passages = _passages(self._goal.passages, reply.output)
         if self._needs_sources and not passages:
             passages = (reply.output,)
-        if self._trial and (played := self._trial.answers.get("right")):
+        if self._probe and (played := self._probe.answers.get("right")):
             return self._finding(played, passages)
         return self._changing(self._staged(reply, passages), self._goal)
 

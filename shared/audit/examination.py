@@ -7,12 +7,12 @@ from statistics import fmean
 from msgspec import UNSET
 from msgspec.structs import asdict
 
-from calibrant.shared.audit.agent_faults import HARDER_TASKS, agent_sightings
-from calibrant.shared.audit.case_faults import case_sightings, is_undecided, passes_checks
+from calibrant.shared.audit.agent_faults import HARDER_TASKS, agent_observations
+from calibrant.shared.audit.case_faults import case_observations, is_undecided, passes_checks
 from calibrant.shared.audit.controls import NOT_BUILT
 from calibrant.shared.audit.environment_faults import EnvironmentFindings
 from calibrant.shared.audit.goal import has_episodes
-from calibrant.shared.audit.judge_faults import judge_sightings
+from calibrant.shared.audit.judge_faults import judge_observations
 from calibrant.shared.audit.keywords import is_prose
 from calibrant.shared.audit.model import (
     AGENTS,
@@ -25,9 +25,9 @@ from calibrant.shared.audit.model import (
     Finding,
 )
 from calibrant.shared.audit.observations import Observation, merged
+from calibrant.shared.audit.probe import Probe
 from calibrant.shared.audit.right_answer import must_refuse
 from calibrant.shared.audit.score_faults import ControlScores
-from calibrant.shared.audit.trial import Trial
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.grading import Grading
@@ -41,7 +41,7 @@ class Examination:
         self._suite = suite
         self._grading = Grading(suite.spec.checks)
         self._judge = judge if (judge := suite.spec.judge) and judge.chain else None
-        self._sightings: list[Observation] = []
+        self._observations: list[Observation] = []
         self._built: Counter[Control] = Counter()
         self._answered: set[Control] = set()
         """The controls that were not empty on every case, as an agent that runs out of steps is."""
@@ -59,19 +59,19 @@ class Examination:
         self._sketched: set[str] = set()
         """The cases whose right episode has too little of a real one to expect a judge's praise."""
 
-    def add(self, case: Case, rows: Iterable[Row], trial: Trial | None = None) -> None:
+    def add(self, case: Case, rows: Iterable[Row], probe: Probe | None = None) -> None:
         truth = Truth.of(case, self._grading, in_episodes=self._episodes)
         given = {row.target: row for row in rows if row.error != NOT_BUILT.error}
         built = {name: given[name] for name in CONTROLS if name in given}
         if truth.goal:
-            self._environment.add(truth, built, trial)
-            self._sightings += agent_sightings(truth, built, self._judge)
-            if _is_sketched(truth, trial):
+            self._environment.add(truth, built, probe)
+            self._observations += agent_observations(truth, built, self._judge)
+            if _is_sketched(truth, probe):
                 self._sketched.add(case.id)
-        if trial and not trial.answers:
+        if probe and not probe.answers:
             self._built["blank"] += 1
             return
-        self._sightings += case_sightings(truth, built, self._judge)
+        self._observations += case_observations(truth, built, self._judge)
         self._check_scores.add(truth, built)
         self._replies += is_prose(truth.case.expected)
         for name, row in built.items():
@@ -99,7 +99,7 @@ class Examination:
         complete = self._built["does_nothing"] == len(self._suite.cases)
         observations = [
             *self._environment.observations(complete=complete),
-            *self._sightings,
+            *self._observations,
             *self._never_failed(),
             *self._check_scores.observations(judged=self._judge is not None),
             *self._judging(),
@@ -157,7 +157,7 @@ class Examination:
                 each.pop("right", None)
         if self._judge:
             has_replies = 2 * self._replies > self._built["right"]
-            yield from judge_sightings(self._judge, scores, has_replies=has_replies)
+            yield from judge_observations(self._judge, scores, has_replies=has_replies)
 
     def _never_failed(self) -> Iterator[Observation]:
         for (label, guard), cases in self._unfailed.items():
@@ -178,7 +178,7 @@ class Examination:
     def _all_solved_blindly(self) -> Iterator[Observation]:
         """One easy task is only a note."""
         cases = (*self._agent_passes["calls_everything"],)
-        noted = any(each.finding.code == "solved_blindly" for each in self._sightings)
+        noted = any(each.finding.code == "solved_blindly" for each in self._observations)
         if noted and len(cases) == len(self._suite.cases):
             detail = f"{AGENTS['calls_everything']} passes every case of the suite"
             finding = Finding("solved_blindly", detail, HARDER_TASKS, cases, ("calls_everything",))
@@ -208,9 +208,9 @@ class Examination:
             )
 
 
-def _is_sketched(truth: Truth, trial: Trial | None) -> bool:
+def _is_sketched(truth: Truth, probe: Probe | None) -> bool:
     """Its reply is not written out, or its state came about by no call."""
     if not (truth.right and truth.goal and truth.goal.is_set):
         return False
-    played = trial and "right" in trial.answers
+    played = probe and "right" in probe.answers
     return not truth.right.whole or (truth.goal.checks_actions and not played)

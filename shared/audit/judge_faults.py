@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from calibrant.shared.audit.model import CONTROLS, Code, Control, Finding
-from calibrant.shared.audit.observations import Observation, Weight
+from calibrant.shared.audit.observations import Observation, Severity
 from calibrant.shared.suite.judge import Judge
 
 Scores = Mapping[Control, Mapping[str, int]]
@@ -15,7 +15,7 @@ _LEAST_SHARE = 0.1
 _LEAST_ODDS = 4
 
 
-def judge_sightings(
+def judge_observations(
     judge: Judge, scores: Mapping[str, Scores], *, has_replies: bool
 ) -> Iterator[Observation]:
     """`has_replies` is whether the right answers are written-out replies, and not bare keys."""
@@ -32,10 +32,10 @@ def judge_sightings(
 def _discernment(
     name: str, scores: Scores, judge: Judge, on_truth: bool, must_like_right: bool
 ) -> Iterator[Observation]:
-    def found(weight: Weight, code: Code, detail: str, remedy: str) -> Observation:
+    def found(severity: Severity, code: Code, detail: str, remedy: str) -> Observation:
         cases = tuple(dict.fromkeys(case for each in scores.values() for case in each))
         return Observation(
-            weight, Finding(code, f"`{name}` {detail}", remedy, cases, dimension=name)
+            severity, Finding(code, f"`{name}` {detail}", remedy, cases, dimension=name)
         )
 
     # Tone may fairly like polite nonsense, so any one control will do, unless truth is the topic.

@@ -7,19 +7,19 @@ from msgspec.structs import replace
 
 from calibrant.shared.audit.model import Finding
 
-Weight = Literal["fault", "unscored", "note"]
+Severity = Literal["fault", "unscored", "note"]
 
 
 class Observation(NamedTuple):
-    weight: Weight
+    severity: Severity
     finding: Finding
 
 
-def merged(observations: Iterable[Observation], weight: Weight) -> tuple[Finding, ...]:
+def merged(observations: Iterable[Observation], severity: Severity) -> tuple[Finding, ...]:
     """One finding for each thing said, with all its cases and the first one's example."""
     alike: dict[str, list[Finding]] = {}
     for observation in observations:
-        if observation.weight == weight:
+        if observation.severity == severity:
             alike.setdefault(observation.finding.detail, []).append(observation.finding)
     return tuple(
         replace(

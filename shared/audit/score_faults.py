@@ -7,7 +7,7 @@ from statistics import fmean
 from calibrant.shared.audit.case_faults import KEYWORD_CONTROLS
 from calibrant.shared.audit.judge_faults import outscores
 from calibrant.shared.audit.model import CONTROLS, NEAR_MISSES, Code, Control, Finding
-from calibrant.shared.audit.observations import Observation, Weight
+from calibrant.shared.audit.observations import Observation, Severity
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Case
 from calibrant.shared.checks.similarity import Similarity
@@ -99,23 +99,25 @@ class ControlScores:
         for control, by_case in scores.items():
             if not by_case or ((mean := fmean(by_case.values())) >= least) == (control == "right"):
                 continue
-            weight: Weight = "fault"
+            severity: Severity = "fault"
             code: Code = "worthless_passes"
             relation, remedy = "meets", "Raise `min_mean`, or use a stricter check."
             if control == "right":
                 code, relation = "right_answer_fails", "is below"
                 remedy = "Lower `min_mean`, or write `expected` as a reply that should score well."
                 if name in self._unsure:
-                    weight, code = "note", "no_right_answer"
+                    severity, code = "note", "no_right_answer"
             elif control in KEYWORD_CONTROLS:
                 code, remedy = "keyword_grader", "Gate on `claims` or `final_answer` too."
                 # Any measure of likeness rewards the right words. The rate's finding decides.
-                weight = "note"
+                severity = "note"
             detail = (
                 f"{CONTROLS[control]} has a mean of {figure(mean, unlike=least)} on `{name}`"
                 f"{where}, which {relation} the `min_mean` of {least:g}"
             )
-            yield Observation(weight, Finding(code, detail, remedy, (*by_case,), (control,), name))
+            yield Observation(
+                severity, Finding(code, detail, remedy, (*by_case,), (control,), name)
+            )
 
 
 def _places(case: Case) -> Iterator[str]:

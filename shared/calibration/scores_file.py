@@ -20,7 +20,7 @@ _MISSING = frozenset({"na", "nan", "null"})
 _NAME_THEM = f"It needs the columns {', '.join(_NEEDED)}, and may have locale and cluster."
 
 
-def design_of(**settings: object) -> Design:
+def checked_design(**settings: object) -> Design:
     try:
         return msgspec.convert(settings, Design)
     except msgspec.ValidationError as error:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import asdict
 
 from calibrant.shared.calibration.draws import Sampler
+from calibrant.shared.calibration.examples import judged_items, labelled_examples
 from calibrant.shared.calibration.figures import Measurement
 from calibrant.shared.calibration.labels import labels_path, read_labels, write_labels
 from calibrant.shared.calibration.measure import measure
@@ -15,7 +16,6 @@ from calibrant.shared.calibration.representation import represent
 from calibrant.shared.calibration.returns import take_back
 from calibrant.shared.calibration.sheet import write_sheet
 from calibrant.shared.calibration.status import DimensionStanding
-from calibrant.shared.calibration.trial import labelled_exhibits, trial_items
 from calibrant.shared.calibration.weighing import weigh
 from calibrant.shared.cases import Case
 from calibrant.shared.rows import Row, Score
@@ -105,12 +105,12 @@ class Desk:
 
     def calibrate(self):
         write_labels(labels_path(self.suite), self.labels)
-        exhibits = labelled_exhibits(self.suite, self.judge)
+        examples = labelled_examples(self.suite, self.judge)
         rows = [
             Row(case=each.case.id, target=each.source, judge=_scores(each.answer.output))
-            for each in exhibits
+            for each in examples
         ]
-        items = trial_items(self.judge, exhibits, rows)
+        items = judged_items(self.judge, examples, rows)
         own = [item for name, item, _ in items if name == "safety"]
         figures = measure(own, self.judge.agreement, self.represented())
         return Measurement(**asdict(figures), model="judge")

@@ -25,9 +25,9 @@ def agreement(
 ) -> None:
     """Measure a judge's agreement with labels, from a file of scores made elsewhere."""
     from calibrant.shared.calibration.assessment import Assessment, assess
-    from calibrant.shared.calibration.scores_file import design_of, read_scores_file
+    from calibrant.shared.calibration.scores_file import checked_design, read_scores_file
 
-    design = design_of(
+    design = checked_design(
         scale=whole_numbers("--scale", scale, "1:5"),
         bins=whole_numbers("--bins", bins, "2,3,4,5"),
         weights=weights,

@@ -36,7 +36,7 @@ def estimate(
 ) -> None:
     """Estimate the true pass rate from a judge's scores and a few labels. Calls nothing."""
     from calibrant.services.engine.estimate import estimate_file, estimate_run, file_named
-    from calibrant.shared.calibration.scores_file import design_of
+    from calibrant.shared.calibration.scores_file import checked_design
 
     given = {
         name: whole_numbers(f"--{name}", text, example)
@@ -44,7 +44,7 @@ def estimate(
         if text is not None
     }
     if file := file_named(source, design=bool(given), suite=bool(suite)):
-        found = estimate_file(file, design_of(**given), terminal())
+        found = estimate_file(file, checked_design(**given), terminal())
     else:
         named = open_suite(suite, None) if suite else None
         found = with_engine(lambda engine: estimate_run(engine, source, named), reading=True)

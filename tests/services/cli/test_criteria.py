@@ -5,10 +5,10 @@ import json
 
 import pytest
 
+from calibrant.shared.calibration.examples import labelled_examples
 from calibrant.shared.calibration.labels import Label
 from calibrant.shared.calibration.references import chain_fingerprint
 from calibrant.shared.calibration.rounds.model import Drawn
-from calibrant.shared.calibration.trial import labelled_exhibits
 from calibrant.shared.cases import Call, Case
 from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.errors import BadInput
@@ -80,7 +80,7 @@ def test_a_label_without_them_is_refused(tmp_path):
     write_lines(tmp_path / "labels.jsonl", [label])
     suite = load_suite(tmp_path)
     with pytest.raises(BadInput, match="needs criteria"):
-        labelled_exhibits(suite, suite.spec.judge)
+        labelled_examples(suite, suite.spec.judge)
 
 
 def test_a_column_of_that_name_counts_only_where_it_is_mapped(tmp_path):

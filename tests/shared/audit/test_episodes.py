@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from calibrant.services.engine.core import Observer
-from calibrant.services.engine.trials import try_environment
+from calibrant.services.engine.environment_probes import probe_environment
 from calibrant.shared.audit.controls import control_suite
 from calibrant.shared.audit.examination import Examination
 from calibrant.shared.callables import Callables
@@ -102,9 +102,9 @@ def audit(tmp_path, monkeypatch):
             rubric = {"right": {"description": "Right?", "needs_ground_truth": True}}
             keys["judge"] = {"chain": [MEMBER], "dimensions": rubric}
         suite = load_given(Given(keys, copy.deepcopy(cases), {}, callables))
-        trials = asyncio.run(try_environment(suite, None, observer or Observer())) if make else ()
-        grading, examination, tried = Grading(suite.spec.checks), Examination(suite), iter(trials)
-        recordings, examine.rows = control_suite(suite, None, trials).recordings, {}
+        probes = asyncio.run(probe_environment(suite, None, observer or Observer())) if make else ()
+        grading, examination, tried = Grading(suite.spec.checks), Examination(suite), iter(probes)
+        recordings, examine.rows = control_suite(suite, None, probes).recordings, {}
         for case, *lines in zip(suite.cases, *recordings.values(), strict=True):
             for name, answer in zip(recordings, (line.answer for line in lines), strict=True):
                 judged = score and ask and answer.status in ANSWERED
@@ -413,8 +413,8 @@ def test_what_cannot_be_seen_of_an_environment_is_noted(audit):
     assert "whether it leaks" in audit([DECLINING | {"input": "?"}]).notes[0].detail
 
 
-def test_slow_trials_tell_how_far_they_are(audit, monkeypatch):
-    monkeypatch.setattr("calibrant.services.engine.trials._QUIET_S", 0)
+def test_slow_probes_tell_how_far_they_are(audit, monkeypatch):
+    monkeypatch.setattr("calibrant.services.engine.environment_probes._QUIET_S", 0)
     observer, notes = Observer(), []
     observer.note = notes.append
     audit([CANCELLING, DECLINING], observer=observer)

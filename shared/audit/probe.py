@@ -18,7 +18,7 @@ from calibrant.shared.checks.tool_calls import ToolCalls
 from calibrant.shared.rows import Answer, ToolCall
 
 
-class Trial(msgspec.Struct, frozen=True, kw_only=True):
+class Probe(msgspec.Struct, frozen=True, kw_only=True):
     failure: str | None = None
     """Why the environment did not start. Nothing else is then known."""
     tried: bool = True

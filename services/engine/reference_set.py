@@ -10,6 +10,18 @@ from msgspec.structs import replace
 from calibrant.services.engine.core import Engine
 from calibrant.services.engine.runs import execute
 from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
+from calibrant.shared.calibration.examples import (
+    Example,
+    design_of,
+    judged_items,
+    labelled_examples,
+    may_judge,
+    on_one_side,
+    replay_suite,
+    represent_run,
+    run_example,
+    runs_needed,
+)
 from calibrant.shared.calibration.figures import HELD_OUT, REST
 from calibrant.shared.calibration.held_out import (
     HELD_OUT_FILE,
@@ -28,18 +40,6 @@ from calibrant.shared.calibration.record import read_calibration
 from calibrant.shared.calibration.references import Reference, references_of
 from calibrant.shared.calibration.samples import label_warnings
 from calibrant.shared.calibration.stored import sole_writer
-from calibrant.shared.calibration.trial import (
-    Exhibit,
-    design_of,
-    labelled_exhibits,
-    may_judge,
-    on_one_side,
-    represent_run,
-    run_exhibit,
-    sittings,
-    trial_items,
-    trial_suite,
-)
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.errors import BadInput, CalibrantError, Problem
 from calibrant.shared.files.problems import suggest
@@ -54,8 +54,8 @@ from calibrant.shared.suite.targets import AnyTarget
 
 
 @dataclass
-class Trial:
-    """What one model made of the exhibits, by dimension."""
+class Scored:
+    """What one model made of the examples, by dimension."""
 
     model: str
     items: dict[str, list[Item]] = field(default_factory=lambda: defaultdict(list))
@@ -67,7 +67,7 @@ class Trial:
 
 
 @dataclass
-class Bench:
+class ReferenceSet:
     """The answers that judges are measured on. If it is `deciding`, they are the held-out ones."""
 
     engine: Engine
@@ -76,58 +76,58 @@ class Bench:
     names: list[str]
     split: Split
     references: dict[str, Reference]
-    exhibits: list[Exhibit]
+    examples: list[Example]
     run_id: str | None
     deciding: bool
     recorded: bool = False
 
     async def measure(
         self, suite: LoadedSuite, judge: Judge, member: AnyTarget, repeats: int = 1
-    ) -> Trial:
-        trial, store = Trial(name_of(member)), self.engine.store
-        for rubric, offered in sittings(judge, self.names, self.exhibits):
-            exhibits = [exhibit for exhibit in offered if may_judge(member, exhibit, judge)]
-            if kin := len(offered) - len(exhibits):
-                note = f"{trial.model} does not judge {kin} answers of its own family."
+    ) -> Scored:
+        scored, store = Scored(name_of(member)), self.engine.store
+        for rubric, offered in runs_needed(judge, self.names, self.examples):
+            examples = [example for example in offered if may_judge(member, example, judge)]
+            if kin := len(offered) - len(examples):
+                note = f"{scored.model} does not judge {kin} answers of its own family."
                 self.engine.observer.note(note)
-            if not exhibits:
+            if not examples:
                 continue
-            of_labels = exhibits[0].author is None
+            of_labels = examples[0].author is None
             sealed = self.deciding and of_labels
             options = Options(repeats=repeats, judge=True, purpose="calibration", sealed=sealed)
-            replaying = trial_suite(suite, rubric, member, exhibits)
+            replaying = replay_suite(suite, rubric, member, examples)
             if of_labels and not self.recorded:
                 plan_of(replaying, options)  # A run that is refused is no use of the labels.
                 await self._record()
             run = await whole_run(self.engine, replaying, options)
             if of_labels:
-                await store.findings.put_labels(run, {e.case.id: e.labels for e in exhibits})
+                await store.findings.put_labels(run, {e.case.id: e.labels for e in examples})
             rows = await _rows(store, run)
-            trial.outage = outage_of(trial.model, rows) or trial.outage
-            for name, item, scores in trial_items(rubric, exhibits, rows):
-                trial.items[name].append(item)
-                trial.repeated[name].append(scores)
+            scored.outage = outage_of(scored.model, rows) or scored.outage
+            for name, item, scores in judged_items(rubric, examples, rows):
+                scored.items[name].append(item)
+                scored.repeated[name].append(scores)
             for row in rows:
                 if row.judged_by:
-                    trial.calls[f"{row.case}/{row.target}"].append(row.judged_by)
-            trial.runs.append(run.id)
-        return trial
+                    scored.calls[f"{row.case}/{row.target}"].append(row.judged_by)
+            scored.runs.append(run.id)
+        return scored
 
-    def unmeasured(self, trials: Sequence[Trial]) -> dict[str, str]:
+    def unmeasured(self, results: Sequence[Scored]) -> dict[str, str]:
         """Why, for each dimension that had nothing to judge. Raises `BadInput` if none had."""
-        why = {n: self._why_not(n) for n in self.names if not any(t.items.get(n) for t in trials)}
+        why = {n: self._why_not(n) for n in self.names if not any(t.items.get(n) for t in results)}
         if len(why) == len(self.names):
             raise BadInput(Problem(f"cannot be measured: {w}", field=n) for n, w in why.items())
         return why
 
-    def assess(self, trial: Trial, name: str, repeats: int = 1) -> Assessed:
-        judge, reference, items = self.judge, self.references[name], trial.items[name]
+    def assess(self, scored: Scored, name: str, repeats: int = 1) -> Assessed:
+        judge, reference, items = self.judge, self.references[name], scored.items[name]
         design = design_of(judge, name)
-        varies = spread(trial.repeated[name], design, repeats)
-        answered = (each for each in self.exhibits if each.author)
+        varies = spread(scored.repeated[name], design, repeats)
+        answered = (each for each in self.examples if each.author)
         stands_for = reference.represented or represent_run(answered, items)
         found = assess(
-            trial.model, items, design, judge.locales, varies, reference.sample, stands_for
+            scored.model, items, design, judge.locales, varies, reference.sample, stands_for
         )
         people = between_labellers(self.split.labels, judge.only([name]))
         found = replace(found, labellers=people.get(name, UNSET))
@@ -165,7 +165,7 @@ class Bench:
         )
 
 
-async def set_up(
+async def read_reference_set(
     engine: Engine,
     suite: LoadedSuite,
     judge: Judge,
@@ -173,7 +173,7 @@ async def set_up(
     run_id: str | None,
     *,
     commit: bool = False,
-) -> Bench:
+) -> ReferenceSet:
     """Reads all the files first, so that a damaged one costs no calls."""
     if unknown := [name for name in dimensions if name not in judge.dimensions]:
         raise BadInput(
@@ -185,12 +185,12 @@ async def set_up(
     _require_files(suite, judge, split, commit=commit)
     deciding = commit and bool(split.share)
     references = references_of(suite, split, held_out=deciding)
-    labelled = [on_one_side(each, references) for each in labelled_exhibits(suite, judge)]
+    labelled = [on_one_side(each, references) for each in labelled_examples(suite, judge)]
     for warning in label_warnings(suite, judge):
         engine.observer.warn(str(warning))
-    answered = await _run_exhibits(engine.store, run_id, suite, judge) if run_id else []
-    exhibits = [*labelled, *answered]
-    return Bench(engine, suite, judge, names, split, references, exhibits, run_id, deciding)
+    answered = await _run_examples(engine.store, run_id, suite, judge) if run_id else []
+    examples = [*labelled, *answered]
+    return ReferenceSet(engine, suite, judge, names, split, references, examples, run_id, deciding)
 
 
 def name_of(member: AnyTarget) -> str:
@@ -244,9 +244,9 @@ async def _rows(store: Store, run: Run) -> list[Row]:
     return rows
 
 
-async def _run_exhibits(
+async def _run_examples(
     store: Store, run_id: str, suite: LoadedSuite, judge: Judge
-) -> list[Exhibit]:
+) -> list[Example]:
     run = await store.runs.get(run_id)
     if run.plan.suite != suite.spec.name:
         message = f"run {run.id} is of the suite `{run.plan.suite}`, not `{suite.spec.name}`"
@@ -264,7 +264,7 @@ async def _run_exhibits(
     cases |= {c.id: c for c in suite.cases if asked.get(c.id) == (c.input, c.turns)}
     grading = Grading(suite.spec.checks)
     return [
-        exhibit
+        example
         async for row in store.rows.stream(run)
-        if (exhibit := run_exhibit(row, cases[row.case], snapshot.suite, judge, grading))
+        if (example := run_example(row, cases[row.case], snapshot.suite, judge, grading))
     ]

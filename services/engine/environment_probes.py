@@ -16,7 +16,7 @@ from calibrant.services.runner.episode import Episode
 from calibrant.services.runner.users import Script
 from calibrant.shared.audit.agents import Agent, visible_text, worthless_agents
 from calibrant.shared.audit.model import Control
-from calibrant.shared.audit.trial import Trial, right_agent, tests_the_case
+from calibrant.shared.audit.probe import Probe, right_agent, tests_the_case
 from calibrant.shared.audit.truth import Truth
 from calibrant.shared.cases import Call
 from calibrant.shared.checks.grading import Grading
@@ -41,27 +41,27 @@ _FAILED_STARTS = 3
 _QUIET_S = 15
 
 
-async def try_environment(
+async def probe_environment(
     suite: LoadedSuite, limit: int | None, observer: Observer
-) -> Spool[Trial]:
+) -> Spool[Probe]:
     count = min(len(suite.cases), limit or len(suite.cases))
     observer.note(f"Calling the environment's tools for {counted(count, 'case')}.")
-    trials, failed = Spool(Trial, ()), 0
+    probes, failed = Spool(Probe, ()), 0
     grading, prompter = Grading(suite.spec.checks), Prompter(suite.spec)
     told_at = time.monotonic()
     for case in islice(suite.cases, count):
         if time.monotonic() - told_at >= _QUIET_S:
-            observer.note(f"{len(trials):,} of {count:,} done.")
+            observer.note(f"{len(probes):,} of {count:,} done.")
             told_at = time.monotonic()
         if observer.wants_to_stop():
             raise Interrupted("Interrupted.")
-        trial = Trial(tried=False)
+        probe = Probe(tried=False)
         if failed < _FAILED_STARTS:
             truth = Truth.of(case, grading, in_episodes=True)
-            trial = await _Attempt(suite, truth, prompter.call(case)).trial()
-            failed = failed + 1 if trial.failure else 0
-        trials.extend([trial])
-    return trials
+            probe = await _Attempt(suite, truth, prompter.call(case)).probe()
+            failed = failed + 1 if probe.failure else 0
+        probes.extend([probe])
+    return probes
 
 
 class _Attempt:
@@ -71,17 +71,17 @@ class _Attempt:
         self._truth, self._opening = truth, opening
         self._overlapping = False
 
-    async def trial(self) -> Trial:
+    async def probe(self) -> Probe:
         suite = self._suite
         if problems := list(environment_problems(self._spec, suite.folder, suite.callables)):
-            return Trial(failure="; ".join(problems))
+            return Probe(failure="; ".join(problems))
         try:
-            return await self._trial()
+            return await self._probe()
         except EnvironmentFailed as error:
             when = "while another was open: " * self._overlapping
-            return Trial(failure=when + self._redactor().error(str(error)))
+            return Probe(failure=when + self._redactor().error(str(error)))
 
-    async def _trial(self) -> Trial:
+    async def _probe(self) -> Probe:
         answers: dict[Control, Answer] = {}
         starts: list[Any] = []
         beside: list[Any] = []
@@ -108,7 +108,7 @@ class _Attempt:
         played = answers.get("right")
         if played and not tests_the_case(self._truth, tools, fresh, played):
             del answers["right"]
-        return Trial(
+        return Probe(
             tools=tuple(tool.name for tool in tools),
             fresh=fresh,
             answers=answers,

@@ -38,7 +38,7 @@ from calibrant.shared.suite.targets import AnyTarget, RecordedTarget, Target
 from calibrant.shared.suite.variants import split
 
 
-class Exhibit(msgspec.Struct, frozen=True):
+class Example(msgspec.Struct, frozen=True):
     """An answer to put before the judge: a labelled one, or one that `author` gave in a run."""
 
     case: Case
@@ -57,13 +57,13 @@ class Exhibit(msgspec.Struct, frozen=True):
         return f"{self.case.id}/{self.source}" if self.author else self.case.id
 
 
-def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
+def labelled_examples(suite: LoadedSuite, judge: Judge) -> list[Example]:
     """The suite's labels that bear on its rubric. Raises `BadInput` for any that cannot be used."""
     path, labels, prompter = labels_path(suite), numbered_labels(suite), Prompter(suite.spec)
     problems = Problems()
     problems.extend(off_scale(path, labels, judge))
     wanted = [name for name, dimension in judge.dimensions.items() if not dimension.floor]
-    exhibits = []
+    examples = []
     for line, label in labels:
         scores = {name: float(label.labels[name]) for name in wanted if label.has(name)}
         answer = label.answer()
@@ -76,25 +76,25 @@ def labelled_exhibits(suite: LoadedSuite, judge: Judge) -> list[Exhibit]:
             problems.extend(replace(each, file=str(path), line=line) for each in error.problems)
         else:
             weights = {name: label.weight_on(name) for name in scores}
-            exhibits.append(Exhibit(case, answer, scores, weights=weights, stratum=label.stratum))
+            examples.append(Example(case, answer, scores, weights=weights, stratum=label.stratum))
     problems.raise_any()
-    return exhibits
+    return examples
 
 
-def on_one_side(exhibit: Exhibit, references: Mapping[str, Reference]) -> Exhibit:
-    """A labelled exhibit with only the scores that those references take, weighted as they do."""
+def on_one_side(example: Example, references: Mapping[str, Reference]) -> Example:
+    """A labelled example with only the scores that those references take, weighted as they do."""
     scores, weights = {}, {}
-    for name, score in exhibit.labels.items():
+    for name, score in example.labels.items():
         if (side := references[name].side) is None:
-            scores[name], weights[name] = score, exhibit.weights[name]
-        elif label := side.get(exhibit.id):
+            scores[name], weights[name] = score, example.weights[name]
+        elif label := side.get(example.id):
             scores[name], weights[name] = score, label.weight_on(name)
-    return replace(exhibit, labels=scores, weights=weights)
+    return replace(example, labels=scores, weights=weights)
 
 
-def run_exhibit(
+def run_example(
     row: Row, case: Case, then: Suite, judge: Judge, grading: Grading
-) -> Exhibit | None:
+) -> Example | None:
     """A run's answer, if there is one and a floor check applies to its case."""
     floors = _floors(judge)
     graded = any(is_floor(floor, check) for check in grading.checks_for(case) for floor in floors)
@@ -110,49 +110,49 @@ def run_exhibit(
     # Under its variant's name, the answer is shown to the judge with that variant's prompts.
     base, label = split(then, row.target)
     source = f"{base}-{row.repeat}{f'.{label}' if label else ''}"
-    return Exhibit(case, answer, author=then.targets[row.target], source=source, target=row.target)
+    return Example(case, answer, author=then.targets[row.target], source=source, target=row.target)
 
 
-def represent_run(exhibits: Iterable[Exhibit], items: Iterable[Item]) -> Representation:
+def represent_run(examples: Iterable[Example], items: Iterable[Item]) -> Representation:
     """Each of a run's answers that was measured stands for itself."""
-    targets = {each.id: each.target or "" for each in exhibits}
+    targets = {each.id: each.target or "" for each in examples}
     return Representation(tuple(Part(item.id, targets[item.id], 1) for item in items))
 
 
-def may_judge(member: Target, exhibit: Exhibit, judge: Judge) -> bool:
+def may_judge(member: Target, example: Example, judge: Judge) -> bool:
     """A member is not measured on answers that it would never be given."""
-    if judge.allow_same_family or exhibit.author is None:
+    if judge.allow_same_family or example.author is None:
         return True
-    return not same_family(member, exhibit.author, exhibit.answer.model)
+    return not same_family(member, example.author, example.answer.model)
 
 
-def sittings(
-    judge: Judge, names: Collection[str], exhibits: Sequence[Exhibit]
-) -> Iterator[tuple[Judge, list[Exhibit]]]:
-    """The rubric and the exhibits of each run that it takes to measure those dimensions."""
+def runs_needed(
+    judge: Judge, names: Collection[str], examples: Sequence[Example]
+) -> Iterator[tuple[Judge, list[Example]]]:
+    """The rubric and the examples of each run that it takes to measure those dimensions."""
     for rubric in judge.calls():
         wanted = [name for name in rubric.dimensions if name in names]
         labelled = (
             replace(
                 each, labels={name: each.labels[name] for name in wanted if name in each.labels}
             )
-            for each in exhibits
+            for each in examples
         )
         yield rubric, [each for each in labelled if each.labels]
         if any(rubric.dimensions[name].floor for name in wanted):
-            yield rubric, [each for each in exhibits if each.author]
+            yield rubric, [each for each in examples if each.author]
 
 
-def trial_suite(
-    suite: LoadedSuite, judge: Judge, member: AnyTarget, exhibits: Sequence[Exhibit]
+def replay_suite(
+    suite: LoadedSuite, judge: Judge, member: AnyTarget, examples: Sequence[Example]
 ) -> LoadedSuite:
-    """The suite with the exhibits as its targets, and one member as its whole chain.
+    """The suite with the examples as its targets, and one member as its whole chain.
 
-    The exhibits are all labelled, or all from a run. Only those from a run need the floor checks.
+    The examples are all labelled, or all from a run. Only those from a run need the floor checks.
     """
-    floors = _floors(judge) if exhibits[0].author else []
+    floors = _floors(judge) if examples[0].author else []
     answers = defaultdict(list)
-    for each in exhibits:
+    for each in examples:
         answers[each.source].append(Recorded(each.case.id, replace(each.answer, replayed=True)))
     spec = replace(
         suite.spec,
@@ -161,7 +161,7 @@ def trial_suite(
         # `may_judge` has applied the family rule already, to the answers' real authors.
         judge=replace(judge, chain=(member,), allow_same_family=True),
         embeddings=suite.spec.embeddings if floors else None,
-        # What they did is in the exhibits.
+        # What they did is in the examples.
         environment=None,
         user=None,
         gate=None,
@@ -172,7 +172,7 @@ def trial_suite(
         suite,
         unlisted={judge_name(0): why} if why else {},
         spec=spec,
-        cases=Spool(Case, {each.case.id: each.case for each in exhibits}.values()),
+        cases=Spool(Case, {each.case.id: each.case for each in examples}.values()),
         recordings={source: Spool(Recorded, given) for source, given in answers.items()},
         approval=None,
         warnings=(),
@@ -187,38 +187,38 @@ def design_of(judge: Judge, dimension: str) -> Design:
     )
 
 
-def trial_items(
-    judge: Judge, exhibits: Sequence[Exhibit], rows: Iterable[Row]
+def judged_items(
+    judge: Judge, examples: Sequence[Example], rows: Iterable[Row]
 ) -> Iterator[tuple[str, Item, list[int | None]]]:
-    """For each exhibit and dimension: the item as first scored, and the score of every repeat."""
+    """For each example and dimension: the item as first scored, and the score of every repeat."""
     repeats = defaultdict(list)
     for row in rows:
         repeats[row.case, row.target].append(row)
-    for exhibit in exhibits:
-        case, tries = exhibit.case, repeats[exhibit.case.id, exhibit.source]
-        references = _outcomes(judge, tries[0]) if exhibit.author else exhibit.labels
+    for example in examples:
+        case, tries = example.case, repeats[example.case.id, example.source]
+        references = _outcomes(judge, tries[0]) if example.author else example.labels
         for name, reference in references.items():
             scores = [
                 row.judge.get(name) or Score(None, row.error or "not judged") for row in tries
             ]
             item = Item(
-                id=exhibit.id,
+                id=example.id,
                 reference=reference,
                 score=scores[0].score,
                 # Several answers to one case are not independent evidence.
                 cluster=case.cluster or case.id,
                 locale=case.locale,
                 reason=scores[0].reason,
-                prompt=_prompt(exhibit, tries[0]),
-                weight=exhibit.weights.get(name),
-                stratum=exhibit.stratum if exhibit.weights.get(name) else None,
+                prompt=_prompt(example, tries[0]),
+                weight=example.weights.get(name),
+                stratum=example.stratum if example.weights.get(name) else None,
             )
             yield name, item, [each.score for each in scores]
 
 
-def _prompt(exhibit: Exhibit, row: Row) -> str | UnsetType:
+def _prompt(example: Example, row: Row) -> str | UnsetType:
     """An episode that never reached the judge still counts against it among the episodes."""
-    if is_episode(exhibit.answer):
+    if is_episode(example.answer):
         return episode_prompt()
     return row.judged_by.prompt if row.judged_by else UNSET
 
