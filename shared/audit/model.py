@@ -134,5 +134,11 @@ class Audit(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[Finding, ...]
 
     @property
+    def summaries(self) -> dict[str, ControlSummary]:
+        """Of every control, near miss and agent, by what it is in words."""
+        every = {**self.controls, **self.near_misses, **(self.agents or {})}
+        return {CONTROLS[name]: summary for name, summary in every.items()}
+
+    @property
     def exit_code(self) -> int:
         return {"pass": 0, "faulty": 1, "inconclusive": 3}[self.verdict]

@@ -15,7 +15,7 @@ from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET
 from calibrant.shared.calibration.shortfalls import describe_unlabelled
 from calibrant.shared.checks.base import quote
 from calibrant.shared.phrasing import counted
-from calibrant.shared.report.text import plain
+from calibrant.shared.report.rich_text import figure_table, safe_text
 from calibrant.shared.report.wording import percent
 from calibrant.shared.rubric.pairs import CHOICES
 from calibrant.shared.suite.judge import Design
@@ -142,19 +142,8 @@ def _slices(kind: str, slices: dict[str, AgreementFigures]) -> Table:
     return table
 
 
-def figure_table(first: str, *others: str) -> Table:
-    table = Table(first, box=None, pad_edge=False)
-    for header in others:
-        table.add_column(header, justify="right")
-    return table
-
-
 def kappa_text(figures: AgreementFigures) -> str:
     if figures.kappa is None:
         return "undefined"
     interval = " [{:.3f}, {:.3f}]".format(*figures.interval) if figures.interval else ""
     return f"{figures.kappa:.4f}{interval}"
-
-
-def safe_text(text: str, style: str = "") -> Text:
-    return Text(plain(text), style)

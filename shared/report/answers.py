@@ -15,7 +15,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.conversation import last_said
 from calibrant.shared.episodes import own_messages
 from calibrant.shared.phrasing import counted
-from calibrant.shared.report.pages.cases import input_fields, written
+from calibrant.shared.report.entries import input_fields, written
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.transcript import Kind, calls_apart, transcript
 from calibrant.shared.report.wording import (

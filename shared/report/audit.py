@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from calibrant.shared.audit.model import AGENTS, CONTROLS, Audit, Finding
+from calibrant.shared.audit.model import AGENTS, Audit, Finding
 from calibrant.shared.phrasing import counted, figure, first_few
 from calibrant.shared.report.text import plain
 
@@ -34,7 +34,7 @@ def _heading(audit: Audit) -> Text:
 
 
 def _controls(audit: Audit) -> Table:
-    controls = {**audit.controls, **audit.near_misses, **(audit.agents or {})}
+    controls = audit.summaries
     dimensions = dict.fromkeys(name for each in controls.values() for name in each.scores)
     checks = dict.fromkeys(name for each in controls.values() for name in each.means)
     table = Table("control", box=None, pad_edge=False)
@@ -46,7 +46,7 @@ def _controls(audit: Audit) -> Table:
         passed = f"{each.passed_checks:,} of {each.cases - each.unscored:,}"
         if each.unscored:
             passed += f", {each.unscored:,} not scored"
-        table.add_row(CONTROLS[name], passed, *means)
+        table.add_row(name, passed, *means)
     return table
 
 

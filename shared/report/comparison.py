@@ -1,4 +1,4 @@
-"""A comparison in a terminal. All text goes in as `Text`, never as markup."""
+"""A comparison in a terminal."""
 
 from collections.abc import Callable, Iterator
 
@@ -6,8 +6,9 @@ from rich.console import Console
 from rich.text import Text
 
 from calibrant.shared.phrasing import counted, figure, first_few
+from calibrant.shared.report.rich_text import print_sides, safe_text
 from calibrant.shared.report.text import plain
-from calibrant.shared.report.wording import judged_otherwise, percent
+from calibrant.shared.report.wording import graded_otherwise, percent
 from calibrant.shared.scorecard.base_model import Cases
 from calibrant.shared.scorecard.comparison_model import (
     Comparison,
@@ -23,8 +24,7 @@ _NAMED = 20
 def print_comparison(console: Console, comparison: Comparison) -> None:
     for name, target in comparison.targets.items():
         a, b = f"{comparison.baseline}:{target.against}", f"{comparison.candidate}:{name}"
-        for letter, side in (("A", a), ("B", b)):
-            console.print(Text.assemble((f"{letter}  ", "dim"), (plain(side), "bold cyan")))
+        print_sides(console, a, b)
         measures = list(measures_of(target))
         for measure, paired in measures:
             console.print()
@@ -38,7 +38,7 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
             console.print(Text("No unchanged case was scored on both sides.", "yellow"))
         console.print()
     for line in _left_out(comparison):
-        console.print(Text(plain(line), "yellow"), soft_wrap=True)
+        console.print(safe_text(line, "yellow"), soft_wrap=True)
 
 
 def measures_of(target: TargetComparison) -> Iterator[tuple[str, Paired | PairedMean]]:
@@ -93,11 +93,7 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
             yield f"Not compared, {kind}: {listed(cases)}"
     if comparison.unmatched:
         yield f"A has no counterpart for {', '.join(comparison.unmatched)}."
-    if comparison.checks_differ:
-        yield "A and B were graded by different checks, which may explain a change. Regrade both."
-    yield from judged_otherwise(comparison)
-    if comparison.judge_changed:
-        yield "A and B had different judges, so their scores are not compared."
+    yield from graded_otherwise(comparison, "A and B")
 
 
 def listed(cases: Cases) -> str:

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from calibrant.shared.phrasing import counted
 from calibrant.shared.report.comparison import listed
+from calibrant.shared.report.rich_text import print_sides, safe_text
 from calibrant.shared.report.text import plain
 from calibrant.shared.report.wording import percent, usd
 from calibrant.shared.scorecard.preference import Preference, Share
@@ -15,15 +16,14 @@ _LONGEST_REASON = 300
 
 
 def print_preference(console: Console, found: Preference) -> None:
-    for letter, side in (("A", found.a), ("B", found.b)):
-        console.print(Text.assemble((f"{letter}  ", "dim"), (plain(side), "bold cyan")))
+    print_sides(console, found.a, found.b)
     console.print()
     console.print(Text.assemble((plain(found.dimension), "bold"), "  ", finding(found)))
     for line in figures(found):
         console.print(Text(f"  {plain(line)}"), soft_wrap=True)
     console.print()
     for line in cautions(found):
-        console.print(Text(plain(line), "yellow"), soft_wrap=True)
+        console.print(safe_text(line, "yellow"), soft_wrap=True)
     console.print(Text(f"Run {found.run}", "dim"))
 
 

@@ -1,4 +1,4 @@
-"""The scorecard and the verdict in a terminal. All text goes in as `Text`, never as markup."""
+"""The scorecard and the verdict in a terminal."""
 
 import textwrap
 from collections.abc import Iterable, Iterator
@@ -17,6 +17,7 @@ from calibrant.shared.report.failures import (
     steps_of,
 )
 from calibrant.shared.report.grids import Line, grids, ranking
+from calibrant.shared.report.rich_text import safe_text
 from calibrant.shared.report.text import plain, printable
 from calibrant.shared.report.wording import Tone, extent, headline, meaning, warnings_beside
 from calibrant.shared.scorecard.model import Scorecard
@@ -36,13 +37,13 @@ def print_scorecard(console: Console, scorecard: Scorecard, verdict: Verdict) ->
     if order := ranking(scorecard):
         console.print(Text("\nRanking", "bold"))
         for place in order:
-            _print_wrapped(console, Text("  "), _text(place))
+            _print_wrapped(console, Text("  "), safe_text(place))
     _print_failures(console, scorecard)
     _print_errors(console, scorecard)
     if warnings := warnings_beside(scorecard, verdict):
         console.print(Text("\nWarnings", "bold"))
     for warning in warnings:
-        _print_wrapped(console, Text("  ! ", "bold yellow"), _text(warning.detail))
+        _print_wrapped(console, Text("  ! ", "bold yellow"), safe_text(warning.detail))
     console.print()
     print_verdict(console, verdict)
 
@@ -50,11 +51,11 @@ def print_scorecard(console: Console, scorecard: Scorecard, verdict: Verdict) ->
 def print_verdict(console: Console, verdict: Verdict) -> None:
     word, tone = headline(verdict)
     badge = Text.assemble((word.upper(), f"bold {_STYLES[tone]}"), "  ")
-    _print_wrapped(console, badge, _text(meaning(verdict)))
+    _print_wrapped(console, badge, safe_text(meaning(verdict)))
     for reason in verdict.reasons:
         _print_finding(console, reason, "red" if reason.blocks else "yellow")
     for note in verdict.notes:
-        said = Text.assemble(_text(note.code, "bold"), "  ", _text(note.detail))
+        said = Text.assemble(safe_text(note.code, "bold"), "  ", safe_text(note.detail))
         _print_wrapped(console, Text("  note: ", "dim"), said)
     if verdict.advisories:
         console.print(Text.assemble(("\nAdvisories", "bold"), ("  they decide nothing", "dim")))
@@ -65,7 +66,9 @@ def print_verdict(console: Console, verdict: Verdict) -> None:
 def _print_heading(console: Console, card: Scorecard) -> None:
     revision = f", revision {card.revision}" if card.revision > 1 else ""
     facts = filter(None, (extent(card), card.subject, f"run {card.run}{revision}"))
-    _print_wrapped(console, _text(card.suite, "bold") + "  ", _text(" · ".join(facts), "dim"))
+    _print_wrapped(
+        console, safe_text(card.suite, "bold") + "  ", safe_text(" · ".join(facts), "dim")
+    )
 
 
 class _Column:
@@ -100,11 +103,13 @@ def _print_grids(console: Console, card: Scorecard) -> None:
         console.print()
         _print_columns(console, [[], *(column.heading for column in block)], widths)
         for grid in every:
-            _print_wrapped(console, _text(grid.title, "bold") + "  ", _text(grid.caption, "dim"))
+            _print_wrapped(
+                console, safe_text(grid.title, "bold") + "  ", safe_text(grid.caption, "dim")
+            )
             for line in grid.lines:
                 _print_columns(console, [_label(line), *next(stacks)], widths)
             for footnote in grid.footnotes if block is blocks[-1] else ():
-                _print_wrapped(console, Text("  "), _text(footnote, "yellow"))
+                _print_wrapped(console, Text("  "), safe_text(footnote, "yellow"))
 
 
 def _blocks(columns: Iterable[_Column], room: int) -> Iterator[list[_Column]]:
@@ -120,43 +125,43 @@ def _blocks(columns: Iterable[_Column], room: int) -> Iterator[list[_Column]]:
 def _print_failures(console: Console, card: Scorecard) -> None:
     listed, left_out = listed_failures(card, _FAILURES)
     for target, failures in groupby(listed, lambda failure: failure.target):
-        console.print(Text.assemble(("\nFailed checks  ", "bold"), _text(target, "bold cyan")))
+        console.print(Text.assemble(("\nFailed checks  ", "bold"), safe_text(target, "bold cyan")))
         for failure in failures:
             _print_failure(console, case_label(failure, card), reasons_of(failure))
             for step, did in steps_of(failure):
-                _print_wrapped(console, Text(f"    at {step}: ", "bold red"), _text(did))
+                _print_wrapped(console, Text(f"    at {step}: ", "bold red"), safe_text(did))
     if left_out:
         more = f"… and {left_out:,} more. `calibrant view {card.run}` shows them all."
-        _print_wrapped(console, Text("  "), _text(more, "dim"))
+        _print_wrapped(console, Text("  "), safe_text(more, "dim"))
 
 
 def _print_failure(console: Console, case: str, reasons: list[tuple[str, str]]) -> None:
-    _print_wrapped(console, Text("  "), _text(case))
+    _print_wrapped(console, Text("  "), safe_text(case))
     for name, reason in reasons[:_REASONS]:
-        said = Text.assemble(_text(f"{name}:", "red"), (f" {plain(reason, 160)}", "dim"))
+        said = Text.assemble(safe_text(f"{name}:", "red"), (f" {plain(reason, 160)}", "dim"))
         _print_wrapped(console, Text("    "), said)
     if rest := reasons[_REASONS:]:
-        _print_wrapped(console, Text("    "), _text(", ".join(name for name, _ in rest), "red"))
+        _print_wrapped(console, Text("    "), safe_text(", ".join(name for name, _ in rest), "red"))
 
 
 def _print_errors(console: Console, card: Scorecard) -> None:
     for name, target in card.targets.items():
         listed, more = listed_errors(target, _ERRORS)
         if listed:
-            console.print(Text.assemble(("\nFailed calls  ", "bold"), _text(name, "bold cyan")))
+            console.print(Text.assemble(("\nFailed calls  ", "bold"), safe_text(name, "bold cyan")))
         for rows, message in listed:
-            _print_wrapped(console, Text("  "), _text(rows))
+            _print_wrapped(console, Text("  "), safe_text(rows))
             # Unwrapped, so that a log can be searched for it.
             for line in printable(message).splitlines():
                 console.print(Text(f"    {line}", "red"), soft_wrap=True)
         if more:
-            _print_wrapped(console, Text("  "), _text(more, "dim"))
+            _print_wrapped(console, Text("  "), safe_text(more, "dim"))
 
 
 def _print_finding(console: Console, finding: Finding, style: str) -> None:
-    said = Text.assemble((finding.code, f"bold {style}"), "  ", _text(finding.detail))
+    said = Text.assemble((finding.code, f"bold {style}"), "  ", safe_text(finding.detail))
     _print_wrapped(console, Text("  • "), said)
-    _print_wrapped(console, Text("    → ", "dim"), _text(finding.remedy, "dim"))
+    _print_wrapped(console, Text("    → ", "dim"), safe_text(finding.remedy, "dim"))
 
 
 def _label(line: Line) -> list[Text]:
@@ -168,7 +173,7 @@ def _stack(cell: Cell, *, narrow: bool = False) -> list[Text]:
     """A cell's lines: its figure, then its notes."""
     return [
         Text.assemble(
-            _text(part.text, _STYLES[part.tone]),
+            safe_text(part.text, _STYLES[part.tone]),
             (f" {part.detail if narrow else part.small_print}".rstrip(), "dim"),
         )
         for part in (cell, *cell.notes)
@@ -191,7 +196,3 @@ def _print_wrapped(console: Console, lead: Text, body: Text) -> None:
         line.rstrip()
         console.print(line, soft_wrap=True)
         lead = Text(" " * lead.cell_len)
-
-
-def _text(text: str, style: str = "") -> Text:
-    return Text(plain(text), style)

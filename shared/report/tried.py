@@ -10,12 +10,11 @@ from calibrant.shared.phrasing import counted
 from calibrant.shared.report.agreement import (
     describe_design,
     describe_side,
-    figure_table,
     kappa_text,
     outcome_text,
-    safe_text,
 )
 from calibrant.shared.report.cells import cost_cell
+from calibrant.shared.report.rich_text import figure_table, safe_text
 from calibrant.shared.report.selection import Selection
 from calibrant.shared.scorecard.tried import Tried
 

@@ -188,6 +188,15 @@ def warnings_beside(card: Scorecard, verdict: Verdict) -> list[Caveat | Notice]:
     return [each for each in card.all_warnings if (each.code, each.detail) not in noted]
 
 
+def graded_otherwise(comparison: Comparison, both: str) -> Iterator[str]:
+    """How the two sides, which are called `both`, differ in their checks or their judge."""
+    if comparison.checks_differ:
+        yield f"{both} were graded by different checks, which may explain a change. Regrade both."
+    yield from judged_otherwise(comparison)
+    if comparison.judge_changed:
+        yield f"{both} had different judges, so their scores are not compared."
+
+
 def judged_otherwise(comparison: Comparison) -> Iterator[str]:
     """Why some of one judge's scores are not compared."""
     targets = comparison.targets

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from calibrant.services.api.pages.responses import Page, headers, html
 from calibrant.shared.episodes import is_episode
 from calibrant.shared.errors import BadInput, NotFound
+from calibrant.shared.report.entries import answer_entries, case_entries
 from calibrant.shared.report.files import FILES, render
 from calibrant.shared.report.pages.answer_sources import stored_run
 from calibrant.shared.report.pages.case_context import with_context
-from calibrant.shared.report.pages.cases import answer_entries, case_entries
 from calibrant.shared.report.pages.listing import Listing
 from calibrant.shared.report.pages.paging import find_cases
 from calibrant.shared.report.pages.run_view import run_page

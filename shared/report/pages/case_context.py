@@ -1,7 +1,6 @@
 """What a run's page adds to a case from elsewhere: prompts, labels and a baseline's answers."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -18,16 +17,14 @@ from calibrant.shared.report.pages.answer_sources import (
 )
 from calibrant.shared.report.pages.cases import (
     Before,
-    Setup,
     ShownAnswer,
     ShownCase,
     shown_answer,
     state_table,
 )
 from calibrant.shared.report.pages.contrasts import parting
-from calibrant.shared.report.pages.episodes import shown_list
+from calibrant.shared.report.pages.setups import Setups
 from calibrant.shared.report.selection import Facets
-from calibrant.shared.report.transcript import Entry, setup_entries
 from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.model import Scorecard
@@ -35,7 +32,6 @@ from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
 
 _BASELINE_CHARACTERS = 1_500_000
-_LONGEST_SETUP = 50_000
 _WORSE, _BETTER = {"lost", "lower"}, {"gained", "higher"}
 
 
@@ -78,36 +74,6 @@ def with_expected_state(
         if check.label in failed and check.applies_to(case)
     )
     return replace(shown, states=[table for table in tables if table])
-
-
-class Setups:
-    """A page holds each prompt once. Later cases only name it, and a script copies it in."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[tuple[Entry, ...], int] = {}
-
-    def of(self, *sides: tuple[str, StoredRun | None, Iterable[Row]]) -> list[Setup]:
-        """Each side has the word that its targets' names are to follow, its run, and its rows."""
-        targets = defaultdict[tuple[Entry, ...], dict[str, None]](dict)
-        for word, stored, rows in sides:
-            for row in rows:
-                if stored and (entries := _told(stored, row)):
-                    targets[entries][f"{word} {row.target}".strip()] = None
-        return [self._setup(entries, list(names)) for entries, names in targets.items()]
-
-    def _setup(self, entries: tuple[Entry, ...], targets: list[str]) -> Setup:
-        if entries in self._numbers:
-            return Setup(self._numbers[entries], targets, [])
-        self._numbers[entries] = len(self._numbers)
-        return Setup(self._numbers[entries], targets, shown_list(entries, room=_LONGEST_SETUP))
-
-
-def _told(stored: StoredRun, row: Row) -> tuple[Entry, ...]:
-    entries = setup_entries(stored.snapshot, row.target, row.offered_tools)
-    if entries and row.target in stored.snapshot.recordings and not stored.run.plan.answers_of:
-        note = "These are the suite's. The answers were recorded, and may have had others."
-        return Entry("said", "note", note), *entries
-    return entries
 
 
 class _Baseline:

@@ -3,23 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 import msgspec
 from msgspec import UNSET
 
 from calibrant.shared.cases import Case
-from calibrant.shared.chat_reader import read_messages
 from calibrant.shared.checks.json_values import Unlike
 from calibrant.shared.episodes import is_episode
+from calibrant.shared.report.entries import call_entries, case_entries, input_fields, written
 from calibrant.shared.report.pages.chips import Chip
 from calibrant.shared.report.pages.episodes import ShownEntry, shown_entries, shown_list
 from calibrant.shared.report.pages.excerpts import Piece, pieces_of
 from calibrant.shared.report.selection import Facets, parts
 from calibrant.shared.report.text import one_line
-from calibrant.shared.report.transcript import Entry, calls_apart, conversation, transcript
 from calibrant.shared.report.wording import episode_facts
-from calibrant.shared.rows import ANSWERED, Outcome, Row, ToolCall
+from calibrant.shared.rows import ANSWERED, Outcome, Row
 from calibrant.shared.runs import Run
 
 _ROOM = 6000
@@ -124,46 +122,9 @@ def case_gist(case: Case) -> str:
     return one_line(" · ".join(sorted(said, key=len)), 160)
 
 
-def case_entries(case: Case) -> list[Entry]:
-    """The input, then the ground truth."""
-    fields = (*input_fields(case), *_ground_truth(case))
-    return [Entry("said", name, written(value)) for name, value in fields]
-
-
-def call_entries(row: Row) -> list[Entry]:
-    return [Entry("call", f"call {n}", written(c)) for n, c in enumerate(calls_apart(row), 1)]
-
-
-def answer_entries(row: Row) -> list[Entry]:
-    """All that the target did and said."""
-    answer = [Entry("said", "answer", row.output)] if row.output else []
-    return [*transcript(row), *call_entries(row), *answer]
-
-
 def state_table(check: str, unlike: Iterator[Unlike]) -> StateTable | None:
     places = list(islice(unlike, _MOST_PLACES))
     return StateTable(check, places, sum(1 for _ in unlike)) if places else None
-
-
-def input_fields(case: Case) -> list[tuple[str, Any]]:
-    if isinstance(case.input, str):
-        return [("input", case.input)]
-    if isinstance(case.input, dict):
-        return list(case.input.items())
-    try:
-        entries = conversation(read_messages(case.input, []), numbered=False)
-    except ValueError:  # A rows.jsonl may have been written by anyone.
-        return [("input", case.input)]
-    return [(entry.label, entry.whole) for entry in entries]
-
-
-def written(value: object) -> str:
-    """A field or a tool call as a page writes it, whole."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, ToolCall):
-        return f"{value.name}({written(value.arguments)})"
-    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
 
 
 def _changes(notable: set[str]) -> list[tuple[str, str]]:
@@ -173,16 +134,3 @@ def _changes(notable: set[str]) -> list[tuple[str, str]]:
         if measure:
             names[change].append(parts(measure)[1])
     return [(change, ", ".join(measures)) for change, measures in names.items()]
-
-
-def _ground_truth(case: Case) -> Iterator[tuple[str, str]]:
-    facts = {
-        "expected": "" if case.expected is None else written(case.expected),
-        "later turns": "\n".join(case.turns),
-        "criteria": "\n".join(case.criteria),
-        "must assert": ", ".join(name for name, true in case.claims.items() if true),
-        "must not assert": ", ".join(name for name, true in case.claims.items() if not true),
-        "tags": ", ".join(case.tags),
-        "locale": case.locale or "",
-    }
-    return ((name, text) for name, text in facts.items() if text)

@@ -17,13 +17,13 @@ from calibrant.shared.report.pages.case_changes import (
     CaseChanges,
     Way,
 )
-from calibrant.shared.report.pages.case_context import Setups
 from calibrant.shared.report.pages.compared_cases import Columns, Side, compared_case
 from calibrant.shared.report.pages.contrasts import contrasted
+from calibrant.shared.report.pages.setups import Setups
 from calibrant.shared.report.pages.views import fill
 from calibrant.shared.report.selection import CHECKS, check, dimension, query_of
 from calibrant.shared.report.transcript import setup_entries
-from calibrant.shared.report.wording import judged_otherwise, percent, points
+from calibrant.shared.report.wording import graded_otherwise, percent, points
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.base_model import Cases
 from calibrant.shared.scorecard.comparison_model import Paired, PairedMean, TargetComparison
@@ -183,11 +183,7 @@ def _notices(compared: Compared, *, prompts_shown: bool) -> Iterator[str]:
         prompt = run_hashes(new.stored.snapshot, judged=False)["prompt"]
         if old.source.prompt not in (None, prompt):
             yield f"The prompts or the tools differ. The folder {old.name} lacks the old ones."
-    if comparison.checks_differ:
-        yield "The two were graded by different checks, which may explain a change. Regrade both."
-    yield from judged_otherwise(comparison)
-    if comparison.judge_changed:
-        yield "The two had different judges, so their scores are not compared."
+    yield from graded_otherwise(comparison, "The two")
     unpaired = {"edited": comparison.changed, "only in the new": comparison.added}
     unpaired["only in the old"] = comparison.removed
     if counts := [f"{counted(c.count, 'case')} {why}" for why, c in unpaired.items() if c.count]:

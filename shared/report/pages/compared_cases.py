@@ -8,21 +8,17 @@ from typing import NamedTuple
 import msgspec
 
 from calibrant.shared.phrasing import counted, first_few
+from calibrant.shared.report.entries import case_entries
 from calibrant.shared.report.pages.answer_sources import Answers, AnswerSource, StoredRun
 from calibrant.shared.report.pages.case_changes import (
     CaseChange,
     Way,
 )
-from calibrant.shared.report.pages.case_context import Setups, badness, with_expected_state
-from calibrant.shared.report.pages.cases import (
-    Setup,
-    ShownAnswer,
-    case_entries,
-    case_gist,
-    shown_answer,
-)
+from calibrant.shared.report.pages.case_context import badness, with_expected_state
+from calibrant.shared.report.pages.cases import Setup, ShownAnswer, case_gist, shown_answer
 from calibrant.shared.report.pages.contrasts import Contrast, contrast, contrasted, gist_of
 from calibrant.shared.report.pages.episodes import ShownEntry, shown_list
+from calibrant.shared.report.pages.setups import Setups
 from calibrant.shared.report.selection import Facets, parts
 from calibrant.shared.rows import Row, is_copy
 from calibrant.shared.runs import Run

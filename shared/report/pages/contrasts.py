@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from calibrant.shared.checks.json_values import comparable_json, read_arguments, unlike_parts
 from calibrant.shared.episodes import is_episode
-from calibrant.shared.report.pages.cases import ShownAnswer, StateTable, call_entries, state_table
+from calibrant.shared.report.entries import call_entries
+from calibrant.shared.report.pages.cases import ShownAnswer, StateTable, state_table
 from calibrant.shared.report.pages.differences import Span, changed_items, changed_words
 from calibrant.shared.report.pages.episodes import Differing, ShownEntry, shown_entries, shown_list
 from calibrant.shared.report.pages.excerpts import differing

@@ -1,7 +1,6 @@
 """A monitor's rates from window to window."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
@@ -80,11 +79,10 @@ def _range(point: RatePoint) -> tuple[float, float] | None:
     return point.passed / rows, 1 - point.failed / rows
 
 
-def _lows(point: RatePoint) -> tuple[float, float]:
-    drawn = (_range(point) or point.interval) if point.interval else None
-    return max(
-        drawn[0], 0
-    ) if drawn else math.inf, 1 if point.reference is None else point.reference
+def _lows(point: RatePoint) -> Iterator[float]:
+    if point.interval:
+        yield max((_range(point) or point.interval)[0], 0)
+    yield 1 if point.reference is None else point.reference
 
 
 def _mark(x: float, point: RatePoint, scaled: Callable[[float], float]) -> Mark | None:

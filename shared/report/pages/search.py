@@ -7,7 +7,7 @@ from itertools import chain
 import msgspec
 
 from calibrant.shared.cases import Case
-from calibrant.shared.report.pages.cases import input_fields, written
+from calibrant.shared.report.entries import input_fields, written
 from calibrant.shared.report.transcript import transcript
 from calibrant.shared.rows import Row, decode_row
 from calibrant.shared.runs import Run

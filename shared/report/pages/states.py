@@ -2,7 +2,7 @@
 
 import msgspec
 
-from calibrant.shared.audit.model import CONTROLS, Audit, ControlSummary
+from calibrant.shared.audit.model import Audit
 from calibrant.shared.calibration.assessment import Assessment
 from calibrant.shared.report.preference import cautions, figures, finding
 from calibrant.shared.report.wording import Tone
@@ -39,14 +39,6 @@ class RunState(msgspec.Struct, frozen=True):
     @property
     def cautions(self) -> list[str]:
         return list(cautions(self.preference)) if self.preference else []
-
-    @property
-    def controls(self) -> dict[str, ControlSummary]:
-        """The audit's control answers, by what they are."""
-        if (audit := self.audit) is None:
-            return {}
-        every = {**audit.controls, **audit.near_misses, **(audit.agents or {})}
-        return {CONTROLS[name]: summary for name, summary in every.items()}
 
 
 async def state_of(store: Store, run: Run, *, decided: bool) -> RunState | None:

@@ -143,6 +143,8 @@ def test_the_figure_is_unmeasured_until_people_have_labelled_and_the_judge_agree
     damaged.unlink()
     [measured] = cli(*calibrate, "--json", expect=0).json["runs"]
     assert standing() == "calibrated"
+    cli("report", measured, "--out", "out")
+    assert "is a tie unless both choose" in (cli.folder / "out/report.html").read_text()
     # Its pairs are the labelled ones under other ids, so they would count twice.
     assert "no target's own answers" in cli("labels", "export", measured, expect=2).err
 
