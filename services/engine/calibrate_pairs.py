@@ -1,6 +1,5 @@
 """Measuring each member of the chain on the pairs that people have labelled."""
 
-import dataclasses
 from collections.abc import Sequence
 
 from msgspec import UNSET
@@ -18,6 +17,7 @@ from calibrant.services.engine.reference_set import (
 from calibrant.services.engine.runs import check_early
 from calibrant.shared.calibration import record
 from calibrant.shared.calibration.assessment import Assessed, Assessment, assess
+from calibrant.shared.calibration.examples import with_one_member
 from calibrant.shared.calibration.labellers import between_labellers
 from calibrant.shared.calibration.lock import read_lock
 from calibrant.shared.calibration.measure import Item
@@ -39,7 +39,7 @@ from calibrant.shared.pipeline.pairs import pair_suite, pairs_of
 from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.rubric.pairs import CHOICES, of_episodes, pair_fingerprint
 from calibrant.shared.rubric.prompt import episode_prompt
-from calibrant.shared.runs import Sides, judge_name
+from calibrant.shared.runs import Sides
 from calibrant.shared.scorecard.preference import Pair
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite
@@ -69,14 +69,9 @@ async def calibrate_pairs(
     check_early(engine, whole, options)
 
     runs, members, outages = [], [], []
-    for position, member in enumerate(judge.chain):
-        model, why = name_of(member), suite.unlisted.get(judge_name(position))
-        alone = dataclasses.replace(
-            whole,
-            spec=replace(whole.spec, judge=replace(judge, chain=(member,))),
-            unlisted={judge_name(0): why} if why else {},
-        )
-        run = await whole_run(engine, alone, options)
+    for member in judge.chain:
+        model = name_of(member)
+        run = await whole_run(engine, with_one_member(whole, judge, member), options)
         runs.append(run.id)
         judged = [pair async for [pair] in pairs_of(engine.store, run)]
         if outage := outage_of(model, (row for pair in judged for row in pair.rows)):

@@ -1,10 +1,10 @@
 """Scoring one answer: each member of the chain in turn, until one gives scores."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from decimal import Decimal
 
 import msgspec
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
@@ -79,14 +79,7 @@ def _read(judge: Judge, reply: Answer, shown: str) -> dict[str, Score]:
 
 def _judgement(scores: dict[str, Score], replies: list[Answer], by: JudgedBy) -> Judgement:
     billed = [r for r in replies if r.usage or r.status not in UNCOVERED or why_unpriced(r)]
-    usages = [reply.usage for reply in billed if reply.usage]
-    costs = [reply.cost_usd for reply in billed if reply.cost_usd is not None]
-    by = replace(
-        by,
-        usage=sum(usages, Usage()) if usages else None,
-        cost_usd=sum(costs, Decimal(0)) if len(costs) == len(billed) else None,
-        unpriced=next(filter(None, map(why_unpriced, billed)), UNSET),
-    )
+    by = _with_spend(by, billed, map(why_unpriced, billed))
     return Judgement(scores, by, sum(reply.latency_ms or 0 for reply in replies))
 
 
@@ -94,16 +87,26 @@ def summed(parts: Mapping[str, JudgedBy]) -> JudgedBy:
     """Separate calls as one. It names the member farthest down the chain that gave a score."""
     each = parts.values()
     last = max(each, key=lambda by: -1 if by.member is None else by.member)
-    usages = [by.usage for by in each if by.usage]
-    costs = [by.cost_usd for by in each if by.cost_usd is not None]
-    return JudgedBy(
+    whole = JudgedBy(
         member=last.member,
         model=last.model,
-        usage=sum(usages, Usage()) if usages else None,
-        cost_usd=sum(costs, Decimal(0)) if len(costs) == len(parts) else None,
-        unpriced=next((by.unpriced for by in each if by.unpriced), UNSET),
         error=next((by.error for by in each if by.error), None),
         prompt=next((by.prompt for by in each if by.prompt), UNSET),
         too_long=any(by.too_long for by in each) or UNSET,
         dimensions=dict(parts),
+    )
+    return _with_spend(whole, each, (by.unpriced for by in each))
+
+
+def _with_spend(
+    by: JudgedBy, calls: Collection[Answer | JudgedBy], unpriced: Iterable[str | UnsetType | None]
+) -> JudgedBy:
+    """The cost is known only if that of every call is."""
+    usages = [call.usage for call in calls if call.usage]
+    costs = [call.cost_usd for call in calls if call.cost_usd is not None]
+    return replace(
+        by,
+        usage=sum(usages, Usage()) if usages else None,
+        cost_usd=sum(costs, Decimal(0)) if len(costs) == len(calls) else None,
+        unpriced=next((why for why in unpriced if why), UNSET),
     )

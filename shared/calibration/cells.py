@@ -39,17 +39,17 @@ _DECIMAL = re.compile(r"[-+]?\d{1,9}(?:[.,]\d*)?|[-+]?[.,]\d+|[-+]?\d(?:[.,]\d+)
 
 
 def to_cell(field: str, value: object) -> str:
-    """Data is written as JSON. So is text that a spreadsheet, or `from_cell`, would alter."""
+    """Data is written as JSON. So is text that a spreadsheet, or `_from_cell`, would alter."""
     if value in (None, {}, ()):
         return ""
     text = text_of(value)
     respelled = _RESPELLED.fullmatch(text) and not _SMALL_WHOLE_NUMBER.fullmatch(text)
-    if respelled or (isinstance(value, str) and from_cell(field, cell(text)) != text):
+    if respelled or (isinstance(value, str) and _from_cell(field, cell(text)) != text):
         return msgspec.json.encode(text).decode()
     return cell(text)
 
 
-def from_cell(field: str, text: str) -> Any:
+def _from_cell(field: str, text: str) -> Any:
     text = uncell(text)
     if text.startswith(('"', "{", "[") if field in _STRUCTURED else '"'):
         try:
@@ -112,9 +112,9 @@ def label_record(row: dict[str, str], judge: Judge, misfits: list[Misfit]) -> di
         if not text.strip() and column not in ("output", TRANSCRIPT):
             continue
         if column in FIELDS:
-            record[column] = from_cell(column, text)
+            record[column] = _from_cell(column, text)
         elif column == CRITERIA:
-            given = from_cell(column, text)
+            given = _from_cell(column, text)
             record["criteria"] = [given] if isinstance(given, str) else given
         elif column == TRANSCRIPT:
             record[column] = text

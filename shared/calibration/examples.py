@@ -158,8 +158,6 @@ def replay_suite(
         suite.spec,
         targets={source: RecordedTarget(path=source) for source in answers},
         checks=tuple(c for c in suite.spec.checks if any(is_floor(floor, c) for floor in floors)),
-        # `may_judge` has applied the family rule already, to the answers' real authors.
-        judge=replace(judge, chain=(member,), allow_same_family=True),
         embeddings=suite.spec.embeddings if floors else None,
         # What they did is in the examples.
         environment=None,
@@ -167,16 +165,23 @@ def replay_suite(
         gate=None,
         cache=False,
     )
-    why = suite.unlisted.get(judge_name(judge.chain.index(member)))
-    return dataclasses.replace(
+    replaying = dataclasses.replace(
         suite,
-        unlisted={judge_name(0): why} if why else {},
         spec=spec,
         cases=Spool(Case, {each.case.id: each.case for each in examples}.values()),
         recordings={source: Spool(Recorded, given) for source, given in answers.items()},
         approval=None,
         warnings=(),
     )
+    # `may_judge` has applied the family rule already, to the answers' real authors.
+    return with_one_member(replaying, replace(judge, allow_same_family=True), member)
+
+
+def with_one_member(suite: LoadedSuite, judge: Judge, member: AnyTarget) -> LoadedSuite:
+    """The suite under that judge, with `member` as its whole chain."""
+    why = suite.unlisted.get(judge_name(judge.chain.index(member)))
+    spec = replace(suite.spec, judge=replace(judge, chain=(member,)))
+    return dataclasses.replace(suite, spec=spec, unlisted={judge_name(0): why} if why else {})
 
 
 def design_of(judge: Judge, dimension: str) -> Design:

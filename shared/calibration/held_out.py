@@ -62,8 +62,8 @@ class Split(msgspec.Struct, frozen=True):
 
     def recorded(self, now: Record, *, used: bool) -> Record:
         """The record once every label has been given its side."""
-        held = {question_of(label) for label in self.labels if label.id in self.held}
-        shown = {question_of(label) for label in self.labels} - held
+        held = {_question_of(label) for label in self.labels if label.id in self.held}
+        shown = {_question_of(label) for label in self.labels} - held
         return now.joined(Record(uses=now.uses + used, held=tuple(held), shown=tuple(shown)))
 
     def on(self, dimension: str) -> HeldOut:
@@ -75,7 +75,7 @@ class Split(msgspec.Struct, frozen=True):
             labels=count,
             rest=sum(label.has(dimension) for label in self.labels) - count,
             uses=record.uses,
-            left=len(set(record.held) - set(map(question_of, held))),
+            left=len(set(record.held) - set(map(_question_of, held))),
             measured_before=record.measured_before,
         )
 
@@ -125,7 +125,7 @@ def held_ids(labels: Sequence[Label], share: float, record: Record | None) -> fr
     held, shown = map(set, (record.held, record.shown) if record else ((), ()))
     ids: set[str] = set()
     for group in _groups(labels):
-        questions = set(map(question_of, group))
+        questions = set(map(_question_of, group))
         # Hashed again, since the lowest of many hashes is likelier to be under the share.
         drawn = int(digest(min(questions))[:12], 16) < share * 16**12
         if questions.isdisjoint(shown) and (drawn or not questions.isdisjoint(held)):
@@ -133,7 +133,7 @@ def held_ids(labels: Sequence[Label], share: float, record: Record | None) -> fr
     return frozenset(ids)
 
 
-def question_of(label: Label) -> str:
+def _question_of(label: Label) -> str:
     return digest([squeezed(text_of(part)).casefold() for part in (label.input, *label.turns)])[:12]
 
 
@@ -165,7 +165,7 @@ def _groups(labels: Sequence[Label]) -> Iterator[list[Label]]:
 
 
 def _ties(label: Label) -> Iterator[tuple[str, str]]:
-    yield "question", question_of(label)
+    yield "question", _question_of(label)
     yield "cluster", label.cluster or label.id
     if label.from_sheet:
         yield "cluster", label.id.rpartition("#")[0] or label.id

@@ -32,15 +32,15 @@ class _File(msgspec.Struct, frozen=True):
 
 
 def read_calibration(folder: Path, file: str = CALIBRATION_FILE) -> dict[str, Entry]:
-    return _read(folder / file)
+    return _read(folder / file).dimensions
 
 
 def read_draft(folder: Path) -> dict[str, Entry]:
-    return _read(folder / DRAFT_FILE)
+    return read_calibration(folder, DRAFT_FILE)
 
 
 def read_seals(folder: Path) -> dict[str, str]:
-    return _read_file(folder / CALIBRATION_FILE).seals
+    return _read(folder / CALIBRATION_FILE).seals
 
 
 def sealed(entries: dict[str, Entry], seals: dict[str, str]) -> set[str]:
@@ -62,7 +62,7 @@ def save(folder: Path, judge: Judge, measured: dict[str, Entry], *, commit: bool
 
 def add(path: Path, judge: Judge, measured: dict[str, Entry]) -> None:
     """Measuring one dimension does not seal an edit to another."""
-    old = _read_file(path)
+    old = _read(path)
     _write(path, judge, old.dimensions | measured, {*sealed(old.dimensions, old.seals), *measured})
 
 
@@ -79,9 +79,5 @@ def _seal(name: str, entries: dict[str, Entry]) -> str:
     return digest([name, entry, sorted(entries)])
 
 
-def _read(path: Path) -> dict[str, Entry]:
-    return _read_file(path).dimensions
-
-
-def _read_file(path: Path) -> _File:
+def _read(path: Path) -> _File:
     return read_stored(path, _File) or _File(FORMAT_VERSION, {})

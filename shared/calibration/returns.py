@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from calibrant.shared.calibration.cells import RUBRIC
 from calibrant.shared.calibration.draws import Draw, content_mark
 from calibrant.shared.calibration.labels import UNKNOWN_STRATUM, Label
-from calibrant.shared.calibration.sheet import headings, rubric, scale_of, shown_rubrics, wording_of
+from calibrant.shared.calibration.rubric_text import rubric, scale_of, wording_of
+from calibrant.shared.calibration.sheet import headings, shown_rubrics
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.phrasing import counted

@@ -9,7 +9,7 @@ import msgspec
 from calibrant.shared.calibration.draws import Draw, content_mark, read_draws
 from calibrant.shared.calibration.labels import Label, read_labels
 from calibrant.shared.calibration.representation import represent
-from calibrant.shared.calibration.sheet import rubric, scale_of, wording_of
+from calibrant.shared.calibration.rubric_text import rubric, scale_of, wording_of
 from calibrant.shared.suite.judge import Judge
 
 

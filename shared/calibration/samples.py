@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from calibrant.shared.calibration.draws import read_draws
 from calibrant.shared.calibration.labels import Label, labels_path, suite_labels, unknown_dimensions
-from calibrant.shared.calibration.sheet import scale_of
+from calibrant.shared.calibration.rubric_text import scale_of
 from calibrant.shared.errors import Problem
 from calibrant.shared.suite.judge import Judge
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,7 +13,6 @@ from calibrant.shared.calibration.cells import (
     REMARKS,
     RUBRIC,
     TRANSCRIPT,
-    how_to_score,
     in_pieces,
     normal_name,
     piece_column,
@@ -22,41 +20,45 @@ from calibrant.shared.calibration.cells import (
     to_cell,
 )
 from calibrant.shared.calibration.labels import Label
+from calibrant.shared.calibration.rubric_text import rubric
 from calibrant.shared.calibration.transcript import transcript_of
 from calibrant.shared.checks.expected import text_of
 from calibrant.shared.files.records import is_table, read_records
 from calibrant.shared.files.sheets import cell, uncell
 from calibrant.shared.suite.judge import Judge
 
-_SCALE = re.compile(r"Score from (-?\d+) \(worst\) to (-?\d+) \(best\)[^|]*$")
-
 
 def write_sheet(labels: Iterable[Label], judge: Judge, dimensions: Sequence[str]) -> str:
-    """Every row has the rubric, so that it survives sorting the sheet or sharing out its rows."""
+    asked = dict.fromkeys([*map(score_column, dimensions), *REMARKS], "")
+    asked |= {RUBRIC + name: cell(rubric(judge, name)) for name in dimensions}
+    return as_csv(map(_cells, labels), (*CONTEXT, CRITERIA, TRANSCRIPT), asked, DATA)
+
+
+def as_csv(
+    items: Iterable[dict[str, str]], shown: Sequence[str], asked: dict[str, str], data: str
+) -> str:
+    """The `shown` fields that any item has, then the `asked` columns, then the `data` field.
+
+    Every row has all of `asked`, so that a rubric survives sorting the rows or sharing them out.
+    """
     rows = [
         {
             piece_column(field, place): piece
-            for field, text in _cells(label).items()
+            for field, text in item.items()
             for place, piece in enumerate(in_pieces(text))
         }
-        for label in labels
+        for item in items
     ]
+    most = max(map(len, rows), default=0)
 
     def columns(*fields: str) -> list[str]:
-        most = max(map(len, rows), default=0)
         pieces = (piece_column(field, place) for field in fields for place in range(most))
         return [column for column in pieces if any(column in row for row in rows)]
 
-    # The data is for no reader, so it stands out of the way.
-    context, data = columns(*CONTEXT, CRITERIA, TRANSCRIPT) or CONTEXT, columns(DATA)
-    asked = [*map(score_column, dimensions), *REMARKS, *(RUBRIC + d for d in dimensions)]
     text = io.StringIO()
-    sheet = csv.writer(text)
-    sheet.writerow([*context, *asked, *data])
-    rest = [""] * (len(dimensions) + len(REMARKS)) + [cell(rubric(judge, d)) for d in dimensions]
-    sheet.writerows(
-        [*(row.get(c, "") for c in context), *rest, *(row.get(c, "") for c in data)] for row in rows
-    )
+    sheet = csv.DictWriter(text, [*columns(*shown), *asked, *columns(data)])
+    sheet.writeheader()
+    sheet.writerows(row | asked for row in rows)
     return text.getvalue()
 
 
@@ -85,27 +87,3 @@ def shown_rubrics(path: Path, judge: Judge) -> dict[str, set[str]]:
             if (name := columns.get(normal_name(column))) and text.strip():
                 shown[name].add(uncell(text))
     return dict(shown)
-
-
-def scale_of(text: str) -> tuple[int, int] | None:
-    """The scale that a `rubric` asks for."""
-    found = _SCALE.search(text)
-    return (int(found[1]), int(found[2])) if found else None
-
-
-def wording_of(text: str) -> list[str]:
-    """The description and anchors of a `rubric`, however they are spaced."""
-    return _SCALE.sub("", text).split()
-
-
-def rubric(judge: Judge, name: str) -> str:
-    dimension = judge.dimensions[name]
-    anchors = (f"{score}: {text}" for score, text in sorted(dimension.anchors.items()))
-    criteria = ["An answer that misses one of the case's criteria is not acceptable."]
-    parts = (
-        dimension.description,
-        *criteria * dimension.needs_criteria,
-        *anchors,
-        f"Score {how_to_score(judge.agreement)}.",
-    )
-    return " | ".join(part.strip() for part in parts)

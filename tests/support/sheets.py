@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
-from calibrant.shared.calibration.draws import Sampler
 from calibrant.shared.calibration.examples import judged_items, labelled_examples
 from calibrant.shared.calibration.figures import Measurement
 from calibrant.shared.calibration.labels import labels_path, read_labels, write_labels
@@ -14,6 +13,7 @@ from calibrant.shared.calibration.measure import measure
 from calibrant.shared.calibration.merging import merge_labels
 from calibrant.shared.calibration.representation import represent
 from calibrant.shared.calibration.returns import take_back
+from calibrant.shared.calibration.sampler import Sampler
 from calibrant.shared.calibration.sheet import write_sheet
 from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.calibration.weighing import weigh

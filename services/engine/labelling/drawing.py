@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from calibrant.services.engine.core import Engine
-from calibrant.shared.calibration.draws import Draw, Sampler
+from calibrant.shared.calibration.draws import Draw
 from calibrant.shared.calibration.labels import Label
 from calibrant.shared.calibration.pairs.labels import PairLabel
+from calibrant.shared.calibration.sampler import Sampler
 from calibrant.shared.errors import BadInput, Conflict, Problem
 from calibrant.shared.files.problems import excerpt, suggest
 from calibrant.shared.phrasing import counted

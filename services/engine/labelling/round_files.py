@@ -13,7 +13,6 @@ from calibrant.services.engine.labelling.rounds import (
     open_round,
     require_same_rubric,
     round_labels,
-    rubrics_of,
 )
 from calibrant.services.engine.labelling.summary import changes, describe_labels
 from calibrant.shared.calibration.draws import write_draws
@@ -21,6 +20,7 @@ from calibrant.shared.calibration.labels import labels_path, require_writable, w
 from calibrant.shared.calibration.pairs.labels import describe_pairs, read_pair_labels
 from calibrant.shared.calibration.rounds.merging import Gathered, gather, overruled
 from calibrant.shared.calibration.rounds.model import Round, RoundLabels
+from calibrant.shared.calibration.rubric_text import rubrics_of
 from calibrant.shared.calibration.stored import sole_writer
 from calibrant.shared.errors import BadInput, NotFound, Problem
 from calibrant.shared.phrasing import counted

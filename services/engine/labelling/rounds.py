@@ -26,7 +26,7 @@ from calibrant.shared.calibration.rounds.model import (
     RoundLabels,
     class_counts,
 )
-from calibrant.shared.calibration.sheet import rubric, wording_of
+from calibrant.shared.calibration.rubric_text import rubric, rubrics_of, wording_of
 from calibrant.shared.errors import BadInput, Conflict, Problem
 from calibrant.shared.hashing import digest
 from calibrant.shared.runs import Run
@@ -133,10 +133,6 @@ async def round_labels(store: Store, round: Round) -> RoundLabels:
     board, draw = await store.rounds.board(round), await store.rounds.draw(round)
     items = await store.rounds.items(round, board.scores())
     return yielded(board, draw, [item.label for item in items])
-
-
-def rubrics_of(judge: Judge) -> dict[str, str]:
-    return {name: rubric(judge, name) for name in judge.dimensions}
 
 
 def require_same_rubric(suite: LoadedSuite, shown: Mapping[str, str], observer: Observer) -> None:

@@ -22,7 +22,8 @@ from calibrant.shared.calibration.labels import (
 from calibrant.shared.calibration.merging import merge_labels
 from calibrant.shared.calibration.pairs.sheet import PAIR_DATA
 from calibrant.shared.calibration.returns import take_back
-from calibrant.shared.calibration.sheet import headings, rubric, write_sheet
+from calibrant.shared.calibration.rubric_text import rubric
+from calibrant.shared.calibration.sheet import headings, write_sheet
 from calibrant.shared.calibration.stored import sole_writer
 from calibrant.shared.calibration.weighing import weigh
 from calibrant.shared.errors import BadInput, Problem

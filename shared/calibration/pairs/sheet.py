@@ -1,7 +1,5 @@
 """The sheet on which people say which of two answers is better."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,16 +10,15 @@ from msgspec.structs import replace
 from calibrant.shared.calibration.cells import (
     CRITERIA,
     REMARKS,
-    in_pieces,
     joined_pieces,
     normal_name,
-    piece_column,
     squeezed,
     to_cell,
 )
 from calibrant.shared.calibration.merging import joined
 from calibrant.shared.calibration.pairs.labels import PairLabel
 from calibrant.shared.calibration.returns import NOT_REACHED, reached_rows
+from calibrant.shared.calibration.sheet import as_csv
 from calibrant.shared.calibration.transcript import transcript_of
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import Problems, excerpt
@@ -62,28 +59,10 @@ def write_pair_sheet(labels: Sequence[PairLabel], judge: Judge) -> str:
     ids = tuple(label.id for label in labels)
     [(name, dimension)] = judge.dimensions.items()
     rubric = cell(f"{name}: {dimension.description}\nWhich is better? Write first, second or tie.")
-    rows = [
-        {_RUBRIC: rubric}
-        | {
-            piece_column(field, place): piece
-            for field, text in (_cells(label) | {PAIR_DATA: _data(label, ids, n)}).items()
-            for place, piece in enumerate(in_pieces(text) if text else ())
-        }
-        for n, label in enumerate(labels)
-    ]
-    most = max(map(len, rows))
-
-    def columns(*fields: str) -> list[str]:
-        pieces = (piece_column(field, place) for field in fields for place in range(most))
-        return [column for column in pieces if any(column in row for row in rows)]
-
-    text = io.StringIO()
-    sheet = csv.DictWriter(
-        text, [*columns(*_SHOWN), _PREFERS, *REMARKS, _RUBRIC, *columns(PAIR_DATA)]
-    )
-    sheet.writeheader()
-    sheet.writerows(rows)
-    return text.getvalue()
+    items = (_cells(label) | {PAIR_DATA: _data(label, ids, n)} for n, label in enumerate(labels))
+    asked = dict.fromkeys((_PREFERS, *REMARKS), "") | {_RUBRIC: rubric}
+    filled = ({field: text for field, text in item.items() if text} for item in items)
+    return as_csv(filled, _SHOWN, asked, PAIR_DATA)
 
 
 def read_pair_sheet(path: Path, by: str | None) -> list[PairRow]:

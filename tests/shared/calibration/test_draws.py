@@ -3,7 +3,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from calibrant.shared.calibration.draws import Sampler
+from calibrant.shared.calibration.sampler import Sampler
 from calibrant.shared.cases import Case
 from calibrant.shared.rows import Row
 from tests.support.judging import make_judge

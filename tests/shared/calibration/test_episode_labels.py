@@ -6,10 +6,11 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.shared.calibration.assessment import assess
-from calibrant.shared.calibration.draws import Sampler, content_mark
+from calibrant.shared.calibration.draws import content_mark
 from calibrant.shared.calibration.labels import Label, read_labels, write_labels
 from calibrant.shared.calibration.merging import merge_labels
 from calibrant.shared.calibration.references import read_references
+from calibrant.shared.calibration.sampler import Sampler
 from calibrant.shared.calibration.sheet import write_sheet
 from calibrant.shared.cases import Case
 from calibrant.shared.chat_reader import read_messages

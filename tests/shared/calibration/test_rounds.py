@@ -7,12 +7,12 @@ from msgspec import UNSET
 from msgspec.structs import replace
 from sklearn.metrics import cohen_kappa_score
 
-from calibrant.shared.calibration.draws import Sampler
 from calibrant.shared.calibration.labellers import between_labellers, describe_labellers
 from calibrant.shared.calibration.labels import Label
 from calibrant.shared.calibration.rounds.board import HELD_S, Board
 from calibrant.shared.calibration.rounds.merging import gather, overruled, yielded
 from calibrant.shared.calibration.rounds.model import Round
+from calibrant.shared.calibration.sampler import Sampler
 from calibrant.shared.calibration.sheet import write_sheet
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Conflict

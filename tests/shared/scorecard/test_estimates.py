@@ -5,10 +5,10 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from calibrant.shared.calibration.draws import Sampler
 from calibrant.shared.calibration.labels import Label, Opinion
 from calibrant.shared.calibration.rounds.merging import gather
 from calibrant.shared.calibration.rounds.model import RoundLabels
+from calibrant.shared.calibration.sampler import Sampler
 from calibrant.shared.cases import Case
 from calibrant.shared.rows import Row, Score
 from calibrant.shared.suite.judge import Design
