@@ -301,6 +301,8 @@ class RunStatus(msgspec.Struct, frozen=True, kw_only=True):
     """The team that it was accepted for."""
     monitor: str | UnsetType = UNSET
     """The monitor whose window it scores. Its `purpose` is then `calibration`."""
+    stopped_early: bool | UnsetType = UNSET
+    """It ended once its verdict was known. `rows` counts only those that were asked."""
 
     @classmethod
     def of(cls, run: Run) -> Self:
@@ -325,4 +327,5 @@ class RunStatus(msgspec.Struct, frozen=True, kw_only=True):
             prefer=plan.prefer.dimension if plan.prefer and plan.compares else UNSET,
             team=plan.team,
             monitor=plan.monitor.name if plan.monitor else UNSET,
+            stopped_early=plan.stopped_early,
         )

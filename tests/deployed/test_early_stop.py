@@ -43,6 +43,7 @@ def test_it_stops_at_the_same_case_each_time_and_a_resume_finishes_it(cli, stub)
 
     run = cli.scorecard()["run"]
     assert "--resume" in cli("baseline", "set", "main", run, expect=2).err
+    assert cli("runs", expect=0).out.count("pass, stopped early") == 2
     cli("gate", "--run", run, expect=0)
     assert cli("compare", run, "again", expect=0).err.count("stopped early") == 2
     assert f"{len(asked)} of 300" in cli("regrade", run, expect=3).out
@@ -165,14 +166,22 @@ async def test_a_gap_in_answers_already_made_is_not_passed_over(tmp_path, stub, 
     assert (early.verdict, verdict.verdict) == ("pass", "inconclusive")
 
 
+async def marks_in_the_lists(api, client):
+    [run] = [run async for run in client.runs()]
+    pages = [(await api.call("GET", path))[1] for path in ("/", "/suites/example")]
+    return [run.stopped_early is True, *("<small>stopped early</small>" in each for each in pages)]
+
+
 async def test_over_http(tmp_path, stub):
     async with serving(tmp_path, suite_in(tmp_path / "suite", stub)) as api, api.client() as client:
         early = await api.decide(stop_early=True)
         status = await client.status(early.run)
         assert status.rows == status.done == len(stub.requests) < 150
         assert [note.code for note in early.notes] == ["stopped_early"]
+        assert await marks_in_the_lists(api, client) == [True] * 3
         assert (await client.resume(early.run)).rows == 300
         whole = await client.wait(early.run)
+        assert await marks_in_the_lists(api, client) == [False] * 3
     assert (whole.verdict, whole.revision, len(stub.requests)) == ("pass", 2, 300)
 
 

@@ -100,6 +100,8 @@ def _line(run: "RunStatus", label: str) -> tuple[str, ...]:
     # The verdict on an audit's worthless answers says nothing of the audit.
     if run.verdict and run.purpose not in EVALUATIONS:
         state = "finished"
+    if run.stopped_early:
+        state += ", stopped early"
     purpose: str = "preference" if run.prefer else run.purpose
     if run.monitor:
         purpose = f"monitor {run.monitor}"
