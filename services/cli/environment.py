@@ -75,3 +75,13 @@ def with_engine(job: Callable[["Engine"], Awaitable[T]], *, reading: bool = Fals
             return await job(engine)
 
     return run_async(main())
+
+
+def with_client(url: str, job: Callable[["Client"], Awaitable[T]]) -> T:
+    """Do a job on a server, with the credentials that the environment holds."""
+
+    async def main() -> T:
+        async with open_client(url) as client:
+            return await job(client)
+
+    return run_async(main())

@@ -46,11 +46,16 @@ Skill = Annotated[
         metavar="NAME", callback=not_empty, help="A bundled or registered suite, by name."
     ),
 ]
-Lane = Annotated[str | None, typer.Option(metavar="NAME", help="The gate's lane to decide in.")]
+Lane = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", callback=not_empty, help="The gate's lane to decide in."),
+]
 BaselineSource = Annotated[
     str | None,
     typer.Option(
-        metavar="RUN|DIR|NAME", help="Compare with a run, an --out folder or a named baseline."
+        metavar="RUN|DIR|NAME",
+        callback=not_empty,
+        help="Compare with a run, an --out folder or a named baseline.",
     ),
 ]
 Out = Annotated[

@@ -38,15 +38,17 @@ def print_table(header: Iterable[str], lines: Iterable[Iterable[str]]) -> None:
     Console(width=_WIDER_THAN_ANY_LINE, markup=False, emoji=False).print(table)
 
 
-def print_dry_run(dry: "DryRun", *, as_json: bool) -> None:
+def print_dry_run(dry: "DryRun", *, as_json: bool) -> int:
+    """Print it, and give the exit status."""
     from calibrant.shared.report.dry_run import CALLS_HEADER, call_lines, heading, remarks
 
     if as_json:
         print_json(dry)
-        return
-    print(heading(dry), end="\n\n")
-    print_table(CALLS_HEADER, call_lines(dry))
-    print("", *remarks(dry), sep="\n")
+    else:
+        print(heading(dry), end="\n\n")
+        print_table(CALLS_HEADER, call_lines(dry))
+        print("", *remarks(dry), sep="\n")
+    return 0
 
 
 def print_results(

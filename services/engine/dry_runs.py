@@ -8,7 +8,7 @@ from calibrant.services.engine import remote as server
 from calibrant.services.engine import runs
 from calibrant.services.engine.core import Engine, open_engine
 from calibrant.services.engine.own_answers import as_answered_here, kept_run
-from calibrant.shared.callables import NO_CALLABLES, Callables
+from calibrant.shared.callables import Callables
 from calibrant.shared.pipeline.dry_run import dry_run_of
 from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.runs import Run
@@ -18,25 +18,12 @@ from calibrant.shared.suite.loading import LoadedSuite
 _ANSWERING = ("target", "user")
 
 
-async def start(
-    engine: Engine, suite: LoadedSuite, options: Options, baseline: str | None
-) -> DryRun:
-    options = await runs.against(engine, options, baseline, suite.spec.name)
-    plan, _ = await runs.prepare(engine, suite, options)
+async def evaluate(engine: Engine, asked: runs.Invocation) -> DryRun:
+    what, options = await runs.resolve(engine, asked)
+    if isinstance(what, Run):
+        return await _rest_of(engine, what, options, asked.callables)
+    plan, _ = await runs.prepare(engine, what, options)
     return await dry_run_of(engine.store, plan)
-
-
-async def carry_on(
-    engine: Engine,
-    run_id: str,
-    options: Options,
-    baseline: str | None,
-    callables: Callables = NO_CALLABLES,
-    suite: LoadedSuite | None = None,
-) -> DryRun:
-    run = await runs.resumable(engine, run_id, callables, suite)
-    options = await runs.against(engine, options, baseline, run.plan.full_name)
-    return await _rest_of(engine, run, options, callables)
 
 
 async def _rest_of(engine: Engine, run: Run, options: Options, callables: Callables) -> DryRun:
@@ -67,7 +54,7 @@ async def on_server(
     suite, options = as_answered_here(request, own.suite, own.cache, own.destination)
     async with open_engine(remote.settings, remote.observer) as engine:
         if resume is None:
-            mine = await start(engine, suite, options, None)
+            mine = await evaluate(engine, runs.Invocation(options, suite=suite))
         elif (run := await kept_run(engine, resume, suite, options)).state != "decided":
             budget = Options(budget_usd=request.budget_usd)
             mine = await _rest_of(engine, run, budget, suite.callables)

@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from calibrant.services.engine.compare import Side, side_of
 from calibrant.services.engine.core import Engine
 from calibrant.services.engine.regrade import question_hash, suite_file_of
-from calibrant.services.engine.runs import carry_on, execute
+from calibrant.services.engine.runs import Invocation, evaluate, execute
 from calibrant.services.engine.suite_lookup import open_suite
 from calibrant.shared.calibration.pairs.status import PairStanding, pair_standing
+from calibrant.shared.callables import NO_CALLABLES
 from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.files.problems import excerpt, suggest
@@ -63,7 +64,8 @@ async def prefer(engine: Engine, request: Request, suite: LoadedSuite | None) ->
             raise BadInput(f"Run {run.id} is no comparison on {excerpt(request.dimension)}.")
         if sides.typed != (request.a, request.b):
             raise BadInput(f"Run {run.id} compares {' with '.join(sides.typed)}.")
-        run = await carry_on(engine, run.id, options, None, *[suite.callables] if suite else ())
+        callables = suite.callables if suite else NO_CALLABLES
+        run = await evaluate(engine, Invocation(options, resume=run.id, callables=callables))
         return await conclude(engine, run, suite)
 
     a, b = [await side_of(store, text, request.run) for text in (request.a, request.b)]

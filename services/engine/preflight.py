@@ -78,7 +78,7 @@ def _compare(local: LoadedSuite, theirs: SuiteInfo, observer: Observer) -> None:
         observer.warn(f"your suite differs in its {', '.join(differing)}. The server's applies.")
 
 
-def check_lane(request: RunRequest, theirs: SuiteInfo, here: tuple[str, ...]) -> None:
+def check_lane_offered(request: RunRequest, theirs: SuiteInfo, here: tuple[str, ...]) -> None:
     lane = request.lane or DEFAULT_LANE
     if lane not in theirs.lanes:
         message = f"the server offers no lane `{lane}` of {theirs.name}"

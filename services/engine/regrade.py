@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from msgspec import UNSET
@@ -29,6 +29,7 @@ from calibrant.shared.suite.targets import RecordedTarget
 from calibrant.shared.suite.variants import prompt_parts, variant_settings
 
 _OTHER_QUESTION = not_asked("the case's input has changed since this answer")
+_NEVER_STORED = replace(not_asked("the run was interrupted before this row"), status="cancelled")
 _AS_ANSWERED = (
     *("system", "prompt", "tools", "variants"),
     *("environment", "user", "max_turns", "max_steps"),
@@ -82,11 +83,17 @@ async def _replaying(engine: Engine, run: Run, pinned: Snapshot, today: LoadedSu
         note(f"warning: {counted(len(changed), 'case')} with a new input will give error rows.")
 
     recordings = {name: Spool(Recorded, ()) for name in run.plan.targets}
+    # As mere gaps in a recording, `min_coverage` would forgive the rows of an interrupted run.
+    planned = product(islice(asked, run.plan.cases), run.plan.targets, range(run.plan.repeats))
+    lacking = dict.fromkeys(planned if run.state != "decided" else ())
     async for row in store.rows.stream(run):
+        lacking.pop((row.case, row.target, row.repeat), None)
         answer = _OTHER_QUESTION if row.case in changed else _answer(row)
         source = cached_from(row, pinned.suite.targets[row.target])
         answer = replace(answer, faults=faults_of(row), cached_from=source)
         recordings[row.target].extend([Recorded(row.case, answer, row.repeat)])
+    for case, name, repeat in lacking:
+        recordings[name].extend([Recorded(case, _NEVER_STORED, repeat)])
 
     targets = dict(today.spec.targets)
     for name in recordings:

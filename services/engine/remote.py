@@ -18,7 +18,7 @@ from calibrant.services.engine.output import staged
 from calibrant.services.engine.own_answers import answer_here, with_answers_of
 from calibrant.services.engine.preflight import (
     baseline_to_send,
-    check_lane,
+    check_lane_offered,
     check_unchanged,
     divide_targets,
     earlier_run,
@@ -112,7 +112,7 @@ async def agree(
         repeats=options.repeats or (local.spec.repeats if local else theirs.repeats),
         budget_usd=local.spec.budget_usd if local and budget is None else budget,
     )
-    check_lane(request, theirs, here)
+    check_lane_offered(request, theirs, here)
     if baseline:
         request = replace(request, baseline=await baseline_to_send(client, baseline, local, theirs))
     if not (local and here):
@@ -134,21 +134,23 @@ async def agree(
     return request, theirs, OwnPart(local, cache, destination)
 
 
-async def resume_on_server(
+async def evaluate_on_server(
     remote: Remote,
-    run_id: str,
     own_suite: Callable[[], LoadedSuite | str],
     options: Options,
     baseline: str | None,
+    run_id: str | None,
     out: Path | None,
     *,
     named: bool = False,
 ) -> tuple[Scorecard, Verdict]:
-    """The run is the server's, or one here whose answers the server has yet to get.
+    """Start a run, or resume `run_id`: the server's, or one here whose answers it has yet to get.
 
     Unless the user has `named` a suite, `own_suite` is only a default, which the run need not have.
     """
     client, observer = remote.client, remote.observer
+    if not run_id:
+        return await run_on_server(remote, own_suite(), options, baseline, out)
     if then := await kept_for(remote, run_id):
         options, baseline = as_first_asked(then, options, baseline)
         return await run_on_server(remote, own_suite(), options, baseline, out, run_id)

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -38,46 +38,58 @@ _LOOK_S = 0.12
 _LAST_LOOK_S = 0.02
 
 
+class Invocation(NamedTuple):
+    """What `calibrant run` or `evaluate` was given."""
+
+    options: Options
+    baseline: str | None = None
+    resume: str | None = None
+    suite: LoadedSuite | str | None = None
+    """A resume uses the suite that its run pinned. That must be this one, or have this name."""
+    callables: Callables = NO_CALLABLES
+
+
 async def against(engine: Engine, options: Options, baseline: str | None, suite: str) -> Options:
     """The options with the folder, the run or the suite's named baseline that `baseline` means."""
     source = await baselines.find(engine.store, baseline, suite) if baseline else None
     return msgspec.structs.replace(options, baseline=source)
 
 
-async def start(engine: Engine, suite: LoadedSuite, options: Options, baseline: str | None) -> Run:
-    return await execute(engine, suite, await against(engine, options, baseline, suite.spec.name))
-
-
-async def carry_on(
-    engine: Engine,
-    run_id: str,
-    options: Options,
-    baseline: str | None,
-    callables: Callables = NO_CALLABLES,
-    suite: LoadedSuite | None = None,
-) -> Run:
-    run = await resumable(engine, run_id, callables, suite)
-    options = await against(engine, options, baseline, run.plan.full_name)
-    done = await resume(engine, run, options, callables)
-    if run.state == "decided" and done.revision == run.revision:
-        engine.observer.warn(f"Run {run.id} had nothing to retry, so no target was asked again.")
+async def evaluate(engine: Engine, asked: Invocation) -> Run:
+    """Start a run or resume one, and give it back decided."""
+    what, options = await resolve(engine, asked)
+    if isinstance(what, LoadedSuite):
+        return await execute(engine, what, options)
+    done = await resume(engine, what, options, asked.callables)
+    if what.state == "decided" and done.revision == what.revision:
+        engine.observer.warn(f"Run {done.id} had nothing to retry, so no target was asked again.")
     return done
 
 
-async def resumable(
-    engine: Engine, run_id: str, callables: Callables, suite: LoadedSuite | None
-) -> Run:
-    """A run is resumed with the suite that it pinned. If a `suite` is given, it must be that."""
-    run = await engine.store.runs.get(run_id)
+async def resolve(engine: Engine, asked: Invocation) -> tuple[LoadedSuite | Run, Options]:
+    """The suite to start or the run to resume, and the options with their baseline."""
+    if asked.resume:
+        run = await engine.store.runs.get(asked.resume)
+        await _check_resumable(engine, run, asked)
+        return run, await against(engine, asked.options, asked.baseline, run.plan.full_name)
+    suite = asked.suite
+    assert isinstance(suite, LoadedSuite)
+    return suite, await against(engine, asked.options, asked.baseline, suite.spec.name)
+
+
+async def _check_resumable(engine: Engine, run: Run, asked: Invocation) -> None:
     if server := run.plan.for_server:
         message = f"Run {run.id} only made answers, for a server to decide on"
         raise BadInput(Problem(message, remedy=engine.observer.how_to_send(run.id, server.url)))
-    snapshot = await engine.store.content.snapshot(run.plan.snapshot)
-    check_given_again(run, snapshot, callables)
-    if parts := suite and differences(suite, snapshot, run.plan.targets):
+    snapshot, suite = await engine.store.content.snapshot(run.plan.snapshot), asked.suite
+    check_given_again(run, snapshot, asked.callables)
+    if isinstance(suite, str):
+        if suite != run.plan.suite:
+            message = f"Run {run.id} is of the suite {run.plan.suite}, not {suite}"
+            raise BadInput(Problem(message, remedy=f"See `calibrant runs --suite {suite}`."))
+    elif parts := suite and differences(suite, snapshot, run.plan.targets):
         message = f"Run {run.id} was started with a suite that differs in its {', '.join(parts)}"
         raise BadInput(Problem(message, remedy="Give that suite, or start a new run."))
-    return run
 
 
 def check_early(engine: Engine, suite: LoadedSuite, options: Options) -> None:

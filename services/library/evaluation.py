@@ -183,27 +183,24 @@ class _Evaluation:
         from calibrant.services.engine.remote import Remote
 
         check_out(self._out)
-        asked, callables = self._asked, self._given.callables
-        choices = self._options, asked.baseline
-        with callables.in_use():
+        asked = self._asked
+        with self._given.callables.in_use():
             if url := asked.server:
                 async with _source(url).client() as client:
                     remote = Remote(client, url, self._settings, observer)
                     own = partial(self._own_suite, observer)
-                    return await dry_runs.on_server(
-                        remote, own, *choices, asked.resume, named=self._names_suite
-                    )
-            suite = self._suite(observer)
+                    choices = self._options, asked.baseline, asked.resume
+                    return await dry_runs.on_server(remote, own, *choices, named=self._names_suite)
+            invocation = self._invocation(observer)
             async with open_engine(self._settings, observer) as engine:
-                if suite and not asked.resume:
-                    return await dry_runs.start(engine, suite, *choices)
-                run_id = asked.resume or ""
-                return await dry_runs.carry_on(engine, run_id, *choices, callables, suite)
+                return await dry_runs.evaluate(engine, invocation)
 
-    def _suite(self, observer: Observer) -> LoadedSuite | None:
-        """A resume needs none."""
-        if self._asked.resume and not self._names_suite:
-            return None
+    def _invocation(self, observer: Observer) -> runs.Invocation:
+        asked, callables = self._asked, self._given.callables
+        suite = None if asked.resume and not self._names_suite else self._suite(observer)
+        return runs.Invocation(self._options, asked.baseline, asked.resume, suite, callables)
+
+    def _suite(self, observer: Observer) -> LoadedSuite:
         return open_suite(self._path, self._asked.skill, self._settings, observer, self._given)
 
     def _own_suite(self, observer: Observer) -> LoadedSuite | str:
@@ -212,42 +209,30 @@ class _Evaluation:
     async def audit(self, observer: Observer) -> Audit:
         from calibrant.services.engine.audit import audit as audit_suite
 
-        suite = open_suite(self._path, self._asked.skill, self._settings, observer, self._given)
+        suite = self._suite(observer)
         with self._given.callables.in_use():
             async with open_engine(self._settings, observer) as engine:
                 return await audit_suite(engine, suite, replace(self._options, purpose="audit"))
 
     async def _here(self, observer: Observer) -> Result:
-        asked, callables = self._asked, self._given.callables
-        suite = self._suite(observer)
+        invocation = self._invocation(observer)
         async with open_engine(self._settings, observer) as engine:
-            if suite and not asked.resume:
-                run = await runs.start(engine, suite, self._options, asked.baseline)
-            else:
-                run_id = asked.resume or ""
-                run = await runs.carry_on(
-                    engine, run_id, self._options, asked.baseline, callables, suite
-                )
+            run = await runs.evaluate(engine, invocation)
             warn_if_held_out(observer, run)
             if self._out:
                 await write_out(engine.store, run, self._out)
             return await Stored(self._settings).result(engine.store, run)
 
     async def _on_server(self, url: str, observer: Observer) -> Result:
-        from calibrant.services.engine.remote import Remote, resume_on_server, run_on_server
+        from calibrant.services.engine.remote import Remote, evaluate_on_server
 
         asked = self._asked
         suite = partial(self._own_suite, observer)
-        choices = self._options, asked.baseline, self._out
+        choices = self._options, asked.baseline, asked.resume, self._out
         source = _source(url)
         async with source.client() as client:
             remote = Remote(client, url, self._settings, observer)
-            if asked.resume:
-                results = await resume_on_server(
-                    remote, asked.resume, suite, *choices, named=self._names_suite
-                )
-            else:
-                results = await run_on_server(remote, suite(), *choices)
+            results = await evaluate_on_server(remote, suite, *choices, named=self._names_suite)
             return await source.result(client, *results)
 
 

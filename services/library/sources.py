@@ -55,7 +55,8 @@ class OnServer:
         rows = Spool(Row, ())
         async for row in client.rows(card.run):
             rows.extend([row])
-        return Result(card, verdict, rows, self._write, ruled=verdict.gated)
+        ruled = verdict.gated and verdict.has_rules is not False
+        return Result(card, verdict, rows, self._write, ruled=ruled)
 
     async def _write(self, card: Scorecard, out: Path, _: Observer) -> None:
         from calibrant.services.engine.remote import download_out

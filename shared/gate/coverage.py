@@ -82,11 +82,16 @@ def stop_findings(scorecard: Scorecard) -> Iterator[Finding]:
 
 
 def was_stopped(scorecard: Scorecard, targets: Iterable[str]) -> bool:
-    """By a person, a budget or a refused key. It may be whole all the same, if that came last."""
-    return any(
+    """By a person, a crash, a budget or a refused key. It may be whole, if that came last."""
+    cards = filter(None, map(scorecard.targets.get, targets))
+    return any(_was_cut_off(card, scorecard) for card in cards) or any(
         stop.startswith(RUN_STOPPED) or stop.endswith(OVER_BUDGET) or UNKNOWN_COST in stop
         for stop in _stops(scorecard)
-    ) or any(card.statuses.get("cancelled") for card in map(scorecard.targets.get, targets) if card)
+    )
+
+
+def _was_cut_off(card: TargetCard, scorecard: Scorecard) -> bool:
+    return bool(card.statuses.get("cancelled")) or card.rows < scorecard.cases * scorecard.repeats
 
 
 def _stops(scorecard: Scorecard) -> Iterator[str]:
@@ -142,10 +147,8 @@ def partial_findings(gate: Gate | None, scorecard: Scorecard) -> Iterator[Findin
     yield from stop_findings(scorecard)
     yield from absent_targets(gate, scorecard)
     for name, card in scorecard.targets.items():
-        stopped = card.statuses.get("cancelled")
-        yield from target_coverage(
-            name, scorecard, gate.min_coverage if gate and not stopped else 1
-        )
+        least = gate.min_coverage if gate and not _was_cut_off(card, scorecard) else 1
+        yield from target_coverage(name, scorecard, least)
 
 
 def dimension_coverage(measure: Measure, scorecard: Scorecard, least: float) -> Iterator[Finding]:

@@ -30,7 +30,6 @@ from calibrant.shared.gate.early_stop import (
     settled_reasons,
 )
 from calibrant.shared.gate.lanes import check_lane
-from calibrant.shared.gate.means import missing_rows
 from calibrant.shared.gate.measures import Measure
 from calibrant.shared.gate.minimums import minimum_findings
 from calibrant.shared.gate.notes import calibration_notes, run_notes, version_notes
@@ -56,6 +55,8 @@ def decide(snapshot: Snapshot, lane: str | None, scorecard: Scorecard | None) ->
         review.ungated_run(scorecard)
     else:
         review.gated_run(scorecard, gate, targets)
+        if scorecard.stopped_early:
+            review.reasons = settled_reasons(review.reasons, scorecard, gate)
     outcome = decision(review.reasons)
     return Verdict(
         verdict=outcome,
@@ -63,7 +64,7 @@ def decide(snapshot: Snapshot, lane: str | None, scorecard: Scorecard | None) ->
         advisories=tuple(dict.fromkeys(review.advisories)),
         notes=(
             *version_notes(snapshot),
-            *(early_notes(snapshot, scorecard) if scorecard and outcome != "inconclusive" else ()),
+            *(early_notes(snapshot, scorecard, outcome) if scorecard else ()),
             *(run_notes(scorecard) if scorecard else ()),
             *calibration_notes(snapshot.standing),
         ),
@@ -72,6 +73,7 @@ def decide(snapshot: Snapshot, lane: str | None, scorecard: Scorecard | None) ->
         lane=lane or DEFAULT_LANE,
         scope="run" if scorecard else "calibration",
         gated=gate is not None or scorecard is None,
+        has_rules=False if scorecard and gate and not gate.judges_answers else msgspec.UNSET,
         targets=targets,
         subject=scorecard.subject if scorecard else None,
         run=scorecard.run if scorecard else None,
@@ -128,8 +130,6 @@ class _Review:
             self.reasons += named_baseline_findings(self._lane.baseline, scorecard)
         if scorecard.comparison or not self._lane.baseline:
             self.advisories += baseline_advisories(gate, scorecard.comparison)
-        if scorecard.stopped_early:
-            self.reasons = settled_reasons(self.reasons, scorecard)
 
     def _before_any_run(self) -> None:
         snapshot = self._snapshot
@@ -158,7 +158,7 @@ class _Review:
         for name in self._judge.dimensions if self._judge else ():
             self._dimension(Measure(target, "dimension", name), scorecard, gate)
         over = ceiling_findings(gate, target, card)
-        self.reasons += settled_ceilings(over, gate, scorecard) if scorecard.stopped_early else over
+        self.reasons += settled_ceilings(over) if scorecard.stopped_early else over
 
     def _dimension(self, measure: Measure, scorecard: Scorecard, gate: Gate) -> None:
         name, required = measure.name, measure.name in self._lane.require
@@ -193,7 +193,6 @@ def _breaches(measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate) ->
     card = scorecard.targets[measure.target]
     yield from minimum_findings(measure, rule, card)
     if measure.rates(card):
-        yield from by_rule("min_mean", missing_rows(measure, rule, scorecard))
         regressions = regression_findings(measure, rule, scorecard, gate)
         yield from by_rule("baseline", of_a_part(regressions, scorecard))
         if rule.min_reliability:

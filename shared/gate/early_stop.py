@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from msgspec.structs import asdict
-
 from calibrant.shared.gate.measures import Measure, percent
 from calibrant.shared.gate.minimums import MEND
 from calibrant.shared.gate.regression import regression_findings
-from calibrant.shared.gate.verdict import Finding, Note
+from calibrant.shared.gate.verdict import Decision, Finding, Note
 from calibrant.shared.phrasing import counted
 from calibrant.shared.scorecard.model import EarlyStop, RuleTest, Scorecard
 from calibrant.shared.snapshot import Snapshot
@@ -15,8 +13,9 @@ from calibrant.shared.suite.gate import Gate, Rule
 from calibrant.shared.suite.targets import RecordedTarget
 
 _RULE = "early_stop"
-_CEILINGS = ("max_p95_latency_ms", "max_cost_usd", "max_timeouts", "max_crashes")
 _ONLY_GROW = ("max_cost_usd", "max_timeouts", "max_crashes")
+_WHOLE_RUN_LIMITS = (*_ONLY_GROW, "max_p95_latency_ms", "min_coverage")
+_DEFAULTS = Gate()
 
 
 def settled_findings(
@@ -34,35 +33,40 @@ def settled_findings(
         yield _unsettled(str(measure), scorecard)
 
 
-def settled_ceilings(
-    breaches: Iterable[Finding], gate: Gate, scorecard: Scorecard
-) -> Iterator[Finding]:
-    yield from (each for each in breaches if each.blocks and each.rule in _ONLY_GROW)
-    limits = asdict(gate)
-    yield from (_unsettled(name, scorecard) for name in _CEILINGS if limits[name] is not None)
+def settled_ceilings(breaches: Iterable[Finding]) -> Iterator[Finding]:
+    """Those that no further row could undo."""
+    return (each for each in breaches if each.blocks and each.rule in _ONLY_GROW)
 
 
-def settled_reasons(reasons: list[Finding], scorecard: Scorecard) -> list[Finding]:
-    """One broken rule blocks, whatever the others. A pass rests on at least one that was tested."""
+def settled_reasons(reasons: list[Finding], scorecard: Scorecard, gate: Gate) -> list[Finding]:
+    """One broken rule blocks, whatever the others.
+
+    A pass rests on at least one rule that was tested, and the suite must have set no limit that
+    the cases which were not asked could break.
+    """
     assert scorecard.stopped_early
     if any(reason.blocks for reason in reasons):
         return [reason for reason in reasons if reason.rule != _RULE]
+    limits = [key for key in _WHOLE_RUN_LIMITS if getattr(gate, key) != getattr(_DEFAULTS, key)]
+    reasons = [*reasons, *(_unsettled(key, scorecard) for key in limits)]
     if reasons or any(test.holds for test in scorecard.stopped_early.tests):
         return reasons
     return [_unsettled("The gate", scorecard)]
 
 
-def early_notes(snapshot: Snapshot, scorecard: Scorecard) -> Iterator[Note]:
-    if stop := scorecard.stopped_early:
-        targets = snapshot.suite.targets
-        made = [name for name in scorecard.targets if isinstance(targets.get(name), RecordedTarget)]
-        but = f", but no call to {', '.join(made)}, whose answers were already made" if made else ""
-        detail = (
-            f"The run stopped after {scorecard.cases:,} of {scorecard.suite_cases:,} cases, "
-            f"{percent(stop.confidence)} sure of the whole run's verdict. "
-            f"That saved {_saved(stop)}{but}. Its rates are partial; a resume finishes it."
-        )
-        yield Note("stopped_early", detail)
+def early_notes(snapshot: Snapshot, scorecard: Scorecard, verdict: Decision) -> Iterator[Note]:
+    if not (stop := scorecard.stopped_early) or verdict == "inconclusive":
+        return
+    targets = snapshot.suite.targets
+    made = [name for name in scorecard.targets if isinstance(targets.get(name), RecordedTarget)]
+    but = f", but no call to {', '.join(made)}, whose answers were already made" if made else ""
+    proviso = ", provided that no other case would crash or go unscored" * (verdict == "pass")
+    detail = (
+        f"The run stopped after {scorecard.cases:,} of {scorecard.suite_cases:,} cases, "
+        f"{percent(stop.confidence)} sure of the whole run's verdict{proviso}. "
+        f"That saved {_saved(stop)}{but}. Its rates are partial; a resume finishes it."
+    )
+    yield Note("stopped_early", detail)
 
 
 def _saved(stop: EarlyStop) -> str:

@@ -1,26 +1,15 @@
 """`min_mean` and `max_mean_drop`. A rule passes only if it would whatever an unscored row hides."""
 
-from collections.abc import Iterator
-
-from calibrant.shared.gate.measures import TOLERANCE, Measure
-from calibrant.shared.gate.verdict import Code, Finding
+from calibrant.shared.gate.measures import TOLERANCE
+from calibrant.shared.gate.verdict import Code
 from calibrant.shared.phrasing import counted, figure
 from calibrant.shared.scorecard.comparison_model import PairedMean
-from calibrant.shared.scorecard.model import Rate, Scorecard
-from calibrant.shared.suite.gate import Rule
+from calibrant.shared.scorecard.model import Rate
 
 Breach = tuple[Code, str, str]
 
 _GIVE_SCORES = "Mend its errors, and have it give a score for every answer."
 _GIVE_SCALE = f"{_GIVE_SCORES} Or give the check a `scale`, which bounds what they could be."
-
-
-def missing_rows(measure: Measure, rule: Rule, scorecard: Scorecard) -> Iterator[Finding]:
-    """Rows that were never stored are in no figure, not even among the unscored."""
-    missing = scorecard.cases * scorecard.repeats - scorecard.targets[measure.target].rows
-    if missing > 0 and rule.needs_scores:
-        detail = f"has a rule on its mean, and the run lacks {counted(missing, 'row')}."
-        yield measure.finding("coverage", detail, f"Run again with --resume {scorecard.run}.")
 
 
 def mean_breach(least: float, rate: Rate, where: str) -> Breach | None:

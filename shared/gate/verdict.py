@@ -74,6 +74,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     """Without a run, a verdict covers the judge's calibration alone."""
     gated: bool = True
     """False for a run of a suite with no `gate:`. A pass then only says every row was scored."""
+    has_rules: bool | msgspec.UnsetType = msgspec.UNSET
+    """False if the run's gate has no rule on a check or a dimension, and otherwise absent."""
     monitor: str | msgspec.UnsetType = msgspec.UNSET
     """The monitor whose window the run scores. It is then no release verdict, and never a pass."""
     targets: tuple[str, ...] = ()

@@ -8,8 +8,8 @@ import pytest
 
 from calibrant.client import BadInput, Client, OverBudget, Unavailable
 from calibrant.services.engine.core import Observer, open_engine
-from calibrant.services.engine.remote import Remote, resume_on_server, run_on_server
-from calibrant.services.engine.runs import carry_on
+from calibrant.services.engine.remote import Remote, evaluate_on_server, run_on_server
+from calibrant.services.engine.runs import Invocation, evaluate
 from calibrant.shared.pipeline.run_setup import Options
 from calibrant.shared.settings import Settings
 from calibrant.shared.suite.loading import load_suite
@@ -43,12 +43,10 @@ def settings(tmp_path):
 @pytest.fixture
 def run(api, settings, tmp_path):
     async def run(token="ci", baseline=None, resume=None, **options):
-        suite, choices = load_suite(tmp_path / "mine"), (Options(**options), baseline, None)
+        suite, choices = load_suite(tmp_path / "mine"), (Options(**options), baseline, resume, None)
         async with api.client(token, patience_s=0) as client:
             remote = Remote(client, api.url, settings, Observer())
-            if resume:
-                return (await resume_on_server(remote, resume, lambda: suite, *choices))[1]
-            return (await run_on_server(remote, suite, *choices))[1]
+            return (await evaluate_on_server(remote, lambda: suite, *choices))[1]
 
     return run
 
@@ -145,7 +143,7 @@ async def test_answers_that_lose_a_race_are_sent_later_for_nothing(run, stub, se
         await run(resume=kept, subject="app@2", limit=2)
     async with open_engine(settings, Observer()) as engine:
         with pytest.raises(BadInput, match="only made answers"):  # Its own verdict has no gate.
-            await carry_on(engine, kept, Options(), None)
+            await evaluate(engine, Invocation(Options(), resume=kept))
     verdict = await run(resume=kept, subject="app@1")
     assert (verdict.verdict, verdict.gated, len(stub.requests)) == ("pass", True, 4)
 

@@ -1,5 +1,6 @@
 """`calibrant run`."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from calibrant.services.cli.environment import (
-    open_client,
     open_suite,
-    run_async,
     settings,
+    suite_path,
     terminal,
+    with_client,
     with_engine,
 )
 from calibrant.services.cli.options import (
@@ -26,13 +27,11 @@ from calibrant.services.cli.options import (
     not_empty,
 )
 from calibrant.services.cli.printing import present, print_dry_run, print_results
+from calibrant.shared.errors import BadInput
 
 if TYPE_CHECKING:
+    from calibrant.client import Client
     from calibrant.services.engine.core import Engine
-    from calibrant.shared.gate.verdict import Verdict
-    from calibrant.shared.pipeline.run_setup import Options
-    from calibrant.shared.scorecard.dry_run import DryRun
-    from calibrant.shared.scorecard.model import Scorecard
 
 
 def run(
@@ -115,70 +114,38 @@ def run(
         budget_usd=budget_usd,
         cache=cache,
     )
-    if dry_run:
-        check_out(out)
-        print_dry_run(_dry_run(server, suite, skill, resume, options, baseline), as_json=as_json)
-        return
-    prepare_out(out)
+    (check_out if dry_run else prepare_out)(out)
+
+    async def there(url: str, client: "Client") -> int:
+        from calibrant.services.engine import dry_runs, remote, suite_lookup
+
+        own = partial(suite_lookup.own_suite, suite, skill, settings(), terminal())
+        asked = remote.Remote(client, url, settings(), terminal()), own, options, baseline, resume
+        named = bool(suite or skill)
+        if dry_run:
+            return print_dry_run(await dry_runs.on_server(*asked, named=named), as_json=as_json)
+        results = await remote.evaluate_on_server(*asked, out, named=named)
+        return print_results(*results, out, as_json=as_json)
+
     if server:
-        results = run_async(_on_server(server, suite, skill, resume, options, baseline, out))
-        raise typer.Exit(print_results(*results, out, as_json=as_json))
-    loaded = None if resume else open_suite(suite, skill)
+        raise typer.Exit(with_client(server, partial(there, server)))
+    loaded = _name_of(suite, skill) if resume else open_suite(suite, skill)
+    invocation = runs.Invocation(options, baseline, resume, loaded)
 
-    async def job(engine: "Engine") -> int:
-        if loaded:
-            done = await runs.start(engine, loaded, options, baseline)
-        else:
-            done = await runs.carry_on(engine, resume or "", options, baseline)
-        return await present(engine, done, out, as_json=as_json)
+    async def here(engine: "Engine") -> int:
+        if dry_run:
+            from calibrant.services.engine import dry_runs
 
-    raise typer.Exit(with_engine(job))
+            return print_dry_run(await dry_runs.evaluate(engine, invocation), as_json=as_json)
+        return await present(engine, await runs.evaluate(engine, invocation), out, as_json=as_json)
 
-
-def _dry_run(
-    url: str | None,
-    path: Path | None,
-    skill: str | None,
-    resume: str | None,
-    options: "Options",
-    baseline: str | None,
-) -> "DryRun":
-    from calibrant.services.engine import dry_runs
-    from calibrant.services.engine.remote import Remote
-    from calibrant.services.engine.suite_lookup import own_suite
-
-    async def on_server(url: str) -> "DryRun":
-        suite, named = partial(own_suite, path, skill, settings(), terminal()), bool(path or skill)
-        async with open_client(url) as client:
-            remote = Remote(client, url, settings(), terminal())
-            return await dry_runs.on_server(remote, suite, options, baseline, resume, named=named)
-
-    if url:
-        return run_async(on_server(url))
-    if resume:
-        return with_engine(lambda engine: dry_runs.carry_on(engine, resume, options, baseline))
-    loaded = open_suite(path, skill)
-    return with_engine(lambda engine: dry_runs.start(engine, loaded, options, baseline))
+    raise typer.Exit(with_engine(here))
 
 
-async def _on_server(
-    url: str,
-    path: Path | None,
-    skill: str | None,
-    resume: str | None,
-    options: "Options",
-    baseline: str | None,
-    out: Path | None,
-) -> "tuple[Scorecard, Verdict]":
-    from calibrant.services.engine.remote import Remote, resume_on_server, run_on_server
-    from calibrant.services.engine.suite_lookup import own_suite
+def _name_of(path: Path | None, skill: str | None) -> str | None:
+    """A resume does not need the suite's files, so they may be gone or broken by now."""
+    from calibrant.shared.suite.loading import load_spec
 
-    suite = partial(own_suite, path, skill, settings(), terminal())
-    async with open_client(url) as client:
-        remote = Remote(client, url, settings(), terminal())
-        if resume:
-            named = bool(path or skill)
-            return await resume_on_server(
-                remote, resume, suite, options, baseline, out, named=named
-            )
-        return await run_on_server(remote, suite(), options, baseline, out)
+    with suppress(BadInput):
+        return load_spec(suite_path(path, skill)).name if path or skill else None
+    return None

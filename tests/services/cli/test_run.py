@@ -123,6 +123,19 @@ def test_crashes_and_resumes_redo_only_what_was_not_stored(cli, stub):
     assert Decimal(cli.scorecard()["targets"]["t"]["cost"]["usd"]) == Decimal("0.04")
 
 
+def test_min_coverage_does_not_forgive_the_cases_that_an_interrupted_run_lacks(cli, stub):
+    stub.script = lambda request: HANG if request.prompt == "q3" else "42"
+    gate = {"min_coverage": 0.5, "checks": {"contains": {"min_rate": 1}}}
+    write_suite(cli.folder, numbered_cases(4), targets={"t": stub.target()}, gate=gate)
+    process = cli.start("run")
+    until(lambda: len(stub.requests) == 4)
+    until(lambda: cli("runs", "--json").json[0]["done"] == 3)
+    process.kill()
+    process.communicate()
+    assert "1 not stored" in cli("gate", "--run", "latest", expect=3).out
+    assert "1 cancelled" in cli("regrade", "latest", expect=3).out
+
+
 def test_ctrl_c_keeps_the_calls_in_flight_and_repeats_none(cli, stub):
     stub.script = [Reply(completion(), delay_s=0.3)]
     write_suite(cli.folder, numbered_cases(60), targets={"t": stub.target(concurrency=4)})
@@ -299,7 +312,11 @@ def test_a_judges_bad_key_is_said_once_and_a_resume_asks_only_the_judge(cli, stu
 
 
 @pytest.mark.parametrize(
-    "asked", ["run --server", "run --resume", "run --skill", "gate --skill", "spend --server"]
+    "asked",
+    [
+        *("run --server", "run --resume", "run --skill", "run --baseline"),
+        *("run --lane", "gate --skill", "spend --server"),
+    ],
 )
 def test_an_unset_shell_variable_does_not_get_the_answer_to_another_question(cli, asked):
     agent = {"kind": "command", "argv": ["echo", "42"]}
@@ -307,6 +324,14 @@ def test_an_unset_shell_variable_does_not_get_the_answer_to_another_question(cli
     said = cli(*asked.split(), "", expect=2).err
     assert asked.split()[1] in said
     assert "is empty" in said
+
+
+def test_a_resume_does_not_give_the_verdict_of_another_suite_than_the_one_named(cli, stub):
+    for name in ("one", "other"):
+        write_suite(cli.folder / name, numbered_cases(1), name=name, targets={"t": stub.target()})
+    cli("run", "one", expect=0)
+    assert "of the suite one, not other" in cli("run", "other", "--resume", "latest", expect=2).err
+    cli("run", "one", "--resume", "latest", expect=0)
 
 
 def test_a_run_of_one_row_says_so(cli, stub):

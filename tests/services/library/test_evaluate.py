@@ -234,6 +234,13 @@ async def test_a_server_grades_the_answers_of_a_callable(tmp_path):
     assert result.run in (tmp_path / "out/scorecard.json").read_text()
 
 
+async def test_on_a_server_too_a_gate_without_rules_needs_every_check_to_pass(tmp_path):
+    write_suite(tmp_path / "theirs", numbered_cases(2), gate={"max_crashes": 0})
+    async with serving(tmp_path, tmp_path / "theirs") as api:
+        result = await calibrant.evaluate_async("theirs", {"mine": lambda _: "no"}, server=api.url)
+    assert (result.verdict.verdict, bool(result)) == ("pass", False)
+
+
 def test_with_services_running_only_a_run_with_callables_stays_here(
     deployment, stub, monkeypatch, tmp_path
 ):

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from calibrant.shared.calibration.status import DimensionStanding
 from calibrant.shared.gate.decide import decide
-from calibrant.shared.rows import CheckResult
+from calibrant.shared.rows import CRASH, CheckResult
 from calibrant.shared.scorecard.baseline import baseline_of
 from calibrant.shared.stats.rates import wilson
 from tests.support.judging import MEMBER
-from tests.support.scoring import calibrated, row, rows, standing
+from tests.support.scoring import calibrated, row, rows, scored_rows, standing
 from tests.support.stopping import Population
 
 GOOD, BAD = "+" * 380 + "-" * 20, "+" * 80 + "-" * 320
@@ -37,6 +37,7 @@ def test_a_clear_case_stops_and_says_so(marks, expected):
     left = 400 - card.cases
     assert f"after {card.cases} of 400 cases, 99% sure" in note
     assert f"saved {left} rows, or about ${left / 100:.2f}" in note
+    assert ("would crash or go unscored" in note) == (expected == "pass")
     assert "partial" in next(each.detail for each in card.warnings if each.code == "limited")
     rate = card.targets["agent"].checks["answer"]
     fixed = wilson(rate.rate, card.cases)
@@ -63,13 +64,23 @@ def test_a_close_call_runs_to_the_end():
         gate_of({"max_cost_usd": 5}, min_rate=0.5),
         gate_of({"max_p95_latency_ms": 500}, min_rate=0.5),
         {"checks": {"answer": {"min_rate": 0.5}, "unseen": {"min_rate": 0.5}}},
-        {"min_coverage": 0.9},
+        gate_of({"min_coverage": 0.9}, min_rate=0.5),
+        gate_of(min_rate=0.5, max_mean_drop=0.5),
+        {},
     ],
     ids=str,
 )
 def test_a_rule_that_one_more_row_could_break_prevents_an_early_pass(gate):
     given = rows("+" * 200, tags=("rare",), latency_ms=1, cost_usd=Decimal(0))
     assert outcome(Population(given, gate, baseline_of("b", given)))[1] == "whole"
+
+
+@pytest.mark.parametrize("gap", [{"marks": "!" * 8}, {"marks": "+" * 8, "faults": CRASH}], ids=str)
+def test_clean_first_cases_do_not_settle_min_coverage(gap):
+    given = [*rows("+" * 92), *rows(start=92, **gap)]
+    population = Population(given, gate_of({"min_coverage": 0.95}, min_rate=0.1))
+    card, verdict = population.run(order=list(population.cases))
+    assert (card, verdict.verdict) == (None, "inconclusive")
 
 
 def test_a_cap_that_is_passed_blocks_at_once():
@@ -190,6 +201,19 @@ def test_a_stricter_gate_is_not_settled_by_an_early_stop_under_a_laxer_one():
     assert (verdict.verdict, verdict.notes) == ("inconclusive", ())
     assert "--resume r1" in verdict.reasons[0].remedy
     assert decide(lax.pinned, None, replace(card, stopped_early=None)).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("score", [0.9, 0.1])
+def test_a_regrade_of_an_early_stop_gives_no_finding_on_a_drop_in_its_mean(score):
+    before = baseline_of("b", scored_rows([0.9] * 100))
+    gate = gate_of(max_mean_drop=0.2) | {"min_paired": 0.1}
+    population = Population(scored_rows([score] * 100), gate, before)
+    assert population.whole.verdict == ("pass" if score == 0.9 else "blocked")
+    card, verdict = population.decide(replace(population.plan, cases=32), list(population.cases))
+    assert card.comparison.targets["agent"].means["answer"].bounds is None
+    assert [(reason.code, reason.detail) for reason in verdict.reasons] == [
+        ("coverage", "Only 32 of the suite's 100 cases were run.")
+    ]
 
 
 def simulate(name, population, orders=1000):

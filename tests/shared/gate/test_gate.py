@@ -276,6 +276,7 @@ def test_min_coverage_forgives_no_row_that_a_stop_left_out():
 
     assert verdict(None, gate, ending("timeout")).verdict == "pass"
     assert codes(verdict(None, gate, ending("cancelled")).reasons) == {"coverage"}
+    assert codes(verdict(None, gate, options={"cases": 41}).reasons) == {"coverage"}
 
     unjudged = scorecard([*judged("+" * 39), *judged("+", 39, scores={})], now := pinned(gate))
     assert decide(now, None, unjudged).verdict == "pass"
