@@ -183,6 +183,8 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     user: Simulated | UnsetType = UNSET
     ended_by: str | UnsetType = UNSET
     """What cut an episode short. It is one of `CUT_SHORT`, to which later releases may add."""
+    masked_parts: tuple[str, ...] | UnsetType = UNSET
+    """Where a mask has hidden a trace's text, such as `output`. Nothing that reads one passes."""
 
 
 class Recorded(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -282,6 +284,10 @@ def status_of(output: str, tool_calls: tuple[ToolCall, ...] = (), *, cut: bool =
     if not tool_calls and not any(c.isprintable() and not c.isspace() for c in output):
         return "empty"
     return "truncated" if cut else "ok"
+
+
+def hidden_by_masks(parts: Iterable[str]) -> str:
+    return f"a mask has hidden text in the {', '.join(parts).replace('_', ' ')}"
 
 
 def is_copy(answer: Answer) -> bool:

@@ -93,7 +93,7 @@ class Monitored(msgspec.Struct, frozen=True, kw_only=True):
     scored_in_part: int = 0
     """Earlier windows' traces that had further spans afterwards. 0 after a day without one."""
     masked: int = 0
-    """Answers in which one of the operator's masks has replaced text."""
+    """Episodes in which one of the operator's masks has replaced text."""
 
 
 class Looks(msgspec.Struct, frozen=True):

@@ -8,7 +8,16 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from calibrant.shared.cases import Call
-from calibrant.shared.rows import ANSWERED, UNCOVERED, Answer, JudgedBy, Row, Score, Usage
+from calibrant.shared.rows import (
+    ANSWERED,
+    UNCOVERED,
+    Answer,
+    JudgedBy,
+    Row,
+    Score,
+    Usage,
+    hidden_by_masks,
+)
 from calibrant.shared.rubric.family import same_family
 from calibrant.shared.rubric.limits import cannot_see, over_limit, overflowed
 from calibrant.shared.rubric.prompt import material_of, prompt_of, retry_call
@@ -35,6 +44,8 @@ def unscored(judge: Judge, reason: str) -> dict[str, Score]:
 
 async def score(judge: Judge, target: Target, row: Row, call: Call, ask: Ask) -> Judgement:
     by = JudgedBy(prompt=prompt_of(call))
+    if row.masked_parts:
+        return _judgement(unscored(judge, hidden_by_masks(row.masked_parts)), [], by)
     episode = by.prompt is not UNSET
     if too_long := over_limit(judge, call, episode=episode):
         return _judgement(unscored(judge, too_long), [], replace(by, too_long=True))

@@ -33,10 +33,11 @@ class LateSpans:
         def is_last() -> bool:
             return not self.unanswered and self._answers == mine
 
-        while is_last() and watch.missed_s is None and time.monotonic() < watch.until:
+        while is_last() and watch.missed_s() is None and time.monotonic() < watch.until:
             await asyncio.sleep(_POLL_S)
-        if watch.missed_s is not None and LATE_SPANS not in job.stopped_targets.get(self._name, ""):
-            why = f"{LATE_SPANS}, by {watch.missed_s:.1f} s, so a row lacks some of its steps"
+        missed_s = watch.missed_s()
+        if missed_s is not None and LATE_SPANS not in job.stopped_targets.get(self._name, ""):
+            why = f"{LATE_SPANS}, by {missed_s:.1f} s, so a row lacks some of its steps"
             job.stopped_targets[self._name] = why
             await self._node.store.runs.stop_target(job.run, self._name, why, overrule=True)
         if is_last():
@@ -46,7 +47,7 @@ class LateSpans:
         """This entry and earlier ones, each once its spans have had their time."""
         if entry:
             self._uncached.append((self.watch.until, entry))
-        while self._uncached and self.watch.missed_s is None:
-            if self._uncached[0][0] > time.monotonic():
+        while self._uncached and self._uncached[0][0] <= time.monotonic():
+            if self.watch.missed_s() is not None:
                 return
             yield self._uncached.popleft()[1]

@@ -12,6 +12,7 @@ from calibrant.shared.checks.base import Check, erred, failed
 from calibrant.shared.checks.claims import Claims
 from calibrant.shared.checks.kinds import Not, parse_check
 from calibrant.shared.checks.legible import legible
+from calibrant.shared.checks.masked import despite_masks
 from calibrant.shared.checks.python import PythonCheck
 from calibrant.shared.checks.scope import TextCheck, conversation_results
 from calibrant.shared.checks.similarity import Similarity
@@ -89,6 +90,8 @@ class Grading:
                 its = _results(check, case, answer, called)
             else:
                 its = dict.fromkeys(check.result_names(case), _without_an_answer(answer))
+            if masked := answer.masked_parts:
+                its = {n: despite_masks(r, innermost(check), case, masked) for n, r in its.items()}
             scale = check.score_scale
             for name, result in its.items():
                 scaled = _on_scale(result, scale) if scale else result

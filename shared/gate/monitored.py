@@ -47,8 +47,8 @@ def window_notes(window: Monitored) -> Iterator[Note]:
     if window.masked:
         yield Note(
             "masked",
-            f"Text was masked in {counted(window.masked, 'answer')}. Checks and the judge did not "
-            "see it, so one that forbids such text passes. Forbid the mask's replacement too.",
+            f"Text was masked in {counted(window.masked, 'episode')}. There a check that reads it "
+            "can fail or err but not pass, and the judge is not asked.",
         )
 
 

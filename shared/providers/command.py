@@ -19,6 +19,7 @@ from calibrant.shared.suite.targets import CommandTarget
 from calibrant.shared.usage import read_usage
 
 _META_START = re.compile(r'\s*\{\s*"_meta"\s*:')
+_CUTTING = ("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT", "OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT")
 
 
 class CommandAgent:
@@ -58,7 +59,9 @@ def _exporting(inherited: dict[str, str], tracing: Tracing) -> dict[str, str]:
     return {
         # The SDKs keep 128 attributes, and OpenInference takes several for each message.
         "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT": "100000",
-        **inherited,
+        **{name: value for name, value in inherited.items() if name not in _CUTTING},
+        # A full queue drops spans without a sign. This one holds more than an attempt may have.
+        "OTEL_BSP_MAX_QUEUE_SIZE": "16384",
         "TRACEPARENT": tracing.traceparent,
         "OTEL_EXPORTER_OTLP_ENDPOINT": tracing.endpoint.removesuffix("/v1/traces"),
         "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": tracing.endpoint,

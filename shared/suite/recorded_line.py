@@ -66,6 +66,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     given_messages: Count | UnsetType = UNSET
     user: Any = UNSET
     ended_by: Any = UNSET
+    masked_parts: tuple[str, ...] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if self.output is UNSET:
@@ -112,6 +113,7 @@ class RecordedLine(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
             finish_reason=shortened(self.finish_reason or "", LONGEST_REASON) or UNSET,
             first_token_ms=UNSET if first is None or first is UNSET else round(first),
             ended_by=self.ended_by if status in NO_OUTPUT and self.ended_by in CUT_SHORT else UNSET,
+            masked_parts=self.masked_parts,
             **episode,
             **(self._of_a_played_episode() if "messages" in episode else {}),
         )

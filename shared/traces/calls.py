@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
-from calibrant.shared.conversation import ChatMessage
+from calibrant.shared.conversation import ChatMessage, FunctionCall
 from calibrant.shared.finish_reasons import meaning_of
 from calibrant.shared.traces import doubts
 from calibrant.shared.traces.content import finish_reason_of, said_in
@@ -28,7 +28,7 @@ class ModelCall:
     previous: "ModelCall | None" = field(default=None, repr=False)
     """The call whose reply its prompt goes on from."""
     since: tuple[ChatMessage, ...] = ()
-    """What its prompt has after that reply."""
+    """What its prompt has after that reply, or a thread's `opening_steps`."""
 
     @property
     def failed(self) -> bool:
@@ -41,6 +41,19 @@ class ModelCall:
     @property
     def awaits_tools(self) -> bool:
         return bool(self.reply and self.reply[-1].tool_calls)
+
+    @property
+    def opening_steps(self) -> tuple[ChatMessage, ...]:
+        """Tools called since the user last spoke are no history, even if no span has them."""
+        roles = [message.role for message in self.prompt]
+        since = self.prompt[max((n + 1 for n, r in enumerate(roles) if r == "user"), default=0) :]
+        return since if any(message.tool_calls for message in since) else ()
+
+    @property
+    def ways_to_answer(self) -> list[str]:
+        """Each in its `canonical` form. Structured output often comes as a tool's arguments."""
+        arguments = (each.function.arguments for m in self.reply[-1:] for each in m.tool_calls)
+        return [canonical(text) for text in (self.text, *arguments) if text]
 
     @property
     def text(self) -> str:
@@ -70,8 +83,11 @@ def gist(messages: Sequence[ChatMessage]) -> Hashable:
 
 
 def requests_in(message: ChatMessage) -> Hashable:
-    functions = (call.function for call in message.tool_calls)
-    return tuple((each.name, canonical(each.arguments or "{}")) for each in functions)
+    return tuple(map(request_of, message.tool_calls))
+
+
+def request_of(call: FunctionCall) -> Hashable:
+    return call.function.name, canonical(call.function.arguments or "{}")
 
 
 def _call(node: Node) -> ModelCall:

@@ -1,15 +1,23 @@
-"""Finds what an SDK's limits took from a trace."""
+"""Finds what an SDK's limits took from a trace.
 
-from collections.abc import Callable, Iterator, Sequence
+A limit cuts every longer value to one length and leaves no mark. So a text is whole if its service
+recorded a longer one, and cut if it has a length that is known to be the limit.
+"""
 
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from calibrant.shared.hashing import digest
 from calibrant.shared.traces import doubts
 from calibrant.shared.traces.spans import Span
-from calibrant.shared.traces.tree import Node
-from calibrant.shared.traces.values import data_or_text, decoded
+from calibrant.shared.traces.values import data_or_text, decoded, is_json
 
 _OURS = ("gen_ai.", "llm.", "tool.", "retrieval.", "openinference.", "input.", "output.")
-_TEXTS = (".content", ".text", ".arguments", "_json", ".result", "final_result")
-_PLAIN = ("gen_ai.prompt", "gen_ai.completion")
+_READ = (
+    *(".content", ".text", ".arguments", "_json", ".result", "final_result"),
+    *("gen_ai.prompt", "gen_ai.completion", "tool_arguments", "tool_response"),
+)
+_READ_IF_STRUCTURED = (".messages", ".documents")
 _POWERS = [2**n for n in range(7, 25)]
 _USUAL_LIMITS = {
     *(250, *_POWERS, *(power - 1 for power in _POWERS[1:])),
@@ -19,61 +27,93 @@ _USUAL_LIMITS = {
 _LEAST_LIMIT = 32
 
 
-def refuse_cuts(nodes: Sequence[Node]) -> None:
-    """Text shows no sign of a cut, but JSON does, and one limit cuts both to the same length."""
-    spans = [node.span for node in nodes]
-    for span in spans:
-        if span.dropped and any(key.startswith(_OURS) for key in span.attributes):
-            raise doubts.dropped(span)
-    limits = {size for span in spans for text in _broken(span) for size in _sizes(text)}
+class _Text(NamedTuple):
+    span: Span
+    key: str
+    text: str
+    sizes: tuple[int, int]
+    """As it was sent."""
+    is_read: bool
+
+
+def refuse_cuts(spans: Sequence[Span]) -> None:
     services: dict[str, list[Span]] = {}
     for span in spans:
+        # A dropped attribute may have been the one that said that the span is a tool's.
+        if span.dropped or (
+            span.dropped_events and any(key.startswith(_OURS) for key in span.attributes)
+        ):
+            raise doubts.dropped(span)
         services.setdefault(str(span.resource.get("service.name")), []).append(span)
+    known = {size for span in spans for size in (*span.length_limits, *_of_broken_json(span))}
     for alike in services.values():
-        own = limits.union(_ceiling(alike, len), _ceiling(alike, _bytes))
-        for span in alike if own else ():
-            for key, value in span.attributes.items():
-                is_text = (
-                    key.endswith(_TEXTS)
-                    or key in _PLAIN
-                    or (key == "output.value" and not is_json(span, "output"))
-                )
-                if is_text and isinstance(value, str) and own.intersection(_sizes(value)):
-                    raise doubts.cut(span, key)
+        # An SDK may have one limit for spans, and another for their events.
+        of_spans = [text for span in alike for text in _of_span(span)]
+        of_events = [text for span in alike for text in _of_events(span)]
+        limits = known.union(_ceilings(of_spans), _ceilings(of_events))
+        for each in (*of_spans, *of_events):
+            if each.is_read and not limits.isdisjoint(each.sizes):
+                raise doubts.cut(each.span, each.key)
 
 
-def _ceiling(spans: Sequence[Span], size: Callable[[str], int]) -> Iterator[int]:
-    """The size of the longest value, if it is a usual limit or unlike values end just there."""
-    values = [(k, v) for span in spans for k, v in span.attributes.items() if isinstance(v, str)]
-    most = max((size(value) for _, value in values), default=0)
-    longest = [(key, value) for key, value in values if size(value) == most]
-    if most < _LEAST_LIMIT or any(isinstance(data_or_text(v), dict | list) for _, v in longest):
-        return
-    keys, texts = map(set, zip(*longest, strict=True))
-    if most in _USUAL_LIMITS or (len(keys) > 1 and len(texts) > 1):
-        yield most
-
-
-def _bytes(text: str) -> int:
-    return len(text.encode(errors="replace"))
-
-
-def is_json(span: Span, side: str) -> bool:
-    return span.attributes.get(f"{side}.mime_type") == "application/json"
-
-
-def _sizes(text: str) -> tuple[int, int]:
+def sizes_of(text: str) -> tuple[int, int]:
     """SDKs count characters or bytes."""
-    return len(text), _bytes(text)
+    return len(text), len(text.encode(errors="replace"))
 
 
-def _broken(span: Span) -> list[str]:
+def size_key(text: str) -> str:
+    """Under which `Span.sizes_before_masks` has a text."""
+    return digest(text)[:16]
+
+
+def _sent_sizes(span: Span, text: str) -> tuple[int, int]:
+    before = span.sizes_before_masks
+    return (before and before.get(size_key(text))) or sizes_of(text)
+
+
+def _of_span(span: Span) -> Iterator[_Text]:
+    plain = [f"{side}.value" for side in ("input", "output") if not is_json(span, side)]
+    for key, value in span.attributes.items():
+        is_read = key.endswith(_READ) or key in plain
+        is_read |= key.endswith(_READ_IF_STRUCTURED) and not isinstance(value, str)
+        for text in strings_in(value):
+            yield _Text(span, key, text, _sent_sizes(span, text), is_read)
+
+
+def _of_events(span: Span) -> Iterator[_Text]:
+    for event in span.events:
+        for key, value in event.attributes.items():
+            for text in strings_in(value):
+                is_read = event.name.startswith("gen_ai.")
+                yield _Text(span, key, text, _sent_sizes(span, text), is_read)
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """In a structured value, each is cut by itself."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(each)
+
+
+def _ceilings(texts: Sequence[_Text]) -> Iterator[int]:
+    """The size of the longest, if it is a usual limit or unlike texts end just there."""
+    for unit in range(2):
+        most = max((each.sizes[unit] for each in texts), default=0)
+        longest = [each for each in texts if each.sizes[unit] == most]
+        unlike = len({e.key for e in longest}) > 1 and len({e.text for e in longest}) > 1
+        if most < _LEAST_LIMIT or not (unlike or most in _USUAL_LIMITS):
+            continue
+        if not any(isinstance(data_or_text(each.text), dict | list) for each in longest):
+            yield most
+
+
+def _of_broken_json(span: Span) -> Iterator[int]:
     keys = [f"{side}.value" for side in ("input", "output") if is_json(span, side)]
-    broken = []
     for key in (*keys, "llm.invocation_parameters", "gen_ai.tool.definitions"):
         if isinstance(text := span.attributes.get(key), str) and text.startswith(("{", "[")):
             try:
                 decoded(text)
             except ValueError:
-                broken.append(text)
-    return broken
+                yield from _sent_sizes(span, text)

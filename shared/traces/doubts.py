@@ -60,6 +60,14 @@ def incomplete() -> Doubt:
     )
 
 
+def no_last_reply() -> Doubt:
+    return Doubt(
+        "incomplete",
+        "A tool ran after the last model call, so the span with the answer may be lost. If the "
+        "agent ends on a tool, put its answer on the root span, as `output.value`.",
+    )
+
+
 def no_model_call() -> Doubt:
     return Doubt(
         "no_model_call",

@@ -26,6 +26,8 @@ from calibrant.shared.traces import doubts
 from calibrant.shared.traces.calls import ModelCall, model_calls
 from calibrant.shared.traces.contexts import contexts_of
 from calibrant.shared.traces.cuts import refuse_cuts
+from calibrant.shared.traces.guardrails import refuse_guardrail
+from calibrant.shared.traces.masked import masked_parts
 from calibrant.shared.traces.spans import Span
 from calibrant.shared.traces.stated import around, stated_answer, stated_question
 from calibrant.shared.traces.threads import last_call, link, thread_to
@@ -34,7 +36,6 @@ from calibrant.shared.traces.tools import NOT_RECORDED, failure_of, tool_runs
 from calibrant.shared.traces.traced import Traced, Unread
 from calibrant.shared.traces.transcript import own_messages
 from calibrant.shared.traces.tree import Node, tree_of
-from calibrant.shared.traces.verdicts import refuse_verdict
 from calibrant.shared.usage import NOT_COUNTED
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
@@ -43,10 +44,13 @@ _YEAR_NS = 365 * DAY_S * 10**9
 _Input = str | list[dict[str, Any]]
 
 
-def episode_of(spans: Sequence[Span], *, output_is_known: bool = False) -> Traced | Unread:
+def episode_of(
+    spans: Sequence[Span], *, output_is_known: bool = False, mid_turn: bool = False
+) -> Traced | Unread:
     """The spans may come in any order, and more than once.
 
-    With `output_is_known`, the caller has the agent's answer, and wants only its steps.
+    With `output_is_known`, the caller has the agent's answer, and wants only its steps. With
+    `mid_turn`, it knows that the agent was handed steps that follow the user's last message.
     """
     nodes = tree_of(spans)
     calls: list[ModelCall] = []
@@ -54,7 +58,7 @@ def episode_of(spans: Sequence[Span], *, output_is_known: bool = False) -> Trace
     try:
         try:
             calls, twins = model_calls(nodes)
-            asked, answer = _read(nodes, calls, output_is_known)
+            asked, answer = _read(nodes, calls, output_is_known, mid_turn)
         except RecursionError:
             raise doubts.Doubt("malformed", "A value is nested too deep to be read.") from None
     except doubts.Doubt as doubt:
@@ -85,10 +89,11 @@ def episode_of(spans: Sequence[Span], *, output_is_known: bool = False) -> Trace
 
 
 def _read(
-    nodes: list[Node], calls: list[ModelCall], output_is_known: bool
+    nodes: list[Node], calls: list[ModelCall], output_is_known: bool, mid_turn: bool
 ) -> tuple[_Input, Answer]:
     own = [call for call in calls if call.is_own]
-    refuse_cuts(nodes)
+    spans = [node.span for node in nodes]
+    refuse_cuts(spans)
     if not own:
         raise doubts.no_model_call()
     _refuse_doubts(calls)
@@ -100,10 +105,19 @@ def _read(
     if not thread[0].prompt and thread[0].doubt:
         raise thread[0].doubt
     _refuse_gaps(nodes, thread, is_over=bool(stated) or not last.awaits_tools)
-    if len(thread) == 1 and not output_is_known:
-        refuse_verdict(last, holding, stated)
+    leading = (*last.node.upwards(), *_tops(nodes))
+    failed = next((node.span for node in leading if node.span.error is not None), None)
+    runs = tool_runs(nodes)
+    if not (output_is_known or failed):
+        refuse_guardrail(last, holding, stated)
+        if last.awaits_tools and not stated and runs and runs[-1].start >= last.node.span.start:
+            raise doubts.no_last_reply()
 
-    given, said = thread[0].prompt, own_messages(thread, calls, tool_runs(nodes))
+    first = thread[0]
+    if not mid_turn:
+        first.since = first.opening_steps
+    given = first.prompt[: len(first.prompt) - len(first.since)]
+    said = own_messages(thread, calls, runs)
     output = last_said(said) if last.awaits_tools else last.text
     if stated and not stated.is_from(last.text):
         said.append(ChatMessage("assistant", output := stated.text))
@@ -120,8 +134,8 @@ def _read(
         given_messages=len(given),
         contexts=UNSET if contexts is None else contexts,
     )
-    leading = (*last.node.upwards(), *_tops(nodes))
-    if failed := next((node.span for node in leading if node.span.error is not None), None):
+    answer = replace(answer, masked_parts=masked_parts(spans, answer))
+    if failed:
         answer = _crashed(answer, failure_of(failed))
     elif ending == "failed":
         answer = _crashed(answer, f"the model's reply ended in {answer.finish_reason}")
@@ -138,12 +152,11 @@ def _refuse_doubts(calls: list[ModelCall]) -> None:
 
 
 def _refuse_gaps(nodes: list[Node], thread: list[ModelCall], *, is_over: bool) -> None:
-    """A parent is missing if it was lost or filtered out, or is remote and the SDK did not say."""
-    tops = [node for node in nodes if node.parent is None]
-    if all(top.span.is_root for top in tops):
+    """A missing parent may have been a tool. Only above all else may it be a caller's span."""
+    top, *others = tops = [node for node in nodes if node.parent is None]
+    if all(each.span.is_root for each in tops):
         return
-    has_root = any(top.span.is_root for top in tops)
-    if not (is_over and (has_root or (len(tops) == 1 and tops[0] is not thread[-1].node))):
+    if others or top.span.local_parent or top is thread[-1].node or not is_over:
         raise doubts.incomplete()
 
 

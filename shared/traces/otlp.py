@@ -17,6 +17,7 @@ from calibrant.shared.traces.spans import Attributes, Event, Span
 
 _ERROR = trace_pb2.Status.STATUS_CODE_ERROR
 _REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
+_SAYS_IF_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
 _TRACE_ID = re.compile(r"(?!0+$)[0-9a-f]{32}")
 _SPAN_ID = re.compile(r"(?!0+$)[0-9a-f]{16}")
 
@@ -66,6 +67,10 @@ def _parent(text: str) -> str | None:
     return text.lower() if text.strip("0") else None
 
 
+def _is_local(flags: int) -> bool:
+    return bool(flags & _SAYS_IF_REMOTE) and not flags & _REMOTE
+
+
 def _number(value: float) -> float | str:
     return value if math.isfinite(value) else str(value)
 
@@ -76,13 +81,16 @@ def _of_protobuf(span: trace_pb2.Span, resource: Attributes) -> Span:
         id=span.span_id.hex(),
         parent=_parent(span.parent_span_id.hex()),
         remote_parent=bool(span.flags & _REMOTE),
+        local_parent=_is_local(span.flags),
         name=span.name,
         start=span.start_time_unix_nano,
         end=span.end_time_unix_nano,
         error=span.status.message if span.status.code == _ERROR else None,
         attributes=_protobuf_attributes(span.attributes),
         events=tuple(Event(e.name, _protobuf_attributes(e.attributes)) for e in span.events),
-        dropped=span.dropped_attributes_count + span.dropped_events_count,
+        dropped=span.dropped_attributes_count,
+        dropped_events=span.dropped_events_count
+        + sum(e.dropped_attributes_count for e in span.events),
         resource=resource,
     )
 
@@ -134,6 +142,7 @@ class _Pair(_Json):
 class _Attributed(_Json):
     name: str | None = None
     attributes: list[_Pair] | None = None
+    dropped_attributes_count: int | None = None
 
 
 class _Status(_Json):
@@ -150,7 +159,6 @@ class _Span(_Attributed):
     end_time_unix_nano: int | None = None
     status: _Status | None = None
     events: list[_Attributed] | None = None
-    dropped_attributes_count: int | None = None
     dropped_events_count: int | None = None
 
 
@@ -179,6 +187,7 @@ def _of_json(span: _Span, resource: Attributes) -> Span:
         id=(span.span_id or "").lower(),
         parent=_parent(span.parent_span_id or ""),
         remote_parent=bool((span.flags or 0) & _REMOTE),
+        local_parent=_is_local(span.flags or 0),
         name=span.name or "",
         start=span.start_time_unix_nano or 0,
         end=span.end_time_unix_nano or 0,
@@ -187,7 +196,9 @@ def _of_json(span: _Span, resource: Attributes) -> Span:
         events=tuple(
             Event(e.name or "", _json_attributes(e.attributes)) for e in span.events or ()
         ),
-        dropped=(span.dropped_attributes_count or 0) + (span.dropped_events_count or 0),
+        dropped=span.dropped_attributes_count or 0,
+        dropped_events=(span.dropped_events_count or 0)
+        + sum(e.dropped_attributes_count or 0 for e in span.events or ()),
         resource=resource,
     )
 

@@ -21,6 +21,8 @@ class Span(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     parent: str | None = None
     remote_parent: bool = False
     """Its parent is in another process, which may export elsewhere or not at all."""
+    local_parent: bool = False
+    """Its parent is in the same process. Older SDKs say neither."""
     name: str = ""
     start: int = 0
     end: int = 0
@@ -29,7 +31,15 @@ class Span(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     attributes: Attributes = {}
     events: tuple[Event, ...] = ()
     dropped: int = 0
-    """Attributes and events that its SDK left out, for being over a limit."""
+    """Attributes that its SDK left out, for being over a limit."""
+    dropped_events: int = 0
+    """Events, and attributes of events, likewise."""
+    length_limits: tuple[int, ...] = ()
+    """The lengths to which its SDK cuts values. Only an SDK in this process can be asked."""
+    replacements: tuple[str, ...] = ()
+    """What masks put in the place of text, if any of them changed this span."""
+    sizes_before_masks: dict[str, tuple[int, int]] = {}
+    """Of each text that they changed, since its length tells whether it was cut."""
     resource: Attributes = {}
 
     @property

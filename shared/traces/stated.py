@@ -7,12 +7,11 @@ from calibrant.shared.checks.expected import text_of
 from calibrant.shared.conversation import last_said
 from calibrant.shared.reasoning import answer_part
 from calibrant.shared.traces.content import said_in, with_events
-from calibrant.shared.traces.cuts import is_json
 from calibrant.shared.traces.doubts import Doubt, ambiguous
 from calibrant.shared.traces.parts import read_parts
 from calibrant.shared.traces.spans import Span
 from calibrant.shared.traces.tree import Node
-from calibrant.shared.traces.values import REDACTED, canonical, data_or_text
+from calibrant.shared.traces.values import REDACTED, canonical, data_or_text, is_json
 
 _ANSWERS = ("final_output", "final_answer", "output", "answer", "response", "reply")
 _QUESTIONS = ("input", "question", "query")
@@ -53,7 +52,7 @@ def stated_answer(holding: Sequence[Node]) -> Stated | None:
 
 def stated_question(holding: Sequence[Node]) -> str | None:
     for node in holding:
-        value = _value(node.span, "input")
+        value = value_of(node.span, "input")
         if isinstance(value, dict):
             value = next((value[key] for key in _QUESTIONS if key in value), None)
         if isinstance(value, str) and value.strip():
@@ -71,13 +70,13 @@ def _answer(span: Span) -> Stated | None:
         except Doubt:
             return None
     if text is None:
-        text = _answer_in(whole := _value(span, "output"))
+        text = _answer_in(whole := value_of(span, "output"))
     if not text or text == REDACTED:
         return None
     return Stated(answer_part(text), text_of(whole))
 
 
-def _value(span: Span, side: str) -> Any:
+def value_of(span: Span, side: str) -> Any:
     value = span.attributes.get(f"{side}.value")
     if not is_json(span, side) and not str(value).startswith("{"):
         return None if value in ("null", "None", REDACTED) else value

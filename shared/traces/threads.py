@@ -7,7 +7,6 @@ from calibrant.shared.traces import doubts
 from calibrant.shared.traces.calls import ModelCall, gist, requests_in
 from calibrant.shared.traces.stated import Stated
 from calibrant.shared.traces.tree import Node
-from calibrant.shared.traces.values import canonical
 
 
 def link(calls: Sequence[ModelCall]) -> None:
@@ -48,7 +47,7 @@ def last_call(calls: Sequence[ModelCall], stated: Stated | None) -> ModelCall:
     ends = _ends(calls)
     if stated:
         answers = stated.forms()
-        if fitting := [call for call in ends if answers.intersection(_ways_to_answer(call))]:
+        if fitting := [call for call in ends if answers.intersection(call.ways_to_answer)]:
             return fitting[0]  # A guardrail may hand the answer back unchanged.
     *others, last = ends
     thread = thread_to(last)
@@ -59,12 +58,6 @@ def last_call(calls: Sequence[ModelCall], stated: Stated | None) -> ModelCall:
     if last.choices > 1 and not last.awaits_tools and not stated:
         raise doubts.ambiguous(f"The last model call has {last.choices:,} replies")
     return last
-
-
-def _ways_to_answer(call: ModelCall) -> list[str]:
-    """Structured output often comes as the arguments of a tool call."""
-    arguments = (each.function.arguments for m in call.reply[-1:] for each in m.tool_calls)
-    return [canonical(text) for text in (call.text, *arguments) if text]
 
 
 def _waited_for(thread: list[ModelCall], others: Sequence[ModelCall]) -> bool:

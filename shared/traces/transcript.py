@@ -1,15 +1,16 @@
 """The agent's own messages: its thread, and every other tool call of the trace in its place."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from calibrant.shared.chat_reader import function_call
 from calibrant.shared.conversation import ChatMessage
-from calibrant.shared.traces.calls import ModelCall
+from calibrant.shared.traces.calls import ModelCall, request_of
 from calibrant.shared.traces.tools import NOT_RECORDED, Request, ToolRun, pair
+from calibrant.shared.traces.values import canonical, first
 
 
 @dataclass(slots=True)
@@ -25,18 +26,23 @@ def own_messages(
 ) -> list[ChatMessage]:
     """What a sub-agent or the agent's code called is there too, lest a forbidden call be missed."""
     following = {call.previous: call.since for call in (*calls, *thread)}
-    if thread:
-        following[thread[-1]] = ()
+    following[thread[-1]] = ()
     members = set(thread)
-    own = [_step(call, following.get(call, ())) for call in thread]
+    own = [_step(0, thread[0].since), *(_step_of(call, following.get(call, ())) for call in thread)]
     others = {
-        call: _step(call, _results_first_in(following.get(call, ())))
+        call: _step_of(call, _results_first_in(following.get(call, ())))
         for call in calls
         if call not in members and not call.node.is_aside
     }
-    unasked = pair([r for step in (*own, *others.values()) for r in step.requests], runs)
-    # Where tools have spans, a request that nothing came of was only a way to structure a reply.
-    extra = [r for s in others.values() for r in s.requests if r.run or r.result or not runs]
+    requests = [request for step in (*own, *others.values()) for request in step.requests]
+    extra = list(_only_in_prompts(others, requests, thread[0].prompt))
+    unasked = pair([*requests, *extra], runs)
+    extra += [
+        request
+        for call, step in others.items()
+        for request in step.requests
+        if request.run or request.result or not (runs and _was_returned(request, call))
+    ]
     extra += map(_as_request, unasked)
     steps = own + [
         _Step(r.start, [ChatMessage("assistant", None, (r.call,)), r], [r]) for r in extra
@@ -50,11 +56,37 @@ def _results_first_in(messages: Sequence[ChatMessage]) -> Sequence[ChatMessage]:
     return messages[:end]
 
 
-def _step(call: ModelCall, since: Sequence[ChatMessage]) -> _Step:
-    step = _Step(call.node.span.start, [], [])
+def _only_in_prompts(
+    others: Iterable[ModelCall], requests: Sequence[Request], given: Sequence[ChatMessage]
+) -> Iterator[Request]:
+    """A sub-agent's steps whose spans are lost. Its prompt may also copy the agent's own."""
+    opened = [r for c in others if not c.previous for r in _step(0, c.opening_steps).requests]
+    if not opened:
+        return
+    known = {request_of(each.call) for each in requests}
+    known.update(request_of(call) for message in given for call in message.tool_calls)
+    for request in opened:
+        if (key := request_of(request.call)) not in known:
+            known.add(key)
+            yield request
+
+
+def _was_returned(request: Request, call: ModelCall) -> bool:
+    """Then it only structured a reply. Any other may have run in a span that is lost."""
+    above = [node.span for node in call.node.upwards() if node is not call.node]
+    outputs = (first(span.attributes, "final_result", "output.value") for span in above)
+    return canonical(request.call.function.arguments) in map(canonical, outputs)
+
+
+def _step_of(call: ModelCall, since: Sequence[ChatMessage]) -> _Step:
+    return _step(call.node.span.start, (*call.reply, *since))
+
+
+def _step(start: int, messages: Sequence[ChatMessage]) -> _Step:
+    step = _Step(start, [], [])
     by_id: dict[str, deque[Request]] = {}
     in_order: deque[Request] = deque()
-    for message in (*call.reply, *since):
+    for message in messages:
         if message.role == "assistant":
             step.messages += (request for request in in_order if request.result is None)
             by_id, in_order = {}, deque(Request(step.start, each) for each in message.tool_calls)

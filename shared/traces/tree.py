@@ -72,7 +72,11 @@ def in_time(span: Span) -> tuple[int, int, str]:
 def bears_on_episode(span: Span) -> bool:
     """Whether an episode that was read without it may be wrong."""
     says_more = any(key.startswith(("gen_ai.", "output.")) for key in span.attributes)
-    return says_more or span.parent is None or kind_of(span) not in ("plain", "embedding")
+    return says_more or span.parent is None or may_be_a_step(span)
+
+
+def may_be_a_step(span: Span) -> bool:
+    return bool(span.dropped) or kind_of(span) not in ("plain", "embedding")
 
 
 def _node(span: Span, parent: Node | None) -> Node:

@@ -1,12 +1,13 @@
 """The ways in which an attribute holds data: as JSON text, or spread over numbered keys."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from calibrant.shared.files.surrogates import mend_json
-from calibrant.shared.traces.spans import Attributes
+from calibrant.shared.traces.spans import Attributes, Span
 
 REDACTED = "__REDACTED__"
 _MOST_DIGITS = 12
@@ -33,6 +34,21 @@ def canonical(value: Any) -> str:
     """The same for the same data, however it was spaced and ordered."""
     data = data_or_text(value)
     return data.strip() if isinstance(data, str) else json.dumps(data, sort_keys=True)
+
+
+def nested(value: Any) -> Iterator[Any]:
+    """The value, and every key and value in it, also through text that is JSON."""
+    yield value
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    elif isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
+        value = [] if (data := data_or_text(value)) is value else [data]
+    for each in value if isinstance(value, list | tuple) else ():
+        yield from nested(each)
+
+
+def is_json(span: Span, side: str) -> bool:
+    return span.attributes.get(f"{side}.mime_type") == "application/json"
 
 
 def first(given: dict[str, Any], *keys: str) -> Any:

@@ -51,7 +51,6 @@ class Watcher:
         self._store = self._intake.store
         self._windows = Windows(self._store.database, name)
         self._log = log.bind(suite=self.suite, monitor=name)
-        self._replacements = {mask.replacement for mask in server.operator.traces.masks} - {""}
         self._registered = self._has_loaded = False
         self._refusal: str | None = None
 
@@ -191,8 +190,7 @@ class Watcher:
         return dataclasses.replace(suite, cases=cases, recordings={self._name: answers})
 
     def _masked(self, suite: LoadedSuite) -> int:
-        answers = suite.recordings[self._name] if self._replacements else ()
-        return sum(any(r in each.answer.output for r in self._replacements) for each in answers)
+        return sum(bool(each.answer.masked_parts) for each in suite.recordings[self._name])
 
     async def _measure(self) -> None:
         waiting, metrics = await self._windows.waiting(), self._node.metrics

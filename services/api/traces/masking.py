@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.files.surrogates import mend_surrogates
 from calibrant.shared.operator.traces import Mask
+from calibrant.shared.traces.cuts import size_key, sizes_of, strings_in
 from calibrant.shared.traces.spans import Event, Span
 
 _SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+', re.DOTALL)
@@ -27,6 +28,7 @@ class Masker:
         self._of_fields = [
             (regex.compile(mask.pattern), mask.replacement) for mask in masks if '"' in mask.pattern
         ]
+        self._replacements = tuple({mask.replacement: None for mask in masks})
         self._timeout_s = timeout_s
         # Each call of a model repeats the conversation so far.
         self._done: dict[str, str] = {}
@@ -34,7 +36,7 @@ class Masker:
     def span(self, span: Span) -> Span:
         if not self._masks:
             return span
-        return replace(
+        masked = replace(
             span,
             name=self.text(span.name),
             error=span.error and self.text(span.error),
@@ -42,6 +44,11 @@ class Masker:
             events=tuple(Event(self.text(e.name), self._value(e.attributes)) for e in span.events),
             resource=self._value(span.resource),
         )
+        if masked == span:
+            return span
+        sent = strings_in([span.attributes, *(event.attributes for event in span.events)])
+        sizes = {size_key(self.text(t)): sizes_of(t) for t in sent if self.text(t) != t}
+        return replace(masked, replacements=self._replacements, sizes_before_masks=sizes)
 
     def text(self, text: str) -> str:
         if text not in self._done:

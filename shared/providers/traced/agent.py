@@ -28,9 +28,9 @@ class TracedAgent:
         self._agent = agent
         self._settings = settings
         self._outlives_attempts = isinstance(target, HttpTarget)
-        # A command has exited by then, and its endpoint is its own.
-        self._watch_s = 0 if isinstance(target, CommandTarget) else settings.wait_s
         host, port = settings.address
+        # A command has exited by then. Only at a fixed port can the services that it called export.
+        self._watch_s = 0 if isinstance(target, CommandTarget) and not port else settings.wait_s
         port = listen(host, port)
         host = socket.gethostname() if host in ("0.0.0.0", "::") else host
         self._url = str(URL.build(scheme="http", host=host, port=port))
@@ -51,13 +51,13 @@ class TracedAgent:
             except CallFailed as failure:
                 # Its calls may have had effects, so what has come by now is kept.
                 stop_the_clock()
-                if isinstance(traced := await _read(inbox, ""), Answer):
+                if isinstance(traced := await _read(inbox, call, ""), Answer):
                     failure.reported = completed(failure.reported, traced, call)
                     failure.usage = failure.usage or traced.usage
                 raise
             stop_the_clock()
             until = time.monotonic() + self._watch_s
-            traced = await self._when_whole(inbox, answer.output)
+            traced = await self._when_whole(inbox, call, answer.output)
             if isinstance(traced, Answer) and (watch := WATCH.get()):
                 watch.keep(inbox, until)
         if isinstance(traced, Answer):
@@ -69,7 +69,7 @@ class TracedAgent:
     async def close(self) -> None:
         await self._agent.close()
 
-    async def _when_whole(self, inbox: Inbox, output: str) -> Answer | str:
+    async def _when_whole(self, inbox: Inbox, call: Call, output: str) -> Answer | str:
         answered_at, read_at = time.monotonic(), None
         traced: Answer | str = ""
         while True:
@@ -77,7 +77,7 @@ class TracedAgent:
             late = now - answered_at >= self._settings.wait_s
             if now - max(last_at, answered_at) >= self._settings.quiet_s:
                 if read_at != last_at or inbox.lost:
-                    read_at, traced = last_at, await _read(inbox, output)
+                    read_at, traced = last_at, await _read(inbox, call, output)
                 if inbox.last_at == last_at and (late or inbox.lost or isinstance(traced, Answer)):
                     return traced
             elif last_at - answered_at > self._settings.wait_s:
@@ -85,9 +85,9 @@ class TracedAgent:
             await asyncio.sleep(_POLL_S)
 
 
-async def _read(inbox: Inbox, output: str) -> Answer | str:
+async def _read(inbox: Inbox, call: Call, output: str) -> Answer | str:
     """Off the loop that times other calls. A fault in reading is not the agent's crash."""
     try:
-        return await asyncio.to_thread(recorded, inbox, output)
+        return await asyncio.to_thread(recorded, inbox, call, output)
     except Exception as error:
         return f"the trace cannot be read: {describe(error)}"

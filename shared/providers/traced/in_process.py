@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakSet, WeakValueDictionary
 
 from opentelemetry import context, trace
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
@@ -21,6 +21,7 @@ _tapped: WeakSet[trace.TracerProvider] = WeakSet()
 _tapping = threading.Lock()
 _current: ContextVar[Inbox | None] = ContextVar("inbox", default=None)
 _running: set[Inbox] = set()
+_begun: WeakValueDictionary[int, Inbox] = WeakValueDictionary()
 _STRAY = (
     "a tool ran outside every attempt's trace, and may have been this one's. "
     "Pass the context on to threads, with `contextvars.copy_context().run`"
@@ -50,8 +51,14 @@ def continuing(inbox: Inbox) -> Iterator[None]:
 
 
 class _Tap(SpanProcessor):
+    def on_start(self, span: ReadableSpan, parent_context: context.Context | None = None) -> None:
+        if inbox := _inbox_of(span):
+            _begun[span_id := span.context.span_id] = inbox
+            inbox.expect(f"{span_id:016x}")
+
     def on_end(self, span: ReadableSpan) -> None:
-        if inbox := OPEN.get(f"{span.context.trace_id:032x}") or _current.get():
+        # It may end in another context than it began in.
+        if inbox := _begun.pop(span.context.span_id, None) or _inbox_of(span):
             try:
                 inbox.add(_span(span, inbox.trace))
             except Exception as error:  # Raised from here, it would be the agent's crash.
@@ -66,6 +73,11 @@ class _Tap(SpanProcessor):
         return True
 
 
+def _inbox_of(span: ReadableSpan) -> Inbox | None:
+    current = _current.get()
+    return OPEN.get(f"{span.context.trace_id:032x}") or (current and OPEN.get(current.trace))
+
+
 def _span(span: ReadableSpan, trace_id: str) -> Span:
     failed = span.status.status_code is trace.StatusCode.ERROR
     return Span(
@@ -78,9 +90,17 @@ def _span(span: ReadableSpan, trace_id: str) -> Span:
         error=(span.status.description or "") if failed else None,
         attributes=_plain(span.attributes or {}),
         events=tuple(Event(event.name, _plain(event.attributes or {})) for event in span.events),
-        dropped=span.dropped_attributes + span.dropped_events,
+        dropped=span.dropped_attributes,
+        dropped_events=span.dropped_events + sum(event.dropped_attributes for event in span.events),
+        length_limits=_length_limits(span),
         resource=_plain(span.resource.attributes),
     )
+
+
+def _length_limits(span: Any) -> tuple[int, ...]:
+    """The SDK has no public way to ask."""
+    limits = {getattr(each._attributes, "max_value_len", None) for each in (span, *span.events)}
+    return tuple(limit for limit in limits if limit is not None)
 
 
 def _plain(value: Any) -> Any:

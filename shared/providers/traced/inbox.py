@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import msgspec
 
 from calibrant.shared.traces.spans import Span
-from calibrant.shared.traces.tree import kind_of
+from calibrant.shared.traces.tree import may_be_a_step
 
 MOST_SPANS = 10_000
 MOST_BYTES = 64 * 2**20
@@ -25,16 +25,31 @@ class Inbox:
         """Why some of its spans are known to be missing."""
         self._spans: dict[str, Span] = {}
         self._ids: set[str] = set()
+        self._expected: set[str] = set()
         self._bytes = 0
         self._read = 0
         self._missed: Callable[[], None] | None = None
         self._lock = threading.Lock()
 
+    def expect(self, span_id: str) -> None:
+        """That span has begun."""
+        with self._lock:
+            self._expected.add(span_id)
+
+    @property
+    def awaited(self) -> int:
+        """How many spans are known to exist, as begun or as a parent, and have not come."""
+        with self._lock:
+            return len(self._expected - self._ids - {self.parent})
+
     def add(self, span: Span) -> None:
         with self._lock:
             if span.id in self._ids:
                 return
+            if span.parent:
+                self._expected.add(span.parent)
             if self._missed:
+                self._ids.add(span.id)
                 self._came_late(span)
                 return
             self._bytes += len(msgspec.json.encode(span))
@@ -58,12 +73,13 @@ class Inbox:
         """Lets go of its spans, and stays open only to tell of a step that was not read."""
         with self._lock:
             self._missed = missed
+            self._expected -= self._ids
             for span in list(self._spans.values())[self._read :]:
                 self._came_late(span)
             self._spans.clear()
 
     def _came_late(self, span: Span) -> None:
-        if self._missed and kind_of(span) not in ("plain", "embedding"):
+        if self._missed and may_be_a_step(span):
             self._missed()
 
 

@@ -1,6 +1,7 @@
 """Whether an attempt's spans are all there, and what they add to its answer."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from calibrant.shared.traces.traced import Unread
 from calibrant.shared.traces.tree import kind_of
 
 
-def recorded(inbox: Inbox, output: str) -> Answer | str:
+def recorded(inbox: Inbox, call: Call, output: str) -> Answer | str:
     """What the spans tell of the attempt that gave `output`, or why they cannot be relied on.
 
     A span is exported when it ends, so one that encloses the agent's work comes after the rest.
@@ -28,22 +29,22 @@ def recorded(inbox: Inbox, output: str) -> Answer | str:
         return f"the trace is incomplete: {inbox.lost}"
     if not spans:
         return "no span came. Check that the agent exports to the endpoint, in the given trace"
-    known = {None, inbox.parent, *(span.id for span in spans)}
-    if missing := {span.parent for span in spans} - known:
-        lack = counted(len(missing), "parent span")
-        return f"the trace is incomplete: {lack} never came. End and flush every span"
+    if awaited := inbox.awaited:
+        lack = counted(awaited, "span")
+        return f"the trace is incomplete: {lack} began and never came. End and flush every span"
     roots = [span for span in spans if span.parent in (None, inbox.parent)]
     if not roots:
         return "the trace is incomplete: it has no root span"
     last = max(roots, key=lambda span: span.end)
     encloses = not _is_step(last) and any(span.parent == last.id for span in spans)
-    traced = episode_of(_as_one_trace(spans, inbox), output_is_known=True)
+    read = partial(episode_of, mid_turn=call.conversation[-1].role != "user")
+    traced = read(_as_one_trace(spans, inbox), output_is_known=True)
     # An agent that failed and was replaced by another reads as a bare failure.
     if encloses and (
         traced.reason == "ambiguous" if isinstance(traced, Unread) else not traced.answer.messages
     ):
         # The output tells which of several conversations with a model gave the answer.
-        traced = episode_of(_as_one_trace(spans, inbox, **{"output.value": output}))
+        traced = read(_as_one_trace(spans, inbox, **{"output.value": output}))
     if isinstance(traced, Unread):
         return f"the trace cannot be read ({traced.reason}): {traced.detail}"
     if traced.answer.messages is UNSET:

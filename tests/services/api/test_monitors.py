@@ -385,13 +385,6 @@ async def test_a_tiny_cost_is_printed_in_full(site, command):
     assert card["targets"]["live"]["judge_cost"]["usd"].startswith("0.0000000")
 
 
-async def test_a_run_says_that_its_checks_did_not_see_masked_text(site):
-    async with site.up(traces={"masks": [{"pattern": "@", "replacement": "[at]"}]}):
-        verdict = await site.scored(traced("good", "write to a[at]b", "good"))
-        [note] = (note.detail for note in verdict.notes if note.code == "masked")
-        assert note.startswith("Text was masked in 1 answer.")
-
-
 async def test_a_misspelt_suite_is_refused_before_any_trace_comes(site):
     async with site.up(monitor={"suite": "exmaple"}) as api:
         await site.tick()

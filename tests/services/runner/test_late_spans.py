@@ -4,6 +4,7 @@ import contextvars
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from opentelemetry.propagate import extract
@@ -101,3 +102,28 @@ def test_the_agents_own_messages_hide_no_call(tracing):  # noqa: F811
     [row] = run(agent, traces={"wait_s": 0.1}).rows()
 
     assert row.checks["tool_calls"].outcome == "fail"
+
+
+@pytest.mark.parametrize("begins", ["before the answer", "after it"])
+def test_a_tool_that_outlasts_the_run_is_not_passed_over(tracing, begins):  # noqa: F811
+    def agent(request):
+        conversation(tracing, "Hi", "Done.")
+        # OpenInference says what a span is only when it ends.
+        begin = partial(tracing.provider.get_tracer("tests").start_span, "refund", extract(request))
+        begin() if begins == "before the answer" else threading.Timer(0.3, begin).start()
+        return "Done."
+
+    assert run(agent, gate=LENIENT).verdict.verdict == "inconclusive"
+
+
+def test_a_late_span_shows_that_its_parent_is_still_to_come():
+    def agent(request):
+        own, url = Tracing(), request["traces_endpoint"]
+        conversation(own, "Hi", "Done.", context=extract(request))
+        post(url, as_protobuf(own.take()))
+        with own.span("refund", extract(request)), own.span("POST /refunds"):
+            pass
+        threading.Timer(0.3, post, [url, as_protobuf(own.take()[:1])]).start()
+        return "Done."
+
+    assert run(agent, gate=LENIENT).verdict.verdict == "inconclusive"

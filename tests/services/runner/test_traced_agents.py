@@ -16,6 +16,7 @@ import pytest
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.propagate import extract
+from opentelemetry.sdk.trace import SpanLimits
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 import calibrant
@@ -26,6 +27,7 @@ from calibrant.shared.suite.targets import CommandTarget
 from tests.support.cli import write_suite
 from tests.support.instrumented import COMMAND, NO_TOOL
 from tests.support.otlp import Tracing, as_json, as_protobuf
+from tests.support.spans import llm
 from tests.support.traces import calling, chat, conversation, result, text
 
 LOOKUP = [("lookup", {"order": 7}, "shipped")]
@@ -85,6 +87,16 @@ def test_a_command_that_ignores_traceparent_still_has_its_own_spans(cli, tmp_pat
     assert outcomes == ["fail", "pass", "error"]
     assert "no span came" in lost["error"]
     assert not any(lost["faults"].values())
+
+
+def test_a_command_inherits_no_limit_that_loses_spans_or_text(monkeypatch):
+    monkeypatch.setenv("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT", "33")
+    monkeypatch.setenv("OTEL_BSP_MAX_QUEUE_SIZE", "2")
+    monkeypatch.setenv("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "2")
+
+    [row] = rows_of(COMMAND, "order", traces=COMMAND["traces"])
+
+    assert (row.status, row.usage) == ("ok", Usage(input=20, output=10))
 
 
 def test_a_function_needs_only_the_global_provider(tracing):
@@ -187,6 +199,21 @@ def test_spans_without_content_are_an_error_of_the_harness(tracing):
     assert_harness_error(*rows_of(agent), "no_content")
 
 
+def test_text_that_this_process_cut_is_noticed_at_any_length(monkeypatch):
+    tracing = Tracing(span_limits=SpanLimits(max_attribute_length=333))
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", tracing.provider)
+
+    def agent(request):
+        said = llm("Hi", "x" * int(request["prompt"]))
+        with tracing.span("request"), tracing.span("chat", attributes=said):
+            return "Done."
+
+    whole, cut = rows_of(agent, "332", "334")
+
+    assert whole.status == "ok"
+    assert_harness_error(cut, "is cut short")
+
+
 def test_a_failed_span_does_not_excuse_a_lack_of_content(tracing):
     def agent(request):
         conversation(tracing, "Hi", "Done.", tools=LOOKUP, content=False, error="caught")
@@ -211,7 +238,7 @@ def test_a_trace_whose_root_never_came_is_not_graded():
         post(request["traces_endpoint"], as_protobuf(own.take()[:-1]))
         return "Done."
 
-    assert_harness_error(*rows_of(agent), "1 parent span never came")
+    assert_harness_error(*rows_of(agent), "1 span began and never came")
 
 
 def test_bare_model_calls_count_only_if_they_end_in_the_output(tracing):

@@ -133,9 +133,9 @@ def test_a_cut_that_spared_the_messages_does_no_harm():
     assert read(span("a", 10, llm("Price?", "4") | CUT_BY_LENGTH)).answer.output == "4"
 
 
-def test_dropped_attributes_matter_only_on_the_agents_spans():
-    assert read(call("a", 10, [ASK], "4", dropped=1)).reason == "truncated"
-    assert read(call("a", 10, [ASK], "4"), span("db", 20, dropped=1)).answer.output == "4"
+def test_dropped_events_matter_only_on_the_agents_spans():
+    assert read(call("a", 10, [ASK], "4", dropped_events=1)).reason == "truncated"
+    assert read(call("a", 10, [ASK], "4"), span("db", 20, dropped_events=1)).answer.output == "4"
 
 
 def test_content_on_some_calls_only_is_not_enough():

@@ -59,12 +59,8 @@ def test_a_cycle_is_read_from_its_earliest_span():
     assert answer_of(*cycle, *LOOP).output == "4!"
 
 
-def test_a_filtered_span_between_root_and_calls_loses_nothing():
-    assert answer_of(root(), *(replace(each, parent="gone") for each in LOOP)).output == "4!"
-
-
 @pytest.mark.parametrize(
-    "spans", [LOOP[:1], LOOP, LOOP[2:], [root(), replace(LOOP[0], parent="x")]]
+    "spans", [LOOP[:1], LOOP, LOOP[2:], [root(), *(replace(s, parent="x") for s in LOOP)]]
 )
 def test_a_part_of_a_trace_is_no_episode(spans):
     assert episode_of(spans).reason == "incomplete"
@@ -150,7 +146,6 @@ def test_several_choices_are_not_guessed_at():
         [tool("x", 45, "refund")],
         [tool("x", 60, "refund", arguments={"order": 1})],
         [tool("x", 25, "refund", parent="t")],
-        [tool("x", 25, "refund", parent="lost")],
         [
             call("x", 21, [ASK], refund := calling(("c", "refund", {})), "t"),
             call("y", 25, [ASK, refund, result("c", "done")], "Done", "t"),

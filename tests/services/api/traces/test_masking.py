@@ -80,7 +80,7 @@ async def test_no_match_reaches_the_disk_or_the_log(tmp_path, suite, caplog):
             span.set_status(StatusCode.ERROR, address)
         assert await export(api, tracing.take()[:1]) == ACCEPTED
         [row] = await stored(api, "spans")
-        assert row.body.count(b"[masked]") == 7
+        assert row.body.partition(b'"replacements"')[0].count(b"[masked]") == 7
 
         good = conversation(tracing, f"I am\n{address}", "Hello.")
         stuck = conversation(tracing, "a" * 80 + "!", f"Hello {address}.")

@@ -1,14 +1,14 @@
-"""Whether a model call looks like a guardrail that no span marks as one."""
+"""Keeps the reply of a guardrail that no span marks as one from being taken for the answer."""
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from calibrant.shared.checks.expected import text_of
 from calibrant.shared.traces import doubts
 from calibrant.shared.traces.calls import ModelCall
-from calibrant.shared.traces.stated import Stated, stated_answer
+from calibrant.shared.traces.stated import Stated, stated_answer, value_of
 from calibrant.shared.traces.tree import Node
-from calibrant.shared.traces.values import canonical, data_or_text
+from calibrant.shared.traces.values import canonical, data_or_text, nested
 
 _NAME = re.compile(r"guard(?!ian)|moderat(ion|or)|jailbreak|injection|safety|shield", re.IGNORECASE)
 _NAMED_IN = ("gen_ai.agent.name", "agent.name")
@@ -21,15 +21,26 @@ _VERDICT = re.compile(rf"\W*({_WORDS})(\W*$|\s*[:\n])", re.IGNORECASE)
 _FIELD = re.compile(rf"(is.?)?({_WORDS}|tripwire.*)", re.IGNORECASE)
 
 
-def refuse_verdict(call: ModelCall, holding: Sequence[Node], stated: Stated | None) -> None:
+def refuse_guardrail(call: ModelCall, holding: Sequence[Node], stated: Stated | None) -> None:
     """A guardrail may be an agent with an output of its own, so only the root can vouch for one."""
-    if stated and not call.awaits_tools and not stated.is_from(call.text):
+    if stated_answer(holding[:1]) or (
+        stated and not (call.awaits_tools or stated.is_from(call.text))
+    ):
         return
-    said = holding[0].span.attributes.get("output.value") if holding else None
-    if stated_answer(holding[:1]) or (said and canonical(text_of(said)) == canonical(call.text)):
+    outputs = [value_of(node.span, "output") for node in holding]
+    if outputs and outputs[0] is not None and canonical(outputs[0]) == canonical(call.text):
         return
+    if (ways := call.ways_to_answer) and not all(_holds(each, ways) for each in outputs if each):
+        raise doubts.ambiguous("The last reply is not in what the agent returned")
     if _may_be_a_guardrail(call):
         raise doubts.ambiguous("The reply may be a guardrail's verdict")
+
+
+def _holds(output: Any, ways: Sequence[str]) -> bool:
+    return any(
+        canonical(each) in ways or (isinstance(each, str) and any(way in each for way in ways))
+        for each in nested(output)
+    )
 
 
 def _may_be_a_guardrail(call: ModelCall) -> bool:
