@@ -104,17 +104,19 @@ class Windows:
         return {each.reason: each.detail for each in unread}
 
     async def close(self, window: Next, run: Run, explained: dict[str, str]) -> Run | None:
-        """The run as stored, with the unread traces counted. None if another process was first."""
+        """The run as stored, with the unread traces counted.
+
+        None if another process was first, or late spans have withdrawn one of its episodes.
+        """
         assert run.plan.monitor
         monitored, is_next = run.plan.monitor, monitors.c.windows == window.number - 1
         numbered = update(monitors).where(self._this, is_next).values(windows=window.number)
         beside = self._its, ~_IS_EPISODE, whole_traces.c.whole_at <= window.closes_at
 
         def query(db: Connection) -> Run | None:
-            if not db.execute(numbered).rowcount:
+            if not (self._hold(db, window.traces) and db.execute(numbered).rowcount):
                 return None
             for page in _pages(window.traces):
-                # One that was withdrawn since it was pinned is counted below.
                 these = self._its, _IS_EPISODE, whole_traces.c.trace.in_(page)
                 db.execute(delete(whole_traces).where(*these))
             taken = delete(whole_traces).where(*beside).returning(whole_traces.c.unread)
@@ -126,6 +128,13 @@ class Windows:
             return stored
 
         return await self._database.write(query)
+
+    def _hold(self, db: Connection, traces: Sequence[str]) -> bool:
+        """Locks these episodes, and says whether they all still wait."""
+        waiting = select(whole_traces.c.trace).where(self._its, _IS_EPISODE)
+        waiting = waiting.order_by(whole_traces.c.trace).with_for_update()
+        pages = (waiting.where(whole_traces.c.trace.in_(page)) for page in _pages(traces))
+        return sum(len(db.execute(page).all()) for page in pages) == len(traces)
 
 
 def _pages(traces: Sequence[str]) -> list[list[str]]:

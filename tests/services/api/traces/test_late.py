@@ -1,10 +1,13 @@
 """Spans that come after their trace was read."""
 
 import asyncio
+from functools import partial
 
 import pytest
 from opentelemetry.trace import NonRecordingSpan, set_span_in_context
 
+from calibrant.shared.store.late_spans import withdraw
+from calibrant.shared.store.windows import Windows
 from tests.support.exports import export, whole
 from tests.support.otlp import Tracing
 from tests.support.traces import conversation
@@ -70,3 +73,23 @@ async def test_a_trace_that_was_scored_in_part_is_told_of_for_a_day(site):
         assert "has scored 1 trace without spans that came later" in note
         site.ahead_s += 90_000
         assert await notes() == []
+
+
+async def test_an_episode_that_is_withdrawn_while_its_window_is_pinned_is_not_scored(
+    site, url, monkeypatch
+):
+    late, *others = episodes = traced("a", "b", "c")
+    close, withdrawn = Windows.close, []
+
+    async def overtaken(self, *arguments):
+        if not withdrawn:  # The watcher's first tick may run beside the test's.
+            query = partial(withdraw, monitor="live", ids=[late.case.id])
+            withdrawn.append(asyncio.ensure_future(site.store.database.write(query)))
+        await withdrawn[0]
+        return await close(self, *arguments)
+
+    async with site.up(size=2, database_url=url):
+        monkeypatch.setattr(Windows, "close", overtaken)
+        verdict = await site.scored(episodes)
+        scored = {row.case async for row in site.client.rows(verdict.run)}
+    assert scored == {each.case.id for each in others}
