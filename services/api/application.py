@@ -35,10 +35,10 @@ from calibrant.services.api.routes.openapi import describe_api
 from calibrant.services.api.routes.operations import OPERATIONS
 from calibrant.services.api.schemas import SCHEMAS, schema_of
 from calibrant.services.api.server import Server
-from calibrant.services.api.traces import responses as otlp
 from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound, OverBudget, Unavailable
 from calibrant.shared.report.pages.views import error_page
 from calibrant.shared.store import Store
+from calibrant.shared.traces import replies as otlp
 
 _STATUSES = {
     Unknown: 401,

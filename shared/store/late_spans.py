@@ -10,8 +10,10 @@ from calibrant.shared.rows import ANSWERED
 from calibrant.shared.store.tables import traces, whole_traces
 from calibrant.shared.traces.traced import Traced, Unread
 
-LATE_SPANS = "late_spans"
+WITHDRAWN = "late_spans"
+"""The episode still waited for its window, and is now unread."""
 SCORED_IN_PART = "scored_in_part"
+"""A window had taken it."""
 _WHY = (
     "More of the agent's spans came after the trace was read. Raise the monitor's `quiet_s` "
     "above the delay of the slowest exporter."
@@ -44,10 +46,10 @@ def withdraw(db: Connection, monitor: str, ids: Sequence[str]) -> dict[str, int]
     for row in waiting:
         # One with no answer stays, or late spans would hide crashes.
         if msgspec.json.decode(row.body, type=Traced).answer.status in ANSWERED:
-            body = msgspec.json.encode(Unread(trace=row.trace, reason=LATE_SPANS, detail=_WHY))
+            body = msgspec.json.encode(Unread(trace=row.trace, reason=WITHDRAWN, detail=_WHY))
             this = update(whole_traces).where(mine, whole_traces.c.trace == row.trace)
-            db.execute(this.values(unread=LATE_SPANS, body=body))
-    return {LATE_SPANS: len(waiting), SCORED_IN_PART: len(ids) - len(waiting)}
+            db.execute(this.values(unread=WITHDRAWN, body=body))
+    return {WITHDRAWN: len(waiting), SCORED_IN_PART: len(ids) - len(waiting)}
 
 
 def _mark(span: str) -> bytes:

@@ -10,7 +10,20 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, update
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Connection,
+    Table,
+    Text,
+    any_,
+    bindparam,
+    delete,
+    func,
+    literal,
+    select,
+    update,
+)
 
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.late_spans import has_new, marks_of, withdraw
@@ -74,7 +87,7 @@ class Spans:
         def query(db: Connection) -> Added:
             found = self._open(db, parts, State.OPEN)
             held = select(spans.c.trace, spans.c.id).where(
-                self._spans_of(found), spans.c.body.is_not(None)
+                _among(db, spans, self._monitor, found), spans.c.body.is_not(None)
             )
             known = {(trace, span) for trace, span in db.execute(held)}
             rows: list[dict[str, Any]] = []
@@ -141,9 +154,12 @@ class Spans:
                         claimed[row.trace] = Claimed(row.trace, row.step, overdue, row.spoiled, [])
             if claimed:
                 db.execute(
-                    update(traces).where(self._among(claimed)), {"claimed_until": now + claim_s}
+                    update(traces).where(_among(db, traces, self._monitor, claimed)),
+                    {"claimed_until": now + claim_s},
                 )
-                bodies = select(spans.c.trace, spans.c.body).where(self._spans_of(claimed))
+                bodies = select(spans.c.trace, spans.c.body).where(
+                    _among(db, spans, self._monitor, claimed)
+                )
                 for trace, body in db.execute(bodies):
                     claimed[trace].spans.append(body)
             return list(claimed.values())
@@ -166,7 +182,7 @@ class Spans:
                     by_state[State.CLOSED if trace in read else State.STALLED].append(trace)
             if stalled := by_state[State.STALLED]:
                 waits = {"state": State.STALLED, "claimed_until": 0}
-                db.execute(update(traces).where(self._among(stalled)), waits)
+                db.execute(update(traces).where(_among(db, traces, self._monitor, stalled)), waits)
             outcomes = [read[trace] for trace in by_state[State.CLOSED]]
             self._mark(db, [t for t in by_state[State.CLOSED] if isinstance(read[t], Traced)])
             close(db, self._monitor, by_state[State.CLOSED], now)
@@ -188,7 +204,7 @@ class Spans:
         if not episodes:
             return
         ids, held = defaultdict(list), select(spans.c.trace, spans.c.id)
-        for trace, span in db.execute(held.where(self._spans_of(episodes))):
+        for trace, span in db.execute(held.where(_among(db, spans, self._monitor, episodes))):
             ids[trace].append(span)
         marks = [{"which": trace, "read_spans": marks_of(ids[trace])} for trace in episodes]
         db.execute(update(traces).where(self._mine, traces.c.trace == bindparam("which")), marks)
@@ -215,7 +231,12 @@ class Spans:
 
     def _lock(self, db: Connection, ids: Collection[str]) -> dict[str, Any]:
         """Always in one order, so that replicas do not deadlock."""
-        rows = select(traces).where(self._among(ids)).order_by(traces.c.trace).with_for_update()
+        rows = (
+            select(traces)
+            .where(_among(db, traces, self._monitor, ids))
+            .order_by(traces.c.trace)
+            .with_for_update()
+        )
         return {row.trace: row for row in db.execute(rows)}
 
     def _touch(self) -> Any:
@@ -234,22 +255,16 @@ class Spans:
             "body": body,
         }
 
-    def _among(self, ids: Collection[str]) -> ColumnElement[bool]:
-        return self._mine & traces.c.trace.in_(list(ids))
-
-    def _spans_of(self, ids: Collection[str]) -> ColumnElement[bool]:
-        return (spans.c.monitor == self._monitor) & spans.c.trace.in_(list(ids))
-
 
 def close(db: Connection, monitor: str, ids: Sequence[str], now: float) -> None:
     """Of traces that the caller has locked, leave only the markers."""
     if ids:
         db.execute(
             update(traces)
-            .where(traces.c.monitor == monitor, traces.c.trace.in_(ids))
+            .where(_among(db, traces, monitor, ids))
             .values(state=State.CLOSED, step=traces.c.step + 1, seen_at=now, size=0)
         )
-        db.execute(delete(spans).where(spans.c.monitor == monitor, spans.c.trace.in_(ids)))
+        db.execute(delete(spans).where(_among(db, spans, monitor, ids)))
 
 
 def last_seen_at(db: Connection, monitors: Collection[str]) -> float | None:
@@ -257,3 +272,11 @@ def last_seen_at(db: Connection, monitors: Collection[str]) -> float | None:
     unread = traces.c.monitor.in_(list(monitors)) & (traces.c.state < State.CLOSED)
     seen_at: float | None = db.scalar(select(func.max(traces.c.seen_at)).where(unread))
     return seen_at
+
+
+def _among(db: Connection, table: Table, monitor: str, ids: Collection[str]) -> ColumnElement[bool]:
+    """With `IN`, each PostgreSQL connection would prepare and keep a statement for each length."""
+    mine, trace = table.c.monitor == monitor, table.c.trace
+    if db.dialect.name == "sqlite":
+        return mine & trace.in_(list(ids))
+    return mine & (trace == any_(literal(list(ids), ARRAY(Text))))

@@ -17,12 +17,11 @@ from calibrant.shared.files.problems import Problems
 from calibrant.shared.suite.recorded_line import RecordedLine
 from calibrant.shared.traces.episode import episode_of
 from calibrant.shared.traces.exported import exports_in
-from calibrant.shared.traces.spans import Span
+from calibrant.shared.traces.spans import Span, decode_span
 from calibrant.shared.traces.traced import Traced, Unread
 
 CASES, ANSWERS, UNREAD = NAMES = "cases.jsonl", "answers.jsonl", "unread.jsonl"
 _IN_ORDER = "SELECT trace, span FROM spans ORDER BY min(start) OVER (PARTITION BY trace), trace"
-_decode_span = msgspec.json.Decoder(Span).decode
 
 
 @dataclass
@@ -57,7 +56,7 @@ def import_traces(files: Sequence[Path], out: Path) -> Imported:
         scratch.executemany("INSERT INTO spans VALUES (?, ?, ?)", rows)
         traces = groupby(scratch.execute(_IN_ORDER), itemgetter(0))
         _write(
-            (episode_of([_decode_span(s) for _, s in spans]) for _, spans in traces), out, imported
+            (episode_of([decode_span(s) for _, s in spans]) for _, spans in traces), out, imported
         )
     return imported
 

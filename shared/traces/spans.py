@@ -46,3 +46,6 @@ class Span(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def is_root(self) -> bool:
         """Of its process's part of the trace."""
         return self.parent is None or self.remote_parent
+
+
+decode_span = msgspec.json.Decoder(Span).decode

@@ -37,7 +37,6 @@ from calibrant.services.api.routes.resume import check_resume, resume_run
 from calibrant.services.api.routes.run_list import RunQuery, list_runs
 from calibrant.services.api.routes.spend import SpendQuery, get_spend
 from calibrant.services.api.schedules.service import list_schedules
-from calibrant.services.api.traces import responses as otlp
 from calibrant.services.api.traces.route import export_traces
 from calibrant.shared.audit_entries import AuditPage, AuditQuery
 from calibrant.shared.drift.model import MonitorRates
@@ -48,6 +47,7 @@ from calibrant.shared.report.files import FILES
 from calibrant.shared.runs import NamedBaseline, RunStatus
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.spend import Spend
+from calibrant.shared.traces import replies as otlp
 
 
 class Operation(NamedTuple):

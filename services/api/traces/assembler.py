@@ -4,10 +4,10 @@ import math
 
 import msgspec
 
+from calibrant.services.api.traces.drops import Drops
 from calibrant.services.api.traces.jobs import Read, Readings
 from calibrant.services.api.traces.lane import Lane
 from calibrant.services.api.traces.reasons import unread
-from calibrant.services.api.traces.watch import Watch
 from calibrant.shared.logs import log
 from calibrant.shared.operator.monitors import Monitor
 from calibrant.shared.pipeline.node import Node
@@ -19,9 +19,9 @@ _decode = msgspec.json.Decoder(Readings).decode
 
 
 class Assembler:
-    def __init__(self, node: Node, name: str, monitor: Monitor, lane: Lane, watch: Watch) -> None:
+    def __init__(self, node: Node, name: str, monitor: Monitor, lane: Lane, drops: Drops) -> None:
         self._node, self._name, self._monitor = node, name, monitor
-        self._lane, self._watch = lane, watch
+        self._lane, self._drops = lane, drops
         self._spans = Spans(node.store.database, name)
 
     async def tick(self) -> None:
@@ -32,7 +32,7 @@ class Assembler:
 
     async def _assemble(self) -> bool:
         monitor = self._monitor
-        quiet_at = self._watch.quiet_at(self._name, monitor.quiet_s)
+        quiet_at = self._drops.quiet_at(self._name, monitor.quiet_s)
         if quiet_at == -math.inf:
             return False
         overdue_at = quiet_at - max(monitor.root_wait_s - monitor.quiet_s, 0)
@@ -41,7 +41,7 @@ class Assembler:
             return False
         for outcome in await self._spans.settle(claimed, await self._read(claimed)):
             if outcome is None:
-                self._watch.count([self._name], "traces", "given_up")
+                self._drops.count([self._name], "traces", "given_up")
                 continue
             result = outcome.reason if isinstance(outcome, Unread) else "episode"
             self._node.metrics.traces.labels(self._name, result).inc()

@@ -1,15 +1,11 @@
 """Decides whether a quiet trace is whole, and reads it if so."""
 
-import msgspec
-
 from calibrant.services.api.traces.jobs import Read, Readings
 from calibrant.services.api.traces.reasons import unread
 from calibrant.shared.store.spans import Claimed
 from calibrant.shared.traces.episode import episode_of
-from calibrant.shared.traces.spans import Span
+from calibrant.shared.traces.spans import Span, decode_span
 from calibrant.shared.traces.traced import Traced, Unread
-
-_decode_span = msgspec.json.Decoder(Span).decode
 
 
 def read(job: Read) -> Readings:
@@ -29,7 +25,7 @@ def read(job: Read) -> Readings:
 def _outcome(claimed: Claimed, entry: str | None) -> Traced | Unread | None:
     if claimed.spoiled:
         return unread(claimed.trace, claimed.spoiled)
-    spans = [_decode_span(body) for body in claimed.spans if body]
+    spans = [decode_span(body) for body in claimed.spans if body]
     ids = {span.id for span in spans}
     tops = [span for span in spans if span.parent not in ids]
     if None in claimed.spans:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from calibrant.services.api.traces.drops import RETRY_AFTER_S, Drops
 from calibrant.services.api.traces.jobs import Sift, Sifted
 from calibrant.services.api.traces.lane import Allowance, Lane
 from calibrant.services.api.traces.reasons import REASONS
-from calibrant.services.api.traces.watch import RETRY_AFTER_S, Watch
 from calibrant.shared.operator.model import Operator
 from calibrant.shared.operator.monitors import Monitor
 from calibrant.shared.operator.teams import Teams
@@ -60,8 +60,8 @@ class _Feed:
 
 
 class Receiver:
-    def __init__(self, node: Node, operator: Operator, lane: Lane, watch: Watch) -> None:
-        self._node, self._operator, self._lane, self.watch = node, operator, lane, watch
+    def __init__(self, node: Node, operator: Operator, lane: Lane, drops: Drops) -> None:
+        self._node, self._operator, self._lane, self.drops = node, operator, lane, drops
         self._settings = operator.traces
         self._teams = Teams(operator.teams)
         self._feeds = {
@@ -84,7 +84,7 @@ class Receiver:
             raise Declined(429, "Too many of this team's exports are in hand.", RETRY_AFTER_S)
         self._in_hand[view] += 1
         try:
-            with self.watch.holding():
+            with self.drops.holding():
                 yield
         finally:
             self._in_hand[view] -= 1
@@ -117,10 +117,10 @@ class Receiver:
         async with turn:
             sifted = msgspec.json.decode(await self._lane.ask(job), type=Sifted)
             if sifted.undecodable:
-                self.watch.count(job.monitors, "requests", "undecodable")
+                self.drops.count(job.monitors, "requests", "undecodable")
                 return Declined(400, sifted.undecodable)
             if sifted.too_large:
-                self.watch.count(job.monitors, "requests", "too_large")
+                self.drops.count(job.monitors, "requests", "too_large")
                 return Declined(
                     413, f"The spans would take over {job.most_bytes:,} bytes to store."
                 )
@@ -138,13 +138,13 @@ class Receiver:
                 ids = [(part.trace, span) for span in part.spans]
                 if reason := reasons.get(part.trace):
                     dropped |= dict.fromkeys(ids, reason)
-                    self.watch.count([name], "spans", reason, len(ids))
+                    self.drops.count([name], "spans", reason, len(ids))
                 else:
                     kept.update(ids)
         if declined:
             return declined
-        self.watch.count(monitors, "spans", "invalid", sifted.invalid)
-        self.watch.count(monitors, "spans", "unmatched", sifted.unmatched)
+        self.drops.count(monitors, "spans", "invalid", sifted.invalid)
+        self.drops.count(monitors, "spans", "unmatched", sifted.unmatched)
         rejected = Counter(reason for span, reason in dropped.items() if span not in kept)
         # A collector sends every service's spans, and is not at fault if some are of use.
         rejected += Counter(
@@ -163,7 +163,7 @@ class Receiver:
             return None
         for batch in _batches(parts):
             self._count_traces(name, await feed.spans.expect(batch))
-        self.watch.count([name], "spans", reason, sum(len(part.spans) for part in parts))
+        self.drops.count([name], "spans", reason, sum(len(part.spans) for part in parts))
         return Declined(429, f"The monitor {name} is over the operator's {over}.", wait_s)
 
     async def _add(self, name: str, parts: Sequence[Part]) -> dict[str, str]:
@@ -179,7 +179,7 @@ class Receiver:
 
     def _count_traces(self, name: str, counts: dict[str, int]) -> None:
         for reason, count in counts.items():
-            self.watch.count([name], "traces", reason, count)
+            self.drops.count([name], "traces", reason, count)
 
 
 def _batches(parts: Sequence[Part]) -> Iterator[list[Part]]:

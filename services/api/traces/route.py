@@ -6,10 +6,10 @@ import math
 from aiohttp import web
 
 from calibrant.services.api.routes.handlers import INTAKE
+from calibrant.services.api.traces.drops import RETRY_AFTER_S
 from calibrant.services.api.traces.receiver import Declined, Receipt, Receiver
-from calibrant.services.api.traces.responses import JSON, MEDIA, accepted, failed
-from calibrant.services.api.traces.watch import RETRY_AFTER_S
 from calibrant.shared.pipeline.processes import Ended
+from calibrant.shared.traces.replies import JSON, MEDIA, accepted, failed
 
 RECEIVER = web.AppKey("receiver", Receiver)
 _BODY_S = 30
@@ -27,14 +27,14 @@ async def export_traces(request: web.Request) -> web.Response:
             body = await _body(request)
             outcome = await receiver.take(body, request.content_type == JSON, monitors)
     except Declined as declined:
-        receiver.watch.count(monitors, "requests", _REASONS.get(declined.status, "busy"))
+        receiver.drops.count(monitors, "requests", _REASONS.get(declined.status, "busy"))
         outcome = declined
     except (Ended, TimeoutError) as error:
         intake.node.report(error, path=request.path)
-        receiver.watch.count(monitors, "requests", "busy")
+        receiver.drops.count(monitors, "requests", "busy")
         outcome = Declined(503, "The server could not finish with this export.", RETRY_AFTER_S)
     except BaseException:  # The sender or the database has gone, and the sender will try again.
-        receiver.watch.count(monitors, "requests", "busy")
+        receiver.drops.count(monitors, "requests", "busy")
         raise
     if isinstance(outcome, Receipt):
         return accepted(request, *outcome)

@@ -6,14 +6,14 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from calibrant.services.api.traces.assembler import Assembler
+from calibrant.services.api.traces.drops import BEAT_S, Drops
 from calibrant.services.api.traces.lane import Lane
 from calibrant.services.api.traces.receiver import Receiver
-from calibrant.services.api.traces.watch import BEAT_S, Watch
 from calibrant.shared.errors import Unavailable
 from calibrant.shared.operator.model import Operator
 from calibrant.shared.operator.monitors import Monitor
 from calibrant.shared.pipeline.node import Node
-from calibrant.shared.store.late_spans import LATE_SPANS, SCORED_IN_PART
+from calibrant.shared.store.late_spans import SCORED_IN_PART, WITHDRAWN
 from calibrant.shared.store.spans import last_seen_at
 from calibrant.shared.store.trace_retention import expire, forget_drops, other_monitors
 from calibrant.shared.times import DAY_S
@@ -29,33 +29,33 @@ async def receiving(node: Node, operator: Operator) -> AsyncIterator[Receiver]:
     database, monitors = node.store.database, operator.monitors
     seen_at = await database.read(partial(last_seen_at, monitors=monitors))
     lane = Lane(operator.traces.time_share)
-    watch = Watch(node, 0 if seen_at is None else max(database.clock() - seen_at, 0))
-    receiver = Receiver(node, operator, lane, watch)
+    drops = Drops(node, 0 if seen_at is None else max(database.clock() - seen_at, 0))
+    receiver = Receiver(node, operator, lane, drops)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(lane.close)
         if monitors:
-            stack.push_async_callback(watch.close)
-            stack.push_async_callback(_save_counts, watch)
-            await stack.enter_async_context(node.every(BEAT_S, watch.beat))
+            stack.push_async_callback(drops.close)
+            stack.push_async_callback(_save_counts, drops)
+            await stack.enter_async_context(node.every(BEAT_S, drops.beat))
         stack.push_async_callback(receiver.close)
         for name, monitor in monitors.items():
             node.metrics.trace_spans.labels(name)
-            for reason in LATE_SPANS, SCORED_IN_PART:
+            for reason in WITHDRAWN, SCORED_IN_PART:
                 node.metrics.trace_drops.labels(name, "traces", reason)
-            tick = Assembler(node, name, monitor, lane, watch).tick
+            tick = Assembler(node, name, monitor, lane, drops).tick
             await stack.enter_async_context(node.every(min(monitor.quiet_s, 1), tick))
-        retain = partial(_delete_old, node, monitors, lane, watch)
+        retain = partial(_delete_old, node, monitors, lane, drops)
         await stack.enter_async_context(node.every(_RETENTION_S, retain))
         yield receiver
 
 
-async def _save_counts(watch: Watch) -> None:
+async def _save_counts(drops: Drops) -> None:
     with suppress(TimeoutError, Unavailable):
-        await asyncio.wait_for(watch.beat(), _LAST_BEAT_S)
+        await asyncio.wait_for(drops.beat(), _LAST_BEAT_S)
 
 
 async def _delete_old(
-    node: Node, monitors: Mapping[str, Monitor], lane: Lane, watch: Watch
+    node: Node, monitors: Mapping[str, Monitor], lane: Lane, drops: Drops
 ) -> None:
     database = node.store.database
     now = database.clock()
@@ -69,4 +69,4 @@ async def _delete_old(
             async with lane.turn():
                 expired, more = await database.write(batch)
             if name in monitors:
-                watch.count([name], "traces", "expired", expired)
+                drops.count([name], "traces", "expired", expired)

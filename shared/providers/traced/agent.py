@@ -14,11 +14,12 @@ from calibrant.shared.providers.base import CallFailed, Provider, describe
 from calibrant.shared.providers.stopwatch import stop_the_clock
 from calibrant.shared.providers.traced.inbox import Inbox, open_inbox
 from calibrant.shared.providers.traced.reading import completed, recorded
-from calibrant.shared.providers.traced.receiver import PATH, listen
+from calibrant.shared.providers.traced.receiver import listen
 from calibrant.shared.providers.traced.watch import WATCH
 from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import CommandTarget, HttpTarget, PythonTarget, Target
 from calibrant.shared.suite.traces import Traces
+from calibrant.shared.traces.replies import PATH
 
 _POLL_S = 0.02
 

@@ -4,18 +4,15 @@ import os
 import socket
 import threading
 
-import msgspec
 from aiohttp import web
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from calibrant.shared.errors import BadInput
 from calibrant.shared.providers.base import LARGEST_REPLY, CallFailed
 from calibrant.shared.providers.threads import side_loop
 from calibrant.shared.providers.traced.inbox import OPEN
 from calibrant.shared.traces.otlp import Export, from_json, from_protobuf
+from calibrant.shared.traces.replies import JSON, MEDIA, PATH, accepted
 
-PATH = "/v1/traces"
-_JSON, _PROTOBUF = "application/json", "application/x-protobuf"
 _NOT_ASKED_FOR = "No attempt under way in this runner has that trace id."
 
 _ports: dict[tuple[str, int], int] = {}
@@ -74,25 +71,14 @@ async def _receive(request: web.Request) -> web.Response:
             to.add(span)
         else:
             rejected += 1
-    return web.Response(body=_receipt(rejected, request), content_type=request.content_type)
+    return accepted(request, rejected, _NOT_ASKED_FOR)
 
 
 async def _read(request: web.Request) -> Export:
-    if request.content_type not in (_JSON, _PROTOBUF):
-        raise web.HTTPUnsupportedMediaType(text=f"Send {_PROTOBUF} or {_JSON}.")
+    if request.content_type not in MEDIA:
+        raise web.HTTPUnsupportedMediaType(text=f"Send {' or '.join(MEDIA)}.")
     try:
         body = await request.read()
-        return (from_json if request.content_type == _JSON else from_protobuf)(body)
+        return (from_json if request.content_type == JSON else from_protobuf)(body)
     except (BadInput, web.RequestPayloadError) as error:
         raise web.HTTPBadRequest(text=str(error)) from None
-
-
-def _receipt(rejected: int, request: web.Request) -> bytes:
-    if request.content_type == _JSON:
-        partial = {"rejectedSpans": str(rejected), "errorMessage": _NOT_ASKED_FOR}
-        return msgspec.json.encode({"partialSuccess": partial} if rejected else {})
-    receipt = ExportTraceServiceResponse()
-    if rejected:
-        receipt.partial_success.rejected_spans = rejected
-        receipt.partial_success.error_message = _NOT_ASKED_FOR
-    return receipt.SerializeToString()

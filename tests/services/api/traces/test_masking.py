@@ -3,15 +3,18 @@
 import json
 import logging
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from opentelemetry.trace import StatusCode
 
 from calibrant.services.api.traces.masking import Masker
 from calibrant.shared.errors import BadInput
 from calibrant.shared.operator.reading import read_operator
 from calibrant.shared.operator.traces import Mask
+from calibrant.shared.traces.spans import decode_span
 from tests.support.api import serving
 from tests.support.exports import ACCEPTED, export, stored, whole
 from tests.support.otlp import Tracing
@@ -80,7 +83,10 @@ async def test_no_match_reaches_the_disk_or_the_log(tmp_path, suite, caplog):
             span.set_status(StatusCode.ERROR, address)
         assert await export(api, tracing.take()[:1]) == ACCEPTED
         [row] = await stored(api, "spans")
-        assert row.body.partition(b'"replacements"')[0].count(b"[masked]") == 7
+        assert (
+            msgspec.json.encode(replace(decode_span(row.body), replacements=())).count(b"[masked]")
+            == 7
+        )
 
         good = conversation(tracing, f"I am\n{address}", "Hello.")
         stuck = conversation(tracing, "a" * 80 + "!", f"Hello {address}.")

@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 from msgspec.structs import replace
+from sqlalchemy import text
 
-from calibrant.services.api.traces import reading, watch
+from calibrant.services.api.traces import drops, reading
 from calibrant.services.api.traces.assembler import Assembler
 from calibrant.services.api.traces.jobs import Read
 from calibrant.services.api.traces.reasons import unread
@@ -149,9 +150,9 @@ async def test_a_claim_is_void_once_a_span_comes_or_another_replica_has_read_it(
 
 async def test_time_in_which_exporters_retry_is_not_quiet(store, monkeypatch):
     clock = store.database.clock
-    monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=clock))
+    monkeypatch.setattr(drops, "time", SimpleNamespace(monotonic=clock))
     node = SimpleNamespace(store=store, metrics=Metrics())
-    here, there = watch.Watch(node, away_s=5), watch.Watch(node, away_s=0)
+    here, there = drops.Drops(node, away_s=5), drops.Drops(node, away_s=0)
 
     async def quiet_for(after_s):
         for _ in range(after_s):
@@ -204,7 +205,7 @@ def test_sampling_is_not_skewed_by_a_sampler_upstream():
 
 
 async def test_counts_are_saved_once_if_the_api_stops_while_it_saves_them(store, monkeypatch):
-    here = watch.Watch(SimpleNamespace(store=store, metrics=Metrics()), away_s=0)
+    here = drops.Drops(SimpleNamespace(store=store, metrics=Metrics()), away_s=0)
     add, committed, answered = store.trace_drops.add, asyncio.Event(), asyncio.Event()
 
     async def slow_to_answer(counts):
@@ -231,3 +232,18 @@ def test_the_entry_is_the_one_service_that_is_matched_unless_it_is_named():
 
     assert (entry("a"), entry(("a",)), entry(("a", "b"))) == ("a", "a", None)
     assert (entry(("a", "b"), entry_service="b"), Monitor(suite="s").entry) == ("b", None)
+
+
+async def test_batches_of_every_size_share_their_statements(postgres):
+    store = await Store.open(postgres)
+    spans, counts = Spans(store.database, "live"), []
+    prepared = text("SELECT count(*) FROM pg_prepared_statements")
+    try:
+        for size in range(2, 6):
+            await spans.add([Part(f"{size}.{n}", {"a": b"{}"}) for n in range(size)], 100)
+            claimed = await spans.claim(math.inf, math.inf, 15)
+            await spans.settle(claimed, {each.trace: None for each in claimed})
+            counts.append(await store.database.read(lambda db: db.scalar(prepared)))
+    finally:
+        await store.close()
+    assert len(set(counts)) == 1

@@ -18,7 +18,7 @@ _LONGEST_BACKOFF_S = 45
 _RETRYING_S = 60
 
 
-class Watch:
+class Drops:
     def __init__(self, node: Node, away_s: float) -> None:
         """`away_s` is how long no api may have been there, before this one started."""
         self._node = node
