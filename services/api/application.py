@@ -21,7 +21,6 @@ from calibrant.services.api.identity.team_choice import choose, team_links
 from calibrant.services.api.pages import label, page_routes
 from calibrant.services.api.pages.responses import STORE, html
 from calibrant.services.api.refusals import (
-    BadToken,
     IssuerUnavailable,
     OutOfScope,
     TooLarge,
@@ -29,27 +28,18 @@ from calibrant.services.api.refusals import (
     as_told,
     for_the_caller,
     record_refusal,
+    status_of,
 )
-from calibrant.services.api.routes.handlers import INTAKE, as_json
+from calibrant.services.api.routes.exchange import INTAKE, as_json
 from calibrant.services.api.routes.openapi import describe_api
 from calibrant.services.api.routes.operations import OPERATIONS
 from calibrant.services.api.schemas import SCHEMAS, schema_of
 from calibrant.services.api.server import Server
-from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound, OverBudget, Unavailable
+from calibrant.shared.errors import BadInput, Forbidden, Unavailable
 from calibrant.shared.report.pages.views import error_page
 from calibrant.shared.store import Store
 from calibrant.shared.traces import replies as otlp
 
-_STATUSES = {
-    Unknown: 401,
-    BadToken: 401,
-    OverBudget: 402,
-    OutOfScope: 403,
-    Forbidden: 403,
-    NotFound: 404,
-    Conflict: 409,
-    TooLarge: 413,
-}
 _PROBES = ("/metrics", "/healthz", "/readyz")
 _DOCUMENTS = {"/openapi.json": describe_api} | {
     f"/schemas/{name}": partial(schema_of, name) for name in SCHEMAS
@@ -202,7 +192,7 @@ def _refusal(request: web.Request, error: Exception) -> tuple[int, Refused, list
         error = for_the_caller(error, INTAKE in request and request[INTAKE].catalogue.tells_causes)
         ways = challenges(request, error) if isinstance(error, Unknown) else []
         refused = Refused(str(error), error.problems)
-        return _STATUSES.get(type(error), 400), refused, [("WWW-Authenticate", way) for way in ways]
+        return status_of(error), refused, [("WWW-Authenticate", way) for way in ways]
     if isinstance(error, web.HTTPException):
         allowed = [("Allow", methods) for methods in error.headers.getall("Allow", ())]
         return error.status, Refused(f"{error.reason}."), allowed

@@ -2,11 +2,12 @@
 
 import asyncio
 import dataclasses
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
+from calibrant.services.api.access import check_access, refuse_pushed_answers
 from calibrant.services.api.answer_parts import with_parts
 from calibrant.services.api.crowd import Crowd, Prepared
 from calibrant.services.api.decoding import check_amount, read_json
@@ -15,13 +16,13 @@ from calibrant.services.api.identity.callers import Caller
 from calibrant.services.api.request_answers import was_brought, with_answers
 from calibrant.services.api.suites.catalogue import Catalogue
 from calibrant.services.api.suites.places import Place
+from calibrant.services.api.suites.shared_targets import under_shared_limits, with_shared
 from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound, Problem
 from calibrant.shared.files.problems import excerpt
-from calibrant.shared.gate.verdict import DEFAULT_LANE
 from calibrant.shared.hashing import digest
 from calibrant.shared.logs import log
 from calibrant.shared.messages import Listener, RunRequest
-from calibrant.shared.operator.model import Access, Limits
+from calibrant.shared.operator.model import Limits
 from calibrant.shared.pipeline.baselines import Source, from_name, from_run
 from calibrant.shared.pipeline.budgets import check_team_budget
 from calibrant.shared.pipeline.dry_run import dry_run_of
@@ -32,12 +33,10 @@ from calibrant.shared.pipeline.planning import plan_window
 from calibrant.shared.pipeline.requests import check_baseline, convert, no_such_baseline
 from calibrant.shared.pipeline.run_setup import Options, new_run, pin, plan_of, read_judge_files
 from calibrant.shared.runs import Plan, Run, RunStatus
-from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.scorecard.dry_run import DryRun
 from calibrant.shared.store import Store
 from calibrant.shared.store.runs import LATEST
 from calibrant.shared.suite.loading import LoadedSuite
-from calibrant.shared.suite.spec import Suite
 from calibrant.shared.suite.variants import target_names
 
 _MOST_TARGETS = 100
@@ -109,7 +108,7 @@ class Intake:
 
     async def _prepare(self, place: Place, targets: tuple[str, ...]) -> Prepared:
         own = await self.catalogue.suite(place)
-        suite = await asyncio.to_thread(self.catalogue.with_shared, own, targets)
+        suite = await asyncio.to_thread(with_shared, self.catalogue.operator, own, targets)
         return Prepared(own, suite, await asyncio.to_thread(read_judge_files, suite))
 
     async def _plan(self, request: RunRequest, place: Place, prepared: Prepared) -> Plan:
@@ -122,16 +121,17 @@ class Intake:
         _refuse_unanswered(request, suite)
         options = replace(_options(request, suite), cache=self.cache)
         if own_measures_only:
-            _refuse_pushed_answers(suite, options)
+            refuse_pushed_answers(suite, options)
         suite = await asyncio.to_thread(with_answers, suite, request)
         guests = tuple(name for name in suite.spec.targets if name not in own.spec.targets)
         suite = dataclasses.replace(suite, guests=guests)
         suite = await narrowed(suite, options, self._earlier)
-        plan = self.catalogue.under_shared_limits(place.claim(plan_of(suite, options)), suite.spec)
+        plan = place.claim(plan_of(suite, options))
+        plan = under_shared_limits(self.catalogue.operator, plan, suite.spec)
         check_grant(suite.spec, plan, guests)
         if plan.rows > (most := self.limits.rows):
             raise BadInput(f"The run would have {plan.rows:,} rows, and the limit is {most:,}.")
-        await self.check_budget(plan, suite.spec, suite.unlisted)
+        await check_team_budget(self.store, suite.spec, plan, suite.unlisted)
         source = None
         if isinstance(request.baseline, str):
             source = await self.baseline(request.baseline, plan, own_measures_only)
@@ -139,10 +139,6 @@ class Intake:
             # Only the store can say that a baseline has a name.
             source = Source(request.baseline.with_origin(named=None, instead_of=None))
         return await pin(self.store, suite, plan, source, judge_files)
-
-    async def check_budget(self, plan: Plan, spec: Suite, unlisted: Mapping[str, str]) -> None:
-        """Raises `OverBudget`, or `BadInput` for a model whose cost the budget could not see."""
-        await check_team_budget(self.store, spec, plan, unlisted)
 
     async def _earlier(self, run_id: str) -> EarlierRun:
         return await stored_run(self.store, await run_named(self.store, run_id))
@@ -173,31 +169,6 @@ async def run_named(store: Store, run_id: str) -> Run:
         if run_id != LATEST:
             return await store.runs.get(run_id)
     raise NotFound(f"The server has no run with the id {excerpt(run_id)}.")
-
-
-def check_access(request: RunRequest, suite: LoadedSuite, access: Access) -> bool:
-    """Whether only the server's own measurements count. Leaving things out is the gate's affair."""
-    lane = request.lane or DEFAULT_LANE
-    if access.lanes is not None and lane not in access.lanes:
-        raise Forbidden(f"The operator allows only these lanes: {', '.join(access.lanes)}.")
-    if lane not in access.no_brought_answers:
-        return False
-    if request.answers:
-        raise Forbidden(f"The operator does not accept brought answers in the lane {lane}.")
-    if isinstance(request.baseline, Baseline):
-        raise Forbidden(f"In the lane {lane} a baseline must be a run on this server.")
-    if request.repeats and request.repeats < suite.spec.repeats:
-        raise Forbidden(f"The lane {lane} needs at least the suite's {suite.spec.repeats} repeats.")
-    return True
-
-
-def _refuse_pushed_answers(suite: LoadedSuite, options: Options) -> None:
-    for name, target in suite.spec.targets.items():
-        if name in (options.targets or ()) and was_brought(target):
-            raise Forbidden(
-                f"The operator does not accept brought answers in the lane "
-                f"{options.lane or DEFAULT_LANE}, and those of {name} came with the push."
-            )
 
 
 def _refuse_unanswered(request: RunRequest, suite: LoadedSuite) -> None:

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import msgspec
 
-from calibrant.shared.errors import BadInput, Conflict, Forbidden, Problem, Unavailable
+from calibrant.shared.errors import (
+    BadInput,
+    Conflict,
+    Forbidden,
+    NotFound,
+    OverBudget,
+    Problem,
+    Unavailable,
+)
 from calibrant.shared.logs import log
 from calibrant.shared.store import Store
 
@@ -40,6 +48,22 @@ class IssuerUnavailable(Unavailable):
 class TooLarge(BadInput):
     def __init__(self, limit: int) -> None:
         super().__init__(f"The body is over the limit of {limit:,} bytes.")
+
+
+_STATUSES = {
+    Unknown: 401,
+    BadToken: 401,
+    OverBudget: 402,
+    OutOfScope: 403,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+}
+
+
+def status_of(error: BadInput) -> int:
+    return _STATUSES.get(type(error), 400)
 
 
 def for_the_caller(error: BadInput, causes: bool) -> BadInput:

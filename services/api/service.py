@@ -8,11 +8,9 @@ from aiohttp import web
 
 from calibrant.services.api.amqp import take_request
 from calibrant.services.api.application import application
-from calibrant.services.api.gauges import measure_judges
+from calibrant.services.api.gauges import measure_judges, measure_rates, measure_spend
 from calibrant.services.api.identity.callers import Callers
 from calibrant.services.api.monitors.service import WATCHERS, monitoring
-from calibrant.services.api.routes.drift import MONITORED, measure_rates, monitored
-from calibrant.services.api.routes.spend import measure_spend
 from calibrant.services.api.schedules.service import TIMERS, scheduling
 from calibrant.services.api.server import Server
 from calibrant.services.api.suites.watch import SuiteWatch
@@ -57,7 +55,6 @@ async def serve(node: Node, host: str) -> AsyncIterator[web.Application]:
     ):
         app = application(server, callers)
         app[RECEIVER] = receiver
-        app[MONITORED] = monitored(server)
         app[TIMERS] = timers
         app[WATCHERS] = watchers
         yield app

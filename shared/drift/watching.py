@@ -57,10 +57,7 @@ class Watch(msgspec.Struct, kw_only=True):
     rates: dict[str, Watched] = {}
     unknown: tuple[str, ...] = ()
 
-    def count(
-        self, run: str, window: Monitored, found: Measurements, before: dict[str, RatePoint]
-    ) -> "Counted":
-        """`before` is what earlier revisions of the run gave. Their rows do not count again."""
+    def count(self, run: str, window: Monitored, found: Measurements) -> "Counted":
         counted, newest = Counted({}, []), window.window > self.latest
         if newest:
             self.latest = window.window
@@ -83,12 +80,12 @@ class Watch(msgspec.Struct, kw_only=True):
             rate = self.rates.get(measure, fresh)
             if rate.removed or rate.basis != basis:
                 if not newest and (rate.removed or window.window <= rate.latest.window):
-                    counted.points[measure] = _revised(before.get(measure), point)
+                    counted.points[measure] = point
                     continue
                 counted.events.extend(self._ended(measure, rate, "changed"))
                 rate = replace(fresh, afresh=_why(rate, basis), unmarked=True)
             rate = replace(rate, min_drop=settings.min_drop) if newest else rate
-            self._observe(measure, rate, point, before.get(measure), sharing, counted)
+            self._observe(measure, rate, point, sharing, counted)
         return counted
 
     def accept(self, measure: str) -> list[Alarm]:
@@ -105,26 +102,15 @@ class Watch(msgspec.Struct, kw_only=True):
         return self._ended(measure, rate, "accepted")
 
     def _observe(
-        self,
-        measure: str,
-        rate: Watched,
-        point: RatePoint,
-        before: RatePoint | None,
-        sharing: int,
-        counted: "Counted",
+        self, measure: str, rate: Watched, point: RatePoint, sharing: int, counted: "Counted"
     ) -> None:
         was = now = rate.detector
         if point.window > rate.settled:
-            passed = max(point.passed - (before.passed if before else 0), 0)
-            failed = max(_failures(point) - (_failures(before) if before else 0), 0)
-            now = observe(was, passed, failed, min_drop=rate.min_drop, rates=sharing)
-            afresh = rate.afresh if rate.unmarked else before and before.afresh
-            point = replace(
-                point, reference=now.reference, alarm=now.alarmed, afresh=afresh or None
-            )
+            failed = point.failed - point.set_aside
+            now = observe(was, point.passed, failed, min_drop=rate.min_drop, rates=sharing)
+            afresh = rate.afresh if rate.unmarked else None
+            point = replace(point, reference=now.reference, alarm=now.alarmed, afresh=afresh)
             rate = replace(rate, detector=now, unmarked=False)
-        else:
-            point = _revised(before, point)
         if now.alarmed and not was.alarmed:
             rate = replace(rate, settled=point.window, drifted_in=point.window)
             counted.events.append(MonitorDrifted(**self._said(measure, rate, point)))
@@ -179,17 +165,6 @@ def _point(run: str, window: Monitored, measured: Measured) -> RatePoint:
         interval=wilson(measured.passed / scored, scored) if scored else None,
         calibration=measured.calibration,
     )
-
-
-def _failures(point: RatePoint) -> float:
-    return point.failed - point.set_aside
-
-
-def _revised(before: RatePoint | None, point: RatePoint) -> RatePoint:
-    """For the history alone: new figures, with the marks that the window had."""
-    if before is None:
-        return point
-    return replace(point, reference=before.reference, alarm=before.alarm, afresh=before.afresh)
 
 
 def _reset(rate: Watched) -> Watched:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Table, select, update
+from sqlalchemy import ColumnElement, Connection, Table, insert, select, update
 
 from calibrant.shared.drift.measuring import Measurements
 from calibrant.shared.drift.model import MonitoredRate, MonitorRates, RatePoint
@@ -34,14 +34,9 @@ def count_window(db: Connection, run: Run, found: Measurements, now: float) -> l
     db.execute(upsert(db, rate_watches).on_conflict_do_nothing(), key | {"body": first})
     watch = _locked(db, suite, monitor)
     watch.team = plan.team
-    this = _of(rate_windows, suite, monitor) & (rate_windows.c.number == number)
-    before = db.scalar(select(rate_windows.c.body).where(this)) or b"{}"
-    points, events = watch.count(
-        run.id, plan.monitor, found, msgspec.json.decode(before, type=_Points)
-    )
-    row = {"version": _VERSION, "body": msgspec.json.encode(points)}
-    statement = upsert(db, rate_windows).values(**key, number=number, **row)
-    db.execute(statement.on_conflict_do_update(index_elements=[*key, "number"], set_=row))
+    points, events = watch.count(run.id, plan.monitor, found)
+    row = {"number": number, "version": _VERSION, "body": msgspec.json.encode(points)}
+    db.execute(insert(rate_windows), key | row)
     return _save(db, suite, watch, events, now)
 
 
@@ -67,11 +62,14 @@ class MonitoredRates:
         )
         return found[0] if found else none
 
-    async def accept(self, suite: str, monitor: str, measure: str, caller: str) -> list[Letter]:
+    async def accept(
+        self, suite: str, monitor: str, measure: str, caller: str, team: str | None
+    ) -> list[Letter]:
         """Take a rate's present level as its usual one. Gives the events to publish."""
 
         def query(db: Connection) -> list[Letter]:
             watch, now = _locked(db, suite, monitor), self._database.clock()
+            watch.team = team or msgspec.UNSET  # The suite may have moved since its last window.
             was = watch.rates[measure].shown(measure)
             events = watch.accept(measure)
             said = {"monitor": monitor, "measure": measure, "reference": was.reference}

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from calibrant.shared.runs import Run
 from calibrant.shared.store.database import Database
+from calibrant.shared.store.run_queries import GOING
 from calibrant.shared.store.runs import insert_run
 from calibrant.shared.store.sql import upsert
 from calibrant.shared.store.tables import monitors, runs, whole_traces
@@ -62,7 +62,7 @@ class Windows:
     async def waiting(self) -> Waiting:
         reason = whole_traces.c.unread
         by_reason = select(reason, func.count()).where(self._its).group_by(reason).order_by(reason)
-        going = runs.c.state.in_(("running", "scored")), runs.c.caller == caller_of(self._monitor)
+        going = GOING, runs.c.caller == caller_of(self._monitor)
 
         def query(db: Connection) -> Waiting:
             # First, so that `next` cannot number a window past runs that were not counted.
@@ -137,6 +137,5 @@ class Windows:
         return sum(len(db.execute(page).all()) for page in pages) == len(traces)
 
 
-def _pages(traces: Sequence[str]) -> list[list[str]]:
-    rest = iter(traces)
-    return list(iter(lambda: list(islice(rest, _PAGE)), []))
+def _pages(traces: Sequence[str]) -> list[Sequence[str]]:
+    return [traces[start : start + _PAGE] for start in range(0, len(traces), _PAGE)]

@@ -1,1 +1,1 @@
-"""Logs, metrics and health endpoints."""
+"""Metrics and health endpoints."""

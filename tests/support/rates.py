@@ -26,10 +26,6 @@ async def scored(store, number, given, pinned=None, plan=(), **window):
     usual |= {"purpose": "calibration", "monitor": monitored}
     run = Run(id=uuid.uuid4().hex, plan=Plan(**usual | dict(plan)), created_at=at, served=True)
     await store.runs.create(run)
-    return await with_scorecard(store, run, given, pinned)
-
-
-async def with_scorecard(store, run, given, pinned=None):
     pinned = pinned or snapshot(checks=[CHECK])
     card = replace(scorecard(given, pinned), run=run.id)
     await store.results.put_scorecard(run, card)

@@ -1,15 +1,12 @@
-"""An api's watchers, and the operation that lists them."""
+"""An api's watchers, and the pruning of their runs."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from aiohttp import web
-from msgspec.structs import replace
 
-from calibrant.client.bodies import MonitorList
 from calibrant.services.api.monitors.watcher import Watcher
-from calibrant.services.api.routes.handlers import INTAKE, as_json
 from calibrant.services.api.server import Server
 from calibrant.shared.store.pruning import prune_monitored
 
@@ -30,10 +27,3 @@ async def monitoring(server: Server) -> AsyncIterator[list[Watcher]]:
         prune = partial(prune_monitored, node.store.database, keep_days)
         await stack.enter_async_context(node.every(_PRUNE_S, prune))
         yield watchers
-
-
-async def list_monitors(request: web.Request) -> web.Response:
-    """The operator's monitors: what each scores and leaves out, what waits, and its last run."""
-    view = request[INTAKE].store.view
-    found = [await each.info() for each in request.app[WATCHERS] if view.sees(each.suite)]
-    return as_json(MonitorList([replace(each, suite=view.name(each.suite)) for each in found]))

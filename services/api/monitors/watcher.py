@@ -19,6 +19,7 @@ from calibrant.shared.checks.version import code_hash
 from calibrant.shared.errors import BadInput, Problem
 from calibrant.shared.logs import log
 from calibrant.shared.operator.monitors import Monitor
+from calibrant.shared.pipeline.budgets import check_team_budget
 from calibrant.shared.pipeline.planning import plan_window
 from calibrant.shared.pipeline.run_setup import JudgeFiles, Options, new_run, pin, plan_of
 from calibrant.shared.rows import Recorded
@@ -45,7 +46,7 @@ class _Prepared(NamedTuple):
 class Watcher:
     def __init__(self, server: Server, name: str, monitor: Monitor) -> None:
         self.suite = monitor.full_name(server.teams)
-        self._name, self._monitor, self._node = name, monitor, server.node
+        self.name, self._monitor, self._node = name, monitor, server.node
         self._team = server.teams.owner(self.suite)
         self._intake = server.intake(Caller(caller_of(name), frozenset({"submit"}), self._team))
         self._store = self._intake.store
@@ -83,10 +84,10 @@ class Watcher:
             refusal = str(as_told(error, self._intake.catalogue.tells_causes))
         waiting = await self._windows.waiting()
         window = await self._next(waiting)
-        last = await self._store.runs.requested(caller_of(self._name), str(waiting.windows))
-        rates = await self._store.monitored_rates.of_monitor(self.suite, self._name)
+        last = await self._store.runs.requested(caller_of(self.name), str(waiting.windows))
+        rates = await self._store.monitored_rates.of_monitor(self.suite, self.name)
         return MonitorInfo(
-            name=self._name,
+            name=self.name,
             suite=self.suite,
             team=self._team,
             match=monitor.match,
@@ -100,7 +101,7 @@ class Watcher:
             waiting=waiting.episodes,
             unread=waiting.unread,
             why_unread=await self._windows.explanations(),
-            dropped=await self._store.trace_drops.of(self._name),
+            dropped=await self._store.trace_drops.of(self.name),
             closes_at=moment(window.closes_at) if window else None,
             overdue_s=self._overdue_s(window),
             open_runs=waiting.open_runs,
@@ -138,7 +139,7 @@ class Watcher:
         if len(suite.cases) < len(window.traces):  # Another api has taken them, or they expired.
             return True
         monitored = Monitored(
-            name=self._name,
+            name=self.name,
             window=window.number,
             opened_at=moment(window.opened_at),
             closed_at=moment(window.closes_at),
@@ -146,13 +147,13 @@ class Watcher:
             drift=self._monitor.drift,
             code=await asyncio.to_thread(_code_of, suite),
             scored_in_part=await self._store.trace_drops.total_if_since(
-                Drop(self._name, "traces", SCORED_IN_PART), window.opened_at - DAY_S
+                Drop(self.name, "traces", SCORED_IN_PART), window.opened_at - DAY_S
             ),
             masked=await asyncio.to_thread(self._masked, suite),
         )
         plan = replace(plan, cases=len(suite.cases), monitor=monitored)
         plan = await pin(self._store, suite, plan, None, judge_files)
-        caller, number = caller_of(self._name), str(window.number)
+        caller, number = caller_of(self.name), str(window.number)
         wanted = new_run(plan, self._store.now(), served=True, caller=caller, request_id=number)
         if run := await self._windows.close(window, wanted, await self._windows.explanations()):
             self._log.info("window closed", window=window.number, run=run.id, rows=plan.rows)
@@ -166,7 +167,7 @@ class Watcher:
         return await catalogue.suite(catalogue.place(self.suite))
 
     async def _scope(self, whole: LoadedSuite) -> Scope:
-        return await asyncio.to_thread(scope_of, whole, self._name, self._monitor.python_checks)
+        return await asyncio.to_thread(scope_of, whole, self.name, self._monitor.python_checks)
 
     async def _prepare(self, whole: LoadedSuite, scope: Scope) -> _Prepared:
         """Raises `BadInput` with why no window can be scored now."""
@@ -177,7 +178,7 @@ class Watcher:
         spec = scope.suite.spec
         plan = self._intake.catalogue.place(self.suite).claim(plan_of(scope.suite, _OPTIONS))
         check_grant(spec, plan, ())
-        await self._intake.check_budget(plan, spec, scope.suite.unlisted)
+        await check_team_budget(self._store, spec, plan, scope.suite.unlisted)
         known = await asyncio.to_thread(read_standing, whole)
         standing = standing_of(spec.judge, whole.spec.judge, known)
         return _Prepared(scope, plan, JudgeFiles(standing, ()))
@@ -187,14 +188,14 @@ class Watcher:
         async for page in self._windows.episodes(window):
             cases.extend(_askable(each.case, prompter, as_chat) for each in page)
             answers.extend(Recorded(each.case.id, each.answer) for each in page)
-        return dataclasses.replace(suite, cases=cases, recordings={self._name: answers})
+        return dataclasses.replace(suite, cases=cases, recordings={self.name: answers})
 
     def _masked(self, suite: LoadedSuite) -> int:
-        return sum(bool(each.answer.masked_parts) for each in suite.recordings[self._name])
+        return sum(bool(each.answer.masked_parts) for each in suite.recordings[self.name])
 
     async def _measure(self) -> None:
         waiting, metrics = await self._windows.waiting(), self._node.metrics
-        labels = self._team or "", self.suite, self._name
+        labels = self._team or "", self.suite, self.name
         metrics.monitor_waiting.labels(*labels, "episode").set(waiting.episodes)
         metrics.monitor_waiting.labels(*labels, "unread").set(sum(waiting.unread.values()))
         metrics.monitor_overdue.labels(*labels).set(self._overdue_s(await self._next(waiting)))

@@ -7,10 +7,11 @@ from aiohttp import web
 from calibrant.services.api.identity.team_choice import team_links
 from calibrant.services.api.pages import compare, lists, run
 from calibrant.services.api.pages.responses import STORE, Page, html
+from calibrant.services.api.refusals import status_of
 from calibrant.shared.errors import BadInput, Conflict, NotFound
 from calibrant.shared.report.pages import views
 
-_REFUSALS = {NotFound: (404, "Not found"), Conflict: (409, "Not yet")}
+_TITLES = {NotFound: "Not found", Conflict: "Not yet"}
 
 
 def page_routes() -> list[web.RouteDef]:
@@ -25,5 +26,7 @@ async def _handle(page: Page, request: web.Request) -> web.StreamResponse:
             raise NotFound("Nothing has that name.")
         return await page(request[STORE], request)
     except BadInput as error:
-        status, title = _REFUSALS.get(type(error), (400, "Bad request"))
-        return html(views.error_page(title, str(error), teams=team_links(request)), status)
+        title = _TITLES.get(type(error), "Bad request")
+        return html(
+            views.error_page(title, str(error), teams=team_links(request)), status_of(error)
+        )

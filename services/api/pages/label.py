@@ -11,12 +11,12 @@ from aiohttp.typedefs import Handler
 from calibrant.services.api.identity.cookies import set_cookie
 from calibrant.services.api.pages import forms
 from calibrant.services.api.pages.responses import STORE, headers, html
+from calibrant.services.api.refusals import status_of
 from calibrant.shared.calibration.rounds.board import Board, Step, checked_name
 from calibrant.shared.calibration.rounds.model import Round
-from calibrant.shared.errors import BadInput, Conflict, Forbidden, NotFound
+from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.report.pages import label_views
 
-_STATUSES = {Forbidden: 403, NotFound: 404, Conflict: 409}
 _NAME_COOKIE = "calibrant_labeller"
 _LONGEST_NUMBER = 9
 
@@ -43,7 +43,7 @@ def _explained(handler: Handler) -> Handler:
             return await handler(request)
         except BadInput as error:
             page = label_views.refusal_page(str(error), request.match_info.get("round"))
-            return html(page, _STATUSES.get(type(error), 400))
+            return html(page, status_of(error))
 
     return explaining
 

@@ -8,6 +8,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.services.api.pages.responses import Page, headers, html
+from calibrant.services.api.streaming import stream
 from calibrant.shared.episodes import is_episode
 from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.report.entries import answer_entries, case_entries
@@ -70,16 +71,8 @@ async def _case(store: Store, request: web.Request) -> web.StreamResponse:
 
 async def _file(store: Store, request: web.Request) -> web.StreamResponse:
     run, name = await store.runs.get(request.match_info["run"]), request.match_info["name"]
-    chunks = render(store, run, name)
-    first = await anext(chunks, b"")
-    disposition = {"Content-Disposition": f'attachment; filename="{name}"'}
-    response = web.StreamResponse(headers=headers() | disposition)
-    response.content_type, response.charset = FILES[name], "utf-8"
-    await response.prepare(request)
-    await response.write(first)
-    async for chunk in chunks:
-        await response.write(chunk)
-    return response
+    download = headers() | {"Content-Disposition": f'attachment; filename="{name}"'}
+    return await stream(request, render(store, run, name), FILES.get(name, ""), download)
 
 
 PAGES: dict[str, Page] = {

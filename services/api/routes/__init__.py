@@ -1,1 +1,1 @@
-"""The operations of the HTTP API."""
+"""The operations of the HTTP API. A handler's docstring is its summary in /openapi.json."""

@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from calibrant.services.api.decoding import read_query
-from calibrant.services.api.routes.handlers import INTAKE, as_json
+from calibrant.services.api.routes.exchange import INTAKE, as_json
 from calibrant.shared.audit_entries import AuditQuery
 
 

@@ -5,13 +5,11 @@ from contextlib import suppress
 from aiohttp import web
 
 from calibrant.client.bodies import RoundChoice, SuiteLabels
-from calibrant.services.api.decoding import read_json
 from calibrant.services.api.intake import run_named
-from calibrant.services.api.routes.handlers import INTAKE, as_json, read_body
+from calibrant.services.api.routes.exchange import INTAKE, as_json, read_as
 from calibrant.services.engine.core import Engine, Observer
 from calibrant.services.engine.labelling.rounds import describe_round, open_round, round_labels
 from calibrant.shared.errors import NotFound
-from calibrant.shared.pipeline.requests import convert
 
 
 async def open_labelling(request: web.Request) -> web.Response:
@@ -19,7 +17,7 @@ async def open_labelling(request: web.Request) -> web.Response:
     intake = request[INTAKE]
     store, catalogue = intake.store, intake.catalogue
     run = await run_named(store, request.match_info["run"])
-    choice = convert(read_json(await read_body(request)), RoundChoice)
+    choice = await read_as(request, RoundChoice)
     suite = None
     with suppress(NotFound):  # A run outlives the suite that the operator took away.
         suite = await catalogue.suite(catalogue.place(run.plan.full_name))

@@ -26,17 +26,13 @@ from calibrant.client.bodies import (
     SuiteUpload,
     VersionList,
 )
-from calibrant.services.api.monitors.service import list_monitors
-from calibrant.services.api.routes import handlers as do
-from calibrant.services.api.routes import push
+from calibrant.services.api.routes import baselines, monitors, runs, suites
 from calibrant.services.api.routes.audit_log import get_audit_log
-from calibrant.services.api.routes.checks import check_request, store_answers
-from calibrant.services.api.routes.drift import RatesQuery, accept_level, get_rates
 from calibrant.services.api.routes.labelling import get_labels, open_labelling
 from calibrant.services.api.routes.resume import check_resume, resume_run
-from calibrant.services.api.routes.run_list import RunQuery, list_runs
+from calibrant.services.api.routes.schedules import list_schedules
 from calibrant.services.api.routes.spend import SpendQuery, get_spend
-from calibrant.services.api.schedules.service import list_schedules
+from calibrant.services.api.routes.submitting import check_request, store_answers, submit_run
 from calibrant.services.api.traces.route import export_traces
 from calibrant.shared.audit_entries import AuditPage, AuditQuery
 from calibrant.shared.drift.model import MonitorRates
@@ -74,38 +70,47 @@ _VERSION = f"{_SUITE}/versions/{{version}}"
 _BASELINE = f"{_SUITE}/baselines/{{name}}"
 
 OPERATIONS = (
-    Operation("POST", "/v1/runs", do.submit_run, ("submit",), RunStatus, RunRequest, (202, 200)),
-    Operation("GET", "/v1/runs", list_runs, ("read",), RunPage, RunQuery),
+    Operation("POST", "/v1/runs", submit_run, ("submit",), RunStatus, RunRequest, (202, 200)),
+    Operation("GET", "/v1/runs", runs.list_runs, ("read",), RunPage, runs.RunQuery),
     Operation("POST", "/v1/checks", check_request, ("submit",), Acceptable, RunRequest),
     Operation("POST", "/v1/answers", store_answers, ("submit",), StoredPart, AnswersPart),
     Operation("POST", otlp.PATH, export_traces, ("submit",), otlp.MEDIA, media=otlp.MEDIA),
-    Operation("GET", _RUN, do.get_run, _EITHER, RunStatus),
-    Operation("GET", f"{_RUN}/progress", do.follow_run, _EITHER, ["text/event-stream"]),
-    Operation("POST", f"{_RUN}/cancel", do.cancel_run, ("submit",), RunStatus),
+    Operation("GET", _RUN, runs.get_run, _EITHER, RunStatus),
+    Operation("GET", f"{_RUN}/progress", runs.follow_run, _EITHER, ["text/event-stream"]),
+    Operation("POST", f"{_RUN}/cancel", runs.cancel_run, ("submit",), RunStatus),
     Operation("POST", f"{_RUN}/resume", resume_run, ("submit",), RunStatus, Resumption, (202, 200)),
     Operation("POST", f"{_RUN}/checks", check_resume, ("submit",), Acceptable, Resumption),
-    Operation("GET", f"{_RUN}/scorecard", do.get_scorecard, _EITHER, Scorecard),
-    Operation("GET", f"{_RUN}/verdict", do.get_verdict, _EITHER, Verdict),
-    Operation("GET", f"{_RUN}/rows", do.get_rows, _EITHER, [FILES["rows.jsonl"]]),
-    Operation("GET", f"{_RUN}/files/{{name}}", do.get_file, _EITHER, list(FILES.values())),
-    Operation("GET", "/v1/suites", do.list_suites, _EITHER, SuiteList),
-    Operation("GET", _SUITE, do.describe_suite, _EITHER, SuiteInfo),
-    Operation("PUT", _SUITE, push.upload_suite, ("publish",), Pushed, SuiteUpload),
-    Operation("GET", f"{_SUITE}/versions", push.list_versions, _ANY, VersionList),
-    Operation("GET", _VERSION, push.get_version, ("read", "publish"), SuiteUpload),
-    Operation("GET", "/v1/models", push.list_models, _ANY, Models),
-    Operation("GET", "/v1/baselines", do.list_all_baselines, _ANY, BaselineList),
-    Operation("GET", f"{_SUITE}/baselines", do.list_baselines, _ANY, BaselineList),
-    Operation("GET", _BASELINE, do.get_baseline, _ANY, NamedBaseline),
-    Operation("PUT", _BASELINE, do.set_baseline, ("publish",), NamedBaseline, BaselineChoice),
+    Operation("GET", f"{_RUN}/scorecard", runs.get_scorecard, _EITHER, Scorecard),
+    Operation("GET", f"{_RUN}/verdict", runs.get_verdict, _EITHER, Verdict),
+    Operation("GET", f"{_RUN}/rows", runs.get_rows, _EITHER, [FILES["rows.jsonl"]]),
+    Operation("GET", f"{_RUN}/files/{{name}}", runs.get_file, _EITHER, list(FILES.values())),
+    Operation("GET", "/v1/suites", suites.list_suites, _EITHER, SuiteList),
+    Operation("GET", _SUITE, suites.describe_suite, _EITHER, SuiteInfo),
+    Operation("PUT", _SUITE, suites.upload_suite, ("publish",), Pushed, SuiteUpload),
+    Operation("GET", f"{_SUITE}/versions", suites.list_versions, _ANY, VersionList),
+    Operation("GET", _VERSION, suites.get_version, ("read", "publish"), SuiteUpload),
+    Operation("GET", "/v1/models", suites.list_models, _ANY, Models),
+    Operation("GET", "/v1/baselines", baselines.list_all_baselines, _ANY, BaselineList),
+    Operation("GET", f"{_SUITE}/baselines", baselines.list_baselines, _ANY, BaselineList),
+    Operation("GET", _BASELINE, baselines.get_baseline, _ANY, NamedBaseline),
+    Operation(
+        "PUT", _BASELINE, baselines.set_baseline, ("publish",), NamedBaseline, BaselineChoice
+    ),
     Operation("POST", f"{_RUN}/labelling", open_labelling, ("publish",), RoundInfo, RoundChoice),
     Operation("GET", f"{_SUITE}/labels", get_labels, ("read",), SuiteLabels),
-    Operation("GET", f"{_MONITOR}/rates", get_rates, ("read",), MonitorRates, RatesQuery),
     Operation(
-        "POST", f"{_MONITOR}/accept", accept_level, ("publish",), MonitorRates, AcceptedLevel
+        "GET", f"{_MONITOR}/rates", monitors.get_rates, ("read",), MonitorRates, monitors.RatesQuery
+    ),
+    Operation(
+        "POST",
+        f"{_MONITOR}/accept",
+        monitors.accept_level,
+        ("publish",),
+        MonitorRates,
+        AcceptedLevel,
     ),
     Operation("GET", "/v1/spend", get_spend, ("read",), Spend, SpendQuery),
     Operation("GET", "/v1/schedules", list_schedules, ("read",), ScheduleList),
-    Operation("GET", "/v1/monitors", list_monitors, ("read",), MonitorList),
+    Operation("GET", "/v1/monitors", monitors.list_monitors, ("read",), MonitorList),
     Operation("GET", "/v1/audit-log", get_audit_log, ("admin",), AuditPage, AuditQuery),
 )

@@ -8,11 +8,14 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from calibrant.client.bodies import Acceptable, Resumption
-from calibrant.services.api.decoding import check_amount, read_json
+from calibrant.services.api.access import check_access
+from calibrant.services.api.decoding import check_amount
 from calibrant.services.api.grants import check_grant
-from calibrant.services.api.intake import Intake, check_access, choices_of
+from calibrant.services.api.intake import Intake, choices_of
 from calibrant.services.api.request_answers import was_brought
-from calibrant.services.api.routes.handlers import INTAKE, as_json, own_run, read_body
+from calibrant.services.api.routes.exchange import INTAKE, as_json, read_as
+from calibrant.services.api.routes.runs import own_run
+from calibrant.services.api.suites.shared_targets import under_shared_limits, with_shared
 from calibrant.shared.errors import BadInput, Conflict, Forbidden, Problem
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.gate.lanes import check_lane
@@ -21,7 +24,7 @@ from calibrant.shared.logs import log
 from calibrant.shared.messages import RunRequest
 from calibrant.shared.operator.model import Access
 from calibrant.shared.pipeline.baselines import Source
-from calibrant.shared.pipeline.requests import convert
+from calibrant.shared.pipeline.budgets import check_team_budget
 from calibrant.shared.pipeline.resuming import check_same_choices, to_the_end, with_budget
 from calibrant.shared.pipeline.run_setup import called
 from calibrant.shared.runs import Plan, Run, RunStatus
@@ -61,7 +64,7 @@ async def _read(request: web.Request) -> tuple[Run, Resumption]:
     intake, run = request[INTAKE], await own_run(request, "resume")
     asked = Resumption()
     if request.body_exists:
-        asked = convert(read_json(await read_body(request)), Resumption)
+        asked = await read_as(request, Resumption)
     check_amount(asked.budget_usd, "budget_usd")
     if asked.same_as:
         await _check_same(intake, run, asked.same_as)
@@ -113,14 +116,14 @@ async def _allowed_today(intake: Intake, plan: Plan, budget_usd: Decimal | None)
         # A push withdraws no model. The old version fails to load if the operator has.
         with suppress(BadInput):
             source = await catalogue.suite(place, pinned.version.version)
-    offered = await asyncio.to_thread(catalogue.with_shared, source, plan.targets)
+    offered = await asyncio.to_thread(with_shared, catalogue.operator, source, plan.targets)
     _check_offered(plan, pinned.suite, offered.spec)
     # The suite may have been given to another team, which then pays, and lends its variables.
     if place.team and not place.has_files:
         place = place._replace(grant=plan.grant)  # The pinned suite may still have had code.
-    plan = catalogue.under_shared_limits(place.claim(plan), pinned.suite)
+    plan = under_shared_limits(catalogue.operator, place.claim(plan), pinned.suite)
     check_grant(pinned.suite, plan, pinned.guests or ())
-    await intake.check_budget(plan, pinned.suite, pinned.unlisted or {})
+    await check_team_budget(intake.store, pinned.suite, plan, pinned.unlisted or {})
     return with_budget(plan, pinned, _budget(plan, budget_usd, today.spec.budget_usd))
 
 

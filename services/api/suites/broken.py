@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from calibrant.services.api.suites.catalogue import Catalogue
+from calibrant.services.api.suites.shared_targets import with_shared
 from calibrant.shared.errors import BadInput, Unavailable
 from calibrant.shared.files.problems import Problems
 from calibrant.shared.logs import log
@@ -25,7 +26,7 @@ async def find_broken(catalogue: Catalogue) -> Broken:
     for name in await catalogue.fallible():
         try:
             suite = await catalogue.suite(catalogue.place(name))
-            await asyncio.to_thread(catalogue.with_shared, suite, ())
+            await asyncio.to_thread(with_shared, catalogue.operator, suite, ())
             await asyncio.to_thread(read_judge_files, suite)
         except Unavailable:
             raise

@@ -1,13 +1,9 @@
 """The suites that a request can name: the operator's, the bundled ones, and pushed ones."""
 
 import asyncio
-import dataclasses
-from collections.abc import Collection, Iterable
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterable
 from typing import TypeVar
 
-import msgspec
 from msgspec.structs import asdict
 
 from calibrant.client.bodies import (
@@ -24,21 +20,17 @@ from calibrant.services.api.suites.files import SuiteFiles, lanes_of, missing_la
 from calibrant.services.api.suites.places import Place
 from calibrant.services.api.suites.publishing import publish
 from calibrant.services.api.suites.pushed import PushedSuites
-from calibrant.shared.errors import BadInput, Forbidden, NotFound, Problem
-from calibrant.shared.files.coercion import Misfit, dotted
-from calibrant.shared.files.problems import Problems, excerpt, suggest
+from calibrant.services.api.suites.shared_targets import with_all_shared
+from calibrant.shared.errors import Forbidden, NotFound, Problem
+from calibrant.shared.files.problems import excerpt, suggest
 from calibrant.shared.operator.model import Access, Operator
 from calibrant.shared.operator.teams import Teams
 from calibrant.shared.ownership import UnclaimedView
 from calibrant.shared.pipeline.fingerprints import suite_hashes, target_fingerprint
-from calibrant.shared.runs import Plan
 from calibrant.shared.store import Store
 from calibrant.shared.suite.loading import LoadedSuite
-from calibrant.shared.suite.prices import LIST, sources, target_place, with_list_prices
-from calibrant.shared.suite.recordings import read_recording
-from calibrant.shared.suite.spec import Suite
-from calibrant.shared.suite.targets import AnyTarget, RecordedTarget
-from calibrant.shared.suite.variants import bases, expanded_targets, split
+from calibrant.shared.suite.targets import RecordedTarget
+from calibrant.shared.suite.variants import split
 from calibrant.shared.suite.versions import SuiteVersion
 
 T = TypeVar("T")
@@ -56,7 +48,7 @@ class Catalogue:
         pushed: PushedSuites,
     ) -> None:
         self._store = store
-        self._operator = operator
+        self.operator = operator
         self._teams = teams
         self._files = files
         self._pushed = pushed
@@ -69,9 +61,9 @@ class Catalogue:
         if team := self._teams.owner(full_name):
             its_view = self._teams.view(team)
             name, full_name = its_view.name(full_name), its_view.full_name(full_name)
-        given = team is None or name in self._operator.teams[team].suites
+        given = team is None or name in self.operator.teams[team].suites
         has_files = given and name in self._files
-        teams = self._operator.teams
+        teams = self.operator.teams
         # The operator may call a suite that several teams list by its plain name. It is their code.
         listing = [each for each in teams.values() if has_files and name in each.suites]
         owners = [teams[team]] if team else listing
@@ -82,8 +74,8 @@ class Catalogue:
 
     def access(self, place: Place) -> Access:
         if place.has_files:
-            return self._operator.access.get(place.name, Access())
-        return self._operator.access_to_pushed(place.team, place.full_name)
+            return self.operator.access.get(place.name, Access())
+        return self.operator.access_to_pushed(place.team, place.full_name)
 
     async def names(self) -> dict[str, Origin]:
         files = [name for name in self._files if self.place(name).has_files]
@@ -94,26 +86,26 @@ class Catalogue:
     async def fallible(self) -> list[str]:
         """The names to check: all but bundled suites with no rules, and those a team misses."""
         await self._files.look_again()
-        rules = self._operator.access
+        rules = self.operator.access
         names = [
             n for n, origin in (await self.names()).items() if origin != "bundled" or n in rules
         ]
-        listed = {name for team in self._operator.teams.values() for name in team.suites}
+        listed = {name for team in self.operator.teams.values() for name in team.suites}
         missed = [name for name in listed if name not in self._files and self._is_given(name)]
         return sorted({*names, *missed})
 
     def _is_given(self, name: str) -> bool:
         team = self.place(name).team
-        return team is not None and name in self._operator.teams[team].suites
+        return team is not None and name in self.operator.teams[team].suites
 
     def recordings(self) -> dict[str, RecordedTarget]:
-        targets = self._operator.targets.items()
+        targets = self.operator.targets.items()
         return {name: target for name, target in targets if isinstance(target, RecordedTarget)}
 
     @property
     def tells_causes(self) -> bool:
         """Whether the caller may hear what is in a suite's files: its team, or the operator."""
-        return bool(self._operator.teams) and not isinstance(self._store.view, UnclaimedView)
+        return bool(self.operator.teams) and not isinstance(self._store.view, UnclaimedView)
 
     async def known(self, asked: str) -> str:
         """The caller's name for the suite, if the server has it. Its files are not read."""
@@ -128,7 +120,7 @@ class Catalogue:
         if place.has_files:
             return await self._files.load(place.name)
         if (version := await self._store.suites.version(place.full_name, number)) is None:
-            if place.team and place.name in self._operator.teams[place.team].suites:
+            if place.team and place.name in self.operator.teams[place.team].suites:
                 message = f"the server has no suite {excerpt(place.name)}"
                 remedy = (
                     f"`teams.{place.team}.suites` lists it, but no folder under `suites` has it."
@@ -138,57 +130,13 @@ class Catalogue:
         return await self._pushed.load(self._store, place, version, self._offered_to(place))
 
     def models(self) -> Models:
-        targets = {name: ModelInfo.of(each) for name, each in self._operator.targets.items()}
-        embeddings = {name: ModelInfo.of(each) for name, each in self._operator.embeddings.items()}
+        targets = {name: ModelInfo.of(each) for name, each in self.operator.targets.items()}
+        embeddings = {name: ModelInfo.of(each) for name, each in self.operator.embeddings.items()}
         return Models(targets, embeddings)
 
     def _offered_to(self, place: Place) -> Operator:
         """A team's suite has the team's models, even when the operator pushes or runs it."""
-        return self._operator.for_team(place.team) if place.team else self._operator
-
-    def with_shared(self, suite: LoadedSuite, wanted: Collection[str]) -> LoadedSuite:
-        """The suite with those of the operator's targets that are wanted. Its own come first."""
-        targets, recordings, problems = dict(suite.spec.targets), dict(suite.recordings), Problems()
-        names = {*wanted, *(split(suite.spec, name)[0] for name in wanted)}
-        for name in self._operator.targets:
-            if name in names and name not in bases(suite.spec).values():
-                found, misfits = self._shared(name, suite.spec)
-                problems.extend(Problem(m.message, field=dotted(m.keys)) for m in misfits)
-                targets |= {label: each for label, each in found.items() if label not in targets}
-        for name, target in targets.items():
-            if isinstance(target, RecordedTarget) and name not in recordings:
-                path, file = Path(target.path), target.file()
-                recordings[name] = read_recording(path, name, problems, file, suite.cases)
-        problems.raise_any()
-        spec = msgspec.structs.replace(suite.spec, targets=targets)
-        unlisted = dict(suite.unlisted)
-        if self._operator.takes_list_prices or sources(spec.prices) == (LIST,):
-            # An upload's recordings are the operator's too, and have only now been read.
-            new = (targets.keys() - suite.spec.targets) | (recordings.keys() - suite.recordings)
-            places = set(map(target_place, new))
-            # A file of the operator's may have the model that a recording's answers name.
-            named = recordings if sources(self._operator.prices) in ((), (LIST,)) else {}
-            spec, reasons = with_list_prices(spec, named, only=places)
-            unlisted = {p: why for p, why in unlisted.items() if p not in places} | reasons
-        return dataclasses.replace(suite, spec=spec, recordings=recordings, unlisted=unlisted)
-
-    def under_shared_limits(self, plan: Plan, spec: Suite) -> Plan:
-        """Where there are teams, the plan names those of its targets that are the operator's."""
-
-        def is_shared(name: str) -> bool:
-            base = split(spec, name)[0]
-            theirs = base in self._operator.targets and self._shared(base, spec)[0].get(name)
-            mine = spec.targets[name]
-            return bool(theirs and msgspec.structs.replace(theirs, price=mine.price) == mine)
-
-        names = tuple(filter(is_shared, plan.targets)) if self._operator.teams else ()
-        return msgspec.structs.replace(plan, shared_targets=names or msgspec.UNSET)
-
-    def _shared(self, name: str, spec: Suite) -> tuple[dict[str, AnyTarget], list[Misfit]]:
-        """One of the operator's targets under the suite's variants, and those that do not suit."""
-        misfits: list[Misfit] = []
-        found = expanded_targets({name: self._operator.targets[name]}, spec.variants, misfits)
-        return found, misfits
+        return self.operator.for_team(place.team) if place.team else self.operator
 
     async def describe(self, name: str) -> SuiteInfo:
         place = self.place(name)
@@ -217,7 +165,7 @@ class Catalogue:
 
     def _describe(self, place: Place, suite: LoadedSuite) -> SuiteInfo:
         spec, access = suite.spec, self.access(place)
-        whole, broken = self._with_all_shared(suite)
+        whole, broken = with_all_shared(self.operator, suite)
         named = {key: lane.baseline for key, lane in spec.gate.lanes.items()} if spec.gate else {}
         return SuiteInfo(
             name=place.name,
@@ -244,24 +192,11 @@ class Catalogue:
                 if access.lanes is None or lane in access.lanes
             },
             hashes=suite_hashes(suite),
-            broken_targets=broken,
+            broken_targets={name: str(as_told(e, self.tells_causes)) for name, e in broken.items()},
             version=suite.version.version if suite.version else None,
-            max_rows=self._operator.limits.rows,
-            max_body_bytes=self._operator.limits.body_bytes,
+            max_rows=self.operator.limits.rows,
+            max_body_bytes=self.operator.limits.body_bytes,
         )
-
-    def _with_all_shared(self, suite: LoadedSuite) -> tuple[LoadedSuite, dict[str, str]]:
-        """With every target that suits it and can be read, and why the others cannot be."""
-        suited = [name for name in self._operator.targets if not self._shared(name, suite.spec)[1]]
-        with suppress(BadInput):
-            return self.with_shared(suite, suited), {}
-        broken = {}
-        for name in suited:
-            try:
-                self.with_shared(suite, [name])
-            except BadInput as error:
-                broken[name] = str(as_told(error, self.tells_causes))
-        return self.with_shared(suite, [name for name in suited if name not in broken]), broken
 
     def _origin(self, place: Place) -> Origin:
         return self._files.origin(place.name) if place.has_files else "uploaded"

@@ -5,7 +5,7 @@ import math
 
 from aiohttp import web
 
-from calibrant.services.api.routes.handlers import INTAKE
+from calibrant.services.api.routes.exchange import INTAKE
 from calibrant.services.api.traces.drops import RETRY_AFTER_S
 from calibrant.services.api.traces.receiver import Declined, Receipt, Receiver
 from calibrant.shared.pipeline.processes import Ended

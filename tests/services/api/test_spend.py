@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from calibrant.client import OverBudget, RunRequest
-from calibrant.services.api.routes.spend import measure_spend
+from calibrant.services.api.gauges import measure_spend
 from calibrant.shared.errors import BadInput
 from calibrant.shared.spend import TEAM_OVER_BUDGET, UNKNOWN_TEAM_COST
 from tests.support.api import answers, request, serving

@@ -4,14 +4,14 @@ import asyncio
 
 import msgspec
 import pytest
-from sqlalchemy import delete, update
+from sqlalchemy import delete
 
 from calibrant.shared.drift_settings import DriftSettings
 from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.messages import type_of
 from calibrant.shared.ownership import TeamView
 from calibrant.shared.store import monitored_rates, tables
-from tests.support.rates import CHECK, add_window, marks, scored, with_scorecard
+from tests.support.rates import CHECK, add_window, marks, scored
 from tests.support.scoring import calibrated, rows, snapshot, standing
 
 OTHER = {"kind": "refusal"}
@@ -114,14 +114,22 @@ async def test_an_alarm_ends_when_its_check_is_taken_out(store):
 
 async def test_an_accepted_level_is_the_one_that_the_next_drop_is_from(store):
     await drifted(store)
-    [letter] = await store.monitored_rates.accept("example", "live", "check:answer", "token:a")
+    [letter] = await store.monitored_rates.accept(
+        "example", "live", "check:answer", "token:a", None
+    )
     assert said([letter.event]) == [("monitor.recovered", "check:answer", "accepted")]
     assert [e for n in (4, 5, 6) for e in await add_window(store, n, marks(120))] == []
     assert (await rate(store)).windows[3].afresh == "its level was accepted"
     [event] = await add_window(store, 7, marks(20))
     assert event.reference == 0.6
     with pytest.raises(NotFound, match="It has answered, check:answer"):
-        await store.monitored_rates.accept("example", "live", "answer", "token:a")
+        await store.monitored_rates.accept("example", "live", "answer", "token:a", None)
+
+
+async def test_an_acceptance_is_told_to_the_team_that_has_the_suite_now(store):
+    assert (await drifted(store, plan={"team": "red"})).team == "red"
+    [letter] = await store.monitored_rates.accept("example", "live", "check:answer", "a", "blue")
+    assert letter.event.team == "blue"
 
 
 async def test_a_stated_reference_needs_no_learning_and_is_the_operators(store):
@@ -131,21 +139,17 @@ async def test_a_stated_reference_needs_no_learning_and_is_the_operators(store):
     assert event.reference == 0.9
     assert (await store.monitored_rates.of_monitor("example", "live")).unknown == ("check:typo",)
     with pytest.raises(BadInput, match="operator has stated"):
-        await store.monitored_rates.accept("example", "live", "check:answer", "token:a")
+        await store.monitored_rates.accept("example", "live", "check:answer", "token:a", None)
 
 
-async def test_neither_a_repeated_message_nor_a_resume_counts_a_row_twice(store):
+async def test_a_repeated_message_does_not_count_a_window_twice(store):
     for number in range(1, 11):
         await add_window(store, number, marks(180))
     odd = marks(140, 190)  # Twice, it would raise the alarm.
     decide = await scored(store, 11, odd + rows("!" * 10, 190, target="live"))
     assert await asyncio.gather(decide(), decide()) == [[], []]
-    again = update(tables.runs).where(tables.runs.c.id == decide.run.id)
-    await store.database.write(lambda db: db.execute(again.values(revision=2, state="running")))
-    resumed = await store.runs.get(decide.run.id)
-    assert await (await with_scorecard(store, resumed, odd + marks(10, 10, start=190)))() == []
     now = await rate(store)
-    assert (len(now.windows), now.latest.passed, now.latest.unscored) == (11, 150, 0)
+    assert (len(now.windows), now.latest.passed, now.latest.unscored) == (11, 140, 10)
     assert len(await add_window(store, 12, odd)) == 1
 
 

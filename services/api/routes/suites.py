@@ -1,13 +1,30 @@
-"""The operations of the HTTP API that publish a suite and give its versions."""
+"""The operations that list, describe and publish suites."""
 
 import re
 
 from aiohttp import web
 
-from calibrant.client.bodies import VersionList
-from calibrant.services.api.routes.handlers import INTAKE, as_json, read_body
+from calibrant.client.bodies import SuiteList, VersionList
+from calibrant.services.api.refusals import as_told
+from calibrant.services.api.routes.exchange import INTAKE, as_json, read_body
+from calibrant.services.api.suites.broken import find_broken
 from calibrant.shared.errors import NotFound
 from calibrant.shared.files.problems import excerpt
+
+
+async def list_suites(request: web.Request) -> web.Response:
+    """List the suites that a request can name, and say which are broken."""
+    catalogue = request[INTAKE].catalogue
+    suites, targets = (
+        {name: str(as_told(error, catalogue.tells_causes)) for name, error in errors.items()}
+        for errors in await find_broken(catalogue)
+    )
+    return as_json(SuiteList(await catalogue.names(), suites, targets))
+
+
+async def describe_suite(request: web.Request) -> web.Response:
+    """A suite's targets, lanes and hashes."""
+    return as_json(await request[INTAKE].catalogue.describe(request.match_info["suite"]))
 
 
 async def list_models(request: web.Request) -> web.Response:
