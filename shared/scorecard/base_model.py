@@ -1,5 +1,7 @@
 """What the types of a scorecard and of a comparison share."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 LISTED = 100
@@ -15,3 +17,7 @@ class Cases(ScorecardPart, frozen=True, kw_only=True):
 
     count: int = 0
     ids: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, ids: Sequence[str]) -> "Cases":
+        return cls(count=len(ids), ids=tuple(ids[:LISTED]))

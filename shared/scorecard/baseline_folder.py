@@ -1,6 +1,7 @@
 """A baseline from the folder that `--out` wrote."""
 
 import datetime
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -31,6 +32,11 @@ class _Heading(msgspec.Struct):
     hashes: dict[str, str] = {}
     created_at: Any = None
     stopped_early: Any = None
+
+
+def is_out_folder(text: str) -> bool:
+    """Unlike `Path.is_file`, this does not raise for a text too long to be a file's name."""
+    return os.path.isfile(f"{text}/{_ROWS}")  # noqa: PTH113
 
 
 def read_baseline(folder: Path) -> Baseline:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from calibrant.shared.scorecard.base_model import Cases
 from calibrant.shared.scorecard.baseline import (
     Baseline,
     BaselineCase,
@@ -52,19 +53,13 @@ def counterparts(
     return {name: other for name, other in others.items() if other and other in earlier}
 
 
-def compare(
-    before: Baseline, after: Baseline, against: Mapping[str, str] | None = None
-) -> Comparison:
-    """`against` maps targets of `after` to targets of `before`; by default, their counterparts."""
-    wanted = after.targets if against is None else against
-    if against is None:
-        against = counterparts(before.targets, after.targets)
+def compare(before: Baseline, after: Baseline, against: Mapping[str, str]) -> Comparison:
+    """`against` maps targets of `after` to targets of `before`."""
     matching = _Matching(before, after)
     return Comparison(
         baseline=before.name,
         candidate=after.name,
         targets={name: matching.target(other, name) for name, other in against.items()},
-        unmatched=tuple(name for name in wanted if name not in against),
         added=matching.added.cases(),
         removed=matching.removed.cases(),
         changed=matching.changed.cases(),
@@ -298,12 +293,10 @@ class _Matching:
                 unpaired += 1
         if (paired := pairing.paired(unpaired)) is None:
             return None
-        flagged, cases = broken(tables), CaseList()
-        for case_id, table in fallen:
-            if table in flagged:
-                cases.add(case_id)
+        flagged = broken(tables)
+        cases = Cases.of([case_id for case_id, table in fallen if table in flagged])
         testable = sum(count for table, count in tables.items() if table.testable)
-        return replace(paired, broken=cases.cases(), testable=testable)
+        return replace(paired, broken=cases, testable=testable)
 
 
 def _by_sign(moves: Iterable[tuple[int, float]]) -> tuple[list[int], list[int]]:

@@ -1,5 +1,6 @@
 """Which of the gate's rules the first cases of a shuffled suite settle for the whole of it."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from calibrant.shared.scorecard.columns import CaseIndex, Column
 from calibrant.shared.scorecard.comparison import shares_of
 from calibrant.shared.scorecard.model import EarlyStop, RuleTest, Scorecard
 from calibrant.shared.scorecard.target import TargetTally
+from calibrant.shared.stats.bisection import bisect
 from calibrant.shared.stats.paired import Flips
 from calibrant.shared.stats.rates import Z_ONE_SIDED
 from calibrant.shared.stats.sequential import shows_positive
@@ -113,8 +115,8 @@ class Settling:
         # A third for the flips, and one for each answer: the whole run may give neither.
         error /= 3
         discordance = self._most(moves, error)
-        passes = _difference_scoring(Z_ONE_SIDED, margin, discordance, size)
-        blocks = _difference_scoring(-Z_ONE_SIDED, margin, discordance, size)
+        passes = _change_at(Z_ONE_SIDED, margin, discordance, size)
+        blocks = _change_at(-Z_ONE_SIDED, margin, discordance, size)
         for case, scored in paired:
             gains[case] -= passes
             losses[case] += blocks * scored
@@ -129,16 +131,12 @@ class Settling:
 
     def _most(self, values: list[float], error: float) -> float:
         """An upper bound on the mean of values from 0 to 1."""
-        known, beyond = 0, len(_DISCORDANCES)
-        while beyond - known > 1:
-            middle = (known + beyond) // 2
-            bound = _DISCORDANCES[middle]
+
+        def is_open(bound: float) -> bool:
             room = [bound - value for value in values]
-            if shows_positive(room, bound - 1, self.card.suite_cases, error):
-                known = middle
-            else:
-                beyond = middle
-        return _DISCORDANCES[known]
+            return not shows_positive(room, bound - 1, self.card.suite_cases, error)
+
+        return _DISCORDANCES[bisect_left(_DISCORDANCES, True, lo=1, key=is_open) - 1]
 
     def _before(self, about: RuleTest) -> list[float] | None:
         """The baseline's rate on each case asked, if the cases that were not would all pair too."""
@@ -164,13 +162,13 @@ class Settling:
         return pairs / max(clusters.values(), default=1) - 1
 
 
-def _difference_scoring(z: float, margin: float, discordance: float, size: float) -> float:
+def _change_at(z: float, margin: float, discordance: float, size: float) -> float:
     """The change that would lie `z` standard errors above the allowed drop."""
-    low, high = -1.0, 1.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        flips = Flips.from_shares(middle, max(discordance, abs(middle)), size)
-        low, high = (low, middle) if flips.score(-margin) > z else (middle, high)
+
+    def is_lower(change: float) -> bool:
+        return Flips.from_shares(change, max(discordance, abs(change)), size).score(-margin) <= z
+
+    low, high = bisect(is_lower, -1.0, 1.0, 40)
     return high if z > 0 else low
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from calibrant.shared.scorecard.base_model import LISTED, Cases
+from calibrant.shared.scorecard.base_model import Cases
 from calibrant.shared.scorecard.baseline import Baseline, Outcomes
 from calibrant.shared.scorecard.comparison_model import PairedMean
 from calibrant.shared.scorecard.means import CaseScores, ScaleSeen
@@ -50,8 +50,8 @@ def paired_mean(
         interval=changes.interval(),
         p_value=changes.p_value(),
         bounds=changes.interval(Z_ONE_SIDED),
-        higher=_listed([case for change, case in moves if change > 0]),
-        lower=_listed([case for change, case in moves if change < 0]),
+        higher=Cases.of([case for change, case in moves if change > 0]),
+        lower=Cases.of([case for change, case in moves if change < 0]),
         unscored=unscored,
         at_worst=at_worst and at_worst[0],
     )
@@ -89,7 +89,3 @@ def _by_case(results: Outcomes, scale: ScaleSeen) -> dict[int, CaseScores]:
             cases[case] = CaseScores(total + score, scored + 1, failed, count + 1)
             scale.add(score, results.scores.scale)
     return cases
-
-
-def _listed(cases: list[str]) -> Cases:
-    return Cases(count=len(cases), ids=tuple(cases[:LISTED]))

@@ -36,11 +36,6 @@ class ScaleSeen:
         share = (score - self.low) / (self.high - self.low)
         return min(int(share * BINS + 1e-9), BINS - 1)
 
-    @property
-    def has_floor(self) -> bool:
-        """Only the check can say how far down a failure is. Zero may be its best score."""
-        return self.declared
-
 
 class CaseScores(NamedTuple):
     """The rows of one case."""
@@ -52,7 +47,8 @@ class CaseScores(NamedTuple):
     rows: int
 
     def counted(self, scale: ScaleSeen) -> int:
-        return self.scored + self.failed * scale.has_floor
+        """Only the check can say how far down a failure is. Zero may be its best score."""
+        return self.scored + self.failed * scale.declared
 
     def mean(self, scale: ScaleSeen) -> float | None:
         counted = self.counted(scale)

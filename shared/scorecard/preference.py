@@ -20,7 +20,7 @@ from calibrant.shared.rubric.pairs import (
     without_a_call,
 )
 from calibrant.shared.runs import Run
-from calibrant.shared.scorecard.base_model import LISTED, Cases
+from calibrant.shared.scorecard.base_model import Cases
 from calibrant.shared.scorecard.costs import Bill
 from calibrant.shared.scorecard.model import Cost
 from calibrant.shared.stats.preference import FEWEST_TO_TELL, Lean, Wins
@@ -179,10 +179,6 @@ class PreferenceTally:
         preferred: Literal["A", "B"] | None = None
         if interval and not any(each.code == "prefers_longer" for each in warnings):
             preferred = "B" if interval[0] > 0.5 else "A" if interval[1] < 0.5 else None
-        a_better, b_better = (
-            Cases(count=len(ids), ids=tuple(ids[:LISTED]))
-            for ids in (self._better[False], self._better[True])
-        )
         return Preference(
             run=run.id,
             dimension=sides.dimension,
@@ -205,8 +201,8 @@ class PreferenceTally:
             longer_won=Share.counting(self._length.towards, self._length.count),
             padding_won=Share.counting(self._padding.towards, self._padding.count),
             warnings=tuple(warnings),
-            a_better=a_better,
-            b_better=b_better,
+            a_better=Cases.of(self._better[False]),
+            b_better=Cases.of(self._better[True]),
             left_out=sides.left_out,
             stopped=run.stopped,
             cost=self._bill.cost(),

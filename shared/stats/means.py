@@ -10,6 +10,7 @@ from collections.abc import Hashable
 from statistics import NormalDist
 from typing import NamedTuple
 
+from calibrant.shared.stats.bisection import bisect
 from calibrant.shared.stats.rates import Z_TWO_SIDED, ClusteredMean, Interval
 
 _SMALLEST_SHAPE = 0.25
@@ -24,10 +25,7 @@ class _Side(NamedTuple):
     b: float
 
     def bound(self, z: float) -> float:
-        near, far = 0.0, 1.0
-        for _ in range(50):
-            middle = (near + far) / 2
-            near, far = (middle, far) if self._z(middle) < -z else (near, middle)
+        near, _ = bisect(lambda share: self._z(share) < -z, 0.0, 1.0, 50)
         return self.end + near * self.reach
 
     def chance_beyond(self, value: float) -> float:

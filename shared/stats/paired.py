@@ -4,6 +4,7 @@ import math
 from statistics import NormalDist
 from typing import NamedTuple
 
+from calibrant.shared.stats.bisection import bisect
 from calibrant.shared.stats.rates import Z_ONE_SIDED, Z_TWO_SIDED, Interval
 
 
@@ -60,8 +61,4 @@ class Flips(NamedTuple):
         return self.cases * (Z_ONE_SIDED / score) ** 2 if abs(score) > 1e-6 else math.inf
 
     def _difference_scoring(self, z: float) -> float:
-        low, high = -1.0, 1.0
-        for _ in range(60):
-            middle = (low + high) / 2
-            low, high = (middle, high) if self.score(middle) > z else (low, middle)
-        return (low + high) / 2
+        return sum(bisect(lambda difference: self.score(difference) > z, -1.0, 1.0, 60)) / 2

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from calibrant.shared.stats.bisection import bisect
 from calibrant.shared.stats.rates import Interval
 
 _STAKES = (0.03, 0.08, 0.16, 0.3, 0.5, 0.75, 0.95)
@@ -38,15 +39,9 @@ def anytime_interval(rate: float, size: float, error: float = 0.05) -> Interval:
     passed, failed = rate * size, (1 - rate) * size
     mixture = math.lgamma(passed + 1) + math.lgamma(failed + 1) - math.lgamma(size + 2)
 
-    def edge(outside: float) -> float:
-        inside = rate
-        for _ in range(40):
-            middle = (inside + outside) / 2
-            fit = passed * math.log(middle) + failed * math.log1p(-middle)
-            if mixture - fit < -math.log(error):
-                inside = middle
-            else:
-                outside = middle
-        return outside
+    def is_kept(supposed: float) -> bool:
+        fit = passed * math.log(supposed) + failed * math.log1p(-supposed)
+        return mixture - fit < -math.log(error)
 
-    return (edge(0.0) if rate > 0 else 0.0, edge(1.0) if rate < 1 else 1.0)
+    low, high = (end if rate == end else bisect(is_kept, rate, end, 40)[1] for end in (0.0, 1.0))
+    return low, high

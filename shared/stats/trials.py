@@ -9,11 +9,6 @@ def pass_hat_k(passed: int, tries: int, k: int) -> float:
     return comb(passed, k) / comb(tries, k)
 
 
-def pass_at_k(passed: int, tries: int, k: int) -> float:
-    """The chance that at least one of k tries passes. Unbiased."""
-    return 1 - pass_hat_k(tries - passed, tries, k)
-
-
 def streak_chances(
     cases: Mapping[tuple[int, int], int], ks: Collection[int], *, unseen: float
 ) -> dict[int, float]:

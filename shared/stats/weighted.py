@@ -4,9 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from calibrant.shared.stats.bisection import bisect
 from calibrant.shared.stats.rates import Z_ONE_SIDED, Z_TWO_SIDED, Interval, wilson
-
-_HALVINGS = 40
 
 
 class Ranged(NamedTuple):
@@ -72,16 +71,11 @@ def corrected_interval(observed: Ranged, when_right: Ranged, when_wrong: Ranged)
         reach = math.hypot(observed.high - observed.rate, true * right, (1 - true) * wrong)
         return -gap(true) > reach
 
-    return _edge(too_low, 0, 1), _edge(too_high, 1, 0)
+    return _edge(too_low, 0.0, 1.0), _edge(too_high, 1.0, 0.0)
 
 
 def _edge(rejects: Callable[[float], bool], outer: float, inner: float) -> float:
-    if not rejects(outer):
-        return float(outer)
-    for _ in range(_HALVINGS):
-        middle = (outer + inner) / 2
-        outer, inner = (middle, inner) if rejects(middle) else (outer, middle)
-    return outer
+    return bisect(rejects, outer, inner, 40)[0] if rejects(outer) else outer
 
 
 def _design_effect(clusters: Sequence[Sequence[tuple[bool, float]]], rate: float) -> float:

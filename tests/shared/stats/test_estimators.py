@@ -16,7 +16,7 @@ from calibrant.shared.stats.rates import (
     rogan_gladen_interval,
     wilson,
 )
-from calibrant.shared.stats.trials import pass_at_k, pass_hat_k
+from calibrant.shared.stats.trials import pass_hat_k
 
 
 def sample_of(values, clusters):
@@ -90,7 +90,7 @@ def test_tango_holds_its_coverage():
 @pytest.mark.parametrize("passed", range(6))
 def test_trials_match_a_count_of_every_subset(passed):
     subsets = list(combinations([n < passed for n in range(5)], 3))
-    assert pass_at_k(passed, 5, 3) == approx(sum(map(any, subsets)) / 10)
+    assert 1 - pass_hat_k(5 - passed, 5, 3) == approx(sum(map(any, subsets)) / 10)
     assert pass_hat_k(passed, 5, 3) == approx(sum(map(all, subsets)) / 10)
 
 

@@ -131,7 +131,7 @@ def test_the_paired_interval_covers_the_true_change(change, scores, sizes, draws
 
     def interval_of(pairs):
         sides = (baseline_of("b", rows_of(side)) for side in zip(*pairs, strict=True))
-        return compare(*sides).targets["agent"].means["answer"].interval
+        return compare(*sides, {"agent": "agent"}).targets["agent"].means["answer"].interval
 
     population, truth = list(zip(before, after, strict=True)), mean_of(after) - mean_of(before)
     assert coverage(f"{scores}, {change}", population, truth, interval_of, sizes, draws) >= 0.93
