@@ -82,7 +82,7 @@ async def add_cases(
             each.input,
             choices.expected,
             tags=tuple(dict.fromkeys(tag.strip() for tag in choices.tags)),
-            metadata={ORIGIN: _plain(replace(each.origin, added_at=now))},
+            metadata={ORIGIN: msgspec.to_builtins(replace(each.origin, added_at=now))},
         )
         for each in found
     ]
@@ -151,10 +151,6 @@ def _spec(path: Path) -> Suite:
     spec = with_prompt_files(load_spec(path), lambda _, name: path.parent / name, problems)
     problems.raise_any()
     return expanded(spec, [])
-
-
-def _plain(value: object) -> Any:
-    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 def _fitted(case: Case, prompter: Prompter) -> tuple[Case, list[str]]:

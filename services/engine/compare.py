@@ -1,6 +1,5 @@
 """Two stored runs, folders or targets, case by case."""
 
-import os
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from calibrant.shared.errors import BadInput, NotFound
 from calibrant.shared.pipeline import baselines
 from calibrant.shared.pipeline.baselines import Source
 from calibrant.shared.report.answers import Flips
+from calibrant.shared.scorecard.baseline_folder import is_out_folder
 from calibrant.shared.scorecard.comparison import compare, counterparts
 from calibrant.shared.scorecard.comparison_model import Comparison
 from calibrant.shared.store import Store
@@ -68,8 +68,7 @@ async def side_of(store: Store, text: str, run: str | None) -> Side:
 
 
 async def _holds_rows(store: Store, source: str) -> bool:
-    # Unlike `Path.is_file`, this does not raise for a name too long to be a file's.
-    if os.path.isfile(f"{source}/rows.jsonl"):  # noqa: PTH113
+    if is_out_folder(source):
         return True
     try:
         await store.runs.get(source)

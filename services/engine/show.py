@@ -20,7 +20,7 @@ from calibrant.shared.report.answers import BaselineAnswers, CaseAnswers
 from calibrant.shared.report.whole_rows import whole_rows
 from calibrant.shared.rows import Row, lacks_answer
 from calibrant.shared.runs import Run
-from calibrant.shared.scorecard.baseline_folder import read_rows, started_at
+from calibrant.shared.scorecard.baseline_folder import is_out_folder, read_rows, started_at
 from calibrant.shared.scorecard.comparison import counterparts
 from calibrant.shared.store import Store
 from calibrant.shared.suite.variants import bases
@@ -37,7 +37,7 @@ async def show_case(
     Otherwise the baseline is the one that the run was compared with.
     """
     store, run = engine.store, None
-    if os.path.isfile(f"{source}/rows.jsonl"):  # noqa: PTH113 (`Path` raises for a name too long)
+    if is_out_folder(source):
         shown = _in_folder(Path(source), case_id)
     else:
         run = await _run(store, source)
@@ -45,7 +45,7 @@ async def show_case(
         if run.plan.monitor and baseline is None:
             return _noted(shown, *(note.detail for note in window_notes(run.plan.monitor)))
     if baseline is not None:
-        if run is None and not os.path.isdir(baseline):  # noqa: PTH112
+        if run is None and not os.path.isdir(baseline):  # noqa: PTH112 (`Path` raises for long names)
             baseline = (await _run(store, baseline)).id
         found = await baselines.find(store, baseline, run.plan.full_name if run else None)
         return await _beside(store, shown, found, run)

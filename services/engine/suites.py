@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from calibrant.services.engine.suite_lookup import require_own
 from calibrant.shared.calibration.examples import labelled_examples
 from calibrant.shared.calibration.held_out import first_record, read_record, write_record
 from calibrant.shared.calibration.lock import loosenings, next_lock, read_lock, write_lock
@@ -23,7 +24,6 @@ from calibrant.shared.suite.approval import Approval, content_hash, write_approv
 from calibrant.shared.suite.judge import Judge
 from calibrant.shared.suite.loading import LoadedSuite, load_suite
 from calibrant.shared.suite.prices import places
-from calibrant.shared.suite.skills import is_bundled
 
 
 class Validation(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,9 +58,7 @@ def copy_suite(source: Path, folder: Path) -> None:
 def approve(path: Path, by: str, now: datetime.datetime) -> tuple[LoadedSuite, Approval]:
     if not (by := " ".join(by.split())) or not by.isprintable():
         raise BadInput("--by must name the person who reviewed the set.")
-    if is_bundled(path):
-        remedy = f"Copy it with `calibrant init DIR --skill {path.parent.name}`, and approve that."
-        raise BadInput(Problem("a bundled suite cannot be approved in place", remedy=remedy))
+    require_own(path)
     suite = load_suite(path)
     content = content_hash(suite.spec, suite.cases)
     approval = Approval(by=by, at=now.replace(microsecond=0), content=content)

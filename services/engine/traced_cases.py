@@ -13,7 +13,12 @@ from calibrant.shared.cases import Case
 from calibrant.shared.errors import BadInput, NotFound, Problem
 from calibrant.shared.files.problems import Problems, excerpt
 from calibrant.shared.rows import Row
-from calibrant.shared.scorecard.baseline_folder import read_heading, read_rows, started_at
+from calibrant.shared.scorecard.baseline_folder import (
+    is_out_folder,
+    read_heading,
+    read_rows,
+    started_at,
+)
 from calibrant.shared.settings import Settings
 from calibrant.shared.suite.case_records import read_cases
 from calibrant.shared.suite.origins import Origin, trace_of
@@ -45,11 +50,11 @@ async def conversations(
             run, monitor = status.run, status.monitor or None
             where = Origin(trace="", run=run, run_at=status.created_at, monitor=monitor)
             found = _of_rows([row async for row in client.rows(run) if row.case in ids])
-    elif os.path.isfile(f"{source}/rows.jsonl"):  # noqa: PTH113 (`Path` raises for a name too long)
+    elif is_out_folder(source):
         heading, began = read_heading(Path(source, "scorecard.json")), started_at(Path(source))
         where = Origin(trace="", run=heading.run, run_at=began, monitor=heading.monitor)
         found = _of_rows(row for row in read_rows(Path(source)) if row.case in ids)
-    elif os.path.isdir(source):  # noqa: PTH112
+    elif os.path.isdir(source):  # noqa: PTH112 (`Path.is_dir` raises for a name too long)
         read = read_cases(Path(source, "cases.jsonl"), problems := Problems())
         found = [case for _, case in read if case.id in ids]
         problems.raise_any()

@@ -44,7 +44,7 @@ def add_cases(
     settings = Settings.read(os.environ).absolute()
 
     async def job(observer: Observer) -> adding_cases.Addition:
-        client = None if server is None else OnServer(server, dict(os.environ)).client()
+        client = None if server is None else OnServer.at(server).client()
         found = await conversations(name, ids, settings, observer, client)
         return await adding_cases.add_cases(Path(suite), found, choices, observer)
 

@@ -186,7 +186,7 @@ class _Evaluation:
         asked = self._asked
         with self._given.callables.in_use():
             if url := asked.server:
-                async with _source(url).client() as client:
+                async with OnServer.at(url).client() as client:
                     remote = Remote(client, url, self._settings, observer)
                     own = partial(self._own_suite, observer)
                     choices = self._options, asked.baseline, asked.resume
@@ -229,17 +229,11 @@ class _Evaluation:
         asked = self._asked
         suite = partial(self._own_suite, observer)
         choices = self._options, asked.baseline, asked.resume, self._out
-        source = _source(url)
+        source = OnServer.at(url)
         async with source.client() as client:
             remote = Remote(client, url, self._settings, observer)
             results = await evaluate_on_server(remote, suite, *choices, named=self._names_suite)
             return await source.result(client, *results)
-
-
-def _source(url: str) -> OnServer:
-    from calibrant.client.credentials import VARIABLES
-
-    return OnServer(url, {name: os.environ.get(name, "") for name in VARIABLES})
 
 
 def _warnings(result: Result, callables: Callables) -> Iterator[str]:

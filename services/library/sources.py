@@ -1,5 +1,6 @@
 """Where a `Result` comes from, and goes back to for its files: the store, or a server."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,6 +46,13 @@ class Stored:
 class OnServer:
     url: str
     environment: dict[str, str] = field(repr=False)
+
+    @classmethod
+    def at(cls, url: str) -> "OnServer":
+        """With the credentials as they are now, since a `Result` may be written much later."""
+        from calibrant.client.credentials import VARIABLES
+
+        return cls(url, {name: os.environ.get(name, "") for name in VARIABLES})
 
     def client(self) -> "Client":
         from calibrant.client import Client

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from calibrant.services.cli.environment import open_client, run_async
+from calibrant.services.cli.environment import with_client
 from calibrant.services.cli.options import Server
 from calibrant.services.cli.printing import note
 from calibrant.shared.errors import BadInput, Problem
@@ -18,12 +18,7 @@ def accept_level(
     server: Server = None,
 ) -> None:
     """End a monitored rate's alarm, and learn its reference anew."""
-
-    async def there(url: str) -> None:
-        async with open_client(url) as client:
-            await client.accept_level(monitor, measure)
-
     if not server:
         raise BadInput(Problem("monitors run on a server", remedy="Name it with --server URL."))
-    run_async(there(server))
+    with_client(server, lambda client: client.accept_level(monitor, measure))
     note(f"{monitor} learns the reference of {measure} anew, from its next windows.")

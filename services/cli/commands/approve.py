@@ -5,13 +5,8 @@ from typing import Annotated
 
 import typer
 
-from calibrant.services.cli.environment import (
-    suite_path,
-)
-from calibrant.services.cli.options import (
-    Skill,
-    SuitePath,
-)
+from calibrant.services.cli.environment import suite_path
+from calibrant.services.cli.options import Skill, SuitePath
 from calibrant.shared.phrasing import counted
 
 

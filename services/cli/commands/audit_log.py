@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.environment import open_client, run_async, with_engine
+from calibrant.services.cli.environment import with_client, with_engine
 from calibrant.services.cli.options import AsJson, Server
 from calibrant.services.cli.printing import note, print_json, print_table
 
 if TYPE_CHECKING:
-    from calibrant.shared.audit_entries import AuditEntry, AuditPage
+    from calibrant.shared.audit_entries import AuditEntry
 
 Only = Annotated[str, typer.Option(help="Only the entries with this one.", show_default=False)]
 
@@ -31,12 +31,8 @@ def audit_log(
         action=action, caller=caller, suite=suite, run=run, after=after, limit=limit
     )
 
-    async def ask(url: str) -> "AuditPage":
-        async with open_client(url) as client:
-            return await client.audit_log(wanted)
-
     if server:
-        page = run_async(ask(server))
+        page = with_client(server, lambda client: client.audit_log(wanted))
     else:
         page = with_engine(lambda engine: engine.store.audit_log.page(wanted), reading=True)
     if as_json:
@@ -48,8 +44,10 @@ def audit_log(
 
 
 def _line(entry: "AuditEntry") -> list[str]:
+    from calibrant.shared.report.text import plain
+
     detail = ", ".join(f"{key}: {value}" for key, value in entry.detail.items() if value)
     when = f"{entry.at.astimezone():%Y-%m-%d %H:%M:%S}"
     cells = when, entry.action, entry.person or entry.caller, entry.suite, entry.run, detail
     # A refusal quotes whatever was sent, which must not reach the terminal or start a line.
-    return ["".join(c if c.isprintable() else " " for c in cell or "") for cell in cells]
+    return [plain(cell or "") for cell in cells]

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.environment import open_client, run_async, with_engine
+from calibrant.services.cli.environment import with_client, with_engine
 from calibrant.services.cli.options import AsJson, RunId, Server
 from calibrant.services.cli.printing import note, print_json, print_table
 from calibrant.shared.errors import NotFound
 
 if TYPE_CHECKING:
+    from calibrant.client import Client
     from calibrant.services.engine.core import Engine
     from calibrant.shared.runs import Decision, NamedBaseline
 
@@ -24,20 +25,19 @@ def set_baseline(
     """Make a whole run its suite's baseline of that name."""
     from calibrant.shared.pipeline.baselines import set_name
 
-    async def there(url: str) -> "tuple[NamedBaseline, Decision | None]":
-        async with open_client(url) as client:
-            status = await client.status(run_id)
-            if status.team:  # The operator's token needs the suite's full name.
-                with suppress(NotFound):
-                    suite = f"{status.team}/{status.suite}"
-                    return await client.set_baseline(suite, name, run_id), status.verdict
-            return await client.set_baseline(status.suite, name, run_id), status.verdict
+    async def there(client: "Client") -> "tuple[NamedBaseline, Decision | None]":
+        status = await client.status(run_id)
+        if status.team:  # The operator's token needs the suite's full name.
+            with suppress(NotFound):
+                suite = f"{status.team}/{status.suite}"
+                return await client.set_baseline(suite, name, run_id), status.verdict
+        return await client.set_baseline(status.suite, name, run_id), status.verdict
 
     async def here(engine: "Engine") -> "tuple[NamedBaseline, Decision | None]":
         run = await engine.store.runs.get(run_id)
         return await set_name(engine.store, name, run, None), run.outcome
 
-    entry, verdict = run_async(there(server)) if server else with_engine(here)
+    entry, verdict = with_client(server, there) if server else with_engine(here)
     if verdict == "blocked":
         note(f"warning: run {entry.run} was blocked. Its failures will no longer count as new.")
     if as_json:
@@ -52,13 +52,8 @@ def list_baselines(
     as_json: AsJson = False,
 ) -> None:
     """List the named baselines, each with the runs that it stood for before."""
-
-    async def there(url: str) -> "list[NamedBaseline]":
-        async with open_client(url) as client:
-            return await client.baselines(suite)
-
     if server:
-        entries = run_async(there(server))
+        entries = with_client(server, lambda client: client.baselines(suite))
     else:
         entries = with_engine(lambda engine: engine.store.baselines.history(suite), reading=True)
     if as_json:

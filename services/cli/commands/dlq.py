@@ -6,10 +6,7 @@ import typer
 
 from calibrant.services.cli.environment import run_async, settings
 from calibrant.services.cli.options import AsJson
-from calibrant.services.cli.printing import (
-    note,
-    print_json,
-)
+from calibrant.services.cli.printing import note, print_json
 from calibrant.shared.errors import BadInput
 
 if TYPE_CHECKING:

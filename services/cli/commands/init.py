@@ -81,6 +81,7 @@ def _copy(folder: Path, skill: str | None) -> None:
 def _show_first_case(folder: Path) -> None:
     from calibrant.shared.checks.expected import text_of
     from calibrant.shared.files.problems import excerpt
+    from calibrant.shared.report.text import printable
     from calibrant.shared.suite.case_records import case_mapping
     from calibrant.shared.suite.data_file import data_file
     from calibrant.shared.suite.field_mapping import listing
@@ -91,8 +92,7 @@ def _show_first_case(folder: Path) -> None:
     case = next(iter(suite.cases))
     print(f"\nCases: {len(suite.cases):,}. A target will see the first, {excerpt(case.id)}, as:\n")
     for message in Prompter(suite.spec).call(case).messages:
-        text = "".join(c if c.isprintable() or c in "\n\t" else "�" for c in message.text)
-        print(f"  {message.role}: " + text.replace("\n", "\n    "))
+        print(f"  {message.role}: " + "\n    ".join(printable(message.text).splitlines()))
     if case.expected is None:
         print("\nNo field was taken for `expected`, so the check only asks for some answer.")
         print("Any text passes it. Name the right answer with --field expected=NAME.")

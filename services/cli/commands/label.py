@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.environment import open_client, open_judged, run_async, with_engine
+from calibrant.services.cli.environment import open_judged, with_client, with_engine
 from calibrant.services.cli.options import NoOpen, Port, RunId, Server
 from calibrant.services.cli.printing import note
 from calibrant.shared.errors import BadInput, Problem
@@ -49,7 +49,7 @@ def label(
     if server:
         if by or suite:
             raise BadInput("A server knows people by their tokens: leave out --by and --suite.")
-        run_async(_open_there(server, run, choice))
+        _open_there(server, run, choice)
         return
     if by is None:
         raise BadInput("Say who is labelling, with --by NAME.")
@@ -57,9 +57,8 @@ def label(
     with_engine(lambda engine: _serve(engine, run, name, suite, choice, port, not no_open))
 
 
-async def _open_there(server: str, run: str, choice: "RoundChoice") -> None:
-    async with open_client(server) as client:
-        info = await client.open_labelling(run, choice)
+def _open_there(server: str, run: str, choice: "RoundChoice") -> None:
+    info = with_client(server, lambda client: client.open_labelling(run, choice))
     _introduce(info, choice)
     print(server.rstrip("/") + info.page)
     note("Give that address to each labeller, with a token of their own that has the label scope.")

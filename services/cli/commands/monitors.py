@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from calibrant.services.cli.environment import open_client, run_async
+from calibrant.services.cli.environment import with_client
 from calibrant.services.cli.options import AsJson, Server
 from calibrant.services.cli.printing import print_json
 from calibrant.shared.errors import BadInput, Problem
@@ -17,13 +17,9 @@ def monitors(server: Server = None, as_json: AsJson = False) -> None:
     """Show what a server's monitors score, what waits, and their last runs."""
     from calibrant.shared.report.text import one_line
 
-    async def there(url: str) -> "list[MonitorInfo]":
-        async with open_client(url) as client:
-            return await client.monitors()
-
     if not server:
         raise BadInput(Problem("monitors run on a server", remedy="Name it with --server URL."))
-    found = run_async(there(server))
+    found = with_client(server, lambda client: client.monitors())
     if as_json:
         print_json(found)
         return

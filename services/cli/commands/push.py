@@ -1,13 +1,15 @@
 """`calibrant push` and `calibrant versions`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.environment import open_client, run_async, suite_path
+from calibrant.services.cli.environment import suite_path, with_client
 from calibrant.services.cli.options import AsJson, Skill, SuitePath
 from calibrant.services.cli.printing import note, print_json, print_table
 from calibrant.shared.errors import BadInput
+from calibrant.shared.phrasing import counted
 
 if TYPE_CHECKING:
     from calibrant.client import Pushed, SuiteVersion
@@ -33,19 +35,13 @@ def push(
     as_json: AsJson = False,
 ) -> None:
     """Publish a suite on a server, with its approval, lock, labels and calibration."""
-    from pathlib import Path
-
     from calibrant.shared.suite.skills import SUITE_FILE
 
     # With no suite here, the other commands fall back on a bundled one. Nobody means to push that.
     path = suite_path(suite or (None if skill else Path(SUITE_FILE)), skill)
     chosen = dict(map(_pair, use or ()))
-
-    async def there() -> "Pushed":
-        async with open_client(server) as client:
-            return await client.push(path, use=chosen, keep_local=keep_local or ())
-
-    pushed = run_async(there())
+    local = keep_local or ()
+    pushed = with_client(server, lambda client: client.push(path, use=chosen, keep_local=local))
     for warning in pushed.warnings:
         note(f"warning: {warning}")
     if as_json:
@@ -63,19 +59,16 @@ def versions(
     as_json: AsJson = False,
 ) -> None:
     """List the versions of a pushed suite, newest first, or print one."""
-
-    async def there() -> None:
-        async with open_client(server) as client:
-            if show:
-                print_json(await client.version(name, show))
-            elif as_json:
-                print_json(await client.versions(name))
-            elif found := await client.versions(name):
-                print_table(("version", "pushed", "by", "content"), map(_line, found))
-            else:
-                print(f"{name} is in the operator's files, and has no versions.")
-
-    run_async(there())
+    if show:
+        print_json(with_client(server, lambda client: client.version(name, show)))
+        return
+    found = with_client(server, lambda client: client.versions(name))
+    if as_json:
+        print_json(found)
+    elif found:
+        print_table(("version", "pushed", "by", "content"), map(_line, found))
+    else:
+        print(f"{name} is in the operator's files, and has no versions.")
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -86,8 +79,6 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _told(pushed: "Pushed") -> list[str]:
-    from calibrant.shared.phrasing import counted
-
     about = f"version {pushed.version} of {pushed.name}, with {counted(pushed.cases, 'case')}"
     lines = [f"Pushed {about}." if pushed.new else f"Nothing has changed: the server has {about}."]
     for name, target in pushed.targets.items():

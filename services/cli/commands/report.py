@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibrant.services.cli.environment import open_client, run_async, with_engine
+from calibrant.services.cli.environment import with_client, with_engine
 from calibrant.services.cli.options import AsJson, Out, RunId, Server
 from calibrant.services.cli.printing import note, present, print_results
 from calibrant.shared.errors import BadInput
 
 if TYPE_CHECKING:
+    from calibrant.client import Client
     from calibrant.services.engine.core import Engine
 
 
@@ -40,27 +41,26 @@ def report(
 
     prepare_out(out)
     if server:
-        run_async(_on_server(server, run_id, out, csv, as_json))
+        with_client(server, lambda client: _on_server(client, run_id, out, csv, as_json))
     else:
         with_engine(job, reading=True)
 
 
 async def _on_server(
-    url: str, run_id: str, out: Path | None, csv: Path | None, as_json: bool
+    client: "Client", run_id: str, out: Path | None, csv: Path | None, as_json: bool
 ) -> None:
     from calibrant.services.engine.output import prepare_out, staged
     from calibrant.services.engine.remote import download_out
     from calibrant.shared.runs import EVALUATIONS
 
-    async with open_client(url) as client:
-        scorecard, verdict = await client.scorecard(run_id), await client.verdict(run_id)
-        if csv:
-            prepare_out(csv.parent, [csv.name])
-            with staged(csv.parent) as folder:
-                await client.download(run_id, "rows.csv", folder / csv.name)
-        if out:
-            await download_out(client, run_id, out)
-        print_results(scorecard, verdict, out, as_json=as_json)
-        purpose = (await client.status(run_id)).purpose
-        if purpose not in EVALUATIONS and not verdict.monitor:
-            note(f"warning: this run was made for {purpose}, so its verdict means nothing.")
+    scorecard, verdict = await client.scorecard(run_id), await client.verdict(run_id)
+    if csv:
+        prepare_out(csv.parent, [csv.name])
+        with staged(csv.parent) as folder:
+            await client.download(run_id, "rows.csv", folder / csv.name)
+    if out:
+        await download_out(client, run_id, out)
+    print_results(scorecard, verdict, out, as_json=as_json)
+    purpose = (await client.status(run_id)).purpose
+    if purpose not in EVALUATIONS and not verdict.monitor:
+        note(f"warning: this run was made for {purpose}, so its verdict means nothing.")

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated, cast, get_args
 import typer
 from msgspec.structs import asdict
 
-from calibrant.services.cli.environment import open_client, run_async, with_engine
+from calibrant.services.cli.environment import with_client, with_engine
 from calibrant.services.cli.options import AsJson, Server, not_empty
 from calibrant.services.cli.printing import print_json, print_table
 from calibrant.shared.errors import BadInput, Problem
 
 if TYPE_CHECKING:
+    from calibrant.client import Client
     from calibrant.services.engine.core import Engine
     from calibrant.shared.runs import RunStatus
     from calibrant.shared.store.run_list import RunFilter
@@ -64,7 +65,7 @@ def runs(
         return await engine.store.run_list.page(wanted, limit=limit, ungated_pass=True)
 
     if server:
-        found, labels = run_async(_on_server(server, wanted, limit)), {}
+        found, labels = with_client(server, lambda client: _listed(client, wanted, limit)), {}
     else:
         page = with_engine(here, reading=True)
         found, labels = [RunStatus.of(run) for run in page.runs], page.labels
@@ -79,15 +80,12 @@ def runs(
         print(f"No runs of {suite!r} yet." if suite else "No runs yet.")
 
 
-async def _on_server(url: str, wanted: "RunFilter", limit: int) -> "list[RunStatus]":
+async def _listed(client: "Client", wanted: "RunFilter", limit: int) -> "list[RunStatus]":
     found = []
-    async with open_client(url) as client:
-        async for run in client.runs(
-            **{name: text for name, text in asdict(wanted).items() if text}
-        ):
-            found.append(run)
-            if len(found) == limit:
-                break
+    async for run in client.runs(**{name: text for name, text in asdict(wanted).items() if text}):
+        found.append(run)
+        if len(found) == limit:
+            break
     return found
 
 

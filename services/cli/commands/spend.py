@@ -1,15 +1,12 @@
 """`calibrant spend`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from calibrant.services.cli.environment import open_client, run_async, with_engine
+from calibrant.services.cli.environment import with_client, with_engine
 from calibrant.services.cli.options import AsJson, Server
 from calibrant.services.cli.printing import print_json, print_table
-
-if TYPE_CHECKING:
-    from calibrant.shared.spend import Spend
 
 
 def spend(
@@ -23,12 +20,8 @@ def spend(
     from calibrant.shared.report.spend import COLUMNS, cells, summary
     from calibrant.shared.report.text import one_line
 
-    async def there(url: str) -> "Spend":
-        async with open_client(url) as client:
-            return await client.spend(month)
-
     if server:
-        found = run_async(there(server))
+        found = with_client(server, lambda client: client.spend(month))
     else:
         found = with_engine(lambda engine: engine.store.ledger.report(month), reading=True)
     if as_json:
