@@ -79,8 +79,11 @@ def _environment(served: bool) -> "jinja2.Environment":
     import jinja2
     from markupsafe import Markup
 
+    from calibrant.shared.report.pages.compiled import CompiledTemplates
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
+        bytecode_cache=CompiledTemplates(__file__),
         autoescape=True,
         finalize=lambda value: on_a_page(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
