@@ -29,6 +29,8 @@ class LateSpans:
         self.unanswered.discard(number)
         self._answers = mine = self._answers + 1
         watch = self.watch
+        if not watch.until:  # Nothing has been traced.
+            return
 
         def is_last() -> bool:
             return not self.unanswered and self._answers == mine

@@ -32,6 +32,7 @@ from calibrant.shared.bus.base import (
 from calibrant.shared.errors import BadInput, Unavailable
 from calibrant.shared.logs import log
 from calibrant.shared.messages import Listener
+from calibrant.shared.times import DAY_S
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ _HEARTBEAT_S = 15
 _STEP_TIMEOUT_S = 20
 _PATIENCE_S = 120
 _RETRY_S = 0.5
-_UNUSED_QUEUE_MS = 7 * 24 * 3600 * 1000
+_UNUSED_QUEUE_MS = 7 * DAY_S * 1000
 
 
 class RabbitBus:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -16,6 +17,8 @@ class _Batch(Generic[T]):
     def __init__(self) -> None:
         self.items: list[T] = []
         self.bytes = 0
+        self.closed = asyncio.Event()
+        """No further item is worth waiting for."""
         self.flushed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     def fits(self, size: int) -> bool:
@@ -38,16 +41,23 @@ class Batcher(Generic[K, T]):
             batches = self._waiting[key] = deque()
             self._draining[key] = asyncio.create_task(self._drain(key, batches))
         if not batches or not batches[-1].fits(size):
+            self.hurry(key)
             batches.append(_Batch())
         batch = batches[-1]
         batch.items.append(item)
         batch.bytes += size
         return batch.flushed
 
+    def hurry(self, key: K) -> None:
+        """What has been put so far is flushed without lingering."""
+        if batches := self._waiting.get(key):
+            batches[-1].closed.set()
+
     async def _drain(self, key: K, batches: deque[_Batch[T]]) -> None:
         while batches:
             if self._linger_s and len(batches) == 1:
-                await asyncio.sleep(self._linger_s)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(batches[0].closed.wait(), self._linger_s)
             batch = batches.popleft()
             try:
                 await self._flush(key, batch.items)

@@ -48,6 +48,8 @@ class Worker(ABC):
         self._commits: Batcher[Job, _Move] = Batcher(self._commit)
         self._forwards: Batcher[tuple[Job, Stage], _Move] = Batcher(self._send, _FORWARD_S)
         self._forwarding: dict[tuple[Job, Stage], Awaitable[None]] = {}
+        self._taken = 0
+        """Messages whose rows are being worked on."""
         self._few = asyncio.Semaphore(_SUSPECTS_AT_ONCE)
         self._alone = asyncio.Semaphore(1)
 
@@ -67,7 +69,14 @@ class Worker(ABC):
         for stage in {entry.stage for entry in claim.others if entry.stage > self.stage}:
             ahead = [entry.number for entry in claim.others if entry.stage == stage]
             steps.append(dispatch(self.node, job, stage, ahead))
-        await together(steps)
+        self._taken += 1
+        try:
+            await together(steps)
+        finally:
+            self._taken -= 1
+        if not self._taken:  # No row is left that could share a message with these.
+            for key in self._forwarding:
+                self._forwards.hurry(key)
         # Batches go in order, so once the newest has gone, this message can be acknowledged.
         for to in Stage:
             await self._forwarded(job, to)

@@ -34,3 +34,21 @@ async def test_a_failed_flush_fails_its_own_items_only():
     puts = (batcher.put("a", n, MAX_BYTES) for n in range(2))
     first, second = await asyncio.gather(*puts, return_exceptions=True)
     assert (type(first), second) == (OSError, None)
+
+
+async def test_a_batch_lingers_only_until_it_is_full_or_hurried():
+    flushed = []
+
+    async def flush(_, batch):
+        flushed.append(batch)
+
+    batcher = Batcher(flush, linger_s=3600)
+    first = batcher.put("a", 0, MAX_BYTES)
+    await asyncio.sleep(0)
+    second = batcher.put("a", 1, 1)
+    await first
+    batcher.put("a", 2, 1)
+    assert flushed == [[0]]
+    batcher.hurry("a")
+    await second
+    assert flushed == [[0], [1, 2]]
