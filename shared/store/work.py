@@ -71,8 +71,10 @@ _OPEN = insert(work).from_select(
 _TRACK = (tracks.c.run == bindparam("run_id")) & (tracks.c.target == bindparam("target_index"))
 _LOCK_TRACK = select(tracks).where(_TRACK).with_for_update()
 UPDATE_TRACK = update(tracks).where(_TRACK)
-_RUN = select(runs.c.revision, runs.c.stopped).where(runs.c.id == bindparam("run_id"))
-_PLAN = select(runs.c.plan).where(runs.c.id == bindparam("run_id"))
+_RUN = runs.c.id == bindparam("run_id")
+_REVISION = select(runs.c.revision).where(_RUN)
+_STOPPED = select(runs.c.stopped).where(_RUN)
+_PLAN = select(runs.c.plan).where(_RUN)
 _FREE = select(work.c.number, work.c.stage, work.c.tries, work.c.sent_at).where(
     work.c.holder.is_(None)
 )
@@ -158,13 +160,14 @@ class OpenRows:
         this = {"run_id": run.id, "target_index": target}
 
         def query(db: Connection) -> Opened:
-            record = db.execute(_LOCK_TRACK, this).one()
+            if (record := db.execute(_LOCK_TRACK, this).one_or_none()) is None:
+                return Opened([], 0, unfinished=False)  # The run has been pruned.
             now = self._database.clock()
             track = _track(record, now)
             # The looks move on, and the caller's copy of the plan does not.
             plan = decode_plan(db.scalars(_PLAN, this).one()) if run.plan.looks else run.plan
             wanted = track.wanted(plan, room)
-            if wanted <= 0 or db.execute(_RUN, this).one().revision != run.revision:
+            if wanted <= 0 or db.scalar(_REVISION, this) != run.revision:
                 return Opened([], track.pace, unfinished=track.done < plan.rows_per_target)
             numbers, cursor = _unplanned(db, run, target, record, wanted)
             db.execute(_OPEN, {**listed(run, numbers), "now": now})
@@ -198,7 +201,7 @@ class OpenRows:
             others = []
             if len(taken) < len(numbers):
                 others = _entries(db.execute(_FREE.where(LISTED), given))
-            return Claim(ticket, tasks, others, db.execute(_RUN, given).one().stopped)
+            return Claim(ticket, tasks, others, db.scalar(_STOPPED, given))
 
         return await self._database.write(query)
 

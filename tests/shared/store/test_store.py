@@ -249,3 +249,11 @@ async def test_a_write_is_seen_elsewhere_once_it_returns_though_another_caller_l
     await push(elsewhere, "b", b"y", 2)
     await elsewhere.close()
     assert await store.suites.body("b", 2) == b"y"
+
+
+async def test_a_late_message_of_a_pruned_run_finds_nothing_to_do(store):
+    run = await started(store)
+    await store.database.write(lambda db: db.execute(update(tables.runs).values(state="decided")))
+    await prune(store.database, -60)
+    assert (await claim(store, run, [0, 1])).tasks == []
+    assert (await store.work.plan(run, 0, up_to(6))).numbers == []
