@@ -21,6 +21,7 @@ from calibrant.shared.scorecard.baseline_folder import read_baseline, read_headi
 from calibrant.shared.scorecard.run_hashes import graded_by
 from calibrant.shared.store import Store
 from calibrant.shared.suite.gate import check_baseline_name
+from calibrant.shared.suite.selection import CaseSelection
 from calibrant.shared.suite.spec import Suite
 
 
@@ -32,13 +33,16 @@ class Source(NamedTuple):
     place: str | None = None
     """The run's id, or the folder's whole path."""
     stopped_early: bool = False
+    """Its answers decided how many cases it has, which holds of its regrades too."""
 
 
 async def from_run(store: Store, run: Run) -> Source:
     if run.plan.monitor:
         raise BadInput(f"Run {run.id} was made for {run.plan.made_for}. Name an evaluation.")
     outcomes, rows = await baseline_of_run(store, run), partial(store.rows.stream, run)
-    return Source(outcomes, rows, run.id, bool(run.plan.stopped_early))
+    snapshot = await store.content.snapshot(run.plan.snapshot)
+    chosen = snapshot.selection or CaseSelection()
+    return Source(outcomes, rows, run.id, chosen.cut_short(run.plan.cases, snapshot.case_count))
 
 
 def from_folder(folder: Path) -> Source:
@@ -47,7 +51,10 @@ def from_folder(folder: Path) -> Source:
             yield row
 
     outcomes, heading = read_baseline(folder), read_heading(folder / "scorecard.json")
-    return Source(outcomes, rows, str(folder.absolute()), bool(heading.stopped_early))
+    stopped_early = (heading.selection or CaseSelection()).cut_short(
+        heading.cases, heading.suite_cases
+    )
+    return Source(outcomes, rows, str(folder.absolute()), stopped_early)
 
 
 async def from_name(store: Store, suite: str, name: str) -> Source | None:

@@ -23,6 +23,7 @@ async def check_same_choices(store: Store, run: Run, options: Options, snapshot:
     # In a lane that names a baseline, the one that is given never had a say.
     given = None if check_lane(snapshot.suite, plan.lane).baseline else options.baseline
     targets = target_names(snapshot.suite, options.targets)
+    may_stop = run.state != "decided" and (plan.looks or plan.stopped_early)
     differs = {
         "--target": options.targets and set(targets) != set(plan.targets),
         **changed_flags(options, plan, snapshot),
@@ -32,6 +33,7 @@ async def check_same_choices(store: Store, run: Run, options: Options, snapshot:
         "--lane": options.lane not in (None, plan.lane or DEFAULT_LANE),
         "--subject": options.subject not in (None, plan.subject),
         "--stop-early": options.stop_early and not (snapshot.selection or CaseSelection()).shuffled,
+        "--no-stop-early": options.stop_early is False and may_stop,
         "--cache": options.cache not in (None, plan.cache),
     }
     if flags := [flag for flag, differing in differs.items() if differing]:

@@ -240,7 +240,7 @@ async def pin(
 
 
 def _has_known_gaps(suite: LoadedSuite, plan: Plan) -> bool:
-    """Whether a gated recording lacks an answer or holds a crash, which a stop might not reach.
+    """Whether a gated recording has a row that the gate may refuse, and a stop might not reach.
 
     One with no answers at all only stands in for those to come, in a request that is checked.
     """
@@ -249,6 +249,8 @@ def _has_known_gaps(suite: LoadedSuite, plan: Plan) -> bool:
         given = set()
         for line in suite.recordings[name]:
             if line.answer.status in UNCOVERED or faults_of(line.answer).crashes:
+                return True
+            if plan.baseline and line.answer.cached_from:
                 return True
             given.add((line.case, line.repeat))
         own = (case.id for case in suite.cases if (case.id, None) not in given)

@@ -13,6 +13,7 @@ from calibrant.shared.files.records import read_records
 from calibrant.shared.rows import Count, Row
 from calibrant.shared.scorecard.baseline import Baseline, baseline_of
 from calibrant.shared.scorecard.run_hashes import grading_in, judges_in
+from calibrant.shared.suite.selection import CaseSelection
 
 _ROWS = "rows.jsonl"
 _USE_OUT = "Name a folder that `calibrant run --out` wrote."
@@ -27,11 +28,12 @@ class _Heading(msgspec.Struct):
     answers_of: str | None = None
     suite: str | None = None
     monitor: str | None = None
+    cases: Count = 0
     suite_cases: Count = 0
     pass_score: int | None = None
     hashes: dict[str, str] = {}
     created_at: Any = None
-    stopped_early: Any = None
+    selection: CaseSelection | None = None
 
 
 def is_out_folder(text: str) -> bool:

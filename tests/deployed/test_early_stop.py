@@ -71,6 +71,8 @@ def test_a_regrade_of_an_early_stop_claims_no_more_than_the_run_did(cli, stub):
     assert change["difference"] > 0
     assert (change.get("interval"), change.get("p_value")) == (None, None)
     assert not again.get("leaderboard")
+    for regrade in ("again", again["run"]):
+        assert "stopped early" in cli("compare", "whole", regrade, expect=0).err
 
 
 def test_a_run_that_went_to_the_end_is_no_early_stop_once_the_suite_has_grown(cli, stub):
@@ -139,6 +141,7 @@ def test_a_killed_run_carries_on_to_the_same_stop(cli, stub):
     process.kill()
     process.communicate()
     stub.script = mostly_right
+    assert "--no-stop-early" in cli("run", "--resume", "latest", "--no-stop-early", expect=2).err
     cli("run", "--resume", "latest", "--out", "out", expect=0)
     assert [row["case"] for row in cli.rows()] == [row["case"] for row in cli.rows("whole")]
 
@@ -164,6 +167,21 @@ async def test_a_gap_in_answers_already_made_is_not_passed_over(tmp_path, stub, 
         verdict = await api.decide(stop_early=True, answers={"mine": lines})
     assert "no call to mine, whose answers were already made" in early.notes[0].detail
     assert (early.verdict, verdict.verdict) == ("pass", "inconclusive")
+
+
+def test_a_cached_answer_in_a_recording_is_not_passed_over_beside_a_baseline(cli):
+    lines = answers(300)
+    targets = {"mine": {"kind": "recorded", "path": "mine.jsonl"}}
+    write_suite(cli.folder, numbered_cases(300), targets=targets, gate=GATE)
+    write_lines(cli.folder / "mine.jsonl", lines)
+    cli("run", "--out", "whole", expect=0)
+    run = ("run", "--stop-early", "--baseline", "whole", "--out", "out")
+    cli(*run, expect=0)
+    asked = {row["case"] for row in cli.rows()}
+    next(line for line in lines if line["case"] not in asked)["cached_from"] = "agent"
+    write_lines(cli.folder / "mine.jsonl", lines)
+    cli(*run)
+    assert len(cli.rows()) == 300
 
 
 async def marks_in_the_lists(api, client):
