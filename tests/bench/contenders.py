@@ -39,8 +39,8 @@ def suite(folder, url, rows, concurrency=64):
     return write_suite(folder, cases, name=folder.name, targets={"stub": target}, gate=gate)
 
 
-def bare(url, folder, rows=ROWS, concurrency=64):
-    command = [sys.executable, HERE / "loops/bare.py", url, rows, concurrency, "uvloop"]
+def bare(url, folder, rows=ROWS, concurrency=64, loop="uvloop"):
+    command = [sys.executable, HERE / "loops/bare.py", url, rows, concurrency, loop]
     return time_process(command, rows, folder, clean_environment())
 
 

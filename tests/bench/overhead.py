@@ -29,8 +29,12 @@ def _on_services(folder, url, concurrency=64):
 
 def embedded(folder):
     with stub() as url:
-        rounds = [(bare(url, folder), _embedded(folder, url)) for _ in range(ROUNDS)]
-    beside("Calibrant, embedded", rounds)
+        rounds = [
+            (bare(url, folder), _embedded(folder, url), bare(url, folder, loop="asyncio"))
+            for _ in range(ROUNDS)
+        ]
+    beside("Calibrant, embedded", [(limit, ours) for limit, ours, _ in rounds])
+    beside("Calibrant, embedded", [(limit, ours) for _, ours, limit in rounds], "asyncio's loop")
 
 
 def pydantic(folder):

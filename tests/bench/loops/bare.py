@@ -1,4 +1,4 @@
-"""The limit: calls and one comparison, with nothing stored. `bare.py URL ROWS CALLS [uvloop]`."""
+"""The limit: calls and one comparison, with nothing stored. `bare.py URL ROWS CALLS LOOP`."""
 
 import asyncio
 import sys
