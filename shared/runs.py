@@ -94,6 +94,8 @@ class Monitored(msgspec.Struct, frozen=True, kw_only=True):
     """Earlier windows' traces that had further spans afterwards. 0 after a day without one."""
     masked: int = 0
     """Episodes in which one of the operator's masks has replaced text."""
+    ignore_masks_in: tuple[str, ...] = ()
+    """The parts of an episode that were graded as they stand, and do not count in `masked`."""
 
 
 class Looks(msgspec.Struct, frozen=True):

@@ -2,6 +2,7 @@ from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from calibrant.shared.bus.base import Delivery
+from calibrant.shared.checks.masked import is_withheld_pass
 from calibrant.shared.drift.measuring import measure_window
 from calibrant.shared.drift.watching import Alarm
 from calibrant.shared.gate.decide import decide
@@ -26,7 +27,8 @@ async def _decide(node: Node, job: Job, _message: Scored, _delivery: Delivery) -
         return
     if window := job.plan.monitor:
         verdict = window_verdict(job.snapshot, window, scorecard)
-        rates = measure_window(job.snapshot, window, scorecard)
+        withheld = await _withheld_passes(node, job) if window.masked else ()
+        rates = measure_window(job.snapshot, window, scorecard, withheld)
         letters = await node.store.results.put_window(job.run, verdict, rates)
     else:
         verdict = decide(job.snapshot, job.plan.lane, scorecard)
@@ -47,3 +49,12 @@ async def _decide(node: Node, job: Job, _message: Scored, _delivery: Delivery) -
             about.warning(type_of(event), monitor=event.monitor, measure=event.measure)
         await publish(node, letter)
     node.decided.set()
+
+
+async def _withheld_passes(node: Node, job: Job) -> list[str]:
+    return [
+        name
+        async for row in node.store.rows.stream(job.run)
+        for name, result in row.checks.items()
+        if is_withheld_pass(result)
+    ]

@@ -12,6 +12,8 @@ _OF_WORDS_ALONE = (
     *("claims", "contains", "equals", "forbidden_phrases", "json_schema", "numeric", "one_of"),
     *("refusal", "regex", "similarity"),
 )
+_WITHHELD = f"not graded: {hidden_by_masks(())}"
+_MAY_DIFFER = erred("not graded: masks may have made unlike calls alike")
 _READS = {
     **dict.fromkeys(("max_cost", "max_latency", "max_steps"), ()),
     "max_repeated_calls": ("tool_names", "tool_arguments"),
@@ -24,12 +26,17 @@ def despite_masks(
     result: CheckResult, check: Check, case: Case, masked: Collection[str]
 ) -> CheckResult:
     """A failure stands. `check` is the one inside any `not`."""
-    if result.outcome != "pass":
-        return result
     read = set(_read_by(check, case, masked))
-    if hidden := [part for part in masked if part in read]:
-        return erred(f"not graded: {hidden_by_masks(hidden)}")
-    return result
+    hidden = [part for part in masked if part in read]
+    if not hidden or result.outcome == "error":
+        return result
+    if check.kind == "max_repeated_calls":  # Mail to three people would fail as one call, thrice.
+        return _MAY_DIFFER
+    return result if result.outcome == "fail" else erred(f"not graded: {hidden_by_masks(hidden)}")
+
+
+def is_withheld_pass(result: CheckResult) -> bool:
+    return result.outcome == "error" and result.reason.startswith(_WITHHELD)
 
 
 def _read_by(check: Check, case: Case, every_part: Collection[str]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The rates in a window's scorecard, each with what it depends on."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -37,14 +38,18 @@ class Measurements(NamedTuple):
         return measure in self.rates or _owner(measure, self.in_suite) is not None
 
 
-def measure_window(snapshot: Snapshot, window: Monitored, card: Scorecard) -> Measurements:
+def measure_window(
+    snapshot: Snapshot, window: Monitored, card: Scorecard, withheld: Iterable[str] = ()
+) -> Measurements:
+    """`withheld` has a check's name for each of its passes that a mask turned into an error."""
+    hidden = Counter(withheld)
     target, judge = card.targets[window.name], snapshot.suite.judge
     checks = {check.label: check for check in snapshot.suite.checks}
     rates = {ANSWERED: _answered(target)}
     for name, rate in target.checks.items():
         label = _owner(name, checks)
         basis = _of_check(checks[label], snapshot, window.code) if label else {}
-        rates[f"check:{name}"] = _measured(rate, target, basis)
+        rates[f"check:{name}"] = _measured(rate, target, basis, withheld=hidden[name])
     for name, judged in target.dimensions.items():
         chain = card.hashes.get(f"judge.{name}") or card.hashes.get("judge")
         basis = {"the judge or the rubric": digest([chain, card.pass_score])}
@@ -54,11 +59,16 @@ def measure_window(snapshot: Snapshot, window: Monitored, card: Scorecard) -> Me
     return Measurements(rates, frozenset(in_suite))
 
 
-def _measured(rate: Rate, target: TargetCard, basis: Basis, trust: Trust | None = None) -> Measured:
+def _measured(
+    rate: Rate, target: TargetCard, basis: Basis, trust: Trust | None = None, withheld: int = 0
+) -> Measured:
     empty = min(sum(target.statuses.get(status, 0) for status in UNANSWERED), rate.failed)
     answered = _answered(target).passed
-    ungraded = max(1 - (rate.scored - empty) / answered, 0) if answered else 0
-    return Measured(rate.passed, rate.failed, rate.errors, basis, trust, empty * ungraded)
+    ungraded = max(1 - (rate.scored + withheld - empty) / answered, 0) if answered else 0
+    aside = empty * ungraded
+    if withheld:  # Failures would otherwise weigh more, the more of the traffic is masked.
+        aside += (rate.failed - aside) * withheld / (rate.passed + withheld)
+    return Measured(rate.passed, rate.failed, rate.errors, basis, trust, aside)
 
 
 def _answered(target: TargetCard) -> Measured:

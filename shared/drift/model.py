@@ -22,7 +22,8 @@ class RatePoint(msgspec.Struct, frozen=True, kw_only=True):
     """Rows outside the rate."""
     set_aside: float = 0
     """Of `failed`, for the alarm: as large a share of the empty answers as went unscored of the
-    others. They fail without being graded, so a judge that is down would look like a drop."""
+    others. They fail without being graded, so a judge that is down would look like a drop.
+    Likewise as large a share of all failures as masks withheld of the passes."""
     rate: float | None
     interval: Interval | None
     """At 95%."""

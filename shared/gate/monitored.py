@@ -50,6 +50,8 @@ def window_notes(window: Monitored) -> Iterator[Note]:
             f"Text was masked in {counted(window.masked, 'episode')}. There a check that reads it "
             "can fail or err but not pass, and the judge is not asked.",
         )
+    if parts := ", ".join(window.ignore_masks_in).replace("_", " "):
+        yield Note("masked", f"Any masked text in the {parts} was graded as it stands.")
 
 
 def scored_in_part(count: int) -> str:

@@ -1,6 +1,6 @@
 """The operator's `monitors:`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -38,6 +38,8 @@ class Monitor(Section, frozen=True, kw_only=True):
     window: Window = Window()
     python_checks: tuple[str, ...] = ()
     """The suite's Python and plug-in checks that need no ground truth. Others are left out."""
+    ignore_masks_in: tuple[Literal["input", "tool_arguments", "tool_results", "contexts"], ...] = ()
+    """The parts of an episode in which what the masks hide has no bearing on any grade."""
     drift: DriftSettings = DriftSettings()
 
     @property

@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 from typing import NamedTuple
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from calibrant.client.bodies import MonitorInfo
@@ -22,7 +23,7 @@ from calibrant.shared.operator.monitors import Monitor
 from calibrant.shared.pipeline.budgets import check_team_budget
 from calibrant.shared.pipeline.planning import plan_window
 from calibrant.shared.pipeline.run_setup import JudgeFiles, Options, new_run, pin, plan_of
-from calibrant.shared.rows import Recorded
+from calibrant.shared.rows import Answer, Recorded
 from calibrant.shared.runs import Monitored, Plan, RunStatus
 from calibrant.shared.spool import Spool
 from calibrant.shared.store.late_spans import SCORED_IN_PART
@@ -150,6 +151,7 @@ class Watcher:
                 Drop(self.name, "traces", SCORED_IN_PART), window.opened_at - DAY_S
             ),
             masked=await asyncio.to_thread(self._masked, suite),
+            ignore_masks_in=self._monitor.ignore_masks_in,
         )
         plan = replace(plan, cases=len(suite.cases), monitor=monitored)
         plan = await pin(self._store, suite, plan, None, judge_files)
@@ -187,8 +189,12 @@ class Watcher:
         cases, answers, prompter = Spool(Case, ()), Spool(Recorded, ()), Prompter(suite.spec)
         async for page in self._windows.episodes(window):
             cases.extend(_askable(each.case, prompter, as_chat) for each in page)
-            answers.extend(Recorded(each.case.id, each.answer) for each in page)
+            answers.extend(Recorded(each.case.id, self._to_grade(each.answer)) for each in page)
         return dataclasses.replace(suite, cases=cases, recordings={self.name: answers})
+
+    def _to_grade(self, answer: Answer) -> Answer:
+        parts = (p for p in answer.masked_parts or () if p not in self._monitor.ignore_masks_in)
+        return replace(answer, masked_parts=tuple(parts) or UNSET)
 
     def _masked(self, suite: LoadedSuite) -> int:
         return sum(bool(each.answer.masked_parts) for each in suite.recordings[self.name])

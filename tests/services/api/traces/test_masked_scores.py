@@ -109,3 +109,35 @@ async def test_a_monitor_neither_passes_nor_judges_a_masked_answer(tmp_path, stu
     assert found == {plain: ("pass", 5), masked: ("error", None)}
     [note] = (note.detail for note in verdict.notes if note.code == "masked")
     assert note.startswith("Text was masked in 1 episode.")
+
+
+def test_calls_that_a_mask_makes_alike_are_no_repeats():
+    tools = [("mail", {"to": f"{name}@x.org"}, "ok") for name in ("ann", "bo")]
+    conversation(tracing := Tracing(), "Tell both.", "Sent.", tools=tools)
+    masker = Masker([Mask(pattern=r"\w+@x\.org")], 5)
+    traced = episode_of([masker.span(span) for span in taken(tracing)])
+    check = parse_check({"kind": "max_repeated_calls", "times": 1})
+    [result] = Grading([check]).grade(traced.case, traced.answer).values()
+    assert result.outcome == "error"
+
+
+async def test_a_monitor_grades_through_the_masks_it_ignores_and_the_rest_are_no_drop(
+    tmp_path, stub, monkeypatch
+):
+    site, tracing = Site(tmp_path, stub, monkeypatch), Tracing()
+    site.write(checks=[NO_ADDRESS], judge=site.judge())
+    asked = conversation(tracing, f"I am {SECRET}", "good")
+    answered = conversation(tracing, f"I am {SECRET}", f"good {SECRET}")
+    conversation(tracing, "Who?", "good bo@y.org")
+    monitor = {"quiet_s": 0.1, "ignore_masks_in": ["input"]}
+    async with site.up(size=3, monitor=monitor, traces={"masks": [{"pattern": SECRET}]}) as api:
+        await export(api, tracing.take(), token="red")
+        await whole(api, 3)
+        verdict = await site.scored([])
+        rows = {row.case: row async for row in site.client.rows(verdict.run)}
+        rates = {rate.measure: rate.latest for rate in (await site.client.rates("live")).rates}
+    assert [rows[case].judge["tone"].score for case in (asked, answered)] == [5, None]
+    assert any("in the input was graded as it stands" in note.detail for note in verdict.notes)
+    point = rates["check:private"]
+    assert (point.passed, point.failed, point.unscored) == (1, 1, 1)
+    assert point.passed / (point.passed + point.failed - point.set_aside) == pytest.approx(2 / 3)
