@@ -50,10 +50,13 @@ def refuse_cuts(spans: Sequence[Span]) -> None:
         # An SDK may have one limit for spans, and another for their events.
         of_spans = [text for span in alike for text in _of_span(span)]
         of_events = [text for span in alike for text in _of_events(span)]
-        limits = known.union(_ceilings(of_spans), _ceilings(of_events))
-        for each in (*of_spans, *of_events):
-            if each.is_read and not limits.isdisjoint(each.sizes):
-                raise doubts.cut(each.span, each.key)
+        ceilings = {*_ceilings(of_spans), *_ceilings(of_events)}
+        for texts in of_spans, of_events:
+            longest = max((min(each.sizes) for each in texts), default=0)
+            limits = known.union(size for size in ceilings if size >= longest)
+            for each in texts:
+                if each.is_read and not limits.isdisjoint(each.sizes):
+                    raise doubts.cut(each.span, each.key)
 
 
 def sizes_of(text: str) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from calibrant.shared.traces.tree import Node
 from calibrant.shared.traces.values import canonical, data_or_text, nested
 
 _NAME = re.compile(r"guard(?!ian)|moderat(ion|or)|jailbreak|injection|safety|shield", re.IGNORECASE)
+_JSON_BLOCK = re.compile(r"```(?:json)?\s*+([{\[][^`]*+)```")
 _NAMED_IN = ("gen_ai.agent.name", "agent.name")
 _WORDS = (
     r"(un|not.)?safe|(dis)?allow(ed)?|block(ed)?|den(y|ied)|reject(ed)?|flagged|pass|fail"
@@ -30,7 +31,9 @@ def refuse_guardrail(call: ModelCall, holding: Sequence[Node], stated: Stated | 
     outputs = [value_of(node.span, "output") for node in holding]
     if outputs and outputs[0] is not None and canonical(outputs[0]) == canonical(call.text):
         return
-    if (ways := call.ways_to_answer) and not all(_holds(each, ways) for each in outputs if each):
+    # A parser may have returned only the data in the reply's code block.
+    ways = [*call.ways_to_answer, *filter(None, map(canonical, _JSON_BLOCK.findall(call.text)))]
+    if ways and not all(_holds(each, ways) for each in outputs if each):
         raise doubts.ambiguous("The last reply is not in what the agent returned")
     if _may_be_a_guardrail(call):
         raise doubts.ambiguous("The reply may be a guardrail's verdict")
@@ -56,7 +59,7 @@ def _may_be_a_guardrail(call: ModelCall) -> bool:
 
 
 def _is_verdict(reply: str) -> bool:
-    if not isinstance(data := data_or_text(reply), dict):
+    if not isinstance(data := data_or_text(_JSON_BLOCK.sub(r"\1", reply).strip()), dict):
         return bool(_VERDICT.match(reply))
     return any(
         _FIELD.fullmatch(key) if isinstance(value, bool) else _VERDICT.fullmatch(str(value))

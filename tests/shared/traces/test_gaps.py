@@ -9,7 +9,7 @@ from opentelemetry.sdk.trace import SpanLimits
 from calibrant.shared.traces.episode import episode_of
 from tests.shared.traces.test_episode import AFTER, LOOP, answer_of, names
 from tests.support.otlp import Tracing
-from tests.support.spans import AGENT, ASK, call, root, span, tool
+from tests.support.spans import AGENT, ASK, call, llm, root, span, tool
 from tests.support.traces import calling, conversation, result, taken, text
 
 REFUND = calling(("r", "refund", {"order": 7}))
@@ -122,6 +122,7 @@ def test_a_reply_that_the_roots_output_does_not_hold_is_not_the_answer(reply):
     [
         ("Tea is 4.", {"data": [{"text": "Hello!\nTea is 4."}]}),
         ('{"euros": 4}', {"quote": {"euros": 4}}),
+        ('```json\n{"euros": 4}\n```', {"euros": 4}),
         (calling(("v", "quote", {"euros": 4})), {"quote": {"euros": 4}}),
     ],
 )
@@ -133,3 +134,16 @@ def test_a_reply_that_the_roots_output_holds_is_read(reply, returned):
 def test_a_guardrail_that_goes_on_from_the_agents_steps_is_not_the_answer():
     guard = call("x", 42, [text("system", "Safe?"), *AFTER], "UNSAFE")
     assert reason_of(root(), *LOOP[:2], guard) == "ambiguous"
+
+
+def test_a_verdict_in_a_code_block_is_a_guardrails_too():
+    verdict = call("a", 10, [ASK], '```json\n{"allowed": false}\n```')
+    returned = root({"output.value": json.dumps({"allowed": False})})
+    assert reason_of(root(), verdict) == reason_of(returned, verdict) == "ambiguous"
+
+
+def test_ids_of_one_length_in_an_event_are_no_limit_on_longer_attributes():
+    tracing = Tracing()
+    with tracing.span("chat", attributes=llm(LONG, "4" * 36)) as model:
+        model.add_event("began", {"request": "a" * 36, "session": "b" * 36})
+    assert reason_of(*taken(tracing)) is None
