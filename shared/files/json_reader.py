@@ -183,4 +183,6 @@ def _problem(error: ValueError, path: Path, line: int) -> Problem:
     message = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
     if rest := error.doc[error.pos : error.pos + 30].partition("\n")[0]:
         message += f", before {excerpt(rest)}"
-    return Problem(message, str(path), line, remedy=_MEND_IT)
+    # UTF-16 and UTF-32 without a byte order mark decode as UTF-8, with NULs between the letters.
+    remedy = "Save it as UTF-8." if "\0" in error.doc[:4] else _MEND_IT
+    return Problem(message, str(path), line, remedy=remedy)

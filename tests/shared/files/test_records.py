@@ -88,6 +88,7 @@ def test_a_cell_of_several_lines_is_one_cell_and_later_lines_are_still_counted(t
         ("f.csv", "id,input\na,é\n".encode("cp1252"), None, "not in UTF-8"),
         ("f.csv", "id,input\na,b\n".encode("utf-16"), None, "not in UTF-8"),
         ("f.csv", "id,input\na,b\n".encode("utf-16-le"), None, "not in UTF-8"),
+        ("f.json", '[{"id": "a"}]'.encode("utf-16-le"), 1, "Save it as UTF-8"),
         ("f.docx", "", None, "Save it as one of"),
     ],
     ids=lambda value: ascii(value)[:30],
