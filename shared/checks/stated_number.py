@@ -28,6 +28,7 @@ _TWO_LETTERS = lazy_re(r"\W*[a-z]{2}\W*")
 _FULL_WIDTH = lazy_re("[！-～]")
 _UNIT_POWER = lazy_re(r"(?:(?<=[a-z]{2})|(?<=[ /\d][ms]))(?:\^[23]\b|[²³])")
 _ARITHMETIC = lazy_re(r"[-+×x*/÷^()\d\s.,$]+")
+_RANGE = lazy_re(r"\$?([\d.,]++) ?- ?\$?([\d.,]++)")
 _UNKNOWN = lazy_re(
     r"(?<![^\W\d])(?<!['’])(?!(?<=\d )[mgsh]\b|[aAI] \w\w|x ?\$?\d)[^\W\d](?![^\W\d])"
 )
@@ -85,6 +86,10 @@ def _restates(part: str, number: Number) -> bool:
         return _WORDS.index(part.lower()) == number.value
     if not any(find_numbers(part)):
         return " " not in part and not part[:3].istitle() and trails(part)
+    if ends := _RANGE.fullmatch(part):  # The 40-45 of "42 (40-45)" is no subtraction.
+        low, high = map(plain_number, ends.groups())
+        if low is not None and high is not None and low < high:
+            return low - high == number.value
     if _ARITHMETIC.fullmatch(part) and len(list(find_numbers(part))) > 1:
         return True
     try:
