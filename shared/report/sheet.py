@@ -21,7 +21,7 @@ _LONGEST_CELL = 32_000
 _FIRST = ("case", "target", "repeat", "status", "output")
 _LAST = ("error", "model", "latency_ms", "cost_usd", "attempts", "replayed", "locale")
 _SOURCE = ("cached_from", "same_as_repeat", "finish_reason", "first_token_ms")
-_EPISODE = ("messages", "given_messages", "contexts", "state", "tool_calls", "user")
+_EPISODE = ("messages", "given_messages", "contexts", "state", "tool_calls", "user", "masked_parts")
 """Each is JSON, so that a recording reads it back."""
 
 

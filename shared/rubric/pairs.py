@@ -14,7 +14,15 @@ from calibrant.shared.checks.expected import text_of
 from calibrant.shared.conversation import ChatMessage
 from calibrant.shared.episodes import is_episode, own_messages
 from calibrant.shared.hashing import digest
-from calibrant.shared.rows import UNANSWERED, UNCOVERED, Answer, Context, Score, ToolCall
+from calibrant.shared.rows import (
+    UNANSWERED,
+    UNCOVERED,
+    Answer,
+    Context,
+    Score,
+    ToolCall,
+    hidden_by_masks,
+)
 from calibrant.shared.rubric.blocks import Block, delimited, joined, mark_of
 from calibrant.shared.rubric.episode import episode_blocks
 from calibrant.shared.rubric.prompt import AS_DATA, AS_TRUTH, reply_schema, retry_call, truth_blocks
@@ -134,6 +142,8 @@ def without_a_call(first: Answer, second: Answer) -> Score | None:
         if empty == 2:
             return Score(AS_GOOD, "both answers are empty")
         return Score(WORSE if first.status in UNANSWERED else BETTER, "an empty answer loses")
+    if masked := first.masked_parts or second.masked_parts:
+        return Score(None, hidden_by_masks(masked))
     if digest(PairAnswer.of(first)) == digest(PairAnswer.of(second)):
         return Score(AS_GOOD, "the answers are the same")
     return None

@@ -31,7 +31,7 @@ from calibrant.shared.suite.recorded_line import NO_OUTPUT, RecordedLine
 from calibrant.shared.suite.recorded_shapes import put_in_own_names
 
 _GROUPS = ("usage", "faults")
-_STRUCTURED = (*_GROUPS, *EPISODE_FIELDS, "tool_calls", "user")
+_STRUCTURED = (*_GROUPS, *EPISODE_FIELDS, "tool_calls", "user", "masked_parts")
 
 
 _FIELDS = frozenset(

@@ -68,12 +68,14 @@ def test_an_export_is_a_recording_of_the_same_episodes(tmp_path, name):
         for n, state in enumerate(states)
     ]
     lines.append({"case": "c7", "output": "Done", "tool_calls": [{"name": "look"}], "contexts": []})
+    lines[0]["masked_parts"] = ["output", "replies"]
     first = replayed(tmp_path, lines)
     first.write(tmp_path)
     write_sheet(first, tmp_path / "rows.csv")
     again = replayed(tmp_path, lines, path=name)
     assert [repr(each.state) for each in again.rows()[:-1]] == list(map(repr, states))
-    assert parts(again) == parts(first)
+    assert parts(again, "masked_parts") == parts(first, "masked_parts")
+    assert again.rows()[0].masked_parts == ("output", "replies")
 
 
 @pytest.mark.filterwarnings("ignore:.*ran out of steps")

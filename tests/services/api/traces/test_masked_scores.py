@@ -8,6 +8,7 @@ from calibrant.services.api.traces.masking import Masker
 from calibrant.shared.checks.grading import Grading
 from calibrant.shared.checks.kinds import parse_check
 from calibrant.shared.operator.traces import Mask
+from calibrant.shared.rubric.pairs import without_a_call
 from calibrant.shared.suite.recorded_line import RecordedLine
 from calibrant.shared.traces.episode import episode_of
 from tests.support.exports import export, whole
@@ -141,3 +142,10 @@ async def test_a_monitor_grades_through_the_masks_it_ignores_and_the_rest_are_no
     point = rates["check:private"]
     assert (point.passed, point.failed, point.unscored) == (1, 1, 1)
     assert point.passed / (point.passed + point.failed - point.set_aside) == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize("other", ["Sent.", SECRET])
+def test_a_masked_answer_is_not_compared_by_preference_in_either_place(other):
+    pair = episode(reply=SECRET).answer, episode(reply=other).answer
+    for first, second in pair, pair[::-1]:
+        assert "a mask" in without_a_call(first, second).reason
