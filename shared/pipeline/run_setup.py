@@ -21,7 +21,7 @@ from calibrant.shared.files.problems import suggest
 from calibrant.shared.gate.lanes import check_lane
 from calibrant.shared.pipeline.baseline_grading import graded_alike
 from calibrant.shared.pipeline.baselines import Source, in_lane
-from calibrant.shared.rows import UNCOVERED, faults_of
+from calibrant.shared.rows import ANSWERED, UNCOVERED, Answer, faults_of
 from calibrant.shared.runs import Destination, Looks, Plan, Purpose, Run, Sides, judge_name
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
@@ -246,17 +246,28 @@ def _has_known_gaps(suite: LoadedSuite, plan: Plan) -> bool:
     """
     gated = (suite.spec.gate and suite.spec.gate.targets) or plan.targets
     for name in suite.recordings.keys() & gated & set(plan.targets):
-        given = set()
+        given, lacks = set(), set()
         for line in suite.recordings[name]:
-            if line.answer.status in UNCOVERED or faults_of(line.answer).crashes:
+            answer = line.answer
+            if answer.status in ANSWERED:
+                lacks.add(_lacking(answer))
+            if answer.status in UNCOVERED or faults_of(answer).crashes or answer.masked_parts:
                 return True
-            if plan.baseline and line.answer.cached_from:
+            if len(lacks) > 1 or (plan.baseline and answer.cached_from):
                 return True
             given.add((line.case, line.repeat))
         own = (case.id for case in suite.cases if (case.id, None) not in given)
         if given and any((case, n) not in given for case in own for n in range(plan.repeats)):
             return True
     return False
+
+
+def _lacking(answer: Answer) -> tuple[object, ...]:
+    """What a check may err for want of. If every answer lacks the same, the first ones show it."""
+    parts = (answer.messages, answer.contexts, answer.state)
+    figures = (answer.latency_ms, answer.usage, answer.cost_usd)
+    missing = (each is None or each is UNSET for each in (*parts, *figures))
+    return *missing, frozenset(answer.unknown_fields or ())
 
 
 def _beyond_repeats(suite: LoadedSuite, recorded: Iterable[str], repeats: int) -> dict[str, int]:

@@ -155,6 +155,31 @@ def test_from_python(tmp_path, monkeypatch):
     assert (len(list(result.rows())), result.scorecard.stopped_early.saved_rows) == (64, 536)
 
 
+@pytest.mark.parametrize(
+    ("check", "usual", "gap"),
+    [
+        ({"kind": "equals", "value": "42"}, {}, {"masked_parts": ["output"]}),
+        ({"kind": "max_latency", "ms": 50}, {"latency_ms": 1}, {"latency_ms": None}),
+        ({"kind": "state", "value": {"paid": 1}}, {"state": {"paid": 1}}, {"state": None}),
+    ],
+)
+def test_a_recorded_answer_that_a_check_cannot_grade_is_not_passed_over(
+    tmp_path, monkeypatch, check, usual, gap
+):
+    monkeypatch.setenv("CALIBRANT_DATABASE_URL", f"sqlite:///{tmp_path}/here.db")
+    targets = {"mine": {"kind": "recorded", "path": "mine.jsonl"}}
+    gate = {"checks": {check["kind"]: {"min_rate": 0.5}}}
+    write_suite(tmp_path, numbered_cases(60), targets=targets, checks=[check], gate=gate)
+    lines = [line | usual for line in answers(60)]
+    write_lines(tmp_path / "mine.jsonl", lines)
+    early = calibrant.evaluate(tmp_path, stop_early=True)
+    asked = {row.case for row in early.rows()}
+    next(line for line in lines if line["case"] not in asked).update(gap)
+    write_lines(tmp_path / "mine.jsonl", lines)
+    again = calibrant.evaluate(tmp_path, stop_early=True)
+    assert (early.verdict.verdict, again.verdict.verdict) == ("pass", "inconclusive")
+
+
 @pytest.mark.parametrize("gap", [None, {"status": "error"}, {"faults": {"crashes": 1}}])
 async def test_a_gap_in_answers_already_made_is_not_passed_over(tmp_path, stub, gap):
     async with serving(tmp_path, suite_in(tmp_path / "suite", stub)) as api, api.client() as client:
