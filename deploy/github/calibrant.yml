@@ -53,6 +53,8 @@ jobs:
         run: |
           options=(--lane "$LANE" --subject "$GITHUB_SHA")
           if [ -d "$RUNNER_TEMP/baseline" ]; then options+=(--baseline "$RUNNER_TEMP/baseline"); fi
+          # A run that is to be the baseline needs every case.
+          if [ "$GITHUB_EVENT_NAME" != pull_request ]; then options+=(--no-stop-early); fi
           # The scorecard quotes answers, and the log would obey a line that starts with "::".
           evaluate() { calibrant run "$@" --out "$RUNNER_TEMP/out" >/dev/null; }
 

@@ -31,8 +31,12 @@ def evaluate(tmp_path, stub):
         RUNNER_TEMP=str(tmp_path),
         GITHUB_STEP_SUMMARY=str(tmp_path / "summary.md"),
     )
-    return lambda: subprocess.run(
-        ["bash", "-e", "-c", script], cwd=tmp_path, env=env, text=True, capture_output=True
+    return lambda event="pull_request": subprocess.run(
+        ["bash", "-e", "-c", script],
+        cwd=tmp_path,
+        env=env | {"GITHUB_EVENT_NAME": event},
+        text=True,
+        capture_output=True,
     )
 
 
@@ -48,6 +52,14 @@ def test_a_hiccup_is_retried_and_a_regression_from_that_run_blocks(evaluate, stu
     assert blocked.stdout == "::error title=Blocked::The job summary has the reasons.\n"
     assert "::warning" not in blocked.stderr
     assert "regression" in (tmp_path / "summary.md").read_text()
+
+
+def test_only_a_pull_request_stops_early_so_the_baseline_is_whole(evaluate, stub, tmp_path):
+    gate = {"early_stop": True, "checks": {"contains": {"min_rate": 0.5}}}
+    write_suite(tmp_path / "evals", numbered_cases(60), targets={"agent": stub.target()}, gate=gate)
+    stub.script = ["42"]
+    assert (evaluate("push").returncode, len(stub.requests)) == (0, 60)
+    assert (evaluate().returncode, len(stub.requests)) == (0, 60 + 32)
 
 
 def test_an_outage_fails_the_job_as_inconclusive(evaluate, stub):
