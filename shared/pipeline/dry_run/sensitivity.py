@@ -14,6 +14,8 @@ from calibrant.shared.suite.gate import Gate
 from calibrant.shared.suite.spec import Suite
 
 ASSUMED_DISCORDANCE = 0.1
+_ENOUGH_PAIRS = 100
+"""A comparison of a few cases says little of how often a large suite's answers flip."""
 
 _Rule = tuple[MeasureKind, str, float | None]
 """A measure, and its `max_drop`."""
@@ -54,7 +56,7 @@ class Measured:
     def _sensitivity(self, target: str, rule: _Rule, history: Sequence[Scorecard]) -> Sensitivity:
         (kind, name, max_drop), cases, repeats = rule, self._cases[rule], self._plan.repeats
         assumed = Noise(ASSUMED_DISCORDANCE, ASSUMED_DISCORDANCE * cases.typical_cluster / repeats)
-        run, noise = next(_noises(history, target, rule, repeats), (None, assumed))
+        run, noise = next(_noises(history, target, rule, cases.cases, repeats), (None, assumed))
         needed = None if max_drop is None else cases_to_pass(cases, max_drop)
         can_pass = needed is not None and needed <= cases.cases
         return Sensitivity(
@@ -73,16 +75,19 @@ class Measured:
 
 
 def _noises(
-    history: Sequence[Scorecard], target: str, rule: _Rule, repeats: int
+    history: Sequence[Scorecard], target: str, rule: _Rule, cases: int, repeats: int
 ) -> Iterator[tuple[str, Noise]]:
     kind, name, _ = rule
+    enough = min(cases / 2, _ENOUGH_PAIRS)
     for card in history:
         against = card.comparison.targets.get(target) if card.comparison else None
         # The cache may have replayed the baseline's own answers, which cannot flip.
         if against is None or card.targets[target].cached:
             continue
+        if card.selection and card.selection.failed:  # Those cases flip far more than the rest.
+            continue
         pairs = against.checks if kind == "check" else against.dimensions
         paired = against.overall if kind == "overall" else pairs.get(name)
-        if paired and paired.standard_error is not None:
+        if paired and paired.standard_error is not None and paired.cases >= enough:
             variance = paired.cases * paired.standard_error**2 * card.repeats / repeats
             yield card.run, Noise(paired.discordance, variance)

@@ -132,6 +132,11 @@ def test_the_flips_are_assumed_until_a_comparison_shows_them(cli, stub):
     compared = cli("run", "--baseline", "latest", "--json").json["run"]
     assert f"if 50% of answers flip anyway, as in run {compared}" in cli("run", "--dry-run").out
 
+    stub.script = ["42"]
+    for chosen in (("--failed", compared), ("--limit", "3")):
+        cli("run", *chosen, "--baseline", compared, expect=3)
+    assert [each["measured_in"] for each in dry(cli)["sensitivity"]] == [compared]
+
 
 def test_it_refuses_what_a_run_would(cli, stub):
     stub.script = failing("q0")
