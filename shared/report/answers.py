@@ -77,10 +77,11 @@ def print_case(console: Console, shown: CaseAnswers) -> None:
     lines = [Text.assemble((plain(shown.case.id), "bold"), (f"  {plain(shown.run)}", "dim"))]
     lines += _case(shown.case)
     baseline = shown.baseline or BaselineAnswers(name="")
+    title = "baseline" if baseline.name == "baseline" else f"baseline {baseline.name}"
     for target in dict.fromkeys(row.target for row in shown.rows):
         lines += _answers("", [row for row in shown.rows if row.target == target])
         earlier = [row for row in baseline.rows if row.target == baseline.against.get(target)]
-        lines += _answers(f"baseline {baseline.name}: ", earlier, shown.case)
+        lines += _answers(f"{title}: ", earlier, shown.case)
     _print(console, lines, shown.notes)
 
 

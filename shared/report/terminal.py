@@ -141,7 +141,8 @@ def _print_failure(console: Console, case: str, reasons: list[tuple[str, str]]) 
         said = Text.assemble(safe_text(f"{name}:", "red"), (f" {plain(reason, 160)}", "dim"))
         _print_wrapped(console, Text("    "), said)
     if rest := reasons[_REASONS:]:
-        _print_wrapped(console, Text("    "), safe_text(", ".join(name for name, _ in rest), "red"))
+        names = safe_text(", ".join(name for name, _ in rest), "red")
+        _print_wrapped(console, Text("    also "), names)
 
 
 def _print_errors(console: Console, card: Scorecard) -> None:

@@ -111,3 +111,8 @@ def test_hostile_text_is_neither_markup_nor_a_control_code():
     text = re.sub(r"\x1b\[[\d;]*m", "", printed(card, verdict, force_terminal=True))
     assert "[red]x[/red] [/nothing]" in " ".join(text.split())
     assert text.replace("\n", "").isprintable()
+
+
+def test_checks_beyond_the_fourth_are_named_without_their_reasons():
+    checks = {name: CheckResult("fail", "no") for name in "abcdef"}
+    assert "d: no also e, f" in words(scorecard([replace(row("c0", "-"), checks=checks)]))
