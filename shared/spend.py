@@ -1,12 +1,13 @@
 """What calls cost: one purchase, and a month of the ledger as people read it."""
 
-import datetime
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple, Self
 
 import msgspec
+
+from calibrant.shared.times import moment
 
 OVER_BUDGET = "The run's budget is spent."
 TEAM_OVER_BUDGET = "The team's monthly budget is spent."
@@ -84,7 +85,7 @@ class Spend(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def month_of(timestamp: float) -> str:
-    return f"{datetime.datetime.fromtimestamp(timestamp, datetime.UTC):%Y-%m}"
+    return f"{moment(timestamp):%Y-%m}"
 
 
 def plain(usd: Decimal) -> Decimal:

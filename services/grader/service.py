@@ -1,7 +1,5 @@
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import partial
 
 from msgspec.structs import replace
@@ -26,16 +24,6 @@ from calibrant.shared.suite.targets import EmbeddingModel
 _MONITORED_AT_ONCE = 2
 
 
-@asynccontextmanager
-async def serve(node: Node) -> AsyncIterator[None]:
-    grader = Grader(node)
-    try:
-        async with grader.calling():
-            yield
-    finally:
-        await grader.graders.close()
-
-
 class Grader(CallWorker):
     stage = Stage.GRADE
     role = "embeddings"
@@ -44,8 +32,14 @@ class Grader(CallWorker):
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self.graders = Graders(node.callables, node.turns)
+        self._graders = Graders(node.callables, node.turns)
         self._monitoring: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def close(self) -> None:
+        try:
+            await super().close()
+        finally:
+            await self._graders.close()
 
     async def handle(self, job: Job, message: Batch | Work, delivery: Delivery) -> None:
         if isinstance(message, Work):
@@ -98,16 +92,19 @@ class Grader(CallWorker):
         return graded
 
     async def _grade_together(self, job: Job, tasks: list[Task]) -> dict[int, Row]:
-        self.graders.expect(job.plan.rows)
+        self._graders.expect(job.plan.rows)
         answers = [(task.case, task.answered) for task in tasks]
         code = CheckCode(job.seen_at, job.checks_were_edited(), job.plan.grant)
-        results = await self.graders.grade(
+        results = await self._graders.grade(
             job.snapshot.folder, job.suite.checks, answers, code=code
         )
         return {
             task.number: _graded(job, task, checks)
             for task, checks in zip(tasks, results, strict=True)
         }
+
+
+serve = Grader.serve
 
 
 def _graded(job: Job, task: Task, checks: dict[str, CheckResult]) -> Row:

@@ -1,7 +1,7 @@
 """The stages that pay for their rows with calls: the runner, the grader and the judge."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Any, ClassVar
 
 from calibrant.shared.bus.base import Delivery
@@ -28,17 +28,15 @@ class CallWorker(Worker):
         self.clients = TargetClients(node, self.role)
 
     @classmethod
-    def serve(cls, node: Node) -> AbstractAsyncContextManager[None]:
-        return cls(node).calling()
-
     @asynccontextmanager
-    async def calling(self) -> AsyncIterator[None]:
+    async def serve(cls, node: Node) -> AsyncIterator[None]:
+        worker = cls(node)
         try:
-            consumers = Consumers(self.node, self.stage, self.messages, self.handle)
-            async with consumers.following(self.permanent):
+            consumers = Consumers(node, cls.stage, cls.messages, worker.handle)
+            async with consumers.following(cls.permanent):
                 yield
         finally:
-            await self.close()
+            await worker.close()
 
     async def close(self) -> None:
         await self.clients.close()
