@@ -222,16 +222,11 @@ class _Pacer:
         await client.throttle.enter(self.halted)
         self._share = client.node.files.share(self._job, client.key, client.target)
         await self._share.enter()
-        if client.rate_limit:
-            # One call at a time waits for a turn, so a limited target takes one place of the cap.
-            async with client.line:
-                if self._cap:
-                    await self._cap.acquire()
-                self._charged = await client.rate_limit.turn(self._call, self.halted)
-                await wait(client.throttle.pause_s, self.halted)
-        elif self._cap:
-            await self._cap.acquire()
         try:
+            if client.rate_limit:
+                await self._wait_for_turn(client.rate_limit)
+            elif self._cap:
+                await self._cap.acquire()
             await budgets.before_buying(self._job, client.target)
             # Last, since any of the waits above may outlast the lease.
             await self._hold.confirm(self.halted)
@@ -258,6 +253,14 @@ class _Pacer:
         if self._on_retry:
             await self._on_retry(faults)
         await wait(seconds, self.halted)
+
+    async def _wait_for_turn(self, rate_limit: RateLimit) -> None:
+        """One call at a time waits, so a limited target takes one place of the cap."""
+        async with self._client.line:
+            if self._cap:
+                await self._cap.acquire()
+            self._charged = await rate_limit.turn(self._call, self.halted)
+            await wait(self._client.throttle.pause_s, self.halted)
 
     def _leave(self) -> None:
         self._client.throttle.leave()
