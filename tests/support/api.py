@@ -141,7 +141,9 @@ class Relay:
 
     def cut(self):
         while self._writers:
-            self._writers.pop().transport.abort()
+            # Python 3.11.2 cannot abort a TLS transport that was closed twice.
+            if not (transport := self._writers.pop().transport).is_closing():
+                transport.abort()
 
     async def _relay(self, reader, writer):
         try:
