@@ -15,10 +15,10 @@ demo: .venv/.product ## Watch the gate block an agent that says the right thing 
 	@$(BIN)/python examples/demo.py
 
 test: lint .venv/.compiled ## Lint, type-check and run the tests
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder -q -rs
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder -q -rs
 
 test-lowest: .venv-lowest/.ready ## Run the tests on the lowest versions that pyproject.toml allows
-	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -q -rs $(ARGS)
+	.venv-lowest/bin/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -q -rs $(ARGS)
 
 lint: .venv/.tests ## ruff, mypy and import-linter
 	$(BIN)/ruff check

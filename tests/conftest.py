@@ -11,21 +11,37 @@ from tests.support.deployment import Deployment
 from tests.support.pgbouncer import pooler
 from tests.support.plugins import install_example
 from tests.support.providers import StubServer
-from tests.support.servers import Namespace, fresh_database
+from tests.support.servers import Namespace, fresh_database, migrated_template
 
 ROOT = Path(__file__).parent.parent
 
+COSTLY_FIXTURES = {"release": "released", "browser": "pages", "finished": "pages"}
+"""The files that use these run in groups, so that only one worker has to set each up."""
+
 # The libraries that tests compare with are millions of objects, which the collector need not walk.
 gc.set_threshold(100_000)
+gc.disable()
 
 
 def pytest_collection_modifyitems(items):
-    """The long tests beside this file would come last, and leave the other workers idle."""
-    items.sort(key=lambda item: item.path.parent != ROOT / "tests")
+    """A worker takes a group or a file at a time.
+
+    The groups and the long tests beside this file go first, or they would leave the others idle.
+    """
+    groups = {
+        item.path: group
+        for item in items
+        for fixture, group in COSTLY_FIXTURES.items()
+        if fixture in item.fixturenames
+    }
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.location[0])))
+    items.sort(key=lambda item: item.path not in groups and item.path.parent != ROOT / "tests")
 
 
 def pytest_collection_finish():
     gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture(scope="session")
@@ -60,9 +76,16 @@ def stub():
         yield server
 
 
+@pytest.fixture(scope="session")
+def postgres_template():
+    """A module that needs its databases empty gives "DEFAULT" in place of this."""
+    with migrated_template() as name:
+        yield name
+
+
 @pytest.fixture
-def postgres():
-    with fresh_database() as url:
+def postgres(postgres_template):
+    with fresh_database(template=postgres_template) as url:
         yield url
 
 

@@ -17,7 +17,8 @@ DOCS = Path(__file__).parents[2] / "docs"
 RULE_TESTS = sorted(RULES.parent.glob("*_test.yml"))
 
 
-def test_the_rules_pass_their_tests():
+def test_the_rules_pass_their_tests(monkeypatch):
+    monkeypatch.setenv("GOGC", "1000")  # Its heap is small, so by default it collects all the time.
     need(find("promtool"), "needs promtool: `apt install prometheus`")
     result = subprocess.run(["promtool", "test", "rules", *RULE_TESTS], capture_output=True)
     assert result.returncode == 0, result.stderr.decode()

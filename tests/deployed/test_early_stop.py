@@ -136,10 +136,8 @@ def test_a_killed_run_carries_on_to_the_same_stop(cli, stub):
     cli("run", "--stop-early", "--out", "whole", expect=0)
     stub.requests.clear()
     stub.script = lambda r: mostly_right(r) if len(stub.requests) < 40 else Reply({}, delay_s=30)
-    process = cli.start("run", "--stop-early")
-    until(lambda: len(stub.requests) >= 40)
-    process.kill()
-    process.communicate()
+    with cli.killed("run", "--stop-early"):
+        until(lambda: len(stub.requests) >= 40)
     stub.script = mostly_right
     assert "--no-stop-early" in cli("run", "--resume", "latest", "--no-stop-early", expect=2).err
     cli("run", "--resume", "latest", "--out", "out", expect=0)

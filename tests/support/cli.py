@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,6 +76,17 @@ class Cli:
         assert "Traceback" not in err, err
         assert expect in (None, code), f"exit {code}\n{out}\n{err}"
         return Result(code, out, err)
+
+    @contextmanager
+    def killed(self, *arguments):
+        """The command runs during the block, and then gets SIGKILL."""
+        with tempfile.TemporaryDirectory() as scratch:
+            process = self.fork(arguments, Path(scratch, "out"), Path(scratch, "err"))
+            try:
+                yield
+            finally:
+                process.kill()
+                process.wait()
 
     def fork(self, arguments, out, err, **variables):
         return Fork(arguments, self.folder, self.env | variables, out, err)

@@ -5,13 +5,14 @@ import os
 import socket
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import asyncpg
 import pika
 import pytest
 
+from calibrant.shared.store import Store
 from deploy.stack.servers import free_port as free_port
 
 AMQP_URL = os.environ.get("CALIBRANT_TEST_AMQP_URL", "amqp://guest:guest@127.0.0.1:5672/")
@@ -50,6 +51,12 @@ async def eventually(condition, seconds=30):
             await asyncio.sleep(0.01)
 
 
+def _complete(coroutine):
+    """Not asyncio.run, which would unset the loop of an async test that uses a database."""
+    with closing(asyncio.new_event_loop()) as loop:
+        return loop.run_until_complete(coroutine)
+
+
 def sql(url, statement, *arguments):
     async def fetch():
         connection = await asyncpg.connect(url)
@@ -58,26 +65,33 @@ def sql(url, statement, *arguments):
         finally:
             await connection.close()
 
-    # Not asyncio.run, which would unset the loop of an async test that uses this fixture.
-    loop = asyncio.new_event_loop()
-    try:
-        return loop.run_until_complete(fetch())
-    finally:
-        loop.close()
+    return _complete(fetch())
 
 
 @contextmanager
-def fresh_database(server=POSTGRES_URL):
+def fresh_database(server=POSTGRES_URL, template="DEFAULT"):
     need(
         listening(server, 5432),
         "needs PostgreSQL: `apt install postgresql`, and see docs/development.md for its role",
     )
     name = f"calibrant_test_{uuid.uuid4().hex[:12]}"
-    sql(server, f"CREATE DATABASE {name}")
+    sql(server, f"CREATE DATABASE {name} TEMPLATE {template}")
     try:
         yield urlsplit(server)._replace(path=f"/{name}").geturl()
     finally:
         sql(server, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def migrated_template():
+    """The name of a database with today's schema, which is quicker to copy than to make."""
+
+    async def migrate(url):
+        await (await Store.open(url)).close()
+
+    with fresh_database() as url:
+        _complete(migrate(url))
+        yield urlsplit(url).path[1:]
 
 
 class Namespace:

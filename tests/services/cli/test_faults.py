@@ -83,9 +83,8 @@ def test_a_providers_outage_is_shown_and_forgiven(cli, stub):
 async def test_a_kill_between_two_attempts_does_not_wipe_the_first(cli, stub):
     stub.script = [error(500), HANG]
     project = Project(cli, ALL_RIGHT, 1, targets={"agent": {"kind": "http", "url": stub.url}})
-    with cli.start("run") as process:
+    with cli.killed("run"):
         await eventually(lambda: len(stub.requests) == 2)
-        process.kill()
     stub.script = [{"output": "42"}]
     assert faults(project.scorecard(*RESUME, expect=3)) == (1, 0, 0)
 

@@ -110,10 +110,8 @@ def test_crashes_and_resumes_redo_only_what_was_not_stored(cli, stub):
     target = stub.target(concurrency=1, price=PRICE)
     write_suite(cli.folder, numbered_cases(4), targets={"t": target})
     for crashes, arguments in enumerate([(), ("--resume", "latest")], 1):
-        process = cli.start("run", *arguments)
-        until(lambda: asked(stub)["q3"] == crashes)  # noqa: B023
-        process.kill()
-        process.communicate()
+        with cli.killed("run", *arguments):
+            until(lambda: asked(stub)["q3"] == crashes)  # noqa: B023
         write_suite(cli.folder, numbered_cases(1), targets={"t": target})  # The run has its copy.
 
     stub.script = ["42"]
@@ -127,11 +125,9 @@ def test_min_coverage_does_not_forgive_the_cases_that_an_interrupted_run_lacks(c
     stub.script = lambda request: HANG if request.prompt == "q3" else "42"
     gate = {"min_coverage": 0.5, "checks": {"contains": {"min_rate": 1}}}
     write_suite(cli.folder, numbered_cases(4), targets={"t": stub.target()}, gate=gate)
-    process = cli.start("run")
-    until(lambda: len(stub.requests) == 4)
-    until(lambda: cli("runs", "--json").json[0]["done"] == 3)
-    process.kill()
-    process.communicate()
+    with cli.killed("run"):
+        until(lambda: len(stub.requests) == 4)
+        until(lambda: cli("runs", "--json").json[0]["done"] == 3)
     assert "1 not stored" in cli("gate", "--run", "latest", expect=3).out
     assert "1 cancelled" in cli("regrade", "latest", expect=3).out
 
@@ -246,11 +242,9 @@ def test_concurrency_holds_and_a_slow_call_holds_nothing_back(cli, stub):
     slow, quick = HANG, Reply(completion(), delay_s=0.01)
     stub.script = lambda request: slow if request.prompt == "q0" else quick
     write_suite(cli.folder, numbered_cases(300), targets={"t": stub.target(concurrency=5)})
-    process = cli.start("run")
-    until(lambda: len(stub.requests) == 300)
-    until(lambda: cli("runs", "--json").json[0]["done"] == 299)
-    process.kill()
-    process.communicate()
+    with cli.killed("run"):
+        until(lambda: len(stub.requests) == 300)
+        until(lambda: cli("runs", "--json").json[0]["done"] == 299)
     assert stub.most_in_flight == 5
 
 

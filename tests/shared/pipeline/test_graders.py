@@ -182,8 +182,8 @@ async def test_an_answer_that_kills_its_worker_errs_alone_and_even_under_not(gra
 
 
 @pytest.fixture
-def short_limit(monkeypatch):
-    monkeypatch.setattr(graders_module, "TIME_LIMIT_S", 1)
+def short_limit(request, monkeypatch):
+    monkeypatch.setattr(graders_module, "TIME_LIMIT_S", getattr(request, "param", 1))
 
 
 @pytest.fixture
@@ -199,6 +199,7 @@ async def test_an_answer_over_the_time_limit_errs_alone_and_even_under_not(short
     assert "time limit of 1 s, and was stopped in `prose`" in slow["claims.kmp"].reason
 
 
+@pytest.mark.parametrize("short_limit", [0.3], indirect=True)
 async def test_a_worker_that_cannot_be_interrupted_is_ended(short_limit, grade):
     """It has to use up the limit and its grace, with the batch and then alone."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPROF])
@@ -207,7 +208,7 @@ async def test_a_worker_that_cannot_be_interrupted_is_ended(short_limit, grade):
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
     assert results["json_schema"].outcome == "error"
-    assert results["json_schema"].reason.endswith("over the time limit of 1 s")
+    assert results["json_schema"].reason.endswith("over the time limit of 0.3 s")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,12 @@ from calibrant.shared.hashing import digest_bytes
 from calibrant.shared.store import Store, migrations, tables
 from tests.support.cli import Cli
 from tests.support.servers import free_port
+
+
+@pytest.fixture
+def postgres_template():
+    """Empty, since these tests make the schema."""
+    return "DEFAULT"
 
 
 async def test_the_migrations_give_the_schema_that_the_queries_use(store):
@@ -51,8 +58,9 @@ def test_head_names_the_newest_migration():
 
 def test_several_processes_may_start_on_an_empty_database(url, tmp_path):
     cli = Cli(tmp_path, CALIBRANT_DATABASE_URL=url)
-    processes = [cli.start("runs", "--json") for _ in range(4)]
-    assert [process.communicate() for process in processes] == [("[]\n", "")] * 4
+    with ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(lambda _: cli("runs", "--json"), range(4)))
+    assert [(result.out, result.err) for result in results] == [("[]\n", "")] * 4
 
 
 async def test_a_database_from_a_newer_release_is_refused(store, url):

@@ -20,6 +20,12 @@ def server(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture
+def postgres_template():
+    """Empty, since these tests make the schema."""
+    return "DEFAULT"
+
+
 @asynccontextmanager
 async def opened(url, **options):
     store = await Store.open(url, patience_s=0, **options)
