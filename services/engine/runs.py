@@ -204,6 +204,7 @@ async def _do(engine: Engine, run: Run, callables: Callables) -> Run:
         if shortage := node.files.expect(await node.job(run.id, run.revision)):
             engine.observer.warn(shortage)
         await stack.enter_async_context(working(node, services))
+        stack.callback(asyncio.create_task(_halt_on(watch.stop, node)).cancel)
         run = await _follow(engine, run, watch, node)
         if watch.stop.is_set():
             engine.observer.note(
@@ -218,6 +219,12 @@ async def _do(engine: Engine, run: Run, callables: Callables) -> Run:
         cause = fault if isinstance(fault, CalibrantError) else repr(fault)
         raise CalibrantError(f"The run stopped. {cause}\n{remedy}") from fault
     raise Interrupted(f"Interrupted. {remedy}")
+
+
+async def _halt_on(stop: asyncio.Event, node: Node) -> None:
+    """At once, since calls would go on starting until the next look at the run."""
+    await stop.wait()
+    node.stopping = True
 
 
 async def _watch(engine: Engine, run: Run) -> Run:

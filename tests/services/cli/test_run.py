@@ -132,6 +132,18 @@ def test_min_coverage_does_not_forgive_the_cases_that_an_interrupted_run_lacks(c
     assert "1 cancelled" in cli("regrade", "latest", expect=3).out
 
 
+def test_no_call_starts_after_a_signal_to_stop(cli, stub):
+    def script(_):
+        if len(stub.requests) == 1:
+            process.terminate()
+        return "42"
+
+    stub.script, log = script, cli.folder / "log"
+    write_suite(cli.folder, numbered_cases(20), targets={"model": stub.target(concurrency=1)})
+    process = cli.fork(["run"], log, log)
+    assert (process.wait(100), len(stub.requests)) == (130, 1)
+
+
 def test_ctrl_c_keeps_the_calls_in_flight_and_repeats_none(cli, stub):
     stub.script = [Reply(completion(), delay_s=0.3)]
     write_suite(cli.folder, numbered_cases(60), targets={"t": stub.target(concurrency=4)})
