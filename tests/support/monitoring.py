@@ -44,6 +44,7 @@ def alert_queries():
     for rule in rules("alert"):
         labels = re.findall(r"\$labels\.(\w+)", rule["annotations"]["summary"])
         query = re.sub(r"(==|>=?|<) [\d.]+", "> -Inf", rule["expr"]).replace(">=", "+")
+        query = query.replace(" offset 1d", "")  # No series of a test is a day old.
         yield rule["alert"], query.replace("unless", "and").replace("< on", "+ on"), labels
 
 
