@@ -23,7 +23,8 @@ _ANY_CASE = re.IGNORECASE | re.ASCII
 _CLOSER_OF = {tag: re.compile(re.escape(closer), _ANY_CASE) for tag, closer in _CLOSERS.items()}
 _TAG = re.compile("|".join(map(re.escape, (*_CLOSERS, *_CLOSERS.values()))), _ANY_CASE)
 _TAG_OR_DATA = re.compile(
-    rf"(?P<tag>{_TAG.pattern})|(?P<json>[{{\[]\s*+\")|^```\w*+\r?\n(?:(?!```).)*+(?<=\n)```$",
+    rf"(?P<tag>{_TAG.pattern})|(?P<json>[{{\[]\s*+\")"
+    r"|^```\w*+\r?\n(?>(?:[^`]++|`(?!``))*)(?<=\n)```$",
     _ANY_CASE | re.MULTILINE | re.DOTALL,
 )
 _IN_A_SENTENCE = re.compile(r"(?<=\w )")

@@ -28,9 +28,9 @@ _EXPLANATION = lazy_re(
     r"|,?\s(?:because|since|which|porque)\b|,\s(?:as|not|so|with|[a-z]+ing)\b"
 )
 _EXPLAINS = lazy_re(r"(?<!\\)\b[^\W\d]{2,}\b|\d\s?[-+×x*/÷=]\s?\$?\d")
-_ASIDE = lazy_re(r"\s(?:\((?:[^()]|\([^()]*\))*+\)|\[[^\]]*+\])")
+_ASIDE = lazy_re(r"\s(?:\((?>(?:[^()]|\([^()]*\))*)\)|\[[^\]]*+\])")
 _LINE = lazy_re(r"[^\r\n]+")
-_ONLY_MARKUP = lazy_re(r"(?:```\w*|[\s*_`$>#:=-]|\\[\[\]()])*+")
+_ONLY_MARKUP = lazy_re(r"(?>(?:```\w*|[\s*_`$>#:=-]|\\[\[\]()])*)")
 _BULLET = lazy_re(r"\s*(?:[-*•]|\d[.)])\s+(?=\S)")
 _ALTERNATIVE = lazy_re(
     r"[\s*_(]*(?:(?:or|alternatively|ou|wait|actually|sorry|correction)\b|no,)", re.IGNORECASE
@@ -40,7 +40,7 @@ _CLAUSE = lazy_re(r"[^.,;:!?\n。，]*\Z")
 _ASSERTS = lazy_re(
     r"(?:.*\b(?:so|thus|hence|therefore|then|and|means|conclude|this|above"
     r"|(?:I|we) (?:think|believe|see|find|get))\b)?"
-    r"(?:[\W\d_]|\b(?:that|the|my|our|final|correct|finally|now)\b)*+",
+    r"(?>(?:[\W\d_]|\b(?:that|the|my|our|final|correct|finally|now)\b)*)",
     re.IGNORECASE,
 )
 _CONFIRMED = lazy_re(r" (?:correct|verified|confirmed)(?: by [a-z]+)?\.?\s*\Z")
@@ -58,19 +58,19 @@ _NEXT_CLAUSE = lazy_re(r"[.,;(!。]|\b(?:is|was|would|but)(?:n['’]t)?\b")
 _ONE_WORD = lazy_re(r"[^\w.\n]*+[^\W\d]{1,5}[^\w.\n]*+")
 _LATER_FIGURE = lazy_re(r"(?:[.!]\s|。).*\d")
 _ENDS_IN_OR = lazy_re(r"\bor[\s*_,:]*\Z", re.IGNORECASE)
-_OPENING_EMPHASIS = lazy_re(r"(?:[ \t]|[*_]{2,}|[*_](?=\s))*+")
+_OPENING_EMPHASIS = lazy_re(r"(?>(?:[ \t]|[*_]{2,}|[*_](?=\s))*)")
 _BOX = re.compile(r"\\(?:boxed|fbox)(?![A-Za-z])\s*+")
 _BRACE = lazy_re(r"\\.|[{}]")
 _MATH_EDGE = r"(?:[\s$*]|\\[()\[\],; ]|\\q?quad|\\text\{)"
 _BETWEEN_BOXES = lazy_re(
-    rf"(?:{_MATH_EDGE}|[,;/&+(}}-]|\b(?:and|[a-z] ?=)|{HEDGE.pattern})*+", re.IGNORECASE
+    rf"(?>(?:{_MATH_EDGE}|[,;/&+(}}-]|\b(?:and|[a-z] ?=)|{HEDGE.pattern})*)", re.IGNORECASE
 )
 _BEFORE_BOX = lazy_re(
     r"(?:(?<=[$=(\d])[ \t]*[-−]|[-−](?! )|[+±^_/√<≤≥≠]|(?<=\w )>|\d(?! )"
     r"|\\(?:sqrt|frac|pm|ln|log|[lgn]eq?|times|cdot)\{?"
     r"|\b(?:not|minus|negative|than|least|most|or|ou|oder)[ $]*(?:\\\()?) ?\Z"
 )
-_AFTER_BOX = lazy_re(rf"(?:{_MATH_EDGE}|[,(])*+(?:(?P<word>[^\W\d_]+)|(?P<other>.))?")
+_AFTER_BOX = lazy_re(rf"(?>(?:{_MATH_EDGE}|[,(])*)(?:(?P<word>[^\W\d_]+)|(?P<other>.))?")
 _NEARBY = 40
 _LONGEST = 10_000
 

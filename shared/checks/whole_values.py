@@ -36,7 +36,7 @@ _NUMBER_GOES_ON = lazy_re(
 _SCALE_OF_MONEY = lazy_re(rf"[*_]*+\s?(?:[kKMBT]|MM|[Mm]n){_END}(?![-'’]\w)")
 _PRICE = lazy_re(r"[$€£¥₹][ *_]*+[\d.,]++\Z")
 _STAR = lazy_re(rf"(?:\\\*|\*(?:\*\*)?(?!\*)){_END}")
-_IN_ITALICS = lazy_re(r"(?<![\w*\\])\*(?:\*\*)?(?![\s*])(?:[^*\n]|\*\*)*+\Z")
+_IN_ITALICS = lazy_re(r"(?<![\w*\\])\*(?:\*\*)?(?![\s*])(?>(?:[^*\n]|\*\*)*)\Z")
 _NUMBER_BEGAN = lazy_re(
     rf"(?:\d:|\d\.[*_`]+|[A-Za-z\d]_\{{?|\d\*\*|\^[{{(]?-?|[√∛±] ?\(?|{_START}"
     r"(?:sqrt|ln|log|sin|cos|tan|exp) ?[{(]?|[A-Z]-|frac\{-?|\}\{)\Z"
@@ -47,7 +47,7 @@ _MINUS = lazy_re(
     rf"{_START}(?i:minus|negative|menos|moins|минус) )[$€£¥*]{{0,3}}\Z"
 )
 _CLEAR_END = lazy_re(r"[.,;:!?]\s|[.!?]?\Z|(?<!\d)\s")
-_CHAIN = lazy_re(r"\d++(?:[-‐‑/]\d++){2,}+|\b(?:19|20)\d\d[-‐‑/](?:0\d|1[0-2])\b")
+_CHAIN = lazy_re(r"\d++(?>(?:[-‐‑/]\d++){2,})|\b(?:19|20)\d\d[-‐‑/](?:0\d|1[0-2])\b")
 _DATE = lazy_re(r"(\d{4})(?:\D\d\d?){1,2}|(?:\d\d?\D){2}(\d{4})")
 _PAIR = lazy_re(r"([1-9]\d*),([1-9]\d?|[1-9]\d{3,})")
 _MONEY = lazy_re(r"[$€£¥₹] ?\Z")

@@ -13,7 +13,7 @@ from calibrant.shared.operator.traces import Mask
 from calibrant.shared.traces.cuts import size_key, sizes_of, strings_in
 from calibrant.shared.traces.spans import Event, Span
 
-_SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+', re.DOTALL)
+_SCALAR = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"|-?\d[\d.eE+-]*+', re.DOTALL)
 _COLON = re.compile(r"\s*:\s*")
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 

@@ -36,7 +36,7 @@ _SYMBOLS = str.maketrans(
     | {"∈": r"\in ", "∅": r"\emptyset ", "θ": r"\theta ", "√": r"\sqrt ", "$": "", "%": r"\%"}
     | {"½": r"\frac{1}{2}", "¼": r"\frac{1}{4}", "¾": r"\frac{3}{4}"}
 )
-_GROUP = r"\(((?:[^()]|\([^()]*\))*+)\)"
+_GROUP = r"\(((?>(?:[^()]|\([^()]*\))*))\)"
 _REWRITES = [
     (lazy_re(pattern), latex)
     for pattern, latex in (
@@ -67,7 +67,7 @@ _EXPLANATION = lazy_re(
     r"\. (?=[A-Z][a-z]* [a-z])|,? (?:because|since|which)\b"
     r"| \((?=[A-Za-z]{2,} [A-Za-z]{2})[^()]*\)\.?\Z"
 )
-_UNIT = lazy_re(r"(?<=[\d}) ])(?<!\\)([A-Za-z]{2,}(?:[ /][A-Za-z]+)*+)(?:\^\{?[23]\}?)?\Z")
+_UNIT = lazy_re(r"(?<=[\d}) ])(?<!\\)([A-Za-z]{2,}(?>(?:[ /][A-Za-z]+)*))(?:\^\{?[23]\}?)?\Z")
 _LETTER_AS_UNIT = lazy_re(r"\\(?:text|mathrm|mbox)\{ ?[msgh]\}(?:\^\{?[23]\}?)?(?=[$.}]*\Z)")
 _WORDS_IN_TEXT = lazy_re(r"\\(?:text|mbox|mathrm)\{(?=[A-Za-z]{2})")
 # In a formula 5m is a product, 1,2 is a list, and neither a bracket nor an equation is an aside.
