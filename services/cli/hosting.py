@@ -1,7 +1,6 @@
 """A long-lived process: its services, its HTTP ports, and its clean stop."""
 
 import math
-import sys
 from contextlib import AsyncExitStack
 from typing import get_args
 
@@ -27,8 +26,6 @@ async def host_services(
     if settings.teams and name not in get_args(RowService):
         raise BadInput(f"CALIBRANT_TEAMS is for a runner, a grader or a judge, not for `{name}`.")
     log_as_json(name)
-    # While a thread reads a suite or scores a run, each reply to a timed call waits this long.
-    sys.setswitchinterval(0.0005)
     prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
     workers = [worker for worker in WORKERS if name in (worker, "all")]
     async with AsyncExitStack() as stack:

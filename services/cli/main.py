@@ -153,6 +153,8 @@ def main() -> None:
     use_utf8()
     # By default the collector runs every 700 allocations, which is several times for each row.
     gc.set_threshold(100_000)
+    # A thread waits this long for the GIL: a commit before it starts, or a timed call's reply.
+    sys.setswitchinterval(0.0005)
     # A command's results and errors say all that a person needs. `serve` sets up its own log.
     logging.basicConfig(handlers=[logging.NullHandler()])
     try:
