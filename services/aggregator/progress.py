@@ -7,6 +7,7 @@ import msgspec
 
 from calibrant.services.aggregator.early_stop import look
 from calibrant.services.aggregator.fleet import read_fleet
+from calibrant.services.aggregator.scoring import Scorer
 from calibrant.shared.logs import log
 from calibrant.shared.messages import Scored
 from calibrant.shared.pipeline.estimates import estimates_of
@@ -14,15 +15,15 @@ from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.node import Node
 from calibrant.shared.pipeline.planning import plan_window
 from calibrant.shared.pipeline.routing import GATE
-from calibrant.shared.report.indexing import score_and_index
 from calibrant.shared.scorecard.estimates import with_estimates
 
 
 class Progress:
     """Works in the background, so that storing rows never waits for room in a runner's queue."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, scorer: Scorer) -> None:
         self._node = node
+        self._scorer = scorer
         self.leases: Collection[str] = ()
         """Those that are live, by which windows are sized."""
         self._wanted: dict[Job, set[int]] = {}
@@ -51,12 +52,13 @@ class Progress:
             targets = set(range(len(job.plan.targets)))
         going = [await plan_window(self._node, job, t, self.leases) for t in sorted(targets)]
         if any(going):
+            await self._scorer.read_ahead()
             return
         run = await self._node.store.runs.get(job.run.id)
         if run.done < run.plan.rows or run.state == "decided":
             return
         if run.state == "running":
-            scorecard = await score_and_index(self._node.store, run, job.snapshot)
+            scorecard = await self._scorer.scorecard(run, job.snapshot)
             if (samples := job.snapshot.samples) and not run.plan.stopped_early:
                 found = await estimates_of(self._node.store, run, job.snapshot, samples)
                 scorecard = with_estimates(scorecard, found)

@@ -2,6 +2,7 @@
 
 import asyncio
 from array import array
+from typing import Self
 
 from calibrant.shared.report.row_index import VERSION, IndexBuilder, RowIndex
 from calibrant.shared.report.selection import (
@@ -10,50 +11,68 @@ from calibrant.shared.report.selection import (
     result_facets,
 )
 from calibrant.shared.runs import Run
+from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.scorecard.model import Scorecard
 from calibrant.shared.scorecard.tally import Tally
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.store import Store
 
 
-async def score_and_index(store: Store, run: Run, snapshot: Snapshot) -> Scorecard:
-    """The scorecard of a run whose rows are all stored. The same pass stores their index."""
-    tally, body = await _read(store, run, snapshot)
-    await store.row_indexes.put(run, VERSION, body)
-    return await asyncio.to_thread(tally.scorecard)
+class Scoring:
+    """One pass over a run's rows, in their order, for its scorecard and their index."""
+
+    def __init__(self, store: Store, run: Run, snapshot: Snapshot, baseline: Baseline | None):
+        self.run = run
+        self.next = 0
+        """The number from which on the rows are still to be read."""
+        self._store = store
+        self._tally, self._index = Tally(run, snapshot, baseline), IndexBuilder(run.plan)
+        self._facets = Facets.of_run(run, snapshot)
+        # The tally numbers the cases that it has seen, which skips any that has no row.
+        self._positions = array("I")
+
+    @classmethod
+    async def begin(cls, store: Store, run: Run, snapshot: Snapshot) -> Self:
+        key = run.plan.baseline
+        return cls(store, run, snapshot, await store.content.baseline(key) if key else None)
+
+    async def read(self, stop: int | None = None) -> None:
+        each, positions = self.run.plan.rows_per_case, self._positions
+        async for number, row in self._store.rows.numbered(self.run, self.next, stop):
+            self._tally.add(row)
+            self._index.add(number, self._facets.of(row))
+            if not positions or positions[-1] != number // each:
+                positions.append(number // each)
+            self.next = number + 1
+
+    async def index(self) -> bytes:
+        """This ends the pass."""
+        await self.read()
+        return await asyncio.to_thread(self._encode_index)
+
+    async def finish(self, run: Run) -> Scorecard:
+        """Store the index and give the scorecard. `run` is as it stands with all its rows."""
+        await self._store.row_indexes.put(run, VERSION, await self.index())
+        self._tally.run = run
+        return await asyncio.to_thread(self._tally.scorecard)
+
+    def _encode_index(self) -> bytes:
+        plan = self.run.plan
+        for change in self._tally.changes():
+            measure, target = measure_of(change), plan.targets.index(change.target)
+            name, found_by = f"{measure}={change.way}", result_facets(measure, change.way)
+            for case in change.cases:
+                first = plan.number(target, self._positions[case] * plan.repeats)
+                for number in range(first, first + plan.repeats):
+                    self._index.add_change(number, name, found_by)
+        return self._index.encode()
 
 
 async def index_of(store: Store, run: Run) -> RowIndex:
     """The run must have its scorecard: until then its rows change."""
 
     async def make() -> bytes:
-        _, body = await _read(store, run, await store.content.snapshot(run.plan.snapshot))
-        return body
+        scoring = await Scoring.begin(store, run, await store.content.snapshot(run.plan.snapshot))
+        return await scoring.index()
 
     return RowIndex(run.plan, await store.row_indexes.get(run, VERSION, make))
-
-
-async def _read(store: Store, run: Run, snapshot: Snapshot) -> tuple[Tally, bytes]:
-    plan = run.plan
-    baseline = await store.content.baseline(plan.baseline) if plan.baseline else None
-    tally, index = Tally(run, snapshot, baseline), IndexBuilder(plan)
-    facets, each = Facets.of_run(run, snapshot), plan.rows_per_case
-    # The tally numbers the cases that it has seen, which skips any that has no row.
-    positions = array("I")
-    async for number, row in store.rows.numbered(run):
-        tally.add(row)
-        index.add(number, facets.of(row))
-        if not positions or positions[-1] != number // each:
-            positions.append(number // each)
-
-    def finish() -> bytes:
-        for change in tally.changes():
-            measure, target = measure_of(change), plan.targets.index(change.target)
-            name, found_by = f"{measure}={change.way}", result_facets(measure, change.way)
-            for case in change.cases:
-                first = plan.number(target, positions[case] * plan.repeats)
-                for number in range(first, first + plan.repeats):
-                    index.add_change(number, name, found_by)
-        return index.encode()
-
-    return tally, await asyncio.to_thread(finish)

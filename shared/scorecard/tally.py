@@ -37,7 +37,7 @@ class Tally:
 
     def __init__(self, run: Run, snapshot: Snapshot, baseline: Baseline | None = None) -> None:
         plan, judge = run.plan, snapshot.suite.judge
-        self._run, self._snapshot, self._baseline = run, snapshot, baseline
+        self.run, self._snapshot, self._baseline = run, snapshot, baseline
         self._pass_score = judge.agreement.pass_mark if judge and plan.judge else None
         self._hashes = {"snapshot": plan.snapshot, **run_hashes(snapshot, judged=plan.judge)}
         if baseline:
@@ -60,7 +60,7 @@ class Tally:
             self._candidate.add(row)
 
     def scorecard(self) -> Scorecard:
-        run, snapshot, targets = self._run, self._snapshot, self._targets
+        run, snapshot, targets = self.run, self._snapshot, self._targets
         cards = {name: target.card(self._index) for name, target in targets.items()}
         overall = {name: target.overall for name, target in targets.items()}
         used = self._used()
@@ -114,7 +114,7 @@ class Tally:
 
     def changes(self) -> Iterator[Change]:
         """The cases are numbered in the order in which they were added."""
-        for name, target in self._targets.items() if self._run.plan.repeats > 1 else ():
+        for name, target in self._targets.items() if self.run.plan.repeats > 1 else ():
             yield from target.flaky(name)
         if before := self._baseline:
             yield from changes(before, self._candidate.baseline, self._counterparts(before))
@@ -124,7 +124,7 @@ class Tally:
         return counterparts(before.targets, after.targets, bases(self._snapshot.suite))
 
     def _used(self) -> dict[str, Target]:
-        suite, plan = self._snapshot.suite, self._run.plan
+        suite, plan = self._snapshot.suite, self.run.plan
         targets = {name: suite.targets[name] for name in plan.targets if name in suite.targets}
         judge = suite.judge if plan.judge else None
         return places(msgspec.structs.replace(suite, targets=targets, judge=judge))
@@ -143,7 +143,7 @@ class Tally:
             compare(before, after, against),
             unmatched=tuple(name for name in after.targets if name not in against),
         )
-        if self._snapshot.selection and self._run.plan.cases < self._snapshot.case_count:
+        if self._snapshot.selection and self.run.plan.cases < self._snapshot.case_count:
             # A case that was not chosen has not been removed.
             return msgspec.structs.replace(comparison, removed=Cases())
         return comparison

@@ -45,7 +45,7 @@ class Rows:
             number: {
                 "run": run.id,
                 "number": number,
-                "retry_stage": _retry_stage(row),
+                "retry_stage": retry_stage(row),
                 "body": to_json(row),
             }
             for number, row in finished.items()
@@ -119,8 +119,10 @@ class Rows:
             for body in page:
                 yield decode_row(body)
 
-    async def numbered(self, run: Run) -> AsyncIterator[tuple[int, Row]]:
-        async for page in self.numbered_pages(run):
+    async def numbered(
+        self, run: Run, start: int = 0, stop: int | None = None
+    ) -> AsyncIterator[tuple[int, Row]]:
+        async for page in self.numbered_pages(run, start, stop):
             for number, body in page:
                 yield number, decode_row(body)
 
@@ -130,7 +132,8 @@ def _next_size(page: Sequence[tuple[int, bytes]]) -> int:
     return max(1, min(fitting, 8 * len(page), _PAGE_ROWS))
 
 
-def _retry_stage(row: Row) -> Stage | None:
+def retry_stage(row: Row) -> Stage | None:
+    """Where a resume would send the row back to. A row with none never changes."""
     if row.status in UNCOVERED:
         return Stage.ANSWER
     if row.embedded and row.embedded.error:

@@ -11,7 +11,7 @@ from sqlalchemy import delete, func, insert, select, update
 from calibrant.shared.cases import Case
 from calibrant.shared.gate.verdict import Verdict
 from calibrant.shared.pipeline.run_setup import new_run
-from calibrant.shared.report.indexing import index_of, score_and_index
+from calibrant.shared.report.indexing import Scoring, index_of
 from calibrant.shared.report.pages import search
 from calibrant.shared.report.pages.listing import Listing
 from calibrant.shared.report.pages.paging import find_cases
@@ -65,7 +65,8 @@ async def begun(store, given, repeats=1, before=None):
 
 
 async def decided(store, run):
-    card = await score_and_index(store, run, await store.content.snapshot(run.plan.snapshot))
+    scoring = await Scoring.begin(store, run, await store.content.snapshot(run.plan.snapshot))
+    card = await scoring.finish(run)
     await store.results.put_scorecard(run, card)
     await store.results.put_verdict(run, Verdict(verdict="pass", suite="example"))
     return card
