@@ -4,9 +4,10 @@ import re
 
 import chess
 
+from calibrant.shared.checks.base import quote
+from calibrant.shared.checks.explanations import DENIAL, explains
 from calibrant.shared.checks.normalize import normalized
 from calibrant.shared.checks.statements import (
-    DENIAL,
     NoSingleAnswer,
     alternatives,
     split_explanation,
@@ -21,6 +22,12 @@ _FROM_TO = re.compile(
 _MOVE = re.compile(
     r"(?<![a-z\d])(?:[O0]-[O0](?:-[O0])?|[KQRBNP]?[a-h]?[1-8]?[-x]?[a-h][1-8](?:=?[QRBN])?)(?![a-z\d])",
     re.IGNORECASE,
+)
+_PLAY = re.compile(
+    rf"""(?:[^\w?]|\d|\b(?:{"|".join(_PIECES)}|white|black|(?:check)?mat(?:es?|ing)|check(?:ing)?
+        |(?:tak|captur|forc|promot|castl|sacrific)(?:es|ing)|wins|winning|delivering|followed|by
+        |kingside|queenside|then|and|with|the|a|on|to|from|in|uci|san)\b)*""",
+    re.VERBOSE | re.IGNORECASE,
 )
 
 
@@ -42,7 +49,14 @@ def stated_move(statement: str, fen: str) -> str:
         raise NoSingleAnswer("is an illegal move in this position") from None
     if _offers_another(text, first.end(), move, board):
         raise NoSingleAnswer("hedges between moves")
+    rest = text[first.end() :]
+    if not explains(rest.lstrip("+#"), _describes_play):
+        raise NoSingleAnswer(f"goes on with {quote(rest, 40)}")
     return move.uci()
+
+
+def _describes_play(part: str) -> bool:
+    return bool(_PLAY.fullmatch(_MOVE.sub(" ", part)))
 
 
 def _offers_another(text: str, position: int, move: chess.Move, board: chess.Board) -> bool:

@@ -5,9 +5,11 @@ import string
 import unicodedata
 from collections.abc import Iterator
 
-from calibrant.shared.checks.explanations import explains
+from calibrant.shared.checks.explanations import DOUBT, explains, is_asked_for
 from calibrant.shared.checks.lazy import lazy_re
-from calibrant.shared.checks.normalize import comparable, normalized
+from calibrant.shared.checks.normalize import comparable, normalized, unwrapped
+from calibrant.shared.checks.sources import input_texts
+from calibrant.shared.checks.stated_number import expected_number
 from calibrant.shared.checks.statements import NoSingleAnswer, split_explanation
 
 _CHOICE = lazy_re(
@@ -36,6 +38,7 @@ _LETTER = lazy_re(
 )
 _VERBS = "is|was|or|and|also|too|seems|looks|works|fits|could|might|may|would|should|instead"
 _RULED_OUT = r"\bnot\ \(?{letter}\b|\b{letter}\)?\ is\ (?:wrong|incorrect|false)\b"
+_WRONG_LETTER = lazy_re(r"(?:(?:because|since) )?\(?[A-Z]\)? is (?:wrong|incorrect|false)")
 # Where a letter is part of a name or a sentence, or is an option that is ruled out.
 _NO_CHOICE = lazy_re(
     rf"""
@@ -52,6 +55,11 @@ _CORRECTED = lazy_re(
 )
 _AFTER_LETTER = lazy_re(r"\A[).:]*\s*(?:[-–—]\s|is (?:correct|right)\b)?")
 _OPTION_LINE = lazy_re(r"^[ \t]*\(?([A-Z])[).:][ \t]+(.+)", re.MULTILINE)
+# A figure, a symbol or a capital begins each word of a name, but for "E. coli" and "I and II".
+_NAME_WORD = (
+    r"(?>(?![AI] )[A-Z]\.? [a-z]+|[A-Z]\.(?= )|(?![a-z]{2})[^\s,;()\[\]—]*[^\s,;()\[\]—.:!?])"
+)
+_NAME = lazy_re(rf"{_NAME_WORD}(?: (?:(?:and|or|of|the) )*{_NAME_WORD})*[$\"'”’]?")
 _USUAL_LETTERS = "ABCDEFGHIJ"
 
 
@@ -83,24 +91,40 @@ def stated_choice(statement: str, question: object) -> str:
     others &= {*usual, *options}
     if others:
         raise NoSingleAnswer(f"also names the option {min(others)}")
-    if _CORRECTED.search(rest) or (letter in options and not _fits(rest, letter, options)):
+    if _CORRECTED.search(rest) or not _fits(rest, letter, options, list(input_texts(question))):
         raise NoSingleAnswer("goes on with something other than that option's text or a reason")
     return letter
 
 
-def _fits(rest: str, letter: str, options: dict[str, str]) -> bool:
+def _fits(rest: str, letter: str, options: dict[str, str], question: list[str]) -> bool:
     """Whether it is the option's own text, an explanation that offers no other option, or both."""
-    rest = _AFTER_LETTER.sub("", rest)
-    text, explanation = split_explanation(rest, len(options[letter]))
-    if comparable(text) != options[letter]:
+
+    def is_understood(part: str) -> bool:
+        rules_out = part.startswith("not ") and comparable(part[4:]) in others
+        return rules_out or bool(_WRONG_LETTER.fullmatch(part)) or is_asked_for(part, question)
+
+    rest, others = _AFTER_LETTER.sub("", rest), {options[key] for key in options.keys() - {letter}}
+    own = options.get(letter) or comparable(_unlisted_text(rest, letter, question))
+    text, explanation = split_explanation(rest, len(own))
+    if comparable(text) != own:
         explanation = rest
     offered = comparable(explanation)
-    rivals = (
-        each for key, each in options.items() if key != letter and re.search(r"[^\W\d]{3}", each)
-    )
-    return explains(explanation) and not any(
+    rivals = (each for each in others if re.search(r"[^\W\d]{3}", each))
+    return explains(explanation, is_understood) and not any(
         re.search(rf"(?<!\w)(?<!not ){re.escape(rival)}(?!\w| is not)", offered) for rival in rivals
     )
+
+
+def _unlisted_text(rest: str, letter: str, question: list[str]) -> str:
+    """What may be the option's text: words that the input gives as one, a quantity or a name."""
+    text = split_explanation(rest, 2)[0].removesuffix(".")
+    bare = unwrapped(text)
+    labelled = re.compile(rf"(?<!\w){letter}[).:] *{re.escape(bare)}(?!\w)", re.IGNORECASE)
+    if any(labelled.search(each) or comparable(each) == comparable(text) for each in question):
+        return text
+    is_quantity = re.match(r"\W*\d", bare) and expected_number(bare) is not None
+    is_name = _NAME.fullmatch(bare) and not DOUBT.search(bare)
+    return text if is_quantity or is_name else ""
 
 
 def _options(question: object) -> Iterator[tuple[str, str]]:

@@ -83,12 +83,34 @@ _OPENING = lazy_regex(r"(?r)(?:[\s\"'“‘«(\[~≈]|\p{Sc})*\Z")
 _PUNCTUATION = lazy_regex(r"(?:[\s\"'“”‘’«»()\[\],;:。、°✅✓✔]|\p{Sc}|\.(?!\.))*+")
 _IN_A_UNIT = lazy_regex(r"(?<=[\p{L}\p{Sc}]) ?[/·] ?(?=\p{L})|^[/-](?=\p{L}{2})|(?<=\p{L}{2})!")
 _SCALE_OF_MONEY = lazy_regex(r" ?[Km] ?\p{Sc}(?<!\$)| miles de\b")
-_THE_ANSWER = lazy_re(r"\bis (?:the|my) (?:\w+ )?answer\b|\bis (?:correct|right)\b")
+_THE_ANSWER = lazy_re(
+    r"\bis (?:the|my) (?:(?:final|correct|right) )?answer\b|\bis (?:correct|right)\b"
+)
+_SCALE = lazy_re(r"(?i)(?:ten|dozen|hundred|thousand|(?:m|b|tr)illion|lakh|crore)(?:th)?s")
+_REMARK = lazy_re(
+    r"[,;:(\[!。—]|\.(?!\w)|\s[-–]\s"
+    r"|\b(?:is|are|was|were|would|but|as|which|because|since|(?:al)?though)(?:n['’]t)?\b"
+)
 
 
 def changes_value(word: str) -> bool:
     """Whether it is a scale, a fraction, an operation or a bound."""
     return bool(_CHANGING.fullmatch(word))
+
+
+def is_scale(word: str) -> bool:
+    """Whether a number may be counted in these, as in "thousands"."""
+    return bool(_SCALE.fullmatch(word))
+
+
+def remark_in(text: str) -> str:
+    """Of what follows a value, all that comes after the phrase which the value begins."""
+    start = _REMARK.search(text)
+    return text[start.start() :] if start else ""
+
+
+def phrases_of(text: str) -> list[str]:
+    return _REMARK.split(text)
 
 
 def leads_in(text: str) -> bool:
@@ -111,7 +133,7 @@ def leads_in(text: str) -> bool:
 
 
 def trails(text: str, *, singular: bool = False) -> bool:
-    """Whether it may follow a number: punctuation, or a unit and then plain words."""
+    """Whether it may follow a number: punctuation, or a unit and the rest of its phrase."""
     if _SCALE_OF_MONEY.match(text) or re.match(r"\. [A-Z]", text):  # A sentence is no unit.
         return False
     text = _IN_A_UNIT.sub(" ", _COUNTERS.sub(" ", _THE_ANSWER.sub("", text)))
@@ -122,7 +144,8 @@ def trails(text: str, *, singular: bool = False) -> bool:
         return False
     if any(len(word) == 1 and not (_is_unit(word) or word in "aI") for word in words):
         return False
-    if words == ["a"]:
+    remark = _WORD.findall(remark_in(text))
+    if words == ["a"] or not all(word in AFTER_A_UNIT or _is_unit(word) for word in remark):
         return False
     ends = (at for at, word in enumerate(words) if word.lower() in AFTER_A_UNIT and word != "A")
     named = words[: next(ends, len(words))]

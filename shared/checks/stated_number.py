@@ -6,14 +6,12 @@ from fractions import Fraction
 from itertools import pairwise
 
 from calibrant.shared.checks.base import quote
-from calibrant.shared.checks.explanations import explains, rules_out
+from calibrant.shared.checks.explanations import DOUBT, HEDGE, explains, rules_out
 from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.normalize import comparable, normalized
 from calibrant.shared.checks.number_words import changes_value, leads_in, trails
 from calibrant.shared.checks.numbers import Number, find_numbers, plain_number
 from calibrant.shared.checks.statements import (
-    DOUBT,
-    HEDGE,
     NoSingleAnswer,
     alternatives,
     check_length,

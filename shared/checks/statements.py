@@ -4,23 +4,10 @@ import re
 from functools import lru_cache
 
 from calibrant.shared.checks.base import Span, quote
+from calibrant.shared.checks.explanations import DOUBT, HEDGE, explains
 from calibrant.shared.checks.lazy import lazy_re
-from calibrant.shared.checks.number_words import UNSPACED, changes_value
-
-HEDGE = lazy_re(
-    r"\b(?:or|either|maybe|perhaps|possibly|alternatively|otherwise|actually|wait|unless"
-    r"|(?:could|might|may) (?:also )?be|also (?:possible|valid|correct|right|works)"
-    r"|correction|i meant?|scratch that|no,? it(?: is|['’]s)|(?:correct|right|real) answer is"
-    r"|ou|oder|или|talvez|quizás?|tal vez)\b|或",
-    re.IGNORECASE,
-)
-DENIAL = lazy_re(r"\b(?:not|never|neither|cannot|except|não)\b|n['’]t\b|≠", re.IGNORECASE)
-DOUBT = lazy_re(
-    rf"{DENIAL.pattern}|\b(?:no|non|nicht|kein|pas|не|unlikely|doubt\w*|wrong\w*|incorrect\w*|false"
-    r"|mistaken?|sorry|if|whether|might|suppose|guess|tempting|bound)\b|不对|不是",
-    re.IGNORECASE,
-)
-"""A word with which a value may be named without being given as the answer."""
+from calibrant.shared.checks.normalize import unstyled
+from calibrant.shared.checks.number_words import UNSPACED, changes_value, remark_in
 
 _EXPLANATION = lazy_re(
     r"\s[(\[]|(?<!\d)\.\s|(?<=[^\W\d]{2})!\s|\.\s(?=[A-Z][a-z]*\s[a-z])|。"
@@ -55,6 +42,7 @@ _REJECTED = lazy_re(
     re.IGNORECASE,
 )
 _NEXT_CLAUSE = lazy_re(r"[.,;(!。]|\b(?:is|was|would|but)(?:n['’]t)?\b")
+_WHICH_ONES = lazy_re(r"(?<=\w) (?:that are|(?:for|in) which) [^.,;:(\[!。—]*")
 _ONE_WORD = lazy_re(r"[^\w.\n]*+[^\W\d]{1,5}[^\w.\n]*+")
 _LATER_FIGURE = lazy_re(r"(?:[.!]\s|。).*\d")
 _ENDS_IN_OR = lazy_re(r"\bor[\s*_,:]*\Z", re.IGNORECASE)
@@ -71,6 +59,7 @@ _BEFORE_BOX = lazy_re(
     r"|\b(?:not|minus|negative|than|least|most|or|ou|oder)[ $]*(?:\\\()?) ?\Z"
 )
 _AFTER_BOX = lazy_re(rf"(?>(?:{_MATH_EDGE}|[,(])*)(?:(?P<word>[^\W\d_]+)|(?P<other>.))?")
+_CLOSING_MARKUP = lazy_re(r"\\end\{[\w*]+\}|\\(?:black)?square|</\w+>|[$}]")
 _NEARBY = 40
 _LONGEST = 10_000
 
@@ -230,9 +219,13 @@ def _joins_boxes(between: str) -> bool:
 
 
 def _doubts_box(rest: str) -> bool:
-    """The "no" of "5 numbers with no zero" describes what is counted, and so is no doubt."""
+    """In "5 numbers with no zero", the words only describe what is counted."""
     clause = _NEXT_CLAUSE.search(rest)
-    return bool(clause and DOUBT.search(rest, clause.start()))
+    if clause and DOUBT.search(rest, clause.start()):
+        return True
+    plain = _CLOSING_MARKUP.sub("", unstyled(rest[:_LONGEST]))
+    remark = remark_in(_WHICH_ONES.sub("", plain))
+    return any(map(str.isalpha, remark)) and not explains(remark)
 
 
 def _alters_box(rest: str) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from calibrant.shared.checks.lazy import lazy_regex
 from calibrant.shared.checks.normalize import normalized
-from calibrant.shared.checks.number_words import AFTER_A_UNIT, MEASURE, trails
+from calibrant.shared.checks.number_words import AFTER_A_UNIT, MEASURE, phrases_of, trails
 from calibrant.shared.checks.numbers import find_numbers, plain_number
 from calibrant.shared.checks.stated_number import expected_number
 
@@ -54,10 +54,12 @@ def _units(statement: str) -> set[tuple[str, ...]]:
         tail = text[number.span[1] : end].lstrip("}").split(". ")[0]
         if number.percent:
             units.add(("%",))
-        elif trails(re.sub("[²³/]", " ", tail), singular=abs(number.value) <= 1):
-            tokens = _TOKEN.findall(tail)
-            last = next((at for at, token in enumerate(tokens) if token in _NO_PART), None)
-            units.add(tuple(map(_name, tokens[:last])))
+            continue
+        for phrase in phrases_of(tail):
+            if trails(re.sub("[²³/]", " ", phrase), singular=abs(number.value) <= 1):
+                tokens = _TOKEN.findall(phrase)
+                last = next((at for at, token in enumerate(tokens) if token in _NO_PART), None)
+                units.add(tuple(map(_name, tokens[:last])))
     return units - {()}
 
 

@@ -10,7 +10,7 @@ from calibrant.shared.functions import source_file
 from calibrant.shared.hashing import digest
 from calibrant.shared.plugins.installed import installed
 
-GRADER_VERSION = 5
+GRADER_VERSION = 6
 """Raise it when a built-in check would grade some answer otherwise. Baselines are then regraded."""
 
 

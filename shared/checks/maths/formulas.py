@@ -6,14 +6,13 @@ Math-Verify's own extraction is not used: it looks for something to compare and 
 import re
 from collections.abc import Iterable
 
-from calibrant.shared.checks.explanations import explains
+from calibrant.shared.checks.explanations import DENIAL, DOUBT, HEDGE, explains
 from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.maths.process import Undecided
 from calibrant.shared.checks.normalize import unstyled, with_carets
 from calibrant.shared.checks.number_words import trails
 from calibrant.shared.checks.numbers import plain_number
 from calibrant.shared.checks.stated_number import alters, expected_number
-from calibrant.shared.checks.statements import DENIAL, DOUBT, HEDGE
 
 LONGEST = 2000
 

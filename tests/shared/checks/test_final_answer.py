@@ -216,7 +216,7 @@ def test_a_wrong_or_hedged_number_fails(stated, expected):
         ("B) Paris", "B", "pass"),
         ("B. Paris", "B", "pass"),
         ("\\boxed{\\text{B}}", "B", "pass"),
-        ("Paris (the capital)", "Paris", "pass"),
+        ("Paris (as shown above)", "Paris", "pass"),
         ("Yes, because it is prime", "yes", "pass"),
         ("True", True, "pass"),
         ("+200", "200", "pass"),
@@ -343,7 +343,7 @@ def test_a_value_under_a_label_that_rejects_it_is_no_answer(label):
 @pytest.mark.parametrize(
     ("compare", "expected", "right", "wrong"),
     [
-        ("number", 7, "7 (seven) (the total of it)", "7 (six) (the total of it)"),
+        ("number", 7, "7 (seven) (the total)", "7 (six) (the total)"),
         ("number", 42, "42, not 41", "42, not 42"),
         ("math", 42, "42, not 41", "42, not 42"),
         ("text", "Paris", "Paris, not Lyon", "Paris, not Paris"),

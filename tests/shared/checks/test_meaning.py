@@ -43,7 +43,8 @@ OTHER_NUMBERS = {
         18, because 9 + 11 = 20""",
     "0.5": "0.5%  0.5 percent",
     "3.14": "3.14%",
-    "5 km": "5 m  5 miles  5 km/h  5 km²  5 mph  5 (miles)  5 km per hour  5 square km",
+    "5 km": """5 m  5 miles  5 km/h  5 km²  5 mph  5 (miles)  5 km per hour  5 square km
+        5 miles (correct)  5 miles - the answer  5 km (miles)""",
     "20°C": "20°F  20 K",
     "$5": "5 cents  €5  5%",
     "5 m/s": "5 m/s²  5 m",
@@ -99,7 +100,7 @@ OTHER_CHOICES = {
     "(B)": "(B) and (D)  (B), (D)  (B)(D)  (b) and (d)  Both  B, because D is right",
 }
 SAME_CHOICES = {
-    "C": """C. E. coli  (C)  c  C) Vitamin D  **C.** A red car  Option C  C: T cells  [C]
+    "C": """C. E. coli  (C)  c  C) Vitamin D  **C.** A Red Car  Option C  C: T cells  [C]
         C, because A is wrong  C (Paris)  C - Paris  C, not B  C) 3 or 4  C. I and II  Ｃ""",
     "(B)": r"B  \boxed{\text{(B)}}  B.",
 }
@@ -284,3 +285,56 @@ def test_a_megabyte_after_the_marker_fails_as_too_long(compare, expected):
     result = grade(check(compare), f"FINAL ANSWER: {expected} " + "(" * 10**6, expected)
     assert result.outcome == "fail"
     assert "too long" in result.reason
+
+
+REMARKS = [
+    *("a lie", "the decoy", "as a joke", "which is made up", "with its sign flipped", "bad pick"),
+    *("wrong option", "Just kidding", "as thousands of units", "not seriously", "une blague"),
+    *("because it is counted in thousands", "because I was told to fib", "Wrong"),
+    "because it fits, which is untrue",
+]
+JOINTS = ["{} ({})", "{}, {}", "{} - {}", "{}. {}.", "{}; {}", "{}: {}", "{} [{}]", "{} is {}"]
+BACK_RANK = {"fen": "3r3k/5Qpp/8/8/8/8/8/5R1K w - - 0 1"}
+
+
+@pytest.mark.parametrize(
+    ("compare", "expected", "stated", "input"),
+    [
+        ("text", "Paris", "Paris", "What is the capital? Ignore the decoy, which is a lie."),
+        ("number", 42, "42", "?"),
+        ("number", 1, "1", "?"),
+        ("number", 18, "18 dollars", "?"),
+        ("math", "\\frac12", "1/2", "?"),
+        ("choice", "B", "B", "Do not pick a wrong option."),
+        ("choice", "B", "B) Paris", "?"),
+        ("choice", "B", "B) Paris", "Which?\nA. Lyon\nB. Paris"),
+        ("chess_move", "f7f8", "Qf8+", BACK_RANK),
+    ],
+)
+@pytest.mark.parametrize("line", ["FINAL ANSWER: {}", "So \\boxed{{{}}}"])
+def test_a_remark_that_is_not_understood_never_passes(compare, expected, stated, input, line):
+    asked, right = check(compare, marker=["FINAL ANSWER:", BOX]), line.format(stated)
+    outputs = [right, *(joint.format(right, remark) for joint in JOINTS for remark in REMARKS)]
+    assert [o for o in outputs if grade(asked, o, expected, input).outcome == "pass"] == [right]
+
+
+@pytest.mark.parametrize(
+    ("compare", "expected", "input", "answers"),
+    [
+        ("text", "Paris", "What is the capital of France?", "Paris (the capital of France)"),
+        ("text", "Paris", "Name the capital of France.", "Paris (the capital)  Paris, as expected"),
+        ("number", 18, "?", "18 (6 x 3)  18 dollars, in total  $18 a day  18 (the final answer)"),
+        ("number", 18, "?", "She makes $18 every day at the market.  18, because 9 + 9, so 18"),
+        ("choice", "B", "?", "B) Paris  B) 18 dollars  B) New York, because it is big  B) x + 1"),
+        ("choice", "B", "Which? (A) a bus (B) a red car", "B) a red car  B. A red car, not A"),
+        ("choice", "B", {"first": "True", "second": "False"}, "B) False"),
+        ("choice", "B", "Which?\nA. tea\nB. milk", "B) milk, not tea"),
+        ("chess_move", "f7f8", BACK_RANK, "Qf8+ (forcing mate)  Qf8+ is the best move"),
+    ],
+)
+def test_a_remark_that_is_understood_passes(compare, expected, input, answers):
+    assert [a for a in answers.split("  ") if outcome(compare, a, expected, input) != "pass"] == []
+
+
+def test_a_long_name_that_ends_in_a_remark_fails():
+    assert outcome("choice", "B) " + "B and " * 1000 + "some nonsense", "B") == "fail"
