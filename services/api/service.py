@@ -10,7 +10,7 @@ from calibrant.services.api.amqp import take_request
 from calibrant.services.api.application import application
 from calibrant.services.api.gauges import measure_judges, measure_rates, measure_spend
 from calibrant.services.api.identity.callers import Callers
-from calibrant.services.api.monitors.service import WATCHERS, monitoring
+from calibrant.services.api.monitors.service import WATCHERS, monitoring, trace_keys
 from calibrant.services.api.schedules.service import TIMERS, scheduling
 from calibrant.services.api.server import Server
 from calibrant.services.api.suites.watch import SuiteWatch
@@ -42,11 +42,12 @@ async def serve(node: Node, host: str) -> AsyncIterator[web.Application]:
         node.metrics.requests.labels(*labels)
     for team in operator.teams:
         await node.bus.declare_team(team)
+    keys = await trace_keys(server)
     async with (
         sending(node, receivers),
-        receiving(node, operator) as receiver,
+        receiving(node, operator, keys) as receiver,
         scheduling(server) as timers,
-        monitoring(server) as watchers,
+        monitoring(server, keys) as watchers,
         node.every(_GAUGES_S, partial(measure_judges, node.metrics, operator.folders)),
         node.every(_GAUGES_S, SuiteWatch(server).look),
         node.every(_SPEND_S, partial(measure_spend, node)),

@@ -355,6 +355,15 @@ trace_drops = Table(
     Column("last_at", Double, nullable=False),
 )
 
+# A `key` is the `monitor` of spans, traces and drops. They belong to whoever has its `suite`.
+trace_keys = Table(
+    "trace_keys",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("monitor", Text, nullable=False),
+    Column("suite", Text, nullable=False),
+)
+
 # How many windows each monitor has closed, and how long their runs are kept.
 monitors = Table(
     "monitors",

@@ -42,11 +42,11 @@ def caller_of(monitor: str) -> str:
 
 
 class Windows:
-    """One monitor's."""
+    """One monitor's, of the traces that wait under that key."""
 
-    def __init__(self, database: Database, monitor: str) -> None:
+    def __init__(self, database: Database, monitor: str, key: str) -> None:
         self._database, self._monitor = database, monitor
-        self._this, self._its = monitors.c.name == monitor, whole_traces.c.monitor == monitor
+        self._this, self._its = monitors.c.name == monitor, whole_traces.c.monitor == key
         self._count = select(monitors.c.windows).where(self._this)
 
     async def register(self, keep_days: float) -> None:

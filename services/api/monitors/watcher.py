@@ -45,13 +45,13 @@ class _Prepared(NamedTuple):
 
 
 class Watcher:
-    def __init__(self, server: Server, name: str, monitor: Monitor) -> None:
+    def __init__(self, server: Server, name: str, key: str, monitor: Monitor) -> None:
         self.suite = monitor.full_name(server.teams)
         self.name, self._monitor, self._node = name, monitor, server.node
         self._team = server.teams.owner(self.suite)
         self._intake = server.intake(Caller(caller_of(name), frozenset({"submit"}), self._team))
         self._store = self._intake.store
-        self._windows = Windows(self._store.database, name)
+        self._key, self._windows = key, Windows(self._store.database, name, key)
         self._log = log.bind(suite=self.suite, monitor=name)
         self._registered = self._has_loaded = False
         self._refusal: str | None = None
@@ -102,7 +102,7 @@ class Watcher:
             waiting=waiting.episodes,
             unread=waiting.unread,
             why_unread=await self._windows.explanations(),
-            dropped=await self._store.trace_drops.of(self.name),
+            dropped=await self._store.trace_drops.of(self._key),
             closes_at=moment(window.closes_at) if window else None,
             overdue_s=self._overdue_s(window),
             open_runs=waiting.open_runs,
@@ -148,7 +148,7 @@ class Watcher:
             drift=self._monitor.drift,
             code=await asyncio.to_thread(_code_of, suite),
             scored_in_part=await self._store.trace_drops.total_if_since(
-                Drop(self.name, "traces", SCORED_IN_PART), window.opened_at - DAY_S
+                Drop(self._key, "traces", SCORED_IN_PART), window.opened_at - DAY_S
             ),
             masked=await asyncio.to_thread(self._masked, suite),
             ignore_masks_in=self._monitor.ignore_masks_in,

@@ -19,10 +19,12 @@ _decode = msgspec.json.Decoder(Readings).decode
 
 
 class Assembler:
-    def __init__(self, node: Node, name: str, monitor: Monitor, lane: Lane, drops: Drops) -> None:
+    def __init__(
+        self, node: Node, name: str, key: str, monitor: Monitor, lane: Lane, drops: Drops
+    ) -> None:
         self._node, self._name, self._monitor = node, name, monitor
         self._lane, self._drops = lane, drops
-        self._spans = Spans(node.store.database, name)
+        self._spans = Spans(node.store.database, key)
 
     async def tick(self) -> None:
         more = True

@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from calibrant.shared.pipeline.node import Node
@@ -19,9 +19,9 @@ _RETRYING_S = 60
 
 
 class Drops:
-    def __init__(self, node: Node, away_s: float) -> None:
+    def __init__(self, node: Node, keys: Mapping[str, str], away_s: float) -> None:
         """`away_s` is how long no api may have been there, before this one started."""
-        self._node = node
+        self._node, self._keys = node, keys
         self._clock = node.store.database.clock
         self._unsaved = Counter[Drop]()
         self._counted_at: dict[Drop, float] = {}
@@ -36,7 +36,7 @@ class Drops:
         for monitor in list(monitors) or [""]:
             self._node.metrics.trace_drops.labels(monitor, unit, reason).inc(amount)
             if monitor:
-                self._unsaved[Drop(monitor, unit, reason)] += amount
+                self._unsaved[Drop(self._keys[monitor], unit, reason)] += amount
 
     async def beat(self) -> None:
         """Saves the counts. A long gap between two beats is an outage, whatever its cause."""
@@ -75,7 +75,7 @@ class Drops:
         running = time.monotonic()
         if running - self._beaten_at > _OUTAGE_S or running - self._heard_all_at < seconds:
             return -math.inf
-        now, busy = self._clock(), Drop(monitor, "requests", "busy")
+        now, busy = self._clock(), Drop(self._keys[monitor], "requests", "busy")
         refused_at = now if busy in self._unsaved else self._counted_at.get(busy, -math.inf)
         if now - refused_at < seconds + RETRY_AFTER_S:
             # Not for as long as requests are refused, or a lasting flood would let nothing out.

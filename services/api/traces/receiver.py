@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from typing import NamedTuple
 
@@ -60,13 +60,15 @@ class _Feed:
 
 
 class Receiver:
-    def __init__(self, node: Node, operator: Operator, lane: Lane, drops: Drops) -> None:
+    def __init__(
+        self, node: Node, operator: Operator, keys: Mapping[str, str], lane: Lane, drops: Drops
+    ) -> None:
         self._node, self._operator, self._lane, self.drops = node, operator, lane, drops
         self._settings = operator.traces
         self._teams = Teams(operator.teams)
         self._feeds = {
-            name: _Feed(Spans(node.store.database, name), self._settings.spans_per_second)
-            for name in operator.monitors
+            name: _Feed(Spans(node.store.database, key), self._settings.spans_per_second)
+            for name, key in keys.items()
         }
         self._in_hand = Counter[View]()
         # Only the first in this queue waits for the lane, so reading gets every other turn.

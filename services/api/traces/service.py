@@ -25,12 +25,14 @@ _LAST_BEAT_S = 2
 
 
 @asynccontextmanager
-async def receiving(node: Node, operator: Operator) -> AsyncIterator[Receiver]:
+async def receiving(
+    node: Node, operator: Operator, keys: Mapping[str, str]
+) -> AsyncIterator[Receiver]:
     database, monitors = node.store.database, operator.monitors
-    seen_at = await database.read(partial(last_seen_at, monitors=monitors))
+    seen_at = await database.read(partial(last_seen_at, monitors=keys.values()))
     lane = Lane(operator.traces.time_share)
-    drops = Drops(node, 0 if seen_at is None else max(database.clock() - seen_at, 0))
-    receiver = Receiver(node, operator, lane, drops)
+    drops = Drops(node, keys, 0 if seen_at is None else max(database.clock() - seen_at, 0))
+    receiver = Receiver(node, operator, keys, lane, drops)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(lane.close)
         if monitors:
@@ -42,9 +44,9 @@ async def receiving(node: Node, operator: Operator) -> AsyncIterator[Receiver]:
             node.metrics.trace_spans.labels(name)
             for reason in WITHDRAWN, SCORED_IN_PART:
                 node.metrics.trace_drops.labels(name, "traces", reason)
-            tick = Assembler(node, name, monitor, lane, drops).tick
+            tick = Assembler(node, name, keys[name], monitor, lane, drops).tick
             await stack.enter_async_context(node.every(min(monitor.quiet_s, 1), tick))
-        retain = partial(_delete_old, node, monitors, lane, drops)
+        retain = partial(_delete_old, node, monitors, keys, lane, drops)
         await stack.enter_async_context(node.every(_RETENTION_S, retain))
         yield receiver
 
@@ -55,18 +57,18 @@ async def _save_counts(drops: Drops) -> None:
 
 
 async def _delete_old(
-    node: Node, monitors: Mapping[str, Monitor], lane: Lane, drops: Drops
+    node: Node, monitors: Mapping[str, Monitor], keys: Mapping[str, str], lane: Lane, drops: Drops
 ) -> None:
     database = node.store.database
-    now = database.clock()
+    now, names = database.clock(), {key: name for name, key in keys.items()}
     async with lane.turn():
-        removed = await database.read(partial(other_monitors, known=monitors))
-        await database.write(partial(forget_drops, known=monitors, before=now - _REMOVED_S))
-    kept_s = {name: monitor.keep_days * DAY_S for name, monitor in monitors.items()}
-    for name, seconds in (kept_s | dict.fromkeys(removed, _REMOVED_S)).items():
-        batch, more = partial(expire, monitor=name, before=now - seconds, now=now), True
+        removed = await database.read(partial(other_monitors, known=names))
+        await database.write(partial(forget_drops, known=names, before=now - _REMOVED_S))
+    kept_s = {keys[name]: monitor.keep_days * DAY_S for name, monitor in monitors.items()}
+    for key, seconds in (kept_s | dict.fromkeys(removed, _REMOVED_S)).items():
+        batch, more = partial(expire, monitor=key, before=now - seconds, now=now), True
         while more:
             async with lane.turn():
                 expired, more = await database.write(batch)
-            if name in monitors:
-                drops.count([name], "traces", "expired", expired)
+            if key in names:
+                drops.count([names[key]], "traces", "expired", expired)

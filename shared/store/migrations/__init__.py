@@ -8,9 +8,9 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, func, insert
 from calibrant.shared.errors import CalibrantError
 from calibrant.shared.store import tables
 
-HEAD = "0005"
+HEAD = "0006"
 """The newest file in versions/. Knowing it spares most starts the import of Alembic."""
-_READABLE = ("0001", "0002", "0003", "0004", HEAD)
+_READABLE = ("0001", "0002", "0003", "0004", "0005", HEAD)
 """Schemas whose runs can be read as they are. Later ones have only added tables."""
 VERSION_TABLE = "calibrant_version"
 

@@ -26,6 +26,7 @@ from tests.support.exports import ACCEPTED, export, stored, whole
 from tests.support.otlp import Tracing
 from tests.support.traces import conversation, taken
 
+KEYS = {"live": "live"}
 LIVE = {"suite": "example", "quiet_s": 0.1}
 TOOLS = [("look", {"for": "it"}, "found")]
 
@@ -126,7 +127,7 @@ async def test_a_trace_that_breaks_the_reader_or_its_process_fails_alone(monkeyp
         return msgspec.json.encode(reading.read(job))
 
     node, lane = SimpleNamespace(store=SimpleNamespace(database=None)), SimpleNamespace(ask=ask)
-    read = await Assembler(node, "live", Monitor(suite="s"), lane, None)._read(claimed)
+    read = await Assembler(node, "live", "live", Monitor(suite="s"), lane, None)._read(claimed)
     reasons = [getattr(read[each.trace], "reason", None) for each in claimed]
     assert reasons == [None, "reader_failed", None, "reader_failed", None]
 
@@ -152,7 +153,7 @@ async def test_time_in_which_exporters_retry_is_not_quiet(store, monkeypatch):
     clock = store.database.clock
     monkeypatch.setattr(drops, "time", SimpleNamespace(monotonic=clock))
     node = SimpleNamespace(store=store, metrics=Metrics())
-    here, there = drops.Drops(node, away_s=5), drops.Drops(node, away_s=0)
+    here, there = drops.Drops(node, KEYS, away_s=5), drops.Drops(node, KEYS, away_s=0)
 
     async def quiet_for(after_s):
         for _ in range(after_s):
@@ -205,7 +206,7 @@ def test_sampling_is_not_skewed_by_a_sampler_upstream():
 
 
 async def test_counts_are_saved_once_if_the_api_stops_while_it_saves_them(store, monkeypatch):
-    here = drops.Drops(SimpleNamespace(store=store, metrics=Metrics()), away_s=0)
+    here = drops.Drops(SimpleNamespace(store=store, metrics=Metrics()), KEYS, away_s=0)
     add, committed, answered = store.trace_drops.add, asyncio.Event(), asyncio.Event()
 
     async def slow_to_answer(counts):
