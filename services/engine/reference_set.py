@@ -239,7 +239,8 @@ async def _rows(store: Store, run: Run) -> list[Row]:
         replace(row, judge=sealed.get(number, row.judge))
         async for number, row in store.rows.numbered(run)
     ]
-    if any(s.score is None and s.reason == SEALED for row in rows for s in row.judge.values()):
+    unread = any(s.score is None and s.reason == SEALED for row in rows for s in row.judge.values())
+    if unread or len(rows) < run.plan.rows:
         raise CalibrantError(f"The scores of run {run.id} were pruned before they could be read.")
     return rows
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 import msgspec
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from calibrant.shared.store import tables
+from calibrant.shared.store import sealed, tables
 from calibrant.shared.store.audit_log import record
 from calibrant.shared.store.baselines import IS_CURRENT
 from calibrant.shared.store.content import CACHE
@@ -122,7 +122,7 @@ async def _delete_content(database: Database, cutoff: float, among: Set[str] | N
     def unused(db: Connection) -> set[str]:
         keys = set(db.scalars(select(documents.c.hash).where(old)))
         keys = keys if among is None else keys.intersection(among)
-        return keys - _in_use(db) if keys else keys
+        return keys - _in_use(db, keys) if keys else keys
 
     def query(db: Connection) -> None:
         for key in sorted(keys):
@@ -134,15 +134,17 @@ async def _delete_content(database: Database, cutoff: float, among: Set[str] | N
         await database.write(query)
 
 
-def _in_use(db: Connection) -> set[str]:
-    """The keys of all that the remaining runs have pinned or found."""
+def _in_use(db: Connection, keys: Set[str]) -> set[str]:
+    """Of these keys, those that the remaining runs have pinned, found or sealed."""
     plans = [decode_plan(body) for body in db.scalars(select(runs.c.plan))]
     used = {plan.baseline for plan in plans if plan.baseline}
-    for run in db.execute(select(runs.c.id, runs.c.revision)):
+    revisions = dict(db.execute(select(runs.c.id, runs.c.revision)).all())
+    for run in revisions.items():
         used.update(keys_of(*run))
+    used.update(key for key in keys if sealed.run_of(key) in revisions)
     for key in {plan.snapshot for plan in plans}:
         used |= _pinned_by(db, key)
-    return used
+    return used & keys
 
 
 def _pinned_by(db: Connection, snapshot: str) -> set[str]:

@@ -10,6 +10,7 @@ from calibrant.shared.store.sql import upsert
 from calibrant.shared.store.tables import documents
 
 SEALED = "the label is held out, so its score is not kept"
+_KEYS = "sealed/"
 
 
 class SealedScores:
@@ -27,7 +28,7 @@ class SealedScores:
         await self._database.write(query)
 
     async def take(self, run: Run) -> dict[int, dict[str, Score]]:
-        """By row number, and only once. `prune` removes those that nobody came for."""
+        """By row number, and only once. Those that nobody came for go with their run."""
         prefix = _prefix(run)
         ours = documents.c.hash.startswith(prefix, autoescape=True)
         query = select(documents.c.hash, documents.c.body).where(ours)
@@ -41,5 +42,10 @@ class SealedScores:
         }
 
 
+def run_of(key: str) -> str | None:
+    """The id of the run whose scores a document holds, if it holds any."""
+    return key.split("/")[1] if key.startswith(_KEYS) else None
+
+
 def _prefix(run: Run) -> str:
-    return f"sealed/{run.id}/"
+    return f"{_KEYS}{run.id}/"

@@ -4,9 +4,10 @@ import msgspec
 import pytest
 from sqlalchemy import select, update
 
-from calibrant.shared.errors import NotFound
+from calibrant.services.engine import reference_set
+from calibrant.shared.errors import CalibrantError, NotFound
 from calibrant.shared.pipeline.run_setup import new_run
-from calibrant.shared.rows import Answer, Recorded
+from calibrant.shared.rows import Answer, Recorded, Score
 from calibrant.shared.spool import Spool
 from calibrant.shared.store import Store, tables
 from calibrant.shared.store.pruning import Pruned, prune
@@ -65,3 +66,22 @@ async def test_the_store_goes_by_the_clock_that_it_is_given(url):
     assert await store.leases.live() == {}
     assert (await prune(store.database, DAY)).resumable == [run.id]
     await store.close()
+
+
+async def test_sealed_scores_stay_as_long_as_their_run(store):
+    waits, abandoned = await interrupted_run(store), await interrupted_run(store)
+    for run in waits, abandoned:
+        await store.sealed.put(run, 3, {"tone": Score(4, "")})
+    await age(store, runs_at=DAY, content_at=DAY)
+
+    await prune(store.database, 0)
+    assert await store.sealed.take(waits) == {3: {"tone": Score(4, "")}}
+    await prune(store.database, 0, interrupted=True)
+    assert await store.sealed.take(abandoned) == {}
+
+
+async def test_a_calibration_is_not_measured_on_what_is_left_of_a_pruned_run(store):
+    run = await interrupted_run(store)
+    await prune(store.database, -60, interrupted=True)
+    with pytest.raises(CalibrantError, match="were pruned before"):
+        await reference_set._rows(store, run)
