@@ -12,6 +12,7 @@ from sqlalchemy import insert, text
 from calibrant.shared.calibration.history import History
 from calibrant.shared.errors import BadInput, CalibrantError, Unavailable
 from calibrant.shared.hashing import digest_bytes
+from calibrant.shared.settings import Settings
 from calibrant.shared.store import Store, migrations, tables
 from tests.support.cli import Cli
 from tests.support.servers import free_port
@@ -87,6 +88,19 @@ async def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
 async def test_a_url_of_another_kind_is_bad_input():
     with pytest.raises(BadInput, match="postgresql://"):
         await Store.open("mysql://localhost/db")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [":memory:", ":memory:?cache=shared", "file::memory:", "file:a?mode=memory&uri=true", ""],
+)
+@pytest.mark.parametrize("pinned", [False, True])
+async def test_a_database_in_memory_is_refused(tmp_path, monkeypatch, path, pinned):
+    monkeypatch.chdir(tmp_path)
+    settings = Settings(database_url=f"sqlite:///{path}")
+    with pytest.raises(BadInput, match="in memory"):
+        await Store.open((settings.absolute() if pinned else settings).database_url)
+    assert list(tmp_path.iterdir()) == []
 
 
 async def test_an_old_sqlite_is_refused_before_any_file_is_made(tmp_path, monkeypatch):
