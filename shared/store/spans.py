@@ -10,24 +10,11 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import (
-    ARRAY,
-    ColumnElement,
-    Connection,
-    Table,
-    Text,
-    any_,
-    bindparam,
-    delete,
-    func,
-    literal,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, select, update
 
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.late_spans import has_new, marks_of, withdraw
-from calibrant.shared.store.sql import upsert
+from calibrant.shared.store.sql import among, upsert
 from calibrant.shared.store.tables import spans, traces, whole_traces
 from calibrant.shared.store.whole_traces import add_whole
 from calibrant.shared.traces.traced import Traced, Unread
@@ -87,7 +74,7 @@ class Spans:
         def query(db: Connection) -> Added:
             found = self._open(db, parts, State.OPEN)
             held = select(spans.c.trace, spans.c.id).where(
-                _among(db, spans, self._monitor, found), spans.c.body.is_not(None)
+                _of(spans, self._monitor, found), spans.c.body.is_not(None)
             )
             known = {(trace, span) for trace, span in db.execute(held)}
             rows: list[dict[str, Any]] = []
@@ -154,11 +141,11 @@ class Spans:
                         claimed[row.trace] = Claimed(row.trace, row.step, overdue, row.spoiled, [])
             if claimed:
                 db.execute(
-                    update(traces).where(_among(db, traces, self._monitor, claimed)),
+                    update(traces).where(_of(traces, self._monitor, claimed)),
                     {"claimed_until": now + claim_s},
                 )
                 bodies = select(spans.c.trace, spans.c.body).where(
-                    _among(db, spans, self._monitor, claimed)
+                    _of(spans, self._monitor, claimed)
                 )
                 for trace, body in db.execute(bodies):
                     claimed[trace].spans.append(body)
@@ -182,7 +169,7 @@ class Spans:
                     by_state[State.CLOSED if trace in read else State.STALLED].append(trace)
             if stalled := by_state[State.STALLED]:
                 waits = {"state": State.STALLED, "claimed_until": 0}
-                db.execute(update(traces).where(_among(db, traces, self._monitor, stalled)), waits)
+                db.execute(update(traces).where(_of(traces, self._monitor, stalled)), waits)
             outcomes = [read[trace] for trace in by_state[State.CLOSED]]
             self._mark(db, [t for t in by_state[State.CLOSED] if isinstance(read[t], Traced)])
             close(db, self._monitor, by_state[State.CLOSED], now)
@@ -204,7 +191,7 @@ class Spans:
         if not episodes:
             return
         ids, held = defaultdict(list), select(spans.c.trace, spans.c.id)
-        for trace, span in db.execute(held.where(_among(db, spans, self._monitor, episodes))):
+        for trace, span in db.execute(held.where(_of(spans, self._monitor, episodes))):
             ids[trace].append(span)
         marks = [{"which": trace, "read_spans": marks_of(ids[trace])} for trace in episodes]
         db.execute(update(traces).where(self._mine, traces.c.trace == bindparam("which")), marks)
@@ -233,7 +220,7 @@ class Spans:
         """Always in one order, so that replicas do not deadlock."""
         rows = (
             select(traces)
-            .where(_among(db, traces, self._monitor, ids))
+            .where(_of(traces, self._monitor, ids))
             .order_by(traces.c.trace)
             .with_for_update()
         )
@@ -261,10 +248,10 @@ def close(db: Connection, monitor: str, ids: Sequence[str], now: float) -> None:
     if ids:
         db.execute(
             update(traces)
-            .where(_among(db, traces, monitor, ids))
+            .where(_of(traces, monitor, ids))
             .values(state=State.CLOSED, step=traces.c.step + 1, seen_at=now, size=0)
         )
-        db.execute(delete(spans).where(_among(db, spans, monitor, ids)))
+        db.execute(delete(spans).where(_of(spans, monitor, ids)))
 
 
 def last_seen_at(db: Connection, monitors: Collection[str]) -> float | None:
@@ -274,9 +261,5 @@ def last_seen_at(db: Connection, monitors: Collection[str]) -> float | None:
     return seen_at
 
 
-def _among(db: Connection, table: Table, monitor: str, ids: Collection[str]) -> ColumnElement[bool]:
-    """With `IN`, each PostgreSQL connection would prepare and keep a statement for each length."""
-    mine, trace = table.c.monitor == monitor, table.c.trace
-    if db.dialect.name == "sqlite":
-        return mine & trace.in_(list(ids))
-    return mine & (trace == any_(literal(list(ids), ARRAY(Text))))
+def _of(table: Table, monitor: str, ids: Collection[str]) -> ColumnElement[bool]:
+    return (table.c.monitor == monitor) & among(table.c.trace, ids)

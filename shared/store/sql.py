@@ -1,7 +1,7 @@
 """The few places where SQLite and PostgreSQL need different SQL for one query."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -37,14 +37,18 @@ def without_nul(text: str) -> str:
     return text.replace("\0", "␀")
 
 
-class _Integers(TypeDecorator[Sequence[int]]):
+class _List(TypeDecorator[Sequence[Any]]):
     impl = Text
     cache_ok = True
 
-    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
-        return Text() if dialect.name == "sqlite" else dialect.type_descriptor(ARRAY(BigInteger))
+    def __init__(self, of: type[BigInteger | Text] = BigInteger) -> None:
+        super().__init__()
+        self.of = of
 
-    def process_bind_param(self, value: Sequence[int] | None, dialect: Dialect) -> Any:
+    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
+        return Text() if dialect.name == "sqlite" else dialect.type_descriptor(ARRAY(self.of))
+
+    def process_bind_param(self, value: Sequence[Any] | None, dialect: Dialect) -> Any:
         return msgspec.json.encode(value).decode() if dialect.name == "sqlite" else value
 
 
@@ -60,9 +64,15 @@ def _among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
     return f"{column} = ANY({values})"
 
 
-def among(column: ColumnElement[int], parameter: str) -> ColumnElement[bool]:
-    """`column IN :parameter`, as one prepared statement for lists of every length."""
-    return _Among(column, bindparam(parameter, type_=_Integers()))
+def among(column: ColumnElement[Any], listed: str | Collection[Any]) -> ColumnElement[bool]:
+    """`column IN listed`, as one prepared statement for lists of every length.
+
+    `listed` is the integers or texts, or the name of a parameter that will hold them.
+    """
+    kind = _List(Text if isinstance(column.type, Text) else BigInteger)
+    if isinstance(listed, str):
+        return _Among(column, bindparam(listed, type_=kind))
+    return _Among(column, literal(list(listed), kind))
 
 
 class _Each(FunctionElement[int]):
@@ -79,7 +89,7 @@ def _each(element: _Each, compiler: SQLCompiler, **options: Any) -> str:
 
 def each(parameter: str) -> FunctionElement[int]:
     """A list of integers as a table with the column `value`."""
-    return _Each(bindparam(parameter, type_=_Integers()))
+    return _Each(bindparam(parameter, type_=_List()))
 
 
 class _Position(FunctionElement[int]):

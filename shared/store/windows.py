@@ -12,7 +12,7 @@ from calibrant.shared.runs import Run
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.run_queries import GOING
 from calibrant.shared.store.runs import insert_run
-from calibrant.shared.store.sql import upsert
+from calibrant.shared.store.sql import among, upsert
 from calibrant.shared.store.tables import monitors, runs, whole_traces
 from calibrant.shared.traces.traced import Traced, Unread
 
@@ -86,13 +86,14 @@ class Windows:
 
     async def episodes(self, window: Next) -> AsyncIterator[list[Traced]]:
         """A page at a time, in the window's order."""
-        for page in _pages(window.traces):
+        for start in range(0, len(window.traces), _PAGE):
+            page = window.traces[start : start + _PAGE]
             found = await self._bodies(page, _IS_EPISODE)
             yield [msgspec.json.decode(found[t], type=Traced) for t in page if t in found]
 
     async def _bodies(self, traces: Sequence[str], *only: ColumnElement[bool]) -> dict[str, bytes]:
         query = select(whole_traces.c.trace, whole_traces.c.body)
-        query = query.where(self._its, whole_traces.c.trace.in_(traces), *only)
+        query = query.where(self._its, among(whole_traces.c.trace, traces), *only)
         return dict(await self._database.read(lambda db: db.execute(query).all()))
 
     async def explanations(self) -> dict[str, str]:
@@ -116,9 +117,7 @@ class Windows:
         def query(db: Connection) -> Run | None:
             if not (self._hold(db, window.traces) and db.execute(numbered).rowcount):
                 return None
-            for page in _pages(window.traces):
-                these = self._its, _IS_EPISODE, whole_traces.c.trace.in_(page)
-                db.execute(delete(whole_traces).where(*these))
+            db.execute(delete(whole_traces).where(*self._waiting(window.traces)))
             taken = delete(whole_traces).where(*beside).returning(whole_traces.c.unread)
             unread = dict(sorted(Counter(db.scalars(taken)).items()))
             why = {reason: explained[reason] for reason in unread if reason in explained}
@@ -131,11 +130,9 @@ class Windows:
 
     def _hold(self, db: Connection, traces: Sequence[str]) -> bool:
         """Locks these episodes, and says whether they all still wait."""
-        waiting = select(whole_traces.c.trace).where(self._its, _IS_EPISODE)
-        waiting = waiting.order_by(whole_traces.c.trace).with_for_update()
-        pages = (waiting.where(whole_traces.c.trace.in_(page)) for page in _pages(traces))
-        return sum(len(db.execute(page).all()) for page in pages) == len(traces)
+        waiting = select(whole_traces.c.trace).where(*self._waiting(traces))
+        held = db.execute(waiting.order_by(whole_traces.c.trace).with_for_update()).all()
+        return len(held) == len(traces)
 
-
-def _pages(traces: Sequence[str]) -> list[Sequence[str]]:
-    return [traces[start : start + _PAGE] for start in range(0, len(traces), _PAGE)]
+    def _waiting(self, traces: Sequence[str]) -> tuple[ColumnElement[bool], ...]:
+        return self._its, _IS_EPISODE, among(whole_traces.c.trace, traces)
