@@ -5,7 +5,7 @@ import string
 import unicodedata
 from collections.abc import Iterator
 
-from calibrant.shared.checks.explanations import DOUBT, explains, is_asked_for
+from calibrant.shared.checks.explanations import DISOWNING, DOUBT, describes, disowns, explains
 from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.normalize import comparable, normalized, unwrapped
 from calibrant.shared.checks.sources import input_texts
@@ -54,6 +54,8 @@ _CORRECTED = lazy_re(
     r"(?:\A\W*|[.!] )(?:no|sorry|wait|hmm|oops), (?:it|I)\b|\bI meant?\b", re.IGNORECASE
 )
 _AFTER_LETTER = lazy_re(r"\A[).:]*\s*(?:[-–—]\s|is (?:correct|right)\b)?")
+_AS_A_LABEL = lazy_re(r"\W*(?:\w+ )?\(?[A-Za-z][).:] +\w")
+_PHRASE = lazy_re(r"[^:]{1,200}")
 _OPTION_LINE = lazy_re(r"^[ \t]*\(?([A-Z])[).:][ \t]+(.+)", re.MULTILINE)
 # A figure, a symbol or a capital begins each word of a name, but for "E. coli" and "I and II".
 _NAME_WORD = (
@@ -91,20 +93,24 @@ def stated_choice(statement: str, question: object) -> str:
     others &= {*usual, *options}
     if others:
         raise NoSingleAnswer(f"also names the option {min(others)}")
-    if _CORRECTED.search(rest) or not _fits(rest, letter, options, list(input_texts(question))):
+    is_label = bool(_AS_A_LABEL.match(text))
+    fits = _fits(rest, letter, options, list(input_texts(question)), is_label)
+    if _CORRECTED.search(rest) or not fits:
         raise NoSingleAnswer("goes on with something other than that option's text or a reason")
     return letter
 
 
-def _fits(rest: str, letter: str, options: dict[str, str], question: list[str]) -> bool:
+def _fits(
+    rest: str, letter: str, options: dict[str, str], question: list[str], is_label: bool
+) -> bool:
     """Whether it is the option's own text, an explanation that offers no other option, or both."""
 
     def is_understood(part: str) -> bool:
         rules_out = part.startswith("not ") and comparable(part[4:]) in others
-        return rules_out or bool(_WRONG_LETTER.fullmatch(part)) or is_asked_for(part, question)
+        return rules_out or bool(_WRONG_LETTER.fullmatch(part)) or describes(part, question)
 
     rest, others = _AFTER_LETTER.sub("", rest), {options[key] for key in options.keys() - {letter}}
-    own = options.get(letter) or comparable(_unlisted_text(rest, letter, question))
+    own = options.get(letter) or comparable(_unlisted_text(rest, letter, question, is_label))
     text, explanation = split_explanation(rest, len(own))
     if comparable(text) != own:
         explanation = rest
@@ -115,16 +121,17 @@ def _fits(rest: str, letter: str, options: dict[str, str], question: list[str]) 
     )
 
 
-def _unlisted_text(rest: str, letter: str, question: list[str]) -> str:
-    """What may be the option's text: words that the input gives as one, a quantity or a name."""
+def _unlisted_text(rest: str, letter: str, question: list[str], is_label: bool) -> str:
+    """What may be the option's text: the input's words, a quantity, a name, or what it labels."""
     text = split_explanation(rest, 2)[0].removesuffix(".")
     bare = unwrapped(text)
     labelled = re.compile(rf"(?<!\w){letter}[).:] *{re.escape(bare)}(?!\w)", re.IGNORECASE)
     if any(labelled.search(each) or comparable(each) == comparable(text) for each in question):
         return text
     is_quantity = re.match(r"\W*\d", bare) and expected_number(bare) is not None
-    is_name = _NAME.fullmatch(bare) and not DOUBT.search(bare)
-    return text if is_quantity or is_name else ""
+    is_name = _NAME.fullmatch(bare) and not (DOUBT.search(bare) or DISOWNING.search(bare))
+    is_labelled = is_label and _PHRASE.fullmatch(bare) and not disowns(bare)
+    return text if is_quantity or is_name or is_labelled else ""
 
 
 def _options(question: object) -> Iterator[tuple[str, str]]:

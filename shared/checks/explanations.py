@@ -48,6 +48,12 @@ _RULED_OUT = lazy_re(r"not (?!(?i:really|sure|quite|so\b|true|correct|right))[A-
 _TURN = lazy_re(
     r"\b(?:but|however|(?:al)?though|instead|sorry|wrong|incorrect|mistake)\b", re.IGNORECASE
 )
+DISOWNING = lazy_re(
+    r"\b(?:(?:a|the) lie|lying|untrue|fake|bogus|made.up|decoy|distractor|opposite|nope"
+    r"|jok(?:e|ing)|kidding|jest|allegedly|supposedly)\b",
+    re.IGNORECASE,
+)
+_DESCRIPTION = lazy_re(r"the(?: (?!(?:is|are|was|were|be)\b)[^\W\d][^\s\d:]*)+")
 _ASKED_FOR = r"\b(?:(?:what|which|who) (?:is|was|are|were)|what's|name) {}(?!\w)"
 
 
@@ -62,10 +68,18 @@ def rules_out(explanation: str, answer: str) -> bool:
     return any(comparable(other) == comparable(answer) for other in others)
 
 
-def is_asked_for(part: str, question: Iterable[str]) -> bool:
-    """Whether it is the question's own name for its answer: "What is the capital of France?"."""
+def describes(part: str, question: Iterable[str]) -> bool:
+    """Whether it says what the answer is, as "the capital" does. The question's words always do."""
+    if _DESCRIPTION.fullmatch(part) and not disowns(part):
+        return True
     asked = re.compile(_ASKED_FOR.format(re.escape(part)), re.IGNORECASE)
     return part.lower().startswith("the ") and any(map(asked.search, question))
+
+
+def disowns(words: str) -> bool:
+    """Whether they may take back, doubt or change what they follow."""
+    patterns = (HEDGE, DOUBT, _TURN, DISOWNING, _OF_THE_ANSWERING)
+    return any(each.search(words) for each in patterns) or any(map(is_scale, words.split()))
 
 
 def _parts(explanation: str) -> Iterator[str]:
@@ -76,5 +90,6 @@ def _is_harmless(part: str) -> bool:
     if HEDGE.search(part) or _TURN.search(part):
         return False
     if _REASON.match(part):
-        return not (_OF_THE_ANSWERING.search(part) or any(map(is_scale, part.split())))
+        is_aside = _OF_THE_ANSWERING.search(part) or DISOWNING.search(part)
+        return not (is_aside or any(map(is_scale, part.split())))
     return bool(_RULED_OUT.fullmatch(part) or _CONFIRMATION.fullmatch(part))

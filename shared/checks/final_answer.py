@@ -9,7 +9,7 @@ from calibrant.shared.cases import Case
 from calibrant.shared.checks.base import erred, failed, passed, quote
 from calibrant.shared.checks.choices import expected_choice, stated_choice
 from calibrant.shared.checks.expected import ExpectsValue
-from calibrant.shared.checks.explanations import explains, is_asked_for, rules_out
+from calibrant.shared.checks.explanations import describes, explains, rules_out
 from calibrant.shared.checks.maths.formulas import formula_of, reads_as_number, restates
 from calibrant.shared.checks.maths.process import Undecided, same_formula
 from calibrant.shared.checks.normalize import comparable, normalized
@@ -146,7 +146,7 @@ def _same_text(stated: str, wanted: str, case: Case) -> bool:
         return False
     if comparable(answer) != plain or alters(explanation) or rules_out(explanation, answer):
         return False
-    if not explains(explanation, lambda part: is_asked_for(part, input_texts(case.input))):
+    if not explains(explanation, lambda part: describes(part, input_texts(case.input))):
         raise NoSingleAnswer(f"goes on with {quote(explanation, 40)}")
     return True
 

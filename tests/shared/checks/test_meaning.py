@@ -100,7 +100,7 @@ OTHER_CHOICES = {
     "(B)": "(B) and (D)  (B), (D)  (B)(D)  (b) and (d)  Both  B, because D is right",
 }
 SAME_CHOICES = {
-    "C": """C. E. coli  (C)  c  C) Vitamin D  **C.** A Red Car  Option C  C: T cells  [C]
+    "C": """C. E. coli  (C)  c  C) Vitamin D  **C.** A red car  Option C  C: T cells  [C]
         C, because A is wrong  C (Paris)  C - Paris  C, not B  C) 3 or 4  C. I and II  Ｃ""",
     "(B)": r"B  \boxed{\text{(B)}}  B.",
 }
@@ -305,8 +305,7 @@ BACK_RANK = {"fen": "3r3k/5Qpp/8/8/8/8/8/5R1K w - - 0 1"}
         ("number", 1, "1", "?"),
         ("number", 18, "18 dollars", "?"),
         ("math", "\\frac12", "1/2", "?"),
-        ("choice", "B", "B", "Do not pick a wrong option."),
-        ("choice", "B", "B) Paris", "?"),
+        ("choice", "B", "B", "Do not pick a wrong option.\nA. Lyon\nB. Paris"),
         ("choice", "B", "B) Paris", "Which?\nA. Lyon\nB. Paris"),
         ("chess_move", "f7f8", "Qf8+", BACK_RANK),
     ],
@@ -334,6 +333,15 @@ def test_a_remark_that_is_not_understood_never_passes(compare, expected, stated,
 )
 def test_a_remark_that_is_understood_passes(compare, expected, input, answers):
     assert [a for a in answers.split("  ") if outcome(compare, a, expected, input) != "pass"] == []
+
+
+def test_where_no_options_are_listed_only_what_the_letter_labels_is_taken_for_its_text():
+    beside = [j for j in JOINTS if j not in ("{}. {}.", "{}: {}")]
+    asides = [joint.format("B", remark) for joint in beside for remark in REMARKS]
+    ending_it = [j for j in JOINTS if j not in ("{} is {}", "{}, {}")]  # "Paris, Texas" is one.
+    asides += [joint.format("B) Paris", remark) for joint in ending_it for remark in REMARKS]
+    disowned = ["B) a lie", "B. Wrong option", "B: just kidding", "B) I doubt it", "B - Nope"]
+    assert [a for a in asides + disowned if outcome("choice", a, "B") != "fail"] == []
 
 
 def test_a_long_name_that_ends_in_a_remark_fails():
