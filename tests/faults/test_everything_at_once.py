@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 import urllib.request
 from http.client import HTTPException
 from urllib.parse import urlsplit
@@ -51,12 +50,6 @@ class Production(threading.Thread):
             return False
 
 
-def let_new_queues_age(trial):
-    """RabbitMQ 3.10 can break a queue that is seconds old when it is killed. See the runbook."""
-    until(lambda: trial.ask("SELECT 1 FROM results"), what="a window to pass through its queues")
-    time.sleep(6)
-
-
 @pytest.mark.soak
 @pytest.mark.timeout(900)
 def test_episodes_teams_and_a_monitor_lose_nothing(trial, monkeypatch):
@@ -90,7 +83,7 @@ def test_episodes_teams_and_a_monitor_lose_nothing(trial, monkeypatch):
     production.start()
 
     servers = [faults.kill_broker, faults.crash_database, faults.cut_connections]
-    trial.run([*faults.KILLS, let_new_queues_age, *servers, faults.send_rubbish])
+    trial.run([*faults.KILLS, *servers, faults.send_rubbish])
     decided = deployment.event("run.decided", trial.request, 600)
     production.join(300)
     windows = TRACES // WINDOW

@@ -4,11 +4,12 @@ import asyncio
 import gc
 
 import pytest
-from aio_pika import RobustChannel
+from aio_pika import Channel
 from aio_pika.abc import AbstractQueue
 
 from calibrant.shared.bus import open_bus
 from calibrant.shared.errors import Unavailable
+from tests.support.servers import eventually
 
 # Far below the two minutes for which an absent broker is waited for.
 pytestmark = pytest.mark.timeout(60)
@@ -38,13 +39,13 @@ async def test_asking_for_a_queues_depth_leaves_nothing_to_keep_or_restore(bus):
 
 
 async def test_a_burst_to_a_new_queue_declares_it_once(bus, monkeypatch):
-    declared, declare = [], RobustChannel.declare_queue
+    declared, declare = [], Channel.declare_queue
 
     def counted(channel, name, **options):
         declared.append(name)
         return declare(channel, name, **options)
 
-    monkeypatch.setattr(RobustChannel, "declare_queue", counted)
+    monkeypatch.setattr(Channel, "declare_queue", counted)
     await asyncio.gather(*(bus.send("one", b"") for _ in range(50)))
     assert len(declared) == 1
     assert await bus.waiting("one") == 50
@@ -82,3 +83,19 @@ async def test_a_refusal_at_the_start_names_its_cause(namespace):
         channel.exchange_declare(f"{namespace.name}.events", "fanout")
     with pytest.raises(Unavailable, match=r"refused: PRECONDITION_FAILED.*\.events'"):
         await asyncio.wait_for(open_bus(namespace.url, namespace.name), 15)
+
+
+async def test_a_consumer_follows_a_queue_that_is_deleted_and_made_anew(bus, namespace, caplog):
+    got = []
+
+    async def hear(delivery):
+        got.append(delivery.body)
+        return "done"
+
+    async with bus.consume("one", hear, 1):
+        with namespace.channel() as channel:
+            channel.queue_delete(f"{namespace.name}.one")
+        await eventually(lambda: "cancelled by the broker" in caplog.text)
+        await bus.send("one", b"after")
+        await eventually(lambda: got)
+    assert got == [b"after"]
