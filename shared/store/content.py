@@ -17,14 +17,14 @@ from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.spool import Spool
 from calibrant.shared.store.database import Database
-from calibrant.shared.store.sql import among, execute_many, upsert
+from calibrant.shared.store.sql import among, execute_many, fetch, upsert
 from calibrant.shared.store.tables import answers, cases, documents
 
 T = TypeVar("T")
 
 CACHE = "cache"
 _PAGE = 200
-_PINNED_AT_ONCE = 500
+_PINNED_AT_ONCE = 2000
 _UNFINISHED = b"unfinished"
 _decode_case = msgspec.json.Decoder(Case).decode
 _CASES_AT = select(cases.c.position, cases.c.body).where(
@@ -101,7 +101,7 @@ class Content:
 
     async def case_json(self, snapshot: Snapshot, positions: Iterable[int]) -> dict[int, bytes]:
         given = {"hash": snapshot.cases, "positions": list(positions)}
-        return dict(await self._database.read(lambda db: db.execute(_CASES_AT, given).all()))
+        return dict(await self._database.read(lambda db: fetch(db, _CASES_AT, given)))
 
     async def stream_cases(self, snapshot: Snapshot) -> AsyncIterator[Case]:
         for start in range(0, snapshot.case_count, _PAGE):
@@ -152,7 +152,7 @@ class Content:
 
 
 def cases_at(db: Connection, snapshot: Snapshot, positions: list[int]) -> dict[int, Case]:
-    found = db.execute(_CASES_AT, {"hash": snapshot.cases, "positions": positions}).all()
+    found = fetch(db, _CASES_AT, {"hash": snapshot.cases, "positions": positions})
     return {position: _decode_case(body) for position, body in found}
 
 

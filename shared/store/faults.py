@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, select
 from calibrant.shared.rows import NO_FAULTS, Answer, Faults, faults_of
 from calibrant.shared.runs import Run, Stage
 from calibrant.shared.store.database import Database
-from calibrant.shared.store.sql import among, upsert
+from calibrant.shared.store.sql import among, fetch, upsert
 from calibrant.shared.store.tables import faults, rows
 
 _decode_answer = msgspec.json.Decoder(Answer).decode
@@ -22,8 +22,8 @@ class EarlierFaults:
         self._database = database
 
     async def of(self, run: Run, numbers: Sequence[int]) -> dict[int, Faults]:
-        given = {"run_id": run.id, "numbers": numbers}
-        found = await self._database.read(lambda db: db.execute(_OF_ROWS, given).all())
+        given = {"run_id": run.id, "numbers": list(numbers)}
+        found = await self._database.read(lambda db: fetch(db, _OF_ROWS, given))
         return {number: msgspec.json.decode(body, type=Faults) for number, body in found}
 
     async def keep(self, run: Run, number: int, so_far: Faults) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select
 from calibrant.shared.rows import UNCOVERED, Row, decode_row, to_json
 from calibrant.shared.runs import Run, Stage
 from calibrant.shared.store.database import Database
-from calibrant.shared.store.sql import among, execute_many
+from calibrant.shared.store.sql import among, execute_many, fetch
 from calibrant.shared.store.tables import rows, tracks, work
 from calibrant.shared.store.work import LISTED, UPDATE_TRACK, listed
 
@@ -52,7 +52,7 @@ class Rows:
         }
 
         def query(db: Connection) -> list[int]:
-            numbers = list(db.scalars(_CLOSE, listed(run, list(records))).all())
+            numbers = [number for (number,) in fetch(db, _CLOSE, listed(run, list(records)))]
             if numbers:
                 execute_many(db, _INSERT, [records[number] for number in numbers])
             for target, count in sorted(Counter(run.plan.locate(n)[1] for n in numbers).items()):
@@ -111,7 +111,7 @@ class Rows:
 
     async def _page(self, run: Run, start: int, size: int) -> Sequence[tuple[int, bytes]]:
         given = {"run_id": run.id, "start": start, "size": size}
-        return await self._database.read(lambda db: db.execute(_PAGE, given).all())
+        return await self._database.read(lambda db: fetch(db, _PAGE, given))
 
     async def stream(self, run: Run, start: int = 0, stop: int | None = None) -> AsyncIterator[Row]:
         """The rows stored so far, ordered by case, then target, then repeat."""

@@ -1,7 +1,7 @@
 """The few places where SQLite and PostgreSQL need different SQL for one query."""
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -17,6 +17,7 @@ from sqlalchemy import (
     literal,
 )
 from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.base import Executable
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.elements import ClauseElement, ColumnElement
 from sqlalchemy.sql.functions import FunctionElement
@@ -49,7 +50,11 @@ class _List(TypeDecorator[Sequence[Any]]):
         return Text() if dialect.name == "sqlite" else dialect.type_descriptor(ARRAY(self.of))
 
     def process_bind_param(self, value: Sequence[Any] | None, dialect: Dialect) -> Any:
-        return msgspec.json.encode(value).decode() if dialect.name == "sqlite" else value
+        return _as_json(value) if dialect.name == "sqlite" else value
+
+
+def _as_json(values: object) -> str:
+    return msgspec.json.encode(values).decode()
 
 
 class _Among(FunctionElement[bool]):
@@ -142,6 +147,28 @@ def _compiled(
     compiled = statement.compile(dialect=dialect, column_keys=list(keys))
     assert isinstance(compiled, SQLCompiler)
     return compiled.string, itemgetter(*compiled.positiontup or ())
+
+
+def fetch(db: Connection, statement: Executable, given: Mapping[str, Any]) -> Sequence[Any]:
+    """The records of a constant statement, as tuples. For the queries that every row is part of.
+
+    As in `execute_many`, no value may need conversion, but for the lists of `among` and `each`.
+    """
+    if db.dialect.name != "sqlite":
+        return db.execute(statement, given).all()
+    compiled = _compiled_whole(statement, db.dialect)
+    named = compiled.construct_params(given)
+    values = (named[name] for name in compiled.positiontup or ())
+    plain = [_as_json(value) if isinstance(value, list) else value for value in values]
+    driver: Any = db.connection.dbapi_connection
+    return list(driver.execute(compiled.string, plain))
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled_whole(statement: ClauseElement, dialect: Dialect) -> SQLCompiler:
+    compiled = statement.compile(dialect=dialect)
+    assert isinstance(compiled, SQLCompiler)
+    return compiled
 
 
 def upsert(db: Connection, table: Table) -> Any:

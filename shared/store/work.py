@@ -31,7 +31,7 @@ from calibrant.shared.store.content import cases_at
 from calibrant.shared.store.database import Database
 from calibrant.shared.store.ledger import Charged, Ledger
 from calibrant.shared.store.run_queries import decode_plan
-from calibrant.shared.store.sql import among, each, execute_many
+from calibrant.shared.store.sql import among, each, execute_many, fetch
 from calibrant.shared.store.tables import leases, rows, runs, tracks, work
 
 _OVERDUE_PAGE = 10_000
@@ -191,7 +191,7 @@ class OpenRows:
 
         def query(db: Connection) -> Claim:
             given = listed(run, numbers)
-            taken = db.execute(_CLAIM, {**given, **terms, "new_ticket": ticket}).all()
+            taken = fetch(db, _CLAIM, {**given, **terms, "new_ticket": ticket})
             positions = {number: run.plan.locate(number)[0] for number, _ in taken}
             cases = cases_at(db, snapshot, list(positions.values()))
             tasks = [
@@ -201,7 +201,8 @@ class OpenRows:
             others = []
             if len(taken) < len(numbers):
                 others = _entries(db.execute(_FREE.where(LISTED), given))
-            return Claim(ticket, tasks, others, db.scalar(_STOPPED, given))
+            stopped = next((why for (why,) in fetch(db, _STOPPED, given)), None)
+            return Claim(ticket, tasks, others, stopped)
 
         return await self._database.write(query)
 
@@ -310,7 +311,7 @@ class OpenRows:
 
 def listed(run: Run, numbers: Sequence[int]) -> dict[str, Any]:
     """The parameters of LISTED."""
-    return {"run_id": run.id, "run_revision": run.revision, "numbers": numbers}
+    return {"run_id": run.id, "run_revision": run.revision, "numbers": list(numbers)}
 
 
 def _track(record: Any, now: float) -> Track:
