@@ -11,7 +11,7 @@ import threading
 import time
 from contextvars import ContextVar
 from functools import cache
-from typing import Self
+from typing import ClassVar, Self
 
 _BEAT_S = 0.1
 _SUSPENDED_S = 0.5
@@ -45,12 +45,13 @@ class Stopwatch:
         task = asyncio.current_task()
         assert task
         self._task, self._cancellations = task, task.cancelling()
-        self._alarm = task.get_loop().call_later(self.limit_s, self._ring)
+        self._alarm = _Alarm.of(task.get_loop(), self.limit_s)
+        self._alarm.watched[self] = True
         self._outer = _RUNNING.set(self)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        self._alarm.cancel()
+        self._alarm.forget(self)
         _RUNNING.reset(self._outer)
         # If the task was also cancelled from outside, that goes on its way.
         only_ours = self._expired and self._task.uncancel() <= self._cancellations
@@ -61,7 +62,7 @@ class Stopwatch:
         return self._expired
 
     def stop(self) -> None:
-        self._alarm.cancel()
+        self._alarm.forget(self)
         self._final = (self.latency_ms(),)
 
     def latency_ms(self) -> int | None:
@@ -74,19 +75,47 @@ class Stopwatch:
         """While a machine sleeps, only its time of day moves on."""
         return time.time() - self._started_at - self._elapsed_s() > _SUSPENDED_S
 
-    def _ring(self) -> None:
-        loop = asyncio.get_running_loop()
-        if (left_s := self.limit_s - self._elapsed_s() + self._stopped_s()) > 0:
-            self._alarm = loop.call_later(left_s, self._ring)
-        else:
-            self._expired = True
-            self._task.cancel()
+    def left_s(self) -> float:
+        return self.limit_s - self._elapsed_s() + self._stopped_s()
+
+    def expire(self) -> None:
+        self._alarm.forget(self)
+        self._expired = True
+        self._task.cancel()
 
     def _elapsed_s(self) -> float:
         return time.perf_counter() - self._started
 
     def _stopped_s(self) -> float:
         return _heartbeat().stopped_s() - self._stopped_before_s
+
+
+class _Alarm:
+    """One timer for all of a loop's stopwatches of one limit, which run out in their order."""
+
+    _set: ClassVar[dict[tuple[asyncio.AbstractEventLoop, float], "_Alarm"]] = {}
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, limit_s: float) -> None:
+        self.watched: dict[Stopwatch, bool] = {}
+        self._loop, self._limit_s = loop, limit_s
+        self._timer = loop.call_later(limit_s, self._ring)
+        self._set[loop, limit_s] = self
+
+    @classmethod
+    def of(cls, loop: asyncio.AbstractEventLoop, limit_s: float) -> "_Alarm":
+        return cls._set.get((loop, limit_s)) or cls(loop, limit_s)
+
+    def forget(self, stopwatch: Stopwatch) -> None:
+        if self.watched.pop(stopwatch, False) and not self.watched:
+            self._timer.cancel()
+            del self._set[self._loop, self._limit_s]
+
+    def _ring(self) -> None:
+        for stopwatch in list(self.watched):
+            if (left_s := stopwatch.left_s()) > 0:
+                self._timer = self._loop.call_later(left_s, self._ring)
+                return
+            stopwatch.expire()
 
 
 class _Heartbeat:

@@ -1,11 +1,13 @@
 import asyncio
 import ctypes
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
 
 from calibrant.shared.providers import retries
+from calibrant.shared.providers.stopwatch import Stopwatch, _Alarm, stop_the_clock
 from calibrant.shared.rows import NO_FAULTS, Answer
 from calibrant.shared.suite.targets import OpenAITarget
 from tests.support.providers import RecordingPacer, call_of
@@ -51,3 +53,44 @@ async def test_a_connection_lost_in_sleep_is_not_the_targets_timeout(sleep_an_ho
     answer = await ask(attempt, timeout_s=0.01)
     assert (answer.status, answer.faults) == ("error", NO_FAULTS)
     assert "slept" in answer.error
+
+
+async def test_calls_under_one_limit_each_have_all_of_it_whichever_end_first():
+    async def call(after_s, limit_s, work):
+        await asyncio.sleep(after_s)
+        started = time.perf_counter()
+        with suppress(TimeoutError), Stopwatch(limit_s):
+            await work()
+            return None
+        return time.perf_counter() - started
+
+    def hang():
+        return asyncio.Event().wait()
+
+    quick, longer, *hung = await asyncio.gather(
+        call(0, 0.2, lambda: asyncio.sleep(0)),
+        call(0, 0.4, hang),
+        *(call(after_s, 0.2, hang) for after_s in (0, 0, 0.1, 0.15, 0.5)),
+    )
+
+    assert quick is None
+    assert longer >= 0.4
+    assert min(hung) >= 0.2
+    assert asyncio.get_running_loop() not in {loop for loop, _ in _Alarm._set}
+
+
+async def test_a_stopped_clock_does_not_run_out_beside_one_that_does():
+    async def answered():
+        with Stopwatch(0.05) as stopwatch:
+            stop_the_clock()
+            await asyncio.sleep(0.2)
+        return stopwatch.expired()
+
+    async def hung():
+        with Stopwatch(0.05):
+            await asyncio.Event().wait()
+
+    expired, error = await asyncio.gather(answered(), hung(), return_exceptions=True)
+
+    assert expired is False
+    assert isinstance(error, TimeoutError)
