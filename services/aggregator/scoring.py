@@ -1,5 +1,6 @@
 """Scores a local run while its calls are under way, so that little is left after the last."""
 
+from collections import deque
 from collections.abc import Mapping
 
 from calibrant.shared.report.indexing import Scoring
@@ -12,6 +13,7 @@ from calibrant.shared.store.rows import retry_stage
 
 # Enough to be worth a query, and few enough that the next window does not wait long.
 _FEWEST, _MOST = 128, 512
+_KEPT_BATCHES = 4
 
 
 class Scorer:
@@ -24,6 +26,7 @@ class Scorer:
         self._store = store
         self._ahead: Scoring | None = None
         self._settled = bytearray()
+        self._recent: deque[Mapping[int, Row]] = deque(maxlen=_KEPT_BATCHES)
 
     async def begin(self, run_id: str) -> None:
         """Before any call, since reading a large baseline would hold up its reply."""
@@ -34,14 +37,23 @@ class Scorer:
             self._settled = bytearray(run.plan.rows)
 
     def stored(self, rows: Mapping[int, Row]) -> None:
-        for number, row in rows.items() if self._ahead else ():
-            self._settled[number] = retry_stage(row) is None
+        if self._ahead:
+            self._recent.append(rows)
+            for number, row in rows.items():
+                self._settled[number] = retry_stage(row) is None
 
     async def read_ahead(self) -> None:
-        if ahead := self._ahead:
-            stop = self._settled.find(0, ahead.next)
-            if stop - ahead.next >= _FEWEST:
-                await ahead.read(min(stop, ahead.next + _MOST))
+        """Rows come nearly in order, so most need not be fetched."""
+        if not (ahead := self._ahead):
+            return
+        stop = min(self._settled.find(0, ahead.next), ahead.next + _MOST)
+        at_hand: dict[int, Row] = {}
+        for batch in self._recent:
+            at_hand |= batch
+        while ahead.next < stop and ahead.next in at_hand:
+            ahead.add(ahead.next, at_hand[ahead.next])
+        if stop - ahead.next >= _FEWEST:
+            await ahead.read(stop)
 
     async def scorecard(self, run: Run, snapshot: Snapshot) -> Scorecard:
         """Of a run whose rows are all stored. It also stores their index."""

@@ -10,6 +10,7 @@ from calibrant.shared.report.selection import (
     measure_of,
     result_facets,
 )
+from calibrant.shared.rows import Row
 from calibrant.shared.runs import Run
 from calibrant.shared.scorecard.baseline import Baseline
 from calibrant.shared.scorecard.model import Scorecard
@@ -25,7 +26,7 @@ class Scoring:
         self.run = run
         self.next = 0
         """The number from which on the rows are still to be read."""
-        self._store = store
+        self._store, self._rows_per_case = store, run.plan.rows_per_case
         self._tally, self._index = Tally(run, snapshot, baseline), IndexBuilder(run.plan)
         self._facets = Facets.of_run(run, snapshot)
         # The tally numbers the cases that it has seen, which skips any that has no row.
@@ -37,13 +38,17 @@ class Scoring:
         return cls(store, run, snapshot, await store.content.baseline(key) if key else None)
 
     async def read(self, stop: int | None = None) -> None:
-        each, positions = self.run.plan.rows_per_case, self._positions
         async for number, row in self._store.rows.numbered(self.run, self.next, stop):
-            self._tally.add(row)
-            self._index.add(number, self._facets.of(row))
-            if not positions or positions[-1] != number // each:
-                positions.append(number // each)
-            self.next = number + 1
+            self.add(number, row)
+
+    def add(self, number: int, row: Row) -> None:
+        """The next row that the store has."""
+        self._tally.add(row)
+        self._index.add(number, self._facets.of(row))
+        position = number // self._rows_per_case
+        if not self._positions or self._positions[-1] != position:
+            self._positions.append(position)
+        self.next = number + 1
 
     async def index(self) -> bytes:
         """This ends the pass."""

@@ -14,14 +14,17 @@ from tests.support.scoring import rows
 FINAL = rows("++-" * 300)
 
 
+@pytest.mark.parametrize("batch", [900, 50], ids=["at hand", "partly fetched"])
 @pytest.mark.parametrize("lacking", ["stored", "answered"])
-async def test_it_stops_at_a_row_that_may_change(store, monkeypatch, lacking):
+async def test_it_stops_at_a_row_that_may_change(store, monkeypatch, lacking, batch):
     run = await begun(store, FINAL, before=rows("+-+" * 300))
     scorer, snapshot = Scorer(store), await store.content.snapshot(run.plan.snapshot)
     await scorer.begin(run.id)
     so_far = [*FINAL[:700], msgspec.structs.replace(FINAL[700], status="error"), *FINAL[701:]]
     await put_rows(store, run, so_far)
-    scorer.stored({n: row for n, row in enumerate(so_far) if n != 700 or lacking == "answered"})
+    told = [(n, row) for n, row in enumerate(so_far) if n != 700 or lacking == "answered"][::-1]
+    for start in range(0, len(told), batch):
+        scorer.stored(dict(told[start : start + batch]))
     for _ in range(3):
         await scorer.read_ahead()
 
