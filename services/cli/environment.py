@@ -3,6 +3,7 @@
 Each is imported when it is first needed, so that `--help` and a mistake in the arguments are quick.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
@@ -57,6 +58,9 @@ def terminal() -> "Observer":
 
 
 def run_async(main: Coroutine[Any, Any, T]) -> T:
+    gc.freeze()  # What has been imported stays, so no collection need walk it.
+    # By default the collector runs every 700 allocations, which is several times for each row.
+    gc.set_threshold(100_000)
     if sys.platform == "win32":
         import asyncio
 

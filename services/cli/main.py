@@ -71,14 +71,15 @@ def _root(
     """
 
 
-def application() -> typer.Typer:
+def application(called: str = "") -> typer.Typer:
+    """If `called` is a command, it has only that one, since Typer prepares the options of all."""
     app = typer.Typer(
         callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
 
     def panel(title: str, *commands: _Command) -> None:
         for command in commands:
-            app.command(rich_help_panel=title)(command)
+            app.command(command.__name__.replace("_", "-"), rich_help_panel=title)(command)
 
     def group(title: str, name: str, purpose: str, commands: dict[str, _Command]) -> None:
         under = typer.Typer(help=purpose, no_args_is_help=True)
@@ -146,20 +147,22 @@ def application() -> typer.Typer:
             "discard": dlq.discard_dead_letters,
         },
     )
+    if own := [each for each in app.registered_commands if each.name == called]:
+        app.registered_commands, app.registered_groups = own, []
     return app
 
 
 def main() -> None:
     use_utf8()
-    # By default the collector runs every 700 allocations, which is several times for each row.
-    gc.set_threshold(100_000)
+    # Imports make fewer objects than this, and next to no garbage. `run_async` lowers it.
+    gc.set_threshold(300_000)
     # A thread waits this long for the GIL: a commit before it starts, or a timed call's reply.
     sys.setswitchinterval(0.0005)
     # A command's results and errors say all that a person needs. `serve` sets up its own log.
     logging.basicConfig(handlers=[logging.NullHandler()])
     try:
         with naming_undecodable():
-            application()(prog_name="calibrant")
+            application(*sys.argv[1:2])(prog_name="calibrant")
     except Exception as error:
         if os.environ.get("CALIBRANT_DEBUG"):
             raise

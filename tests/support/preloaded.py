@@ -65,7 +65,7 @@ def build_command():
     from calibrant.services.cli import main
 
     built = get_command(main.application())
-    main.application = lambda: built
+    main.application = lambda *_: built
     for command in built.commands.values():
         for option in command.params:
             if hasattr(option, "get_runtime_param"):
