@@ -35,6 +35,10 @@ class Grader(CallWorker):
         self._graders = Graders(node.callables, node.turns)
         self._monitoring: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
+    async def begin(self) -> None:
+        if self.node.only:  # A worker can then start on another core while the runner does.
+            self._graders.expect((await self.node.store.runs.get(self.node.only)).plan.rows)
+
     async def close(self) -> None:
         try:
             await super().close()
@@ -108,8 +112,8 @@ serve = Grader.serve
 
 
 def _graded(job: Job, task: Task, checks: dict[str, CheckResult]) -> Row:
-    row = replace(task.answered, graded_by=job.graded_by)
+    row = replace(task.answered, checks=checks, graded_by=job.graded_by)
     if job.judge and row.status not in ANSWERED:
         unsent = Score(None, f"not sent to the judge: the row's status is {row.status}")
-        return replace(row, checks=checks, judge=dict.fromkeys(job.judge.dimensions, unsent))
-    return replace(row, checks=checks)
+        return replace(row, judge=dict.fromkeys(job.judge.dimensions, unsent))
+    return row

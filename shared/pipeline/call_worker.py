@@ -32,11 +32,15 @@ class CallWorker(Worker):
     async def serve(cls, node: Node) -> AsyncIterator[None]:
         worker = cls(node)
         try:
+            await worker.begin()
             consumers = Consumers(node, cls.stage, cls.messages, worker.handle)
             async with consumers.following(cls.permanent):
                 yield
         finally:
             await worker.close()
+
+    async def begin(self) -> None:
+        """Before it takes any row."""
 
     async def close(self) -> None:
         await self.clients.close()

@@ -103,6 +103,7 @@ class Graders:
     def expect(self, rows: int) -> None:
         """A large run will need a worker, and its calls would stall while one starts."""
         if rows > _MANY_ROWS and self._starting is None:
+            self._allowance_s = 0
             self._starting = asyncio.create_task(self._grade_elsewhere([], []))
 
     async def close(self) -> None:
