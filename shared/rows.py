@@ -281,7 +281,8 @@ decode_row = msgspec.json.Decoder(Row).decode
 
 def status_of(output: str, tool_calls: tuple[ToolCall, ...] = (), *, cut: bool = False) -> Status:
     """The status of a reply that arrived. A reply cut off before its first word is empty."""
-    if not tool_calls and not any(c.isprintable() and not c.isspace() for c in output):
+    said = output[:1].isalnum() or any(c.isprintable() and not c.isspace() for c in output)
+    if not (said or tool_calls):
         return "empty"
     return "truncated" if cut else "ok"
 

@@ -1,13 +1,12 @@
 """What calls cost: one purchase, and a month of the ledger as people read it."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple, Self
 
 import msgspec
-
-from calibrant.shared.times import moment
 
 OVER_BUDGET = "The run's budget is spent."
 TEAM_OVER_BUDGET = "The team's monthly budget is spent."
@@ -16,7 +15,7 @@ UNKNOWN_TEAM_COST = "an answer's cost is unknown, so the team's monthly budget c
 BUDGET_STOPS = (OVER_BUDGET, TEAM_OVER_BUDGET, UNKNOWN_COST, UNKNOWN_TEAM_COST)
 
 
-class Purchase(NamedTuple):
+class Purchase(msgspec.Struct, frozen=True):
     """One attempt that was billed, or may have been. `usd` is None if its cost is unknown."""
 
     role: str
@@ -85,7 +84,7 @@ class Spend(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def month_of(timestamp: float) -> str:
-    return f"{moment(timestamp):%Y-%m}"
+    return time.strftime("%Y-%m", time.gmtime(timestamp))
 
 
 def plain(usd: Decimal) -> Decimal:

@@ -1,7 +1,9 @@
+from collections.abc import Awaitable
 from functools import partial
 from weakref import WeakKeyDictionary, WeakSet
 
-from msgspec.structs import asdict, replace
+import msgspec
+from msgspec.structs import replace
 
 from calibrant.services.runner.late_spans import LateSpans
 from calibrant.services.runner.playing import Episodes
@@ -24,6 +26,7 @@ from calibrant.shared.rows import (
     Answer,
     Faults,
     Row,
+    decode_row,
     not_asked,
     with_faults,
 )
@@ -60,7 +63,7 @@ class Runner(CallWorker):
             await self._answer(job, index, tasks)
 
     def abandoned(self, job: Job, task: Task, reason: str) -> Row:
-        return _row(job, task, not_asked(reason))
+        return decode_row(_row(_opening(job, task), not_asked(reason)))
 
     async def _replay(self, job: Job, index: int, tasks: list[Task]) -> None:
         name, target = job.plan.targets[index], job.targets[index]
@@ -77,14 +80,21 @@ class Runner(CallWorker):
 
         answers = await self.node.store.content.recorded(recording, wanted)
         await together(
-            self.finish(job, task.number, _row(job, task, completed(answer, task.case)))
+            self.move(
+                job,
+                task.number,
+                Stage.GRADE,
+                _row(_opening(job, task), completed(answer, task.case)),
+            )
             for task, answer in zip(tasks, answers, strict=True)
         )
 
     async def _answer(self, job: Job, index: int, tasks: list[Task]) -> None:
         name, target = job.plan.targets[index], job.targets[index]
         client = self.clients.get(job, name, target)
-        calls = {task.number: job.prompter(name).call(task.case) for task in tasks}
+        prompter = job.prompter(name)
+        calls = {task.number: prompter.call(task.case) for task in tasks}
+        openings = {task.number: _opening(job, task) for task in tasks}
         keys, cached = await self._look_up(job, target, tasks, calls)
         if name in job.plan.fresh:
             cached = {}
@@ -97,8 +107,11 @@ class Runner(CallWorker):
         earlier = await self.node.store.faults.of(job.run, list(calls))
         late = self._late.setdefault(job, {}).setdefault(name, LateSpans(self.node, name))
 
-        def row(task: Task, answer: Answer) -> Row:
-            return _row(job, task, with_faults(earlier.get(task.number, NO_FAULTS), answer))
+        def store(task: Task, answer: Answer) -> Awaitable[None]:
+            if faults := earlier.get(task.number):
+                answer = with_faults(faults, answer)
+            row = _row(openings[task.number], answer)
+            return self.move(job, task.number, Stage.GRADE, row, task.to_charge())
 
         async def keep(number: int, faults: Faults) -> None:
             # Should this process end before the retry does, the agent's record is not wiped.
@@ -114,7 +127,7 @@ class Runner(CallWorker):
             else:
                 answer = to_keep(await client.ask(job, name, calls[task.number], hold, on_retry))
             await late.before_storing(job, task.number)
-            await self.finish(job, task.number, row(task, answer), task.to_charge())
+            await store(task, answer)
             if not keys:
                 return
             entry = None
@@ -124,7 +137,7 @@ class Runner(CallWorker):
                 await self._cache.put(None, due, len(due[1].output))
 
         hits = [task for task in tasks if task.number in cached]
-        await together(self.finish(job, t.number, row(t, cached[t.number])) for t in hits)
+        await together(store(task, cached[task.number]) for task in hits)
         misses = [partial(ask, task) for task in tasks if task.number not in cached]
         if misses:
             await self._import_code(job)
@@ -180,10 +193,24 @@ def _turns_key(job: Job, case: Case) -> tuple[object, ...]:
     return (case.turns, job.suite.max_steps) if case.turns else ()
 
 
-def _row(job: Job, task: Task, answer: Answer) -> Row:
+class _Place(msgspec.Struct):
+    """What a `Row` has at this stage beside its answer."""
+
+    case: str
+    target: str
+    repeat: int
+    tags: tuple[str, ...]
+    locale: str | None
+    cluster: str | None
+    case_hash: str
+    pair_hash: str | msgspec.UnsetType
+
+
+def _opening(job: Job, task: Task) -> bytes:
+    """A row's JSON up to its answer. Making a `Row` of each reply would cost four times as much."""
     _, target, repeat = job.plan.locate(task.number)
     case = task.case
-    return Row(
+    place = _Place(
         case=case.id,
         target=job.plan.targets[target],
         repeat=repeat,
@@ -192,5 +219,9 @@ def _row(job: Job, task: Task, answer: Answer) -> Row:
         cluster=case.cluster,
         case_hash=case.content_hash(),
         pair_hash=case.pair_hash(),
-        **asdict(answer),
     )
+    return msgspec.json.encode(place)[:-1] + b","
+
+
+def _row(opening: bytes, answer: Answer) -> bytes:
+    return opening + msgspec.json.encode(answer)[1:]

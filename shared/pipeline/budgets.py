@@ -90,7 +90,7 @@ class Budgets:
 
     async def charge(self, job: Job, task: Task) -> None:
         """Commit the money spent on a row that is not done. Unknown costs alone can wait."""
-        if task.bought and any(purchase.usd for purchase in task.bought):
+        if any(purchase.usd for purchase in task.bought):
             await self.settle(job, [task])
 
     async def settle(self, job: Job, tasks: Iterable[Task]) -> None:

@@ -71,7 +71,8 @@ class Throttle:
         self._left.set()
 
     def speed_up(self) -> None:
-        self.allowed = min(self._most, self.allowed + max(1 / self.allowed, _GROWTH_PER_ROUND))
+        if self.allowed < self._most:
+            self.allowed = min(self._most, self.allowed + max(1 / self.allowed, _GROWTH_PER_ROUND))
 
     def slow_down(self, wait_s: float | None) -> None:
         now = time.monotonic()

@@ -43,7 +43,9 @@ class Slots:
         self._held: Counter[str] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
         self._busy = 0
-        self._starts = asyncio.Semaphore(_STARTS_A_TURN)
+        self._starting = 0
+        """The steps that start in this turn of the event loop, or wait for a later one."""
+        self._later = asyncio.Semaphore(0)
 
     async def run(self, steps: Sequence[Step], team: str = "", *, last: bool = False) -> None:
         """Let every step finish before raising, since any may be in the middle of a call.
@@ -69,8 +71,11 @@ class Slots:
         while self._waiting:
             team, step, group = self._next()
             self._held[team] += 1
-            await self._starts.acquire()
-            loop.call_soon(self._starts.release)
+            if not self._starting:
+                loop.call_soon(self._end_turn)
+            self._starting += 1
+            if self._starting > _STARTS_A_TURN:
+                await self._later.acquire()
             try:
                 await step()
             except Exception as error:
@@ -83,12 +88,21 @@ class Slots:
             self._held[team] -= 1
         self._busy -= 1
 
+    def _end_turn(self) -> None:
+        self._starting = max(self._starting - _STARTS_A_TURN, 0)
+        for _ in range(min(self._starting, _STARTS_A_TURN)):
+            self._later.release()
+        if self._starting:
+            asyncio.get_running_loop().call_soon(self._end_turn)
+
     def _next(self) -> tuple[str, Step, _Group]:
         """Of the team that holds the fewest slots, so that slow calls win it no more of them.
 
         Among equals it is the one whose last turn is longest ago.
         """
-        team = min(self._waiting, key=self._held.__getitem__)
+        team, *others = self._waiting
+        if others:
+            team = min(self._waiting, key=self._held.__getitem__)
         line = self._waiting.pop(team)
         step, group = (line.first or line.last).popleft()
         if line.first or line.last:

@@ -218,7 +218,8 @@ class _Pacer:
     async def admit(self) -> str | None:
         client, budgets = self._client, self._client.node.budgets
         # Or a row's retries and fallbacks would add to what no budget has yet seen.
-        await budgets.charge(self._job, self._hold.task)
+        if self._hold.task.bought:
+            await budgets.charge(self._job, self._hold.task)
         await client.throttle.enter(self.halted)
         self._share = client.node.files.share(self._job, client.key, client.target)
         await self._share.enter()

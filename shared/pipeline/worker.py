@@ -127,7 +127,12 @@ class Worker(ABC):
         to = _NEXT[self.stage]
         if to == Stage.JUDGE and not (job.judge and _wants_judging(row)):
             to = Stage.STORE
-        body = msgspec.json.encode(row)
+        return self.move(job, number, to, msgspec.json.encode(row), bought)
+
+    def move(
+        self, job: Job, number: int, to: Stage, body: bytes, bought: Sequence[Purchase] = ()
+    ) -> Awaitable[None]:
+        """The same, for a row that is JSON already."""
         return self._commits.put(job, _Move(number, to, body, bought), len(body))
 
     async def _commit(self, job: Job, moves: list[_Move]) -> None:

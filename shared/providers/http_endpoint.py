@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -25,7 +25,7 @@ TOKEN_HEADERS: ContextVar[Mapping[str, str] | None] = ContextVar("token_headers"
 """Of the attempt under way, since calls in flight together may hold different tokens."""
 
 
-class Response(NamedTuple):
+class Response(msgspec.Struct, frozen=True):
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -80,17 +80,20 @@ class HttpEndpoint:
         """
         session = self._session or self._open()
         try:
-            async with session.post(
+            response = await session.post(
                 self._url,
                 data=_encode(body),
                 headers={**(TOKEN_HEADERS.get() or {}), **headers},
                 allow_redirects=False,
                 proxy=self._proxy,
-            ) as response:
+            )
+            try:
                 if listener and 200 <= response.status < 300:
                     await _listen(response.content, listener)
                     return Response(response.status, response.headers, b"")
                 return Response(response.status, response.headers, await _read(response.content))
+            finally:
+                response.release()
         except aiohttp.ClientConnectorCertificateError as error:
             raise CallFailed("fatal", str(error)) from None
         except aiohttp.ClientHttpProxyError as error:
@@ -135,6 +138,8 @@ async def _read(stream: aiohttp.StreamReader) -> bytes:
         size += len(chunk)
         if size > LARGEST_REPLY:
             raise too_large()
+        if stream.at_eof():
+            break
     return b"".join(chunks)
 
 

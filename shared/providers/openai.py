@@ -19,7 +19,7 @@ from calibrant.shared.providers.history.turns import CallMender
 from calibrant.shared.providers.http_endpoint import HttpEndpoint, Response
 from calibrant.shared.providers.replies import blocked, finished, tool_call
 from calibrant.shared.providers.streams.openai import CompletionStream
-from calibrant.shared.rows import Answer, Usage
+from calibrant.shared.rows import Answer, ToolCall, Usage
 from calibrant.shared.suite.targets import ModelApi, OpenAITarget
 from calibrant.shared.usage import NOT_COUNTED, Counted, read_usage
 
@@ -136,8 +136,7 @@ class OpenAI(ChatProvider):
             message = _Message()
         if message.refusal and meaning_of(reason) != "failed":
             return blocked(reason, message.refusal, model, counted, refused=True)
-        functions = (call.function for call in message.tool_calls or () if call.function)
-        calls = tuple(tool_call(function.name, function.arguments) for function in functions)
+        calls = _calls_in(message.tool_calls) if message.tool_calls else ()
         return finished(reason, message.text, calls, model, counted, self._cap)
 
     def turn(self, reply: dict[str, Any], mender: CallMender) -> ModelTurn:
@@ -145,6 +144,11 @@ class OpenAI(ChatProvider):
 
     def read_error(self, response: Response) -> Answer:
         return blocked_in(response)
+
+
+def _calls_in(written: list[_ToolCall]) -> tuple[ToolCall, ...]:
+    functions = (call.function for call in written if call.function)
+    return tuple(tool_call(function.name, function.arguments) for function in functions)
 
 
 def url_of(api: ModelApi, path: str) -> URL:
@@ -164,7 +168,7 @@ def failure_in(response: Response, usage: Usage | None = None) -> CallFailed:
     text = response.text
     if "exceed_context_size_error" in text:
         # llama.cpp sometimes calls this a 500, though no retry can shorten the prompt.
-        response = response._replace(status=400)
+        response = msgspec.structs.replace(response, status=400)
     # Gemini's compatible endpoint answers with Gemini's errors, and a 404 is the same anywhere.
     fatal = NO_QUOTA if _NO_QUOTA.search(text) else gemini.fatal_reason(response)
     wait_s, busy = gemini.retry_delay(response), response.status == _GROQ_IS_FULL

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import UNSET, UnsetType
-from msgspec.structs import replace
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import asdict, replace
 
 from calibrant.shared.files.problems import excerpt
 from calibrant.shared.rows import Answer, Usage
@@ -19,7 +19,7 @@ _HOUR_OVER_INPUT = 2
 _UNSPLIT = "the request caches for both five minutes and an hour, and the reply has one count"
 
 
-class Charge(NamedTuple):
+class Charge(Struct, frozen=True):
     """The fields of an `Answer` that say what it cost."""
 
     usage: Usage | None = None
@@ -86,7 +86,7 @@ def with_cost(answer: Answer, target: Target) -> Answer:
         return answer
     summed = answer.attempts > 1 or answer.messages is not UNSET
     charge = charge_for([usage], target, answer.model, answer.unpriced, summed=summed)
-    return replace(answer, **charge._asdict())
+    return replace(answer, **asdict(charge))
 
 
 def _millionths(usage: Usage, price: FullPrice) -> Decimal:

@@ -168,7 +168,7 @@ def _accounted(
     model = answer.model or target.model
     charge = charge_for(used, target, model, answer.unpriced)
     if charge.cost_usd is None and answer.cost_usd is not None:  # The agent's own total.
-        charge = charge._replace(cost_usd=answer.cost_usd, unpriced=UNSET)
+        charge = replace(charge, cost_usd=answer.cost_usd, unpriced=UNSET)
     return replace(
         answer,
         model=model,

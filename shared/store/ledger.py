@@ -199,8 +199,8 @@ class Ledger:
 def _amounts(bought: Sequence[Purchase]) -> Iterator[dict[str, Any]]:
     """One for each model and role."""
     costs: defaultdict[tuple[str, str], list[Decimal | None]] = defaultdict(list)
-    for role, model, usd in bought:
-        costs[role, model].append(usd)
+    for purchase in bought:
+        costs[purchase.role, purchase.model].append(purchase.usd)
     for (role, model), each in costs.items():
         known = [usd for usd in each if usd is not None]
         yield {

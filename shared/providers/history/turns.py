@@ -80,10 +80,14 @@ def spare_ids() -> Iterator[str]:
 
 def is_plain(call: Call) -> bool:
     """Whether its messages are only roles and text, which need no translating."""
-    return not call.later and all(
-        isinstance(m.content, str) and m.role != "tool" and m == ChatMessage(m.role, m.content)
-        for m in call.messages
-    )
+    for m in call.messages:
+        if (
+            not isinstance(m.content, str)
+            or m.role == "tool"
+            or m != ChatMessage(m.role, m.content)
+        ):
+            return False
+    return not call.later
 
 
 def turns_of(call: Call) -> list[Turn]:

@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from calibrant.shared.files.surrogates import mend_surrogates
 from calibrant.shared.finish_reasons import severity_of
@@ -94,7 +95,7 @@ class Stream(ABC):
             self._read(self._parser.finish())
         stray = bytes(self._parser.stray)
         if stray and not self._events:  # The server does not stream, or it sent a gateway's page.
-            return response._replace(body=stray)
+            return replace(response, body=stray)
         if b'"error"' in stray and not self._error:
             self._error = _error_in(stray)  # Gemini's errors come outside its events.
         if self._error:
@@ -104,7 +105,7 @@ class Stream(ABC):
         text = json.dumps(reply, ensure_ascii=False, default=StringIO.getvalue)
         if len(body := mend_surrogates(text).encode()) > LARGEST_REPLY:
             raise too_large()
-        return response._replace(body=body)
+        return replace(response, body=body)
 
     def _read(self, events: Iterable[Event]) -> bool:
         for event in events:

@@ -69,7 +69,9 @@ def test_a_cost_that_would_be_a_guess_is_unknown_and_says_why(priced, why):
     charge = charge_for([Usage(1000, 0, 10)], priced, "m")
     assert charge.cost_usd is None
     assert why in charge.unpriced
-    replayed = with_cost(Answer(model="m", **charge._asdict()), target(AGENT | {"price": None}))
+    replayed = with_cost(
+        Answer(model="m", **msgspec.structs.asdict(charge)), target(AGENT | {"price": None})
+    )
     assert (replayed.cost_usd, replayed.unpriced) == (None, charge.unpriced)
 
 
