@@ -9,8 +9,6 @@ import msgspec
 
 from calibrant.shared.errors import BadInput
 
-_IN_MEMORY = re.compile(r"\A(?:file:)?(?::memory:)?(?:\?|\Z)|[?&](?:mode=memory|vfs=memdb)\b")
-
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """Each field is read from CALIBRANT_ and its name in capitals."""
@@ -49,18 +47,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     def absolute(self) -> Self:
         """The same store, wherever the process's working directory may move."""
-        if (path := sqlite_file(self.database_url)) is None:
+        if (path := self.database_url.removeprefix("sqlite:///")) == self.database_url:
             return self
-        return msgspec.structs.replace(self, database_url=f"sqlite:///{path.absolute()}")
-
-
-def sqlite_file(url: str) -> Path | None:
-    """None for the URL of another kind of database."""
-    if (path := url.removeprefix("sqlite:///")) == url:
-        return None
-    if _IN_MEMORY.search(path):
-        raise BadInput(
-            "CALIBRANT_DATABASE_URL asks for a database in memory, which Calibrant cannot use. "
-            "Name a file, as in sqlite:///calibrant.db. It may be in a temporary folder."
-        )
-    return Path(path)
+        return msgspec.structs.replace(self, database_url=f"sqlite:///{Path(path).absolute()}")

@@ -8,7 +8,6 @@ from typing import Self
 
 from calibrant.shared.errors import BadInput, Unavailable
 from calibrant.shared.ownership import EVERYTHING, View
-from calibrant.shared.settings import sqlite_file
 from calibrant.shared.store.audit_log import AuditLog
 from calibrant.shared.store.baselines import Baselines
 from calibrant.shared.store.content import Content
@@ -117,8 +116,8 @@ async def _read_as_it_is(database: Database, why: str) -> None:
 
 
 def _database_at(url: str) -> Database:
-    if path := sqlite_file(url):
-        return SQLite(path)
+    if url.startswith("sqlite:///"):
+        return SQLite(Path(url.removeprefix("sqlite:///")))
     if re.match(r"postgres(ql)?(\+\w+)?://", url):
         from calibrant.shared.store.postgresql import PostgreSQL
 

@@ -12,7 +12,6 @@ from sqlalchemy import insert, text
 from calibrant.shared.calibration.history import History
 from calibrant.shared.errors import BadInput, CalibrantError, Unavailable
 from calibrant.shared.hashing import digest_bytes
-from calibrant.shared.settings import Settings
 from calibrant.shared.store import Store, migrations, tables
 from tests.support.cli import Cli
 from tests.support.servers import free_port
@@ -90,17 +89,11 @@ async def test_a_url_of_another_kind_is_bad_input():
         await Store.open("mysql://localhost/db")
 
 
-@pytest.mark.parametrize(
-    "path",
-    [":memory:", ":memory:?cache=shared", "file::memory:", "file:a?mode=memory&uri=true", ""],
-)
-@pytest.mark.parametrize("pinned", [False, True])
-async def test_a_database_in_memory_is_refused(tmp_path, monkeypatch, path, pinned):
+async def test_the_file_that_a_url_named_memory_made_still_opens(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    settings = Settings(database_url=f"sqlite:///{path}")
-    with pytest.raises(BadInput, match="in memory"):
-        await Store.open((settings.absolute() if pinned else settings).database_url)
-    assert list(tmp_path.iterdir()) == []
+    await (await Store.open("sqlite:///:memory:")).close()
+    assert (tmp_path / ":memory:").is_file()
+    await (await Store.open("sqlite:///:memory:")).close()
 
 
 async def test_an_old_sqlite_is_refused_before_any_file_is_made(tmp_path, monkeypatch):
