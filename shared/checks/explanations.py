@@ -53,6 +53,8 @@ DISOWNING = lazy_re(
     r"|jok(?:e|ing)|kidding|jest|allegedly|supposedly)\b",
     re.IGNORECASE,
 )
+# Questions ask for the opposite of a number, and count fake things.
+_OF_A_THING = lazy_re(r"\bopposite\b|\bfake (?!(?:is|answer|result)\b)(?=\w)", re.IGNORECASE)
 _DESCRIPTION = lazy_re(r"the(?: (?!(?:is|are|was|were|be)\b)[^\W\d][^\s\d:]*)+")
 _ASKED_FOR = r"\b(?:(?:what|which|who) (?:is|was|are|were)|what's|name) {}(?!\w)"
 
@@ -66,6 +68,11 @@ def rules_out(explanation: str, answer: str) -> bool:
     """Whether the answer that it rules out is the very one that was given."""
     others = (part[4:] for part in _parts(explanation) if _RULED_OUT.fullmatch(part))
     return any(comparable(other) == comparable(answer) for other in others)
+
+
+def commits(statement: str) -> bool:
+    """Whether the words around a value leave it standing, as those of "3 fake coins" do."""
+    return not (DOUBT.search(statement) or DISOWNING.search(_OF_A_THING.sub("", statement)))
 
 
 def describes(part: str, question: Iterable[str]) -> bool:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from calibrant.shared.checks.base import quote
-from calibrant.shared.checks.explanations import DOUBT, HEDGE, explains, rules_out
+from calibrant.shared.checks.explanations import DOUBT, HEDGE, commits, explains, rules_out
 from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.normalize import comparable, normalized
 from calibrant.shared.checks.number_words import changes_value, leads_in, trails
@@ -49,7 +49,7 @@ def stated_number(statement: str) -> Number:
     if first.span == (0, len(text)):
         return first
     answer, explanation = split_explanation(text, first.span[1])
-    if DOUBT.search(answer):
+    if not commits(answer):
         raise NoSingleAnswer("does not commit to a number")
     number = _only_number(_result_of(answer))
     if alters(explanation, number.value) or rules_out(explanation, answer):

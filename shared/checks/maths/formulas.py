@@ -6,7 +6,7 @@ Math-Verify's own extraction is not used: it looks for something to compare and 
 import re
 from collections.abc import Iterable
 
-from calibrant.shared.checks.explanations import DENIAL, DOUBT, HEDGE, explains
+from calibrant.shared.checks.explanations import DENIAL, HEDGE, commits, explains
 from calibrant.shared.checks.lazy import lazy_re
 from calibrant.shared.checks.maths.process import Undecided
 from calibrant.shared.checks.normalize import unstyled, with_carets
@@ -112,10 +112,10 @@ def _without_prose(text: str) -> str:
     """Without a lead-in, an explanation, a full stop and a unit, where these change nothing."""
     if (cut := _EXPLANATION.search(text)) and not _qualifies(text[cut.start() :]):
         text = text[: cut.start()]
-    if (lead := _LEAD_IN.match(text)) and not (HEDGE.search(lead[0]) or DOUBT.search(lead[0])):
+    if (lead := _LEAD_IN.match(text)) and commits(lead[0]) and not HEDGE.search(lead[0]):
         text = text[lead.end() :]
     text = text.removesuffix(".").strip()
-    if (unit := _UNIT.search(text)) and trails(unit[1]) and _is_apart(unit):
+    if (unit := _UNIT.search(text)) and trails(unit[1]) and commits(unit[1]) and _is_apart(unit):
         text = text[: unit.start()]
     return text.strip()
 

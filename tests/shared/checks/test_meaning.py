@@ -346,3 +346,11 @@ def test_where_no_options_are_listed_only_what_the_letter_labels_is_taken_for_it
 
 def test_a_long_name_that_ends_in_a_remark_fails():
     assert outcome("choice", "B) " + "B and " * 1000 + "some nonsense", "B") == "fail"
+
+
+@pytest.mark.parametrize("compare", ["number", "math"])
+def test_a_number_that_its_own_phrase_disowns_fails(compare):
+    disowned = ["42 in jest", "42 a lie", "42 dollars allegedly", "The decoy is 42"]
+    disowned += ["The fake answer is 42", "It is supposedly about 42"]
+    meant = ["42 fake coins", "The opposite side is 42", "42 jokes"]
+    assert [a for a in disowned + meant if outcome(compare, a, "42") == "pass"] == meant
