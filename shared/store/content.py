@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 CACHE = "cache"
 _PAGE = 200
-_PINNED_AT_ONCE = 2000
+_PINNED_AT_ONCE = 500
 _UNFINISHED = b"unfinished"
 _decode_case = msgspec.json.Decoder(Case).decode
 _CASES_AT = select(cases.c.position, cases.c.body).where(

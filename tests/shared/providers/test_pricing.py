@@ -54,7 +54,7 @@ def test_tiers_that_start_alike_are_refused():
 
 def test_attempts_are_priced_one_by_one():
     charge = charge_for([Usage(800), SplitUsage(0, 0, 800, 0, 800)], target(**LONG), "m")
-    assert charge[:3] == (Usage(800, 0, 800), 800, Decimal("0.0006"))
+    assert msgspec.structs.astuple(charge)[:3] == (Usage(800, 0, 800), 800, Decimal("0.0006"))
 
 
 @pytest.mark.parametrize(
