@@ -13,7 +13,6 @@ from calibrant.shared.snapshot import Snapshot
 from calibrant.shared.spend import OVER_BUDGET, TEAM_OVER_BUDGET, UNKNOWN_COST, UNKNOWN_TEAM_COST
 from calibrant.shared.suite.gate import Gate
 
-_RESUME = "Mend the cause, then run again with --resume {}."
 _REGRADE = "Score its answers again with `calibrant regrade {}`."
 _OUTDATED = {
     "cases": ("other cases", "Run the suite again."),
@@ -26,7 +25,7 @@ _OUTDATED_IF_SAID = {
     "check_code": ("other code in its Python checks", _REGRADE),
     "grader": ("another version of the built-in checks", _REGRADE),
 }
-_CRASHED = "Mend the agent and start a new run, or say how many crashes `gate.max_crashes` allows."
+CRASHED = "Mend the agent and start a new run, or say how many crashes `gate.max_crashes` allows."
 
 
 def stale_findings(snapshot: Snapshot, scorecard: Scorecard) -> Iterator[Finding]:
@@ -111,7 +110,7 @@ def target_coverage(
 ) -> Iterator[Finding]:
     """A lost call makes every check err. It is reported once, and not again for each of them."""
     card, planned = scorecard.targets[name], scorecard.cases * scorecard.repeats
-    remedy = _CRASHED if crashes_stand and card.faults.crashes else _RESUME.format(scorecard.run)
+    remedy = CRASHED if crashes_stand and card.faults.crashes else _resume(scorecard)
     lost = _lost(card, planned)
     answered = planned - sum(lost.values())
     short = _short(answered, planned, least)
@@ -127,10 +126,14 @@ def target_coverage(
             yield Measure(name, "check", check).finding("coverage", detail, mend)
 
 
-def crash_coverage(name: str, scorecard: Scorecard, gate: Gate) -> Iterator[Finding]:
+def standing_crashes(card: TargetCard, gate: Gate) -> int:
     """Unless crashes are allowed for, an answer that came after one does not cover its row."""
+    return card.answered_after_crash if gate.max_crashes is None else 0
+
+
+def crash_coverage(name: str, scorecard: Scorecard, gate: Gate) -> Iterator[Finding]:
     card, planned = scorecard.targets[name], scorecard.cases * scorecard.repeats
-    if gate.max_crashes is not None or not (crashed := card.answered_after_crash):
+    if not (crashed := standing_crashes(card, gate)):
         return
     covered = planned - sum(_lost(card, planned).values()) - crashed
     if _short(covered, planned, gate.min_coverage):
@@ -138,7 +141,7 @@ def crash_coverage(name: str, scorecard: Scorecard, gate: Gate) -> Iterator[Find
             f"{name} crashed on {counted(crashed, 'row')} before it answered, which leaves "
             f"{covered} of {planned} covered, {_needs(gate.min_coverage)}."
         )
-        yield Finding("coverage", detail, _CRASHED, target=name, rule="max_crashes")
+        yield Finding("coverage", detail, CRASHED, target=name, rule="max_crashes")
 
 
 def partial_findings(gate: Gate | None, scorecard: Scorecard) -> Iterator[Finding]:
@@ -167,6 +170,13 @@ def dimension_coverage(measure: Measure, scorecard: Scorecard, least: float) -> 
             detail += f" Too long for the judge: {counted(rate.too_long, 'row')}."
             remedy += " For long rows, give it a larger context and `judge.max_characters`."
         yield measure.finding("coverage", detail, remedy)
+
+
+def _resume(scorecard: Scorecard) -> str:
+    remedy = f"Mend the cause, then run again with --resume {scorecard.run}."
+    if first := scorecard.answers_of:
+        return f"{remedy} A regrade asks no target: for answers, resume {first} and regrade that."
+    return remedy
 
 
 def _lost(card: TargetCard, planned: int) -> dict[str, int]:

@@ -23,6 +23,7 @@ from calibrant.shared.gate.coverage import (
     target_coverage,
     was_stopped,
 )
+from calibrant.shared.gate.crashes import crash_doubts
 from calibrant.shared.gate.early_stop import (
     early_notes,
     settled_ceilings,
@@ -190,6 +191,13 @@ def _breaches(measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate) ->
     if scorecard.stopped_early:
         yield from settled_findings(measure, rule, scorecard, gate)
         return
+    breaches = list(_of_a_whole_run(measure, rule, scorecard, gate))
+    yield from breaches or crash_doubts(measure, rule, scorecard, gate)
+
+
+def _of_a_whole_run(
+    measure: Measure, rule: Rule, scorecard: Scorecard, gate: Gate
+) -> Iterator[Finding]:
     card = scorecard.targets[measure.target]
     yield from minimum_findings(measure, rule, card)
     if measure.rates(card):

@@ -1,7 +1,6 @@
 """Minimum rates and means: overall, and for each locale and tag that a rule names."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from calibrant.shared.gate.means import mean_breach
 from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
@@ -19,12 +18,19 @@ def minimum_findings(measure: Measure, rule: Rule, card: TargetCard) -> Iterator
     if not measure.rates(card):
         yield measure.finding("coverage", "has a rule but no rows.", _NO_ROWS)
         return
-    held_to = partial(_held_to, at_worst=_may_hide(measure, card))
-    yield from held_to(rule, measure, card)
+    for minimum in minimums_of(rule, card):
+        yield from _held_to(measure, *minimum, at_worst=_may_hide(measure, card))
+
+
+def minimums_of(
+    rule: Rule, card: TargetCard
+) -> Iterator[tuple[Rule | Minimum, TargetCard | Slice | None, str | None, str | None]]:
+    """Each with the figures that it is about, and their locale or tag."""
+    yield rule, card, None, None
     for locale, minimum in rule.locales.items():
-        yield from held_to(minimum, measure, card.locales.get(locale), locale=locale)
+        yield minimum, card.locales.get(locale), locale, None
     for tag, minimum in rule.tags.items():
-        yield from held_to(minimum, measure, card.tags.get(tag), tag=tag)
+        yield minimum, card.tags.get(tag), None, tag
 
 
 def _may_hide(measure: Measure, card: TargetCard) -> bool:
@@ -34,11 +40,11 @@ def _may_hide(measure: Measure, card: TargetCard) -> bool:
 
 
 def _held_to(
-    minimum: Rule | Minimum,
     measure: Measure,
+    minimum: Rule | Minimum,
     figures: TargetCard | Slice | None,
-    locale: str | None = None,
-    tag: str | None = None,
+    locale: str | None,
+    tag: str | None,
     *,
     at_worst: bool,
 ) -> Iterator[Finding]:

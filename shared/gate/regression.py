@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from calibrant.shared.gate.coverage import CRASHED, standing_crashes
 from calibrant.shared.gate.means import drop_breach
 from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
 from calibrant.shared.gate.verdict import Finding, by_rule
@@ -50,7 +51,8 @@ def regression_findings(
     if breaches := list(_breaches(measure, rule, pairs)):
         yield from breaches
     elif not too_few and (unseen or gate.min_coverage < 1):  # Or there is a reason already.
-        yield from _doubts(measure, rule, against, unseen)
+        crashed = standing_crashes(scorecard.targets[measure.target], gate)
+        yield from _doubts(measure, rule, against, unseen, crashed)
     if rule.max_broken_cases is not None:
         yield from _too_few_repeats(measure, against, gate.min_paired)
     # A regrade of an early stop has no bounds on a mean, and never passes as it is partial.
@@ -79,7 +81,7 @@ def _breaches(measure: Measure, rule: Rule, pairs: dict[Measure, Paired]) -> Ite
 
 
 def _doubts(
-    measure: Measure, rule: Rule, against: TargetComparison, unseen: int
+    measure: Measure, rule: Rule, against: TargetComparison, unseen: int, crashed: int
 ) -> Iterator[Finding]:
     """A rule that holds on the rows compared must also hold on those that could not be."""
     worst = measure.pairs_at_worst(against)
@@ -95,6 +97,8 @@ def _doubts(
     named = f", such as {', '.join(dict.fromkeys(lost[:NAMED]))}" if lost else ""
     where = "have rows without a score"
     remedy = "Read their errors in the report. Mend the cause, and resume or start a new run."
+    if crashed:
+        where, remedy = f"{where} or with a crash before their answer", CRASHED
     if unseen:
         where, remedy = f"the baseline did not run, or that {where}", _WHOLE_BASELINE
     yield measure.finding("coverage", f"may have regressed on cases that {where}{named}.", remedy)

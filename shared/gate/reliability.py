@@ -31,7 +31,7 @@ def reliability_findings(
         yield measure.finding("insufficient_evidence", detail, remedy)
         return
     for result, rate in measure.rates(card).items():
-        low, high = _bounds(rate, k, 1 if card.copies else scorecard.repeats)
+        low, high = reliability_bounds(rate, k, 1 if card.copies else scorecard.repeats)
         if high < floor:
             figure = percent(high) if high == low else f"at most {percent(high)}"
             detail = f"has a pass^{k} of {figure}, below the minimum of {percent(least.rate)}."
@@ -44,7 +44,7 @@ def reliability_findings(
             yield result.finding("coverage", detail, f"Run again with --resume {scorecard.run}.")
 
 
-def _bounds(rate: Rate, k: int, repeats: int) -> tuple[float, float]:
+def reliability_bounds(rate: Rate, k: int, repeats: int) -> tuple[float, float]:
     """pass^k if every unscored repeat had failed, and if every one had passed."""
     cases: tuple[Tries, ...]
     if repeats == 1:

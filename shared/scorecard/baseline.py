@@ -22,6 +22,7 @@ from calibrant.shared.rows import (
     Row,
     Scale,
     ScoreValue,
+    faults_of,
     is_copy,
     is_outage,
 )
@@ -99,6 +100,8 @@ class Gaps(msgspec.Struct, frozen=True, omit_defaults=True):
     checks: dict[str, list[int]] = {}
     blameless: list[int] = []
     """Those of `calls` that are episodes which broke off by no known fault of the agent."""
+    after_crash: list[int] = []
+    """Rows that were scored, but that the gate takes for uncovered. Only a candidate has them."""
 
     def own(self) -> "Gaps":
         """Without those. In a baseline they are no failures, on which a later run would gain."""
@@ -159,7 +162,7 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
                 if results.scores:
                     yield results.scores.errors
         for gaps in self.made.gaps.values():
-            yield from (gaps.calls, *gaps.checks.values())
+            yield from (gaps.calls, gaps.after_crash, *gaps.checks.values())
 
     @property
     def made(self) -> BaselineOrigin:
@@ -190,8 +193,11 @@ class BaselineBuilder:
         pass_score: int | None = None,
         graded_by: GradedBy | None = None,
         judges: dict[str, str] | None = None,
+        *,
+        crashes_stand: bool = False,
     ) -> None:
         """`graded_by` speaks for the rows that do not say."""
+        self._crashes_stand = crashes_stand
         self._origin, self._graded_by = BaselineOrigin(judges=judges or {}), graded_by
         self.baseline = Baseline(name=name, judge=judge, pass_score=pass_score, origin=self._origin)
         self._positions: dict[str, int] = {}
@@ -213,6 +219,8 @@ class BaselineBuilder:
             self._gaps(row).calls.append(case)
             if row.ended_by or is_outage(row):
                 self._gaps(row).blameless.append(case)
+        if self._crashes_stand and row.status not in UNCOVERED and faults_of(row).crashes:
+            self._gaps(row).after_crash.append(case)
         if row.checks and (outcome := overall_outcome(row.checks)) != "error":
             target.overall.add(case, int(outcome == "pass"))
         for name, result in row.checks.items():

@@ -1,7 +1,7 @@
 """Two runs, or two targets, case by case."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -24,8 +24,14 @@ from calibrant.shared.suite.judge import Design
 
 Tries = tuple[list[int], list[int]]
 """For each case of one side, how many of its rows passed and how many were scored."""
-Unscored = tuple[list[int], list[int]]
-"""For each side, the cases of the rows that are to count as failed."""
+
+
+class _Worst(NamedTuple):
+    """The cases of the rows that are to count as failed."""
+
+    unscored_before: Sequence[int] = ()
+    unscored_after: Sequence[int] = ()
+    after_crash: Sequence[int] = ()
 
 
 class Change(NamedTuple):
@@ -157,15 +163,15 @@ class _Matching:
             name: self._check(
                 old.checks[name],
                 new.checks[name],
-                (was.checks.get(name, []), now.checks.get(name, [])),
+                _Worst(was.checks.get(name, ()), now.checks.get(name, ()), now.after_crash),
             )
             for name in checks
-            if self._unseen or name in now.checks
+            if self._unseen or name in now.checks or now.after_crash
         }
         worst_dimensions = {
-            name: self._dimension(old, new, name, (was.calls, now.calls))
+            name: self._dimension(old, new, name, _Worst(was.calls, now.calls, now.after_crash))
             for name in dimensions
-            if self._unseen or now.calls
+            if self._unseen or now.calls or now.after_crash
         }
         # To pass every check means something else once the checks are not the same.
         same_checks = old.checks.keys() == new.checks.keys()
@@ -239,29 +245,29 @@ class _Matching:
         before, after = self._before.made.prompts, self._after.made.prompts
         return _differ(before.get(old_name), after.get(new_name))
 
-    def _check(self, old: Outcomes, new: Outcomes, worst: Unscored | None = None) -> Paired | None:
+    def _check(self, old: Outcomes, new: Outcomes, worst: _Worst | None = None) -> Paired | None:
         return self._pair(*self._check_tries(old, new, worst), self._unseen if worst else ())
 
     def _check_tries(
-        self, old: Outcomes, new: Outcomes, worst: Unscored | None = None
+        self, old: Outcomes, new: Outcomes, worst: _Worst | None = None
     ) -> tuple[Tries, Tries]:
-        was, now = worst or ([], [])
-        return _tries(self._before, old, 1, was), _tries(self._after, new, 1, now)
+        was, now, crashed = worst or _Worst()
+        return _tries(self._before, old, 1, was), _tries(self._after, new, 1, now, crashed)
 
     def _dimension(
-        self, old: TargetOutcomes, new: TargetOutcomes, name: str, worst: Unscored | None = None
+        self, old: TargetOutcomes, new: TargetOutcomes, name: str, worst: _Worst | None = None
     ) -> Paired | None:
         tries = self._dimension_tries(old, new, name, worst)
         return self._pair(*tries, self._unseen if worst else ())
 
     def _dimension_tries(
-        self, old: TargetOutcomes, new: TargetOutcomes, name: str, worst: Unscored | None = None
+        self, old: TargetOutcomes, new: TargetOutcomes, name: str, worst: _Worst | None = None
     ) -> tuple[Tries, Tries]:
-        was, now = worst or ([], [])
+        was, now, crashed = worst or _Worst()
         scores = new.dimensions.get(name, Outcomes())
         return (
-            _tries(self._before, old.dimensions[name], self._pass_score, old.unanswered + was),
-            _tries(self._after, scores, self._pass_score, new.unanswered + now),
+            _tries(self._before, old.dimensions[name], self._pass_score, [*old.unanswered, *was]),
+            _tries(self._after, scores, self._pass_score, [*new.unanswered, *now], crashed),
         )
 
     def _pair(self, before: Tries, after: Tries, unseen: Iterable[int]) -> Paired | None:
@@ -324,11 +330,20 @@ def _sides(
     }
 
 
-def _tries(side: Baseline, results: Outcomes, least: int, failed: Iterable[int] = ()) -> Tries:
+def _tries(
+    side: Baseline,
+    results: Outcomes,
+    least: int,
+    failed: Iterable[int] = (),
+    withdrawn: Iterable[int] = (),
+) -> Tries:
+    """Each of `failed` adds a failure to its case, and each of `withdrawn` makes a pass one."""
     passed, scored = [0] * len(side.cases), [0] * len(side.cases)
     for case, value in zip(results.cases, results.values, strict=True):
         passed[case] += value >= least
         scored[case] += 1
     for case in failed:
         scored[case] += 1
+    for case in withdrawn:
+        passed[case] = max(passed[case] - 1, 0)
     return passed, scored

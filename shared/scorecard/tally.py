@@ -50,7 +50,11 @@ class Tally:
             name: TargetTally(name, snapshot, judged=plan.judge) for name in plan.targets
         }
         self._candidate = BaselineBuilder(
-            run.id, self._hashes.get("judge"), self._pass_score, judges=judges_in(self._hashes)
+            run.id,
+            self._hashes.get("judge"),
+            self._pass_score,
+            judges=judges_in(self._hashes),
+            crashes_stand=self._gate.max_crashes is None,
         )
         self._references = references(snapshot.suite, plan.targets)
 

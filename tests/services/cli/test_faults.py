@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from tests.support.gated import Project, codes
+from tests.support.gated import RELEASE, Project, codes
 from tests.support.providers import HANG, error
 from tests.support.servers import eventually
 
@@ -26,6 +26,25 @@ def test_a_crash_stays_uncovered_whatever_a_resume_or_a_regrade_brings(cli):
         card = project.scorecard(*command, expect=3)
         assert (faults(card), card["targets"]["agent"]["statuses"]["ok"]) == ((8, 0, 0), 40)
         assert "crashed on 4 rows" in card["verdict"]["reasons"][0]["detail"]
+
+
+def test_a_resume_turns_no_crash_that_min_coverage_forgives_into_a_pass(cli):
+    project = Project(cli, RELEASE | {"min_coverage": 0.9})
+    project.release()
+    project.behave("crash once", range(4))
+    in_release = ("--lane", "release")
+    for command in ("run", *in_release), RESUME, ("gate", "--run", "latest", *in_release):
+        assert "may have regressed" in project.verdict(*command, expect=3)["reasons"][0]["detail"]
+    project.edit(gate=RELEASE | {"max_crashes": 4})
+    project.verdict("gate", "--run", "latest", *in_release, expect=0)
+
+
+def test_a_regrade_that_lacks_answers_names_the_run_to_resume(cli):
+    project = Project(cli, ALL_RIGHT | {"max_crashes": 1}, count=2)
+    project.behave("crash once", [0])
+    first = project.scorecard("run", expect=3)["run"]
+    (reason,) = project.verdict("regrade", first, expect=3)["reasons"]
+    assert f"resume {first} and regrade that" in reason["remedy"]
 
 
 @pytest.mark.parametrize(("allowed", "before", "after"), [(4, 3, 0), (3, 1, 1)])

@@ -1,6 +1,7 @@
 """What `min_coverage` lets go unscored cannot hide a regression, or a slow answer."""
 
 import pytest
+from msgspec.structs import replace
 
 from calibrant.shared.gate.decide import decide
 from calibrant.shared.rows import CRASH, NO_FAULTS, PROVIDER_ERROR, TIMEOUT
@@ -58,3 +59,37 @@ def test_a_row_with_an_attempt_that_timed_out_counts_among_the_slowest(count, ex
     card = scorecard(given, pinned)
     assert card.targets["agent"].latency.timed_out == count
     assert decide(pinned, None, card).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "crashes_that_fit"),
+    [
+        ({"max_new_failures": 1}, 1),
+        ({"max_broken_cases": 1}, 1),
+        ({"max_drop": 0.07}, 2),
+        ({"min_reliability": {"k": 4, "rate": 0.95}}, 1),
+        ({"min_mean": 0.97}, 2),
+        ({"tags": {"all": {"min_mean": 0.97}}}, 2),
+        ({"max_mean_drop": 0.1}, 1),
+    ],
+)
+def test_an_answer_after_a_crash_passes_no_rule_that_the_crash_would_leave_open(
+    rule, crashes_that_fit
+):
+    whole = scored_rows([[1] * 5] * 100, tags=("all",))
+    before = baseline_of("b", whole)
+
+    def decided(cases, **gate):
+        after = [replace(each, faults=CRASH) for each in whole[: 5 * cases]] + whole[5 * cases :]
+        pinned = snapshot(gate={"min_coverage": 0.9, "checks": {"answer": rule}, **gate})
+        return decide(pinned, None, scorecard(after, pinned, baseline=before))
+
+    assert decided(crashes_that_fit).verdict == "pass"
+    assert decided(10, max_crashes=50).verdict == "pass"
+    (reason,) = decided(10).reasons
+    assert (reason.code, "max_crashes" in reason.remedy) == ("coverage", True)
+
+
+def test_a_crash_on_a_case_that_the_baseline_failed_hides_no_regression():
+    after = [row("c0", faults=CRASH), *rows("+" * 19, 1)]
+    assert verdict({"max_new_failures": 0}, baseline_of("b", rows("-" + "+" * 19)), after) == "pass"
