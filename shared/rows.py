@@ -82,6 +82,10 @@ class Faults(msgspec.Struct, frozen=True):
     provider_errors: Count = 0
     """An outage, a rate limit or a refused key, which say nothing of the agent."""
 
+    @property
+    def total(self) -> int:
+        return self.crashes + self.timeouts + self.provider_errors
+
     def __add__(self, other: "Faults") -> "Faults":
         return Faults(
             self.crashes + other.crashes,

@@ -141,6 +141,8 @@ class TargetTally:
         self._attempts += row.attempts
         if (faults := faults_of(row)) is not NO_FAULTS:
             self._faults += NO_FAULTS if copy else faults
+            # A row's own count starts again at a resume, and its faults do not.
+            self._attempts += max(faults.total + answered - row.attempts, 0)
             self._answered_after_crash += answered and faults.crashes > 0
         # The steps of an episode that broke off were paid for all the same.
         self._bill.add(row, answered=answered or took_a_step(row), replayed=row.replayed)

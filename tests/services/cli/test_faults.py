@@ -25,6 +25,7 @@ def test_a_crash_stays_uncovered_whatever_a_resume_or_a_regrade_brings(cli):
     for command in (RESUME, RESUME, ("regrade", "latest")):
         card = project.scorecard(*command, expect=3)
         assert (faults(card), card["targets"]["agent"]["statuses"]["ok"]) == ((8, 0, 0), 40)
+        assert card["targets"]["agent"]["attempts"] == 48
         assert "crashed on 4 rows" in card["verdict"]["reasons"][0]["detail"]
 
 
