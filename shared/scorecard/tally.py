@@ -147,7 +147,7 @@ class Tally:
             compare(before, after, against),
             unmatched=tuple(name for name in after.targets if name not in against),
         )
-        if self._snapshot.selection and self.run.plan.cases < self._snapshot.case_count:
+        if self.run.plan.cases < self._snapshot.case_count:
             # A case that was not chosen has not been removed.
             return msgspec.structs.replace(comparison, removed=Cases())
         return comparison

@@ -120,3 +120,9 @@ def test_failures_do_not_pass_on_the_cases_that_a_baseline_left_out(cli, as_fold
     assert "such as c9" in project.verdict(*command, expect=3)["reasons"][0]["detail"]
     project.edit(checks=[{"name": "answer", "kind": "equals"}])
     project.verdict(*command, expect=3)
+
+
+def test_a_case_beyond_the_limit_is_not_said_to_be_removed(cli):
+    project = Project(cli, RELEASE, count=3)
+    project.release()
+    assert project.verdict("run", *IN_RELEASE, "--limit", 2, expect=3)["advisories"] == []
