@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from calibrant.shared.callables import Callables
-from calibrant.shared.checks.version import with_imports
+from calibrant.shared.checks.imports import with_imports
 from calibrant.shared.hashing import digest, digest_bytes
 from calibrant.shared.suite.environment import PythonEnvironment
 from calibrant.shared.suite.sources import source_files

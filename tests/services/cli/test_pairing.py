@@ -143,11 +143,14 @@ def test_a_changed_check_is_inconclusive_against_outcomes_alone(cli):
     assert "other checks" in verdict["reasons"][0]["detail"]
 
 
-def test_the_code_of_a_python_check_and_of_its_imports_is_part_of_its_definition(cli):
+@pytest.mark.parametrize("folder", [".", "lib"])
+def test_the_code_of_a_python_check_and_of_its_imports_is_part_of_its_definition(cli, folder):
+    (cli.folder / folder).mkdir(exist_ok=True)
     (cli.folder / "checks.py").write_text(
+        f"import os, sys\nsys.path.append(os.path.join(os.path.dirname(__file__), {folder!r}))\n"
         "from rules import holds\ndef right(case, answer):\n    return holds(answer['output'])\n"
     )
-    rules = cli.folder / "rules.py"
+    rules = cli.folder / folder / "rules.py"
     rules.write_text("def holds(text):\n    return text == '42'\n")
     project = Project(cli, checks=[IN_PYTHON])
     project.behave("It is 42.", HALF)
