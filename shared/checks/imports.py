@@ -76,7 +76,7 @@ def _folders_named(parts: tuple[str, ...], starts: set[Path]) -> set[Path]:
     found = {start.resolve() for start in starts}
     for _ in range(_MOST_JOINED):
         joined = (_under(start, part) for start in found for part in parts)
-        found = found | {each.resolve() for each in joined if os.path.isdir(each)}
+        found = found | {each.resolve() for each in filter(os.path.isdir, joined)}
     return found if parts else set()
 
 

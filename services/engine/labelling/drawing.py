@@ -48,6 +48,12 @@ async def draw_answers(
     back: Sequence[Draw],
 ) -> tuple[list[Label], Draw]:
     """Blank labels for answers that have none of those dimensions, and the record of the draw."""
+    by_lot = snapshot.selection and snapshot.selection.flags in ("--sample", "--stop-early")
+    if run.plan.cases < snapshot.case_count and not by_lot:
+        engine.observer.warn(
+            f"run {run.id} has {run.plan.cases:,} of the suite's {snapshot.case_count:,} cases, "
+            "so its labels say nothing of the judge on the others. Label a whole run to gate one."
+        )
     held = [each for each in labels if any(map(each.has, dimensions))]
     sampler = Sampler(judge_of(run, snapshot), size, held, back)
     async for case, row in rows_with_cases(engine.store, run, snapshot):

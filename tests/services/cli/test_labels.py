@@ -104,6 +104,14 @@ def test_a_sheet_of_an_unfinished_run_is_warned_of(cli, suite):
     assert "has not ended" in cli("labels", "export", run, expect=0).err
 
 
+def test_a_sheet_of_chosen_cases_is_warned_of_unless_they_were_drawn_by_lot(cli, suite):
+    suite(OUTPUTS[::10])
+    for option, is_warned in ("--limit", True), ("--sample", False):
+        cli("run", option, 5, expect=0)
+        said = cli("labels", "export", "latest", expect=0).err
+        assert ("has 5 of the suite's 20 cases" in said) == is_warned
+
+
 def test_an_import_that_cannot_record_its_draw_adds_no_label(cli, suite):
     suite(OUTPUTS[10:20])
     cli("run", "--no-judge", expect=0)
