@@ -127,6 +127,8 @@ class AgreementFigures(msgspec.Struct, frozen=True, kw_only=True):
     unlabelled: Unlabelled | msgspec.UnsetType = msgspec.UNSET
     targets: "dict[str, AgreementFigures] | msgspec.UnsetType" = msgspec.UNSET
     """Where it is known whose answers the items are."""
+    runs: "tuple[AgreementFigures, ...] | msgspec.UnsetType" = msgspec.UNSET
+    """Where the labels were drawn from several runs: the figures on each one's answers."""
     others: Weighted | msgspec.UnsetType = msgspec.UNSET
     """In one target's figures: those of all the other targets together."""
     prompts: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET

@@ -50,7 +50,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
 def measure(
     items: Sequence[Item], design: Design, represented: Representation | None = None
 ) -> AgreementFigures:
-    """The figures of all the items, of each locale's, and of each target's."""
+    """The figures of all the items, and of each locale's, each target's and each run's."""
     known = represented or Representation()
     by_locale = defaultdict(list)
     for item in items:
@@ -66,6 +66,8 @@ def measure(
         locales=locales,
         sheets=known.sheets or msgspec.UNSET,
         targets={name: _of_target(name, items, known, design) for name in names} or msgspec.UNSET,
+        runs=tuple(_figures(_standing_for(items, parts), design) for parts in known.runs)
+        or msgspec.UNSET,
     )
 
 

@@ -41,6 +41,8 @@ class Representation(msgspec.Struct, frozen=True):
     parts: tuple[Part, ...] = ()
     gaps: tuple[Gap, ...] = ()
     sheets: Sheets | None = None
+    runs: tuple[tuple[Part, ...], ...] = ()
+    """The parts of each run by itself, if the sheets came from several."""
 
 
 def represent(labels: Sequence[Label], draws: Sequence[Draw], dimension: str) -> Representation:
@@ -59,6 +61,7 @@ def represent(labels: Sequence[Label], draws: Sequence[Draw], dimension: str) ->
         tuple(sorted(each for each in found if isinstance(each, Part))),
         tuple(sorted(each for each in found if isinstance(each, Gap))),
         sheets if asked or unrecorded else None,
+        tuple(sorted(_parts_by_run(back, scored, reached, dimension))),
     )
 
 
@@ -81,6 +84,17 @@ def describe_gaps(gaps: Sequence[Gap]) -> str:
 def _some(names: Sequence[str], sentence: str) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return sentence.format(", ".join(names[:_NAMED]) + more) if names else ""
+
+
+def _parts_by_run(
+    draws: Sequence[Draw], scored: Collection[str], reached: Collection[str], dimension: str
+) -> Iterator[tuple[Part, ...]]:
+    runs: defaultdict[str, list[Draw]] = defaultdict(list)
+    for draw in draws:
+        runs[draw.population].append(draw)
+    for own in runs.values() if len(runs) > 1 else ():
+        found = _shares(strata_of(own), scored, reached, dimension)
+        yield tuple(sorted(each for each in found if isinstance(each, Part)))
 
 
 def _shares(

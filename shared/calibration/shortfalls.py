@@ -52,6 +52,10 @@ def shortfalls(
             if gap := _target_gap(own, design, len(figures.targets)):
                 detail = f"on the answers of {name}, {gap.detail}"
                 found.append(Shortfall(gap.code, detail, gap.remedy, target=name))
+    for own in figures.runs or ():
+        if gap := _run_gap(own, design):
+            detail = f"on one of the labelled runs, with {counted(own.n, 'label')}, {gap.detail}"
+            found.append(Shortfall(gap.code, detail, gap.remedy))
     if not found and figures.prompts == ():
         detail = "neither the single replies nor the episodes meet the design by themselves"
         remedy = "Label more of the kind that the suite's targets give, and calibrate again."
@@ -95,6 +99,20 @@ def _target_gap(figures: AgreementFigures, design: Design, targets: int) -> Shor
     # Where its labels give no kappa, they must at least speak for most of its answers.
     if blank and (blank.share > 0.5 or (enough and _is_under(blank.kappa, design))):
         return _unlabelled(blank, "kappa", blank.kappa if enough else None, design)
+    return None
+
+
+def _run_gap(figures: AgreementFigures, design: Design) -> Shortfall | None:
+    """An agent's mistakes change, and the labels of its past must not outvote those of one run.
+
+    Runs add up over time, so only one that is surely under the threshold counts.
+    """
+    if _lacking(figures, design) or not figures.n:
+        return None
+    if figures.collapsed == "judge":
+        return Shortfall("collapsed", "the judge uses no more than one class", _BETTER_JUDGE)
+    if figures.interval and figures.interval[1] < design.threshold:
+        return Shortfall("below_threshold", _under(figures, design), _BETTER_JUDGE)
     return None
 
 

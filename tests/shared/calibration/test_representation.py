@@ -1,5 +1,6 @@
 """Whose answers the labels stand for, and what follows where they stand for none."""
 
+import random
 from itertools import count
 
 import pytest
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from calibrant.shared.calibration.cells import LONGEST_CELL
 from calibrant.shared.calibration.shortfalls import shortfalls
 from calibrant.shared.rows import Score
-from tests.support.sheets import Desk, answer, corrected
+from tests.support.sheets import Desk, World, answer, corrected
 
 
 @pytest.fixture
@@ -160,3 +161,21 @@ def test_strata_that_differ_only_on_other_dimensions_stand_for_each_other(tmp_pa
     desk.take(desk.export(rows))
     assert desk.represented().gaps == ()
     assert sum(part.answers for part in desk.represented().parts) == pytest.approx(400)
+
+
+@pytest.mark.parametrize(("caught", "code"), [(0, "collapsed"), (10, "below_threshold")])
+def test_a_large_earlier_run_does_not_hide_a_judge_that_a_later_one_fools(desk, caught, code):
+    desk.take(desk.export(answers(1500, 0, 500), 200))
+    later = [replace(row, output=f"{row.output} subtly") for row in answers(210, 80, caught)]
+    desk.take(desk.export(later, 100))
+    figures = desk.calibrate()
+    assert (figures.lower_bound > 0.6, len(figures.runs)) == (True, 2)
+    assert found(desk) == [(code, None)]
+
+
+def test_many_labelled_runs_do_not_fail_a_good_judge_by_chance(desk):
+    rng, good = random.Random(0), World(0.8, 0.97, 0.15)
+    for _ in range(20):
+        desk.take(desk.export(good.run(rng, 300), 40))
+    assert min(run.kappa for run in desk.calibrate().runs) < 0.6
+    assert found(desk) == []
