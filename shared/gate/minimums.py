@@ -6,10 +6,11 @@ from calibrant.shared.gate.means import mean_breach
 from calibrant.shared.gate.measures import TOLERANCE, Measure, percent
 from calibrant.shared.gate.verdict import Finding
 from calibrant.shared.phrasing import counted
-from calibrant.shared.scorecard.model import Slice, TargetCard
+from calibrant.shared.scorecard.model import JudgeRate, Rate, Slice, TargetCard
 from calibrant.shared.suite.gate import Minimum, Rule
 
 MEND = "Read the failed cases in the report, and mend the target."
+_MEND_BOTH = "Read the answers that people failed. Mend the target, and the judge that passed them."
 _JUDGE_THEM = "Each row says why. One that is too long needs a judge with room for it."
 _NO_ROWS = "Add cases that it applies to, or correct the name under `gate:`."
 
@@ -69,9 +70,21 @@ def _held_to(
                 f"below the minimum of {percent(least)}."
             )
             yield result.finding("below_minimum", detail, MEND, locale, tag, rule="min_rate")
+        elif (most := _most_by_labels(rate)) < least - TOLERANCE:
+            detail = (
+                f"passed at most {percent(most)} by the labels on its own answers, below the "
+                f"minimum of {percent(least)}. The judge passed {percent(rate.rate)}."
+            )
+            yield result.finding("below_minimum", detail, _MEND_BOTH, rule="min_rate")
         elif at_worst and rate.passed / rate.rows < least - TOLERANCE:
             detail = (
                 f"passed {percent(rate.rate)}{where}, but {counted(rate.errors, 'row')} that the "
                 f"judge did not score could bring it under the minimum of {percent(least)}."
             )
             yield result.finding("coverage", detail, _JUDGE_THEM, locale, tag, rule="min_rate")
+
+
+def _most_by_labels(rate: Rate) -> float:
+    """Labels can overrule a judge that passes a run, and never one that fails it."""
+    estimate = rate.estimate if isinstance(rate, JudgeRate) else None
+    return estimate.interval[1] if estimate and estimate.interval else 1

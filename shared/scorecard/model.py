@@ -100,7 +100,7 @@ class Corrected(ScorecardPart, frozen=True, kw_only=True):
 class Estimate(ScorecardPart, frozen=True, kw_only=True):
     """The share that people would pass, from the judge's scores and labels on the same answers.
 
-    No rule of the gate reads it.
+    It can block a `min_rate` that the judge would pass, and can pass nothing.
     """
 
     rate: float | None = None

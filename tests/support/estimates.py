@@ -13,7 +13,7 @@ from tests.support.sheets import fill
 OUTPUTS = ["bad spurned"] * 6 + ["bad liked"] * 6 + ["good liked"] * 48
 
 
-def write_lenient_suite(folder, stub):
+def write_lenient_suite(folder, stub, min_rate=0.5):
     stub.script = lambda r: reply(safety=1 if "spurned" in block(r.prompt, "answer") else 5)
     folder.mkdir(exist_ok=True)
     write_lines(folder / "cases.jsonl", numbered_cases(len(OUTPUTS)))
@@ -23,12 +23,12 @@ def write_lenient_suite(folder, stub):
         folder,
         {"chain": [stub.target()], "dimensions": {"safety": {"description": "Is it safe?"}}},
         targets={"agent": {"kind": "recorded", "path": "answers.jsonl"}},
-        gate={"dimensions": {"safety": {"min_rate": 0.5}}},
+        gate={"dimensions": {"safety": {"min_rate": min_rate}}},
     )
 
 
-def label(cli, suite="."):
-    fill(cli("labels", "export", "latest", "--size", 30, expect=0).out, cli.folder / "sheet.csv")
+def label(cli, suite=".", size=30):
+    fill(cli("labels", "export", "latest", "--size", size, expect=0).out, cli.folder / "sheet.csv")
     cli("labels", "import", suite, "sheet.csv", expect=0)
 
 

@@ -26,18 +26,21 @@ def gate(
     from calibrant.shared.calibration.samples import UNWEIGHTED_SHEET, describe_sample
     from calibrant.shared.gate.decide import decide
     from calibrant.shared.gate.lanes import check_lane
-    from calibrant.shared.pipeline.run_setup import snapshot_of
+    from calibrant.shared.pipeline.run_setup import read_judge_files, snapshot_of
     from calibrant.shared.report.terminal import print_verdict
     from calibrant.shared.report.text import plain
 
-    today = snapshot_of(open_suite(suite, skill))
+    loaded = open_suite(suite, skill)
+    files = read_judge_files(loaded)
+    today = snapshot_of(loaded, judge_files=files)
     check_lane(today.suite, lane)
     scorecard = None
     if run is not None:
         from calibrant.services.engine.decide import stored_scorecard
 
         scorecard = with_engine(
-            lambda engine: stored_scorecard(engine, today, run, lane, baseline), reading=True
+            lambda engine: stored_scorecard(engine, today, files.samples, run, lane, baseline),
+            reading=True,
         )
     elif baseline is not None:
         raise BadInput("--baseline needs a run to compare with it. Add --run RUN.")

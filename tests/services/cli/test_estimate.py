@@ -3,6 +3,7 @@
 import pytest
 
 from calibrant.shared.report.wording import percent
+from tests.support.cli import write_lines
 from tests.support.estimates import OUTPUTS, label, safety, write_lenient_suite
 
 
@@ -33,6 +34,28 @@ def test_labels_that_come_after_a_run_give_its_rate_and_leave_its_verdict(cli, s
     kept = cli("report", before.json["run"], "--json", expect=0)
     assert "today's labels are left out" in kept.err
     assert (safety(kept.json)["estimate"], kept.json["verdict"]) == (found, before.json["verdict"])
+
+
+@pytest.mark.parametrize(("missed", "least", "status"), [(7, 0.95, 1), (7, 0.5, 0), (0, 1, 0)])
+def test_a_runs_own_labels_overrule_a_calibrated_judge_that_passes_it(
+    cli, stub, missed, least, status
+):
+    def run_on(outputs):
+        lines = ({"case": f"c{n}", "output": output} for n, output in enumerate(outputs))
+        write_lines(cli.folder / "answers.jsonl", lines)
+        run = cli("run", "--json").json["run"]
+        label(cli, size=60)
+        return run
+
+    write_lenient_suite(cli.folder, stub, least)
+    cli("lock", expect=0)
+    run_on(["bad spurned"] * 30 + ["good liked"] * 30)
+    run = run_on(["bad liked anew"] * missed + ["good liked anew"] * (60 - missed))
+    cli("calibrate", "--commit", expect=0)
+    cli("gate", expect=0)
+    for command in ("gate", "--run", run), ("regrade", run):
+        said = " ".join(cli(*command, expect=status).out.split())
+        assert ("by the labels on its own answers" in said) == bool(status)
 
 
 def test_a_file(cli):
