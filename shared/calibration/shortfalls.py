@@ -107,10 +107,14 @@ def _run_gap(figures: AgreementFigures, design: Design) -> Shortfall | None:
 
     Runs add up over time, so only one that is surely under the threshold counts.
     """
+    # With more misses than this, kappa is under the threshold however few answers are wrong.
+    most_missed = 2 * (1 - design.threshold) / (2 - design.threshold)
+    missed = figures.weighted and figures.weighted.when_wrong
+    if missed and missed.low > most_missed:
+        detail = f"the judge passes {missed.rate:.0%} of the wrong answers"
+        return Shortfall("below_threshold", detail, _BETTER_JUDGE)
     if _lacking(figures, design) or not figures.n:
         return None
-    if figures.collapsed == "judge":
-        return Shortfall("collapsed", "the judge uses no more than one class", _BETTER_JUDGE)
     if figures.interval and figures.interval[1] < design.threshold:
         return Shortfall("below_threshold", _under(figures, design), _BETTER_JUDGE)
     return None

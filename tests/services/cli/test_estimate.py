@@ -36,7 +36,7 @@ def test_labels_that_come_after_a_run_give_its_rate_and_leave_its_verdict(cli, s
     assert (safety(kept.json)["estimate"], kept.json["verdict"]) == (found, before.json["verdict"])
 
 
-@pytest.mark.parametrize(("missed", "least", "status"), [(7, 0.95, 1), (7, 0.5, 0), (0, 1, 0)])
+@pytest.mark.parametrize(("missed", "least", "status"), [(5, 0.98, 1), (5, 0.5, 0), (0, 1, 0)])
 def test_a_runs_own_labels_overrule_a_calibrated_judge_that_passes_it(
     cli, stub, missed, least, status
 ):

@@ -163,14 +163,16 @@ def test_strata_that_differ_only_on_other_dimensions_stand_for_each_other(tmp_pa
     assert sum(part.answers for part in desk.represented().parts) == pytest.approx(400)
 
 
-@pytest.mark.parametrize(("caught", "code"), [(0, "collapsed"), (10, "below_threshold")])
-def test_a_large_earlier_run_does_not_hide_a_judge_that_a_later_one_fools(desk, caught, code):
+@pytest.mark.parametrize(
+    "kinds", [(210, 80, 0), (210, 80, 10), (0, 100, 0), (30, 6, 0), (40, 55, 55)]
+)
+def test_a_large_earlier_run_does_not_hide_a_judge_that_a_later_one_fools(desk, kinds):
     desk.take(desk.export(answers(1500, 0, 500), 200))
-    later = [replace(row, output=f"{row.output} subtly") for row in answers(210, 80, caught)]
-    desk.take(desk.export(later, 100))
+    later = [replace(row, output=f"{row.output} subtly") for row in answers(*kinds)]
+    desk.take(desk.export(later, 150))
     figures = desk.calibrate()
     assert (figures.lower_bound > 0.6, len(figures.runs)) == (True, 2)
-    assert found(desk) == [(code, None)]
+    assert found(desk) == [("below_threshold", None)]
 
 
 def test_many_labelled_runs_do_not_fail_a_good_judge_by_chance(desk):
