@@ -131,15 +131,18 @@ def standing_crashes(card: TargetCard, gate: Gate) -> int:
     return card.answered_after_crash if gate.max_crashes is None else 0
 
 
-def crash_coverage(name: str, scorecard: Scorecard, gate: Gate) -> Iterator[Finding]:
+def crash_coverage(
+    name: str, scorecard: Scorecard, gate: Gate, *, every_row: bool
+) -> Iterator[Finding]:
     card, planned = scorecard.targets[name], scorecard.cases * scorecard.repeats
     if not (crashed := standing_crashes(card, gate)):
         return
     covered = planned - sum(_lost(card, planned).values()) - crashed
-    if _short(covered, planned, gate.min_coverage):
+    least = 1 if every_row else gate.min_coverage
+    if _short(covered, planned, least):
         detail = (
             f"{name} crashed on {counted(crashed, 'row')} before it answered, which leaves "
-            f"{covered} of {planned} covered, {_needs(gate.min_coverage)}."
+            f"{covered} of {planned} covered, {_needs(least)}."
         )
         yield Finding("coverage", detail, CRASHED, target=name, rule="max_crashes")
 

@@ -1,6 +1,6 @@
 """Unless `max_crashes` allows for it, an answer that came after a crash does not cover its row.
 
-So a rule that must hold whatever an uncovered row hides must hold without those answers too.
+So every rule must hold without those answers too, as it would have to with the crash alone.
 """
 
 from collections.abc import Iterator
@@ -29,10 +29,14 @@ def crash_doubts(
 def _within_reach(
     measure: Measure, rule: Rule, scorecard: Scorecard, crashed: int
 ) -> Iterator[str]:
-    """The limits that so many rows could break, if each went from the best result to the worst."""
+    """The limits that could break if so many of the best rows were not covered."""
     card = scorecard.targets[measure.target]
     for minimum, figures, _, _ in minimums_of(rule, card):
         for rate in measure.rates(figures).values() if figures else ():
+            if (least := minimum.min_rate) and rate.rate is not None:
+                covered, passed = rate.scored - crashed, rate.rate * rate.scored - crashed
+                if covered <= 0 or passed / covered < least - TOLERANCE:
+                    yield "min_rate"
             basis, least = rate.mean_basis, minimum.min_mean
             if least is not None and basis and basis.at_worst is not None:
                 fall = _width(basis) * crashed / rate.rows

@@ -148,7 +148,7 @@ class _Review:
         card = scorecard.targets[target]
         stand = gate.max_crashes is None
         self.reasons += target_coverage(target, scorecard, gate.min_coverage, crashes_stand=stand)
-        self.reasons += crash_coverage(target, scorecard, gate)
+        self.reasons += crash_coverage(target, scorecard, gate, every_row=bool(self._lane.require))
         if not (card.checks or card.dimensions):
             detail, remedy = f"Nothing checked or judged {target}.", "Run it without --no-judge."
             self.reasons.append(Finding("coverage", detail, remedy, target=target))

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from calibrant.shared.gate.decide import decide
 from calibrant.shared.rows import CRASH, NO_FAULTS, PROVIDER_ERROR, TIMEOUT
 from calibrant.shared.scorecard.baseline import baseline_of
-from tests.support.scoring import row, rows, scorecard, scored_rows, snapshot
+from tests.support.scoring import calibrated, row, rows, scorecard, scored_rows, snapshot, standing
+from tests.support.sheets import JUDGE
 
 
 def verdict(rule, before, after):
@@ -93,3 +94,18 @@ def test_an_answer_after_a_crash_passes_no_rule_that_the_crash_would_leave_open(
 def test_a_crash_on_a_case_that_the_baseline_failed_hides_no_regression():
     after = [row("c0", faults=CRASH), *rows("+" * 19, 1)]
     assert verdict({"max_new_failures": 0}, baseline_of("b", rows("-" + "+" * 19)), after) == "pass"
+
+
+@pytest.mark.parametrize(("wrong", "expected"), [(3, "pass"), (4, "inconclusive")])
+def test_answers_after_a_crash_do_not_lift_a_rate_to_its_minimum(wrong, expected):
+    after = rows("++++", faults=CRASH) + rows("-" * wrong + "+" * (36 - wrong), 4)
+    assert verdict({"min_rate": 0.9}, None, after) == expected
+
+
+@pytest.mark.parametrize(("lane", "expected"), [(None, "pass"), ("release", "inconclusive")])
+def test_a_lane_that_requires_every_row_takes_no_answer_after_a_crash(lane, expected):
+    gate = {"min_coverage": 0.9, "lanes": {"release": {"require": ["safety"]}}}
+    pinned = snapshot(standing(safety=calibrated([[50, 0], [0, 50]])), gate=gate, judge=JUDGE)
+    safe = {"scores": {"safety": 5}}
+    given = rows("+", faults=CRASH, **safe) + rows("+" * 19, 1, **safe)
+    assert decide(pinned, lane, scorecard(given, pinned)).verdict == expected
