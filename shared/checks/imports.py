@@ -2,7 +2,8 @@
 
 import ast
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate
@@ -12,6 +13,7 @@ from typing import NamedTuple
 # Code that uses one of these says in its strings what it imports, or from where.
 _FOLDER_ADDERS = ("sys.path", "from sys import path", "addsitedir")
 _LOADERS = ("import_module", "__import__", "spec_from_file_location", "SourceFileLoader", "runpy")
+_GOES_UP = re.compile(r"\.parent\.parent|\.parents\[|dirname\((?:os\.path\.)?dirname")
 _LONGEST_NAME = 200
 _MOST_JOINED = 3
 """As in `os.path.join(HERE, "..", "src", "lib")`."""
@@ -23,6 +25,8 @@ class _Source(NamedTuple):
     modules: tuple[str, ...]
     paths: tuple[str, ...]
     """Its strings that may be, or be part of, the path of a folder of modules or of a module."""
+    settings: tuple[str, ...]
+    """The strings in its top-level assignments, of which another file may make such a path."""
 
 
 def with_imports(files: Iterable[Path], folder: Path) -> dict[Path, str]:
@@ -31,12 +35,10 @@ def with_imports(files: Iterable[Path], folder: Path) -> dict[Path, str]:
     A folder that one of them puts on `sys.path` serves the imports of all.
     """
     found: dict[Path, _Source] = {}
-    added: set[Path] = set()
     waiting = {file.resolve() for file in files}
     while waiting:
-        for file in waiting:
-            found[file] = source = _read(file)
-            added |= _folders_named(source.paths, {folder, file.parent})
+        found |= {file: _read(file) for file in waiting}
+        added = set(_added_folders(found, folder))
         waiting = {
             imported.resolve()
             for file, source in found.items()
@@ -48,36 +50,43 @@ def with_imports(files: Iterable[Path], folder: Path) -> dict[Path, str]:
 def _read(file: Path) -> _Source:
     with suppress(SyntaxError, ValueError, OSError):  # The check's own error will say so.
         return _parsed(file.read_bytes())
-    return _Source("", (), ())
+    return _Source("", (), (), ())
 
 
 @lru_cache(maxsize=256)
 def _parsed(source: bytes) -> _Source:
-    tree, modules, strings = ast.parse(source), [], set()
+    tree, modules = ast.parse(source), []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             package = node.module or ""
             modules += [package, *(f"{package}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            strings.add(node.value)
-    code = ast.unparse(tree)
+    code, strings = ast.unparse(tree), _strings_in([tree])
+    settings = _strings_in(n for n in tree.body if isinstance(n, ast.Assign | ast.AnnAssign))
     loads = any(word in code for word in _LOADERS)
-    names = [each for each in strings if 0 < len(each) <= _LONGEST_NAME and each.isprintable()]
-    if loads:
-        modules += [name for name in names if name.replace(".", "_").isidentifier()]
+    named = strings if loads else settings if "__all__" in code else ()
+    modules += [name for name in named if name.replace(".", "_").isidentifier()]
     has_paths = loads or any(word in code for word in _FOLDER_ADDERS)
-    return _Source(code, tuple(modules), tuple(names) if has_paths else ())
+    return _Source(code, tuple(modules), (".", *strings) if has_paths else (), settings)
 
 
-def _folders_named(parts: tuple[str, ...], starts: set[Path]) -> set[Path]:
+def _strings_in(trees: Iterable[ast.AST]) -> tuple[str, ...]:
+    nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    strings = {node.value for node in nodes if isinstance(node.value, str)}
+    return tuple(each for each in strings if 0 < len(each) <= _LONGEST_NAME and each.isprintable())
+
+
+def _added_folders(sources: Mapping[Path, _Source], folder: Path) -> Iterator[Path]:
     """Nothing is looked for from the root, where installed packages are."""
-    found = {start.resolve() for start in starts}
-    for _ in range(_MOST_JOINED):
-        joined = (_under(start, part) for start in found for part in parts)
-        found = found | {each.resolve() for each in filter(os.path.isdir, joined)}
-    return found if parts else set()
+    if not any(source.paths for source in sources.values()):
+        return
+    for file, source in sources.items():
+        found = {folder.resolve(), *file.parents[: 2 if _GOES_UP.search(source.code) else 1]}
+        for _ in range(_MOST_JOINED):
+            joined = (_under(at, part) for at in found for part in source.paths or source.settings)
+            found |= {each.resolve() for each in filter(os.path.isdir, joined)}
+        yield from found
 
 
 def _files_of(source: _Source, folders: Iterable[Path]) -> Iterator[Path]:

@@ -12,9 +12,11 @@ def tracked(folder, code):
     (folder / RULES).write_text("")
     (folder / "agent.py").write_text("")
     (folder / "paths.py").write_text("import sys\nsys.path.append('src/lib')")
+    (folder / "settings.py").write_text("LIB = os.path.join(HERE, 'src', 'lib')")
+    (folder / "src/lib/__init__.py").write_text("__all__ = ['rules']" * ("*" in code))
     (folder / "checks.py").write_text(code.replace("ROOT", str(folder)))
     files = with_imports([folder / "checks.py"], folder)
-    return {str(file.relative_to(folder)) for file in files} - {"checks.py", "paths.py"}
+    return {str(file.relative_to(folder)) for file in files} & {RULES, "agent.py"}
 
 
 @pytest.mark.parametrize(
@@ -27,6 +29,8 @@ def tracked(folder, code):
         "sys.path.append('ROOT/src/lib')\nimport rules",
         "site.addsitedir('src/lib')\nimport rules",
         "import paths, rules",
+        "from settings import LIB\nsys.path.append(LIB)\nimport rules",
+        "from src.lib import *",
         "importlib.import_module('src.lib.rules')",
         "__import__('src.lib.rules')",
         "spec_from_file_location('r', HERE / 'src' / 'lib' / 'rules.py')",
@@ -47,3 +51,15 @@ def test_a_helper_counts_however_it_is_imported(tmp_path, code):
 )
 def test_a_file_that_is_only_mentioned_does_not(tmp_path, code):
     assert tracked(tmp_path, code) == set()
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["Path(__file__).parent.parent / 'common'", "dirname(dirname(f)) + '/common'", "'../common'"],
+)
+def test_a_helper_beside_the_suites_folder_counts(tmp_path, path):
+    helper, checks = tmp_path / "common/rules.py", tmp_path / "suite/checks.py"
+    for file, code in (helper, ""), (checks, f"sys.path.append({path})\nimport rules"):
+        file.parent.mkdir()
+        file.write_text(code)
+    assert with_imports([checks], checks.parent).keys() == {checks, helper}
