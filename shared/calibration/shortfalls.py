@@ -115,7 +115,7 @@ def _run_gap(figures: AgreementFigures, design: Design) -> Shortfall | None:
         return Shortfall("below_threshold", detail, _BETTER_JUDGE)
     if _lacking(figures, design) or not figures.n:
         return None
-    if figures.interval and figures.interval[1] < design.threshold:
+    if figures.collapsed or (figures.interval and figures.interval[1] < design.threshold):
         return Shortfall("below_threshold", _under(figures, design), _BETTER_JUDGE)
     return None
 
