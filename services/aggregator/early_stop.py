@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from calibrant.shared.gate.decide import decide
 from calibrant.shared.logs import log
+from calibrant.shared.pipeline.estimates import may_be_overruled
 from calibrant.shared.pipeline.job import Job
 from calibrant.shared.pipeline.scoring import tally
 from calibrant.shared.store import Store
@@ -22,8 +23,11 @@ async def look(store: Store, job: Job) -> None:
             return
         if not await store.rows.has_first(run, stopped.rows):
             return
-        card = await tally(store, replace(run, plan=stopped), job.snapshot)
+        so_far = replace(run, plan=stopped)
+        card = await tally(store, so_far, job.snapshot)
         verdict = decide(job.snapshot, stopped.lane, card).verdict
+        if verdict == "pass" and await may_be_overruled(store, so_far, job.snapshot):
+            verdict = "inconclusive"
         plan = run.plan.after_look(decided=verdict != "inconclusive")
         await store.runs.replan(run, plan)
         if plan.stopped_early:

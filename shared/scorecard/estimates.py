@@ -105,15 +105,15 @@ class Matcher:
     def samples(self) -> list[RunSample]:
         """Answers that two runs happen to share are no sample of either, so it is all or none."""
         prints = self._prints.by_target()
-        return [
-            sample
-            for sample in self._samples
-            if (
-                prints.get(sample.target) == sample.answers
-                if sample.target
-                else self._unmet.isdisjoint(each.content for each in sample.labels)
-            )
+        written = (sample for sample in self._samples if not sample.target)
+        # The last sample of a target counts, so that is one drawn under its own name if any was.
+        drawn = [
+            replace(sample, target=target)
+            for target, answers in prints.items()
+            for sample in sorted(self._samples, key=lambda sample: sample.target == target)
+            if sample.answers == answers
         ]
+        return [s for s in written if self._unmet.isdisjoint(e.content for e in s.labels)] + drawn
 
 
 class _Seen(NamedTuple):

@@ -3,7 +3,7 @@
 import pytest
 
 from calibrant.shared.report.wording import percent
-from tests.support.cli import write_lines
+from tests.support.cli import numbered_cases, write_lines
 from tests.support.estimates import OUTPUTS, label, safety, write_lenient_suite
 
 
@@ -56,6 +56,29 @@ def test_a_runs_own_labels_overrule_a_calibrated_judge_that_passes_it(
     for command in ("gate", "--run", run), ("regrade", run):
         said = " ".join(cli(*command, expect=status).out.split())
         assert ("by the labels on its own answers" in said) == bool(status)
+
+
+def test_an_early_stop_passes_no_run_that_its_own_labels_block(cli, stub):
+    def answer(wording, bad, every):
+        outputs = (f"{'good liked' if n % every else bad} {wording}" for n in range(300))
+        lines = ({"case": f"c{n}", "output": output} for n, output in enumerate(outputs))
+        write_lines(cli.folder / "answers.jsonl", lines)
+
+    write_lenient_suite(cli.folder, stub, 0.8)
+    write_lines(cli.folder / "cases.jsonl", numbered_cases(300))
+    cli("lock", expect=0)
+    for wording in "vwxyz":
+        answer(wording, "bad spurned", 2)
+        cli("run", expect=3)
+        label(cli, size=200)
+    cli("calibrate", "--commit", expect=0)
+    answer("c", "bad liked", 2)
+    assert cli("run", "--stop-early", "--json", expect=0).json["stopped_early"]
+    cli("run", expect=0)
+    label(cli, size=8)
+    cli("calibrate", "--commit", expect=0)
+    cli("gate", expect=0)
+    assert "by the labels" in " ".join(cli("run", "--stop-early", expect=1).out.split())
 
 
 def test_a_file(cli):

@@ -168,3 +168,9 @@ def test_an_answer_that_two_people_scored_on_the_page_is_one_label(desk):
     desk.labels, desk.back = gather([], [], [round], None)
     found = estimates(desk, ROWS)["agent"]
     assert (found.rate, found.labelled) == (1, 40)
+
+
+def test_the_same_answers_keep_their_labels_under_another_name(desk):
+    label(desk)
+    renamed = [replace(row, target="mine") for row in ROWS]
+    assert estimates(desk, renamed) == {"mine": estimates(desk, ROWS)["agent"]}
