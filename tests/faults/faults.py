@@ -1,5 +1,6 @@
 """Things that go wrong. Each takes the trial, and says how many calls it may cost."""
 
+from contextlib import suppress
 from itertools import islice
 
 import pika
@@ -107,11 +108,21 @@ def send_rubbish(trial):
         b'{"type": "work", "run": "nobody", "revision": 1, "numbers": [1]}',
     ]
     others = [f"{trial.namespace.name}.{queue}" for queue in ("requests", "gate")]
-    with trial.namespace.channel() as channel:
-        channel.confirm_delivery()
-        for queue in (*_work_queues(trial), *others):
-            for body in bodies:
-                channel.basic_publish("", queue, body, pika.BasicProperties(delivery_mode=2))
+
+    def sent():
+        """A queue that an earlier kill broke ends this connection, until the services mend it."""
+        with (
+            suppress(pika.exceptions.ConnectionClosedByBroker),
+            trial.namespace.channel() as channel,
+        ):
+            channel.confirm_delivery()
+            for queue in (*_work_queues(trial), *others):
+                for body in bodies:
+                    channel.basic_publish("", queue, body, pika.BasicProperties(delivery_mode=2))
+            return True
+        return False
+
+    until(sent, 90, "every queue to take rubbish")
 
 
 KILLS = [kill(name) for name in SERVICES]
